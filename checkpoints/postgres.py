@@ -1,0 +1,128 @@
+"""The store on Postgres, where advisory locks hold the one-owner rule across machines."""
+
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from typing import Any, ClassVar
+
+import psycopg
+from langgraph.checkpoint.postgres import PostgresSaver
+from psycopg.rows import dict_row, tuple_row
+from psycopg_pool import ConnectionPool
+
+from tercet.checkpoints.store import Store
+from tercet.errors import TercetError
+from tercet.models.usage import Usage
+
+# With these the server notices within half a minute that an owner's machine is gone, and frees its locks.
+_KEEPALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
+
+
+def _key(name: str) -> int:
+    return int.from_bytes(sha256(f"tercet {name}".encode()).digest()[:7])
+
+
+class PostgresStore(Store, PostgresSaver):  # type: ignore[misc]
+    _tables: ClassVar = {
+        "checkpoints": (
+            "checkpoint_ns, checkpoint_id, parent_checkpoint_id, type, checkpoint, metadata",
+            'checkpoint_id COLLATE "C" <= ?',
+        ),
+        "checkpoint_blobs": ("checkpoint_ns, channel, version, type, blob", "true"),
+        "checkpoint_writes": (
+            "checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, blob",
+            'checkpoint_id COLLATE "C" < ?',
+        ),
+    }
+    _calls_query = "SELECT checkpoint_id, type, blob FROM checkpoint_writes WHERE thread_id = ? AND channel = ?"
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._owned: set[str] = set()
+        self._guard = threading.RLock()
+        with self._explained():
+            self._holder = self._connect()  # one connection holds all of this process's locks
+            self._pool: Any = ConnectionPool(
+                url,
+                min_size=1,
+                max_size=8,
+                kwargs={"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row},
+                check=ConnectionPool.check_connection,
+                open=True,
+            )
+            self._close = weakref.finalize(self, self._pool.close)
+            PostgresSaver.__init__(self, self._pool)
+            # Polled, because a waiting statement would block the saver's CREATE INDEX CONCURRENTLY.
+            while not self._advisory("pg_try_advisory_lock", "setup"):
+                time.sleep(0.1)
+            try:
+                self._check_format("The Postgres store")
+                self.setup()
+            finally:
+                self._advisory("pg_advisory_unlock", "setup")
+
+    def close(self) -> None:
+        self._close()
+        self._holder.close()
+
+    def report(self, run: str, phase: str, spent: Usage) -> None:
+        # After each call, an owner makes sure that it still is one: a restart of Postgres frees every lock.
+        with self._explained(), self._guard:
+            self._reconnect()
+            if run not in self._owned:
+                raise self.busy(run)
+        super().report(run, phase, spent)
+
+    @contextmanager
+    def _cursor(self, *, pipeline: bool = False) -> Iterator[Any]:
+        with self._explained(), super()._cursor(pipeline=pipeline) as cursor:
+            yield cursor
+
+    def _sql(self, query: str, *values: Any) -> Sequence[Sequence[Any]]:
+        with self._explained(), self._pool.connection() as connection:
+            cursor = connection.cursor(row_factory=tuple_row).execute(query.replace("?", "%s"), values)
+            return list(cursor.fetchall()) if cursor.description else []
+
+    @contextmanager
+    def _lock(self, run: str) -> Iterator[None]:
+        with self._explained(), self._guard:
+            self._reconnect()
+            if run in self._owned or not self._advisory("pg_try_advisory_lock", run):
+                raise self.busy(run)
+            self._owned.add(run)
+        try:
+            yield
+        finally:
+            with self._guard, suppress(psycopg.OperationalError):  # a lost connection holds no lock
+                self._owned.discard(run)
+                self._advisory("pg_advisory_unlock", run)
+
+    def _is_owned(self, run: str) -> bool:
+        held = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND (classid::bigint << 32 | objid::bigint) = ?"
+        return bool(self._sql(held, _key(run)))
+
+    def _advisory(self, function: str, name: str) -> bool:
+        return self._holder.execute(f"SELECT {function}(%s)", [_key(name)]).fetchone() == (True,)
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(self._url, autocommit=True, connect_timeout=10)
+        connection.execute(_KEEPALIVE)
+        return connection
+
+    def _reconnect(self) -> None:
+        try:
+            self._holder.execute("SELECT 1")
+        except psycopg.OperationalError:
+            self._holder = self._connect()
+            self._owned -= {run for run in self._owned if not self._advisory("pg_try_advisory_lock", run)}
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise TercetError(f"Cannot use Postgres: {cause}. Check TERCET_DB and that the server is up.") from None

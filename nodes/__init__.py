@@ -1,0 +1,1 @@
+"""Each workflow's state, steps and parsers."""

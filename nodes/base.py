@@ -1,0 +1,103 @@
+"""What the three workflows' states and nodes have in common."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Annotated, Any, TypedDict
+
+from langchain_core.runnables.config import run_in_executor
+from langgraph.channels.delta import DeltaChannel
+from langgraph.runtime import Runtime
+from langgraph.types import Overwrite
+from langgraph.utils.runnable import RunnableCallable
+from pydantic import AfterValidator, BaseModel, model_validator
+
+from tercet.errors import known_keys
+from tercet.files import MAX_TEXT
+from tercet.models import usage
+from tercet.models.caller import Caller
+from tercet.models.ledger import Invocation
+from tercet.models.settings import from_environment
+
+Update = dict[str, Any]
+Step = Callable[[Any, Caller], Update]
+
+# Under `ainvoke`, LangGraph would run our blocking nodes on the event loop's default pool of a handful of threads.
+_THREADS = ThreadPoolExecutor(1024, thread_name_prefix="tercet")
+
+
+def _append(items: list[Any], writes: Sequence[list[Any]]) -> list[Any]:
+    return items + [item for write in writes for item in write]
+
+
+def _merge(entries: dict[str, Any], writes: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Later entries replace earlier ones, and None removes one."""
+    merged = dict(entries)
+    for key, value in (entry for write in writes for entry in write.items()):
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _replace(value: Any, writes: Sequence[Any]) -> Any:
+    return writes[-1] if writes else value
+
+
+# An ordinary field is written again in every checkpoint. These store only their changes, so large values use them.
+# DeltaChannel is in beta: this is its only use. Its history cannot be pruned, so runs are deleted whole.
+APPEND, MERGE, REPLACE = (DeltaChannel(fold, snapshot_frequency=1000) for fold in (_append, _merge, _replace))  # type: ignore[var-annotated]
+
+
+class RunOutput(TypedDict):
+    stop_reason: str  # empty until the work is over
+    usage: Annotated[dict[str, Any], usage.add]
+
+
+class RunState(RunOutput):
+    settings: Annotated[dict[str, Any], lambda old, new: new]  # parallel nodes may each write the same override
+
+
+class Input(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _known(cls, data: Any) -> Any:
+        """Refuse unknown keys, and take a field that Studio's form left empty as absent."""
+        data = known_keys(data, cls.model_fields)
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
+def checked_text(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\0", "").lstrip("\ufeff").strip()
+    if not text:
+        raise ValueError("it is empty. Write what you want in a sentence or more.")
+    if len(text) > MAX_TEXT:
+        raise ValueError(f"it has {len(text):,} characters, and the limit is {MAX_TEXT:,}.")
+    return text.encode(errors="replace").decode()
+
+
+Text = Annotated[str, AfterValidator(checked_text)]
+
+
+def node(step: Step, phase: str, *, first: bool = False) -> RunnableCallable:
+    """A graph node that gives `step` a Caller, and books what it spent.
+
+    The first node also copies the settings into state, because LangGraph does not restore a run's context.
+    """
+
+    def run(state: Any, runtime: Runtime[Invocation]) -> Update:
+        caller = Caller({"settings": from_environment()} if first else state, runtime, phase)
+        update = step(state, caller)
+        if first:
+            update |= {"stop_reason": "", "usage": Overwrite(usage.add(usage.NOTHING, caller.spent))}
+        elif caller.spent:
+            update["usage"] = caller.spent
+        if (settings := caller.settings) != state.get("settings"):
+            update["settings"] = settings
+        return update
+
+    async def arun(state: Any, runtime: Runtime[Invocation]) -> Update:
+        return await run_in_executor(_THREADS, copy_context().run, run, state, runtime)
+
+    return RunnableCallable(run, arun, name=phase, trace=False)

@@ -1,0 +1,1 @@
+"""The chat workflow: a router picks each speaker, until a named rule ends the conversation."""

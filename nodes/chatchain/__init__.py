@@ -1,0 +1,1 @@
+"""The build workflow: a company of roles turns a task into a reviewed, tested program."""

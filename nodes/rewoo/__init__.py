@@ -1,0 +1,1 @@
+"""The ask workflow: plan once, gather evidence in parallel, answer with citations."""

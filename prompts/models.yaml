@@ -1,0 +1,11 @@
+carry_on: |
+  Your reply was cut off. Continue from the exact character where it stopped. Repeat nothing and add no preface.
+again: |
+  That reply cannot be used: {reason}
+  Answer again, in full.
+tools: |
+  You can use these tools:
+  {tools}
+  To use one, reply with nothing but JSON: {{"tool": "its name", "arguments": {{...}}}}. Otherwise reply in plain text.
+tool_result: |
+  The tool returned: {result}

@@ -1,0 +1,178 @@
+"""The commands that work on stored runs."""
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from tercet.cli.options import Json, Quiet, Server, local_runner, runner_for, text_of, with_settings
+from tercet.cli.results import print_result, spent
+from tercet.cli.terminal import note, one_line, print_json, say
+from tercet.errors import InputError
+
+Reference = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, or last.")]
+
+
+def runs(
+    limit: Annotated[int | None, Option(min=1, help="Show only the newest. Default: 50, or all with --json.")] = None,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """List runs, newest first."""
+    if server:
+        listed = runner_for(server).runs()
+    else:
+        from tercet.checkpoints import open_store
+
+        listed = open_store().runs()
+    if as_json:
+        return print_json(listed[:limit])
+    row = "{:8}  {:8}  {:11}  {:22}  {:>9}  {:>4}  {}".format
+    say(row("RUN", "WORKFLOW", "STATUS", "PHASE", "TOKENS", "AGE", "TASK"), "bold")
+    for run in listed[: limit or 50]:
+        phase = (run["verdict"] or "") if run["status"] == "done" else run["phase"]
+        say(
+            row(
+                run["run"][:8],
+                run["workflow"],
+                run["status"],
+                phase[:22],
+                f"{run['tokens']:,}",
+                _age(run["created"]),
+                one_line(run["task"], 50),
+            )
+        )
+    if len(listed) > (limit or 50):
+        note(f"{len(listed) - (limit or 50)} older runs are not shown. Raise --limit.", "dim")
+    return None
+
+
+def show(
+    reference: Reference,
+    prompts: Annotated[bool, Option("--prompts", help="Show each model call's exact prompt and reply.")] = False,
+    html: Annotated[Path | None, Option(help="Write one self-contained page to this new file.")] = None,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Show a run's dialogue, numbered steps and accounts."""
+    from tercet.files import write_atomically
+    from tercet.runs.story import dialogue, with_prompts
+
+    if server and (html or prompts):
+        raise InputError("--html and --prompts read the store: set TERCET_DB in place of --server.")
+    runner = runner_for(server)
+    run = runner.find(reference)
+    if html:
+        from tercet.viewer.page import is_page, standalone
+
+        if html.exists() and not is_page(html):
+            raise InputError(f"{html} already exists. Choose a new file, so that nothing is lost.")
+        write_atomically(html, standalone(local_runner(), run))
+        return say(str(html))
+    result, turns = runner.result(run), dialogue(run["workflow"], runner.state(run))
+    steps = [{"step": step["step"], "nodes": step["nodes"]} for step in runner.steps(run)]
+    calls = with_prompts(local_runner().store.calls(run["run"])) if prompts else []
+    if as_json:
+        return print_json(result | {"dialogue": turns, "checkpoints": steps} | ({"calls": calls} if prompts else {}))
+    say(f"Run {run['run']}: {run['workflow']}, {run['status']}", "bold")
+    for call in calls:
+        for message in (*call["prompt"], {"role": "reply", "content": call["reply"]}):
+            say(f"\n[{call['phase']}] {call['agent']}: {message['role']}", "bold cyan")
+            say(message["content"])
+    for turn in [] if prompts else turns:
+        say(f"\n[{turn['phase']}] {turn['agent']}", "bold cyan")
+        say(turn["text"])
+    say("\nSteps (tercet fork RUN --at STEP goes on from after one):", "bold")
+    for step in steps:
+        say(f"{step['step']:5}  {', '.join(step['nodes'])}")
+    for group in "phase", "agent":
+        say(f"\nBy {group}:", "bold")
+        for name, usage in result["usage"].get(f"by_{group}", {}).items():
+            say(f"  {name:26} {spent(usage)}")
+    say()
+    if run["workflow"] != "chat":
+        print_result(result)
+    if run["status"] != "done":
+        note(f"{result.get('error') or ''}\nContinue with: tercet resume {run['run']}{runner.flag}".strip())
+    return None
+
+
+@with_settings
+def resume(
+    reference: Reference,
+    reply: Annotated[str | None, Option(help="Your answer to the run's question; - reads standard input.")] = None,
+    server: Server = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Continue a run from where it stopped. No finished call is made again."""
+    from tercet.cli.session import attend
+
+    runner = runner_for(server)
+    run = runner.find(reference)
+    attend(runner, run["run"], partial(runner.resume, run, reply and text_of(reply), settings), as_json, quiet)
+
+
+@with_settings
+def fork(
+    reference: Reference,
+    at: Annotated[int, Option(metavar="STEP", help="The last step to keep, as `show` numbers them.")],
+    as_json: Json = False,
+    quiet: Quiet = False,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Branch a run after one of its steps, and run the branch. The original stays as it is."""
+    from tercet.cli.session import attend
+
+    runner = local_runner()
+    branch = runner.fork(runner.find(reference), at)
+    attend(runner, branch["run"], partial(runner.resume, branch, None, settings), as_json, quiet)
+
+
+def export(
+    reference: Reference, folder: Annotated[Path, Argument(metavar="DIR")], server: Server = None, as_json: Json = False
+) -> None:
+    """Recreate a run's files in a folder."""
+    from tercet.runs.export import export as write
+
+    runner = runner_for(server)
+    names = write(runner, runner.find(reference), folder)
+    print_json({"path": str(folder.resolve()), "files": names}) if as_json else say(
+        f"Wrote {len(names)} files to {folder}."
+    )
+
+
+def delete(reference: Reference) -> None:
+    """Remove a run from the store. A built project's folder stays."""
+    from tercet.checkpoints import open_store
+
+    store = open_store()
+    store.delete(run := store.find(reference)["run"])
+    say(f"Deleted run {run}.")
+
+
+def view(
+    folder: Annotated[Path | None, Argument(help="A built project to replay from its log.")] = None,
+    config: Annotated[str | None, Option(help="Show a company's chain without running it.")] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8737,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+) -> None:
+    """Watch and replay runs in the browser, offline."""
+    from tercet.viewer.app import serve
+    from tercet.viewer.reports import company_report, folder_report
+
+    single = folder_report(folder) if folder else company_report(config) if config else None
+    serve(single or local_runner(), port, browser, lambda url: print(f"Serving on {url} (Ctrl-C stops)", flush=True))
+
+
+def _age(since: float) -> str:
+    seconds = max(time.time() - since, 0)
+    size, unit = next(
+        pair for pair in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s")) if seconds >= pair[0] or pair[0] == 1
+    )
+    return f"{seconds // size:.0f}{unit}"

@@ -1,0 +1,100 @@
+"""Live progress on standard error: who is speaking, the reply as it streams, the plan, the phase and the tokens."""
+
+from collections import defaultdict
+from typing import Any, Self
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+from rich.tree import Tree
+
+from tercet.cli.terminal import err, one_line, safe
+
+_MARKS = {"pending": ("·", "dim"), "running": ("▸", "cyan"), "ok": ("✓", "green"), "empty": ("∅", "yellow")}
+_MARKS |= {"error": ("✗", "red"), "skipped": ("–", "dim")}
+
+
+class Progress:
+    """A listener. Of parallel replies, the oldest streams and the others wait their turn."""
+
+    def __init__(self) -> None:
+        self.calls: dict[str, dict[str, Any]] = {}
+        self.steps: dict[str, dict[str, Any]] = {}
+        self.phase, self.spent = "starting", ""
+        self.spinner = Spinner("dots")
+        self.live = Live(
+            console=err, transient=True, get_renderable=self._status, refresh_per_second=8, redirect_stdout=False
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.live.stop()
+        if self.steps:
+            err.print(self._tree(), soft_wrap=False)
+
+    def __call__(self, event: dict[str, Any]) -> None:
+        kind = event.get("event")
+        if kind == "call":
+            if err.is_terminal:
+                self.live.start()  # only now, so that a model's download bars have the terminal to themselves
+            self.phase = f"{event['phase']} · {event['agent']}"
+            self.calls[event["id"]] = {"title": self.phase, "text": "", "done": False}
+        elif kind == "token" and event["id"] in self.calls:
+            self.calls[event["id"]]["text"] += event["text"]
+        elif kind == "reply" and event["id"] in self.calls:
+            self.calls[event["id"]]["done"] = True
+            self.spent = f" · {event['calls']} calls · {event['tokens']:,} tokens"
+        elif kind == "steps":
+            self.steps |= {step["id"]: step for step in event["steps"]}
+        elif kind == "said":
+            self.calls[f"said {len(self.calls)}"] = {"title": event["agent"], "text": event["text"], "done": True}
+        elif kind == "note":
+            err.print(safe(event["text"]), style="dim")
+        self._flush()
+
+    def _flush(self) -> None:
+        for key, call in list(self.calls.items()):
+            if title := call.pop("title", None):
+                err.print(f"\n{safe(title)}{self.spent * (not err.is_terminal)}", style="bold cyan")
+            lines, _, call["text"] = (call["text"] + "\n" * call["done"]).rpartition("\n")
+            if lines:
+                err.print(safe(lines))
+            if not call["done"]:
+                return
+            del self.calls[key]
+
+    def _status(self) -> RenderableType:
+        partial = next((call["text"] for call in list(self.calls.values())), "")
+        self.spinner.text = Text(safe(self.phase) + self.spent, "dim")
+        return Group(
+            Text(safe(partial[-err.width * 5 :])), *[self._tree(err.height // 2)] * bool(self.steps), self.spinner
+        )
+
+    def _tree(self, most: int = 1000) -> Tree:
+        """Each step hangs under the last step that it needs."""
+        steps = dict(self.steps)
+        hidden = [id for id, step in steps.items() if step["tool"] == "Read" and step["status"] != "running"][
+            : max(len(steps) - most, 0)
+        ]
+        children = defaultdict(list)
+        for step in steps.values():
+            if step["id"] not in hidden:
+                children[next((need for need in reversed(step["needs"]) if need in steps), "")].append(step)
+
+        def grow(tree: Tree, parent: str) -> Tree:
+            for step in children[parent]:
+                mark, style = _MARKS[step["status"]]
+                asked = step["input"].rpartition("/")[2] if step["tool"] == "Read" else step["input"]
+                label = Text(
+                    f"{mark} #{step['id']} {safe(step['tool'])}[{one_line(asked, 60)}]",
+                    style,
+                    no_wrap=True,
+                    overflow="ellipsis",
+                )
+                grow(tree.add(label.append(f" {one_line(step['output'], 80)}", "dim")), step["id"])
+            return tree
+
+        return grow(Tree(Text("Plan" + f" ({len(hidden)} more parts)" * bool(hidden), "bold")), "")

@@ -1,0 +1,102 @@
+"""Driving one run from the terminal: progress, Ctrl-C, questions for the user, the result and the exit status."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+from tercet.cli.progress import Progress
+from tercet.cli.results import exit_status, print_result
+from tercet.cli.terminal import complain, err, note, print_json
+from tercet.errors import InputError, TercetError
+from tercet.runs.export import deliver
+from tercet.runs.runner import Listener, Result, Runner
+
+
+@contextmanager
+def interruptible(stop: Callable[[], None], hint: str) -> Iterator[None]:
+    """One Ctrl-C calls `stop`. A second ends the process, which loses only the calls in flight."""
+
+    def first(*_: Any) -> None:
+        signal.signal(signal.SIGINT, second)
+        os.write(2, b"\nStopping at the next checkpoint. Press Ctrl-C again to stop at once.\n")
+        stop()
+
+    def second(*_: Any) -> None:
+        os.write(2, ("\033[?25h" * err.is_terminal + f"\n{hint}\n").encode())
+        os._exit(130)
+
+    previous = signal.signal(signal.SIGINT, first)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def attend(runner: Runner, run: str, action: Callable[[Listener | None], Result], as_json: bool, quiet: bool) -> None:
+    command = f"tercet resume {run}{runner.flag}"
+    while True:
+        try:
+            with (
+                nullcontext() if quiet else Progress() as progress,
+                interruptible(runner.stop, f"Continue with: {command}"),
+            ):
+                result = action(progress)
+        except TercetError as error:
+            if not isinstance(error, InputError) and type(error) is TercetError and _exists(runner, run):
+                raise TercetError(f"{error}\nContinue with: {command}") from None
+            raise
+        if result["status"] != "waiting" or not (sys.stdin.isatty() and err.is_terminal):
+            break
+        _show_question(result["interrupt"])
+        try:
+            reply = _read_reply(result["interrupt"]["kind"])
+        except (EOFError, KeyboardInterrupt):
+            break
+        action = partial(runner.resume, runner.find(run), reply, {})
+    if result["status"] == "done":
+        deliver(runner, result)
+    status = exit_status(result)
+    if status == 130:
+        result["status"] = "stopped"
+    print_json(result) if as_json else print_result(result)
+    _say_how_to_continue(result, command)
+    sys.exit(status)
+
+
+def _exists(runner: Runner, run: str) -> bool:
+    try:
+        return bool(runner.flag or runner.find(run))
+    except TercetError as error:
+        return not isinstance(error, InputError)
+
+
+def _show_question(pause: dict[str, Any]) -> None:
+    if "plan" in pause:
+        note(pause["plan"], "default")
+    note(pause["question"], "bold")
+
+
+def _read_reply(kind: str) -> str:
+    lines = [err.input("> ")]
+    while kind == "plan" and "=" in lines[0] and lines[-1].strip():  # a plan ends at an empty line
+        lines.append(err.input("> "))
+    return "\n".join(lines)
+
+
+def _say_how_to_continue(result: Result, command: str) -> None:
+    pause = result.get("interrupt", {})
+    if result["status"] == "waiting":
+        _show_question(pause)
+        command += ' --reply "TEXT"'
+    elif limit := pause.get("limit"):
+        flag = f"--{limit.replace('_', '-')}"
+        complain(f"The budget of {flag} {pause[limit]} is spent. The work so far is kept.")
+        command += f" {flag} {max(2 * pause[limit], 10)}"
+    elif result["status"] == "error":
+        complain(result["error"])
+    if result["status"] != "done":
+        note(f"Continue with: {command}", "bold")

@@ -1,0 +1,70 @@
+"""Errors that are meant to be read by a person: each names its cause and the fix."""
+
+import os
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class TercetError(Exception):
+    """A fault outside the input. A run that it stops can be resumed."""
+
+    def __init__(self, message: str) -> None:
+        # LangGraph writes a node's exception to the checkpoint, and servers echo keys in their errors.
+        super().__init__(redact(message))
+
+
+class InputError(TercetError, ValueError):
+    """Bad input, found before any model call."""
+
+
+def redact(text: str) -> str:
+    """Hide the environment's secrets, and the password in any URL."""
+    for name, value in os.environ.items():
+        if len(value) >= 8 and re.search(r"(KEY|TOKENS?|PASSWORD|SECRET)$", name):
+            text = text.replace(value, f"<{name}>")
+    return re.sub(r"(://[^/\s:@]*):[^/\s@]+@", r"\1:***@", text)
+
+
+def suggest(word: str, options: Iterable[str]) -> str:
+    """A sentence that gives the nearest valid spelling, or else all of them."""
+    spellings = {option.casefold(): option for option in options}
+    if near := get_close_matches(word.casefold(), spellings, n=1):
+        return f"Did you mean {spellings[near[0]]!r}?"
+    return f"Choose from: {', '.join(spellings.values())}."
+
+
+def validated(model: type[Model], data: Any, where: str) -> Model:
+    """Validate `data`, or raise an InputError that names `where` and the key at fault."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
+        problem = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "model_type":
+            problem = "expected keys with values"
+        raise InputError(": ".join(filter(None, [where, key, problem]))) from None
+
+
+def known_keys(data: Any, keys: Iterable[str]) -> Any:
+    """Respell a mapping's keys as in `keys`, whatever their case, and refuse the others."""
+    if not isinstance(data, dict):
+        return data
+    return {spelled(str(key), keys, "key"): value for key, value in data.items()}
+
+
+def spelled(word: str, options: Iterable[str], what: str) -> str:
+    """The option that `word` is, apart from letter case and separators."""
+    options = list(options)
+    if word in options:
+        return word
+    for option in options:
+        if re.sub(r"[\s_-]", "", option).casefold() == re.sub(r"[\s_-]", "", word).casefold():
+            return option
+    raise InputError(f"unknown {what} {word!r}. {suggest(word, options)}")

@@ -1,0 +1,1 @@
+"""Measuring a workflow beside plain calls to the same model."""

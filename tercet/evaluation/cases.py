@@ -1,0 +1,60 @@
+"""Reading a data set: HotpotQA, GSM8K and HumanEval as they are published, or Tercet's own format."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tercet.errors import InputError
+from tercet.files import numbered_lines
+from tercet.prompts import prompt
+from tercet.runs.batch import MAX_BATCH_BYTES
+
+FORMS = '{"question", "answer"}, {"question", "reference"} or {"task", "test"}'
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    kind: str  # answer, number, summary or code
+    text: str  # all that the workflow sees
+    expected: list[str]  # the right answers, the reference summary, or the hidden test
+    docs: list[str] = field(default_factory=list)
+    gold_titles: list[str] = field(default_factory=list)
+    entry_point: str = ""
+    preamble: str = ""  # HumanEval's prompt, whose imports and helpers a solution may assume
+
+
+def read_cases(path: Path) -> list[Case]:
+    cases = []
+    for number, line in numbered_lines(path, MAX_BATCH_BYTES):
+        try:
+            cases.append(_case({key.lower(): value for key, value in json.loads(line).items()}, number, path.parent))
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {number}: not valid JSON: {error.msg}.") from None
+        except (KeyError, AttributeError, TypeError):
+            raise InputError(f"{path}, line {number}: expected {FORMS}.") from None
+    if len(kinds := {case.kind for case in cases}) != 1:
+        raise InputError(
+            f"{path} mixes kinds of case: {', '.join(sorted(kinds))}." if cases else f"{path} has no cases."
+        )
+    return cases
+
+
+def _case(row: dict[str, Any], number: int, folder: Path) -> Case:
+    id = str(row.get("id") or row.get("_id") or row.get("task_id") or f"line {number}")
+    if "entry_point" in row:
+        test = f"{row['test']}\ncheck({row['entry_point']})\n"
+        task = prompt("evaluation.complete", prompt=row["prompt"].strip())
+        return Case(id, "code", task, [test], entry_point=row["entry_point"], preamble=row["prompt"])
+    if "task" in row:
+        return Case(id, "code", row["task"].strip(), [row["test"]])
+    named = row.get("docs") or []
+    docs = [str(folder / name) for name in ([named] if isinstance(named, str) else named)]
+    if "reference" in row:
+        return Case(id, "summary", row["question"].strip(), [row["reference"]], docs)
+    answers = list(map(str, row["answer"] if isinstance(row["answer"], list) else [row["answer"]]))
+    if "\n#### " in answers[0]:
+        return Case(id, "number", row["question"].strip(), [answers[0].rpartition("####")[2].strip()], docs)
+    gold = row.get("gold_titles") or sorted({title for title, _ in row.get("supporting_facts", [])})
+    return Case(id, "answer", row["question"].strip(), answers, docs, gold)

@@ -1,0 +1,118 @@
+"""Reading what users save, writing without loss, and the folders that a run may touch."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterable
+from fnmatch import fnmatch
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+from dotenv import load_dotenv
+from platformdirs import user_data_path
+
+from tercet.errors import InputError
+
+MAX_TEXT = 200_000  # characters in a task, a question, a message or a plan
+MAX_CONFIG_BYTES = 2_000_000
+SECRETS = (
+    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".git-credentials", ".ssh", ".aws"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*", "id_ed25519*", "id_ecdsa*", "credentials", "credentials.json"),
+    *("secrets.json", "secrets.y*ml", "secrets.toml"),
+)
+
+
+def load_env(folder: str | Path = ".") -> None:
+    """Read the folder's `.env`. Variables that are already set win."""
+    try:
+        load_dotenv(Path(folder, ".env"), encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{Path(folder, '.env')} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def home() -> Path:
+    """The private folder that holds runs and indexes."""
+    folder = Path(os.environ.get("TERCET_HOME") or user_data_path("tercet")).expanduser().resolve()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def digest(*parts: object) -> str:
+    """A short, stable name for some values."""
+    return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]
+
+
+def is_secret(name: str) -> bool:
+    return any(fnmatch(name.lower(), pattern) for pattern in SECRETS)
+
+
+def read_text(path: str | Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
+    try:
+        if Path(path).stat().st_size > max_bytes:
+            raise InputError(f"{path} is larger than the limit of {max_bytes // 1_000_000} MB.")
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_config(path: str | Path) -> Any:
+    """The data in a JSON or YAML file."""
+    text = read_text(path)
+    try:
+        return json.loads(text) if str(path).lower().endswith(".json") else yaml.safe_load(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise InputError(f"{path} is not valid YAML or JSON.") from None
+
+
+def numbered_lines(path: str | Path, max_bytes: int) -> list[tuple[int, str]]:
+    """The lines of a JSON Lines file that are not blank. U+2028 may stand inside one, so only LF splits."""
+    lines = enumerate(read_text(path, max_bytes).split("\n"), 1)
+    return [(number, line.strip()) for number, line in lines if line.strip()]
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tercet-") as scratch:
+        draft = Path(scratch, "draft")
+        draft.write_bytes(data)
+        if data.startswith(b"#!"):
+            draft.chmod(draft.stat().st_mode | 0o100)
+        draft.replace(path)
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The place of a project's file, refusing a name that leads out of `folder` or into its git data."""
+    path = folder / name
+    parts = [part.lower() for part in PurePosixPath(name).parts]
+    if not parts or ".git" in parts or not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{name!r} is a path outside the project.")
+    return path
+
+
+def allowed_folders(allow: Iterable[str | Path] | None) -> list[str]:
+    """The operator's folders: those given, else TERCET_ALLOW_PATHS, else the current one."""
+    if isinstance(allow, str | Path):
+        allow = [allow]
+    if allow is None:
+        allow = (os.environ.get("TERCET_ALLOW_PATHS") or ".").split(os.pathsep)
+    return [str(Path(folder).expanduser().resolve()) for folder in allow if folder]
+
+
+def permit(path: str | Path, allow: Iterable[str]) -> Path:
+    """The absolute form of a path from a run's input, provided that the operator allows it."""
+    resolved = Path(path).expanduser().resolve()
+    if not any(resolved.is_relative_to(folder) for folder in allow):
+        raise InputError(
+            f"{path} is outside the allowed folders. Add its folder to TERCET_ALLOW_PATHS or build_graph(allow=...)."
+        )
+    return resolved

@@ -1,0 +1,1 @@
+"""The model layer. Workflows reach every provider through `Caller`."""

@@ -1,0 +1,84 @@
+"""OpenAI, and the servers that speak its protocol: vLLM, llama.cpp, LM Studio and others."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+import openai
+from langchain_core.language_models import LanguageModelInput
+from langchain_openai import ChatOpenAI
+
+from tercet.models.endpoint import Endpoint, Request, response_format, timeout, trust
+from tercet.models.faults import ModelError, Rejected
+
+
+class _Chat(ChatOpenAI):
+    def _get_request_payload(self, input_: LanguageModelInput, **kwargs: Any) -> dict[str, Any]:
+        # The SDK walks every message against its type annotations, which in a long chat costs more than all
+        # the rest of a turn. It sends `extra_body` as it is.
+        payload = super()._get_request_payload(input_, **kwargs)
+        return {**payload, "messages": [], "extra_body": {**payload["extra_body"], "messages": payload["messages"]}}
+
+
+class OpenAI(Endpoint):
+    parallel = 128
+    reports_finish = True
+    variables = ("OPENAI_BASE_URL", "OPENAI_API_KEY")
+
+    def __init__(self, name: str) -> None:
+        url, key = (os.environ.get(variable) or None for variable in self.variables)
+        if not (url or key):
+            raise ModelError(f"openai:{name}: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
+        chat = _Chat(
+            model=name,
+            base_url=url,
+            api_key=key or "none",
+            max_retries=0,
+            timeout=timeout().read,
+            stream_usage=True,
+            use_responses_api=False,
+            require_finish_signal=False,
+            http_client=openai.DefaultHttpxClient(verify=trust()),
+        )
+        super().__init__(f"openai:{name}", chat, _served_window(chat, name) if url else None)
+        self.limit_key = "max_tokens" if url else "max_completion_tokens"
+        self.takes_temperature = True
+
+    @staticmethod
+    def advice(name: str) -> dict[str, str]:
+        return Endpoint.advice(name) | {
+            "key": "Check OPENAI_API_KEY.",
+            "model": "Check the model's name, and that OPENAI_BASE_URL ends in /v1.",
+            "connection": "Start the server, or check OPENAI_BASE_URL.",
+            "other": "Check that OPENAI_BASE_URL names an OpenAI-compatible server.",
+        }
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        body = {
+            self.limit_key: request.max_output_tokens,
+            "temperature": request.temperature if self.takes_temperature else None,
+            "seed": request.seed,
+            "response_format": request.schema and response_format(request.schema),
+        }
+        return {"extra_body": {key: value for key, value in body.items() if value is not None}}
+
+    def adapt(self, request: Request, refusal: Rejected) -> bool:
+        if "max_completion_tokens" in str(refusal) and self.limit_key == "max_tokens":
+            self.limit_key = "max_completion_tokens"
+        elif "temperature" in str(refusal) and self.takes_temperature:
+            self.takes_temperature = False
+        else:
+            return super().adapt(request, refusal)
+        return True
+
+
+def _served_window(chat: ChatOpenAI, name: str) -> int | None:
+    """The window that the server lists for the model. The protocol has no field for it, so each has its own."""
+    with suppress(openai.APIStatusError, AttributeError):
+        models = [model.model_dump() for model in chat.root_client.models.list().data or []]
+        for model in models:
+            if model["id"] == name or len(models) == 1:
+                facts = {**(model.get("meta") or {}), **model}
+                keys = ("max_model_len", "n_ctx", "context_length", "context_window", "n_ctx_train")
+                return next((int(facts[key]) for key in keys if facts.get(key)), None)
+    return None

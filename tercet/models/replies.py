@@ -1,0 +1,94 @@
+"""Reading what a model wrote: reasoning, continuations, JSON and choices."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+_FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})", re.MULTILINE)
+_NEGATION = re.compile(
+    r"(?:\b(?:not|but|except|besides|never|no|than|instead of)|n't)(?:\s+(?:be|the|pick|choose))*\W*$|(?:不是|除了|不要)\W*$"
+)
+
+
+def without_reasoning(text: str) -> str:
+    """Drop `<think>` blocks, also when the template opened one or the model never closed it. Code keeps its tags."""
+    while True:
+        fence = _FENCE.search(text)
+        opened = re.search(r"(?:\A\s*|^)<(think|thinking)>", text, re.IGNORECASE | re.MULTILINE)
+        closed = re.search(r"</think(?:ing)?>", text, re.IGNORECASE)
+        if opened and not (fence and fence.start() < opened.start()) and not (closed and closed.end() < opened.end()):
+            text = text[: opened.start()] + (text[closed.end() :] if closed else "")
+        elif closed and not in_fence(before := text[: closed.start()]) and "<think" not in before.lower():
+            text = text[closed.end() :]
+        else:
+            return text.strip()
+
+
+def in_fence(text: str) -> bool:
+    return len(_FENCE.findall(text)) % 2 == 1
+
+
+def join(head: str, tail: str) -> str:
+    """Join a reply that was cut off to its continuation, which may reopen the code fence or repeat the end."""
+    if len(head.strip()) >= 8 and tail.lstrip().startswith(head.strip()):
+        return tail
+    line = head[head.rfind("\n") + 1 :]
+    if in_fence(head):
+        # A bare fence is the close of the open block, unless the fences that follow show it to be a new opening.
+        reopened = re.match(r"(?:[^\n`]*(?::|\.\w+\W*)\n+|\s*)`{3,}(\S*)[^\n]*\n", tail)
+        if reopened and (reopened[1] or (not in_fence(tail) and "`" not in reopened[0][:-5].strip("`\n"))):
+            tail = tail[reopened.end() :]
+    for length in range(min(len(head), len(tail), 4000), 0, -1):
+        if head.endswith(repeated := tail[:length]):
+            starts_line = length == len(head) or head[-length - 1] == "\n"
+            whole_line = starts_line and length >= len(line) and len(repeated.strip()) >= 3
+            if whole_line or len(repeated.strip()) >= 12:
+                return head + tail[length:]
+    return head + tail
+
+
+def is_looping(text: str) -> bool:
+    """Whether a reply has fallen into repeating itself, so that continuing it would only waste calls."""
+    ending = text[-80:]
+    return len(text) > 600 and text.count(ending) >= 4
+
+
+def find_json(text: str) -> Any:
+    """The first JSON object or array in `text`, or None."""
+    for start in list(re.finditer(r"[{\[]", text))[:50]:
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder(strict=False).raw_decode(text, start.start())[0]
+    return None
+
+
+def choice_schema(key: str, options: Sequence[str]) -> dict[str, Any]:
+    properties = {key: {"type": "string", "enum": list(options)}}
+    return {"type": "object", "properties": properties, "required": [key], "additionalProperties": False}
+
+
+def read_choice(reply: str, options: Sequence[str]) -> str:
+    """The one option that a reply names, in JSON or in prose. Raises ValueError with the reason if there is none."""
+    reply = without_reasoning(reply)
+    data = find_json(reply)
+    values = [value for value in data.values() if isinstance(value, str)] if isinstance(data, dict) else []
+    for value in [*values, reply]:
+        if value in options:
+            return value
+    exact = {option for option in options for value in values if _plain(value) == _plain(option)}
+    if len(exact) == 1:
+        return exact.pop()
+    text, named = _plain(" ".join(values) or reply), set()
+    for option in sorted(options, key=len, reverse=True):  # "Senior Writer" uses up its "Writer"
+        pattern = rf"(?<![a-z0-9]){re.escape(_plain(option))}(?![a-z0-9+#])"
+        if any(not _NEGATION.search(text[: found.start()]) for found in re.finditer(pattern, text)):
+            named.add(option)
+        text = re.sub(pattern, "\0", text)
+    if len(named) != 1:
+        raise ValueError(f"name exactly one of: {', '.join(options)}.")
+    return named.pop()
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\s_-]+", " ", text).strip().casefold()

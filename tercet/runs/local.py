@@ -1,0 +1,152 @@
+"""Runs in this process, on the shared store."""
+
+import json
+import os
+import threading
+from functools import reduce
+from importlib import import_module
+from typing import Any, cast
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphDrained
+from langgraph.runtime import RunControl
+from langgraph.types import Command, StateSnapshot
+
+from tercet.checkpoints import Run, RunBusy, Store
+from tercet.errors import InputError, TercetError, redact
+from tercet.files import load_env
+from tercet.graphs.workflow import Compiled, Workflow
+from tercet.models import usage
+from tercet.runs.runner import GRAPHS, Job, Listener, Result, result_of, token_event
+
+SHAPING = ("company",)  # the options that decide which nodes a graph has
+
+
+class Local:
+    flag = ""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._control = RunControl()
+        self._graphs: dict[str, Workflow] = {}
+        self._building = threading.Lock()
+
+    def runs(self) -> list[Run]:
+        return self.store.runs()
+
+    def find(self, reference: str) -> Run:
+        return self.store.find(reference)
+
+    def stop(self) -> None:
+        """Stop every run at its next checkpoint."""
+        self._control.request_drain()
+
+    def start(self, job: Job, run: str, listener: Listener | None) -> Result:
+        if self.store.options(run) and self.store.get_tuple(_thread(run)):  # a batch that is restarted
+            return self.resume(self.find(run), None, job.settings, listener)
+        return self._drive(self.graph(job.workflow, job.options | job.settings), job.inputs, run, {}, listener)
+
+    def resume(self, run: Run, reply: str | None, settings: dict[str, Any], listener: Listener | None) -> Result:
+        if run["status"] == "running":
+            raise self.store.busy(run["run"])
+        if run["status"] == "done" or (run["status"] == "waiting" and reply is None):
+            return self.result(run)
+        if reply is not None and run["status"] != "waiting":
+            raise InputError(f"Run {run['run']} is not waiting for a reply. Resume it without --reply.")
+        stored = self.store.options(run["run"]) or {}
+        load_env(stored.get("folder", "."))
+        graph = self.graph(run["workflow"], stored.get("graph", {}) | settings)
+        return self._drive(graph, None if reply is None else Command(resume=reply), run["run"], settings, listener)
+
+    def result(self, run: Run) -> Result:
+        snapshot = self._snapshot(run)
+        result = result_of(run, snapshot.values, snapshot.interrupts[-1].value if snapshot.interrupts else None)
+        if run["status"] != "done":  # state lacks the calls of the node that was under way
+            result["usage"] = reduce(usage.add, map(usage.of_call, self.store.calls(run["run"])), usage.NOTHING)
+        return result
+
+    def state(self, run: Run) -> dict[str, Any]:
+        stored = (self.store.options(run["run"]) or {}).get("graph", {})
+        return {**self._snapshot(run).values, "company": stored.get("company", {})}
+
+    def steps(self, run: Run) -> list[dict[str, Any]]:
+        """Each checkpoint on the way to the latest, with the nodes that led to it and what they wrote."""
+        root = {"configurable": {"thread_id": run["run"], "checkpoint_ns": ""}}
+        saved = {each.checkpoint["id"]: each for each in self.store.list(cast(RunnableConfig, root))}
+        steps = []
+        current = saved[max(saved)] if saved else None
+        while (
+            current
+            and current.parent_config
+            and (parent := saved.get(current.parent_config["configurable"]["checkpoint_id"]))
+        ):
+            values = parent.checkpoint["channel_values"]
+            nodes = [key.removeprefix("branch:to:") for key in values if key.startswith("branch:to:")]
+            nodes += [send.node for send in values.get("__pregel_tasks") or []]
+            writes = [(key, value) for _, key, value in parent.pending_writes or []]
+            steps.append(
+                {
+                    "step": current.metadata["step"],
+                    "nodes": nodes or ["input"],
+                    "checkpoint": current.checkpoint["id"],
+                    "writes": writes,
+                }
+            )
+            current = parent
+        return steps[::-1]
+
+    def fork(self, run: Run, step: int) -> Run:
+        steps = {each["step"]: each["checkpoint"] for each in self.steps(run)}
+        if step not in steps:
+            raise InputError(
+                f"Run {run['run']} has no step {step}. `tercet show` lists steps 0 to {max(steps, default=0)}."
+            )
+        return self.find(self.store.fork(run["run"], steps[step]))
+
+    def graph(self, workflow: str, arguments: dict[str, Any]) -> Workflow:
+        key = json.dumps([workflow, arguments], default=id)
+        with self._building:
+            if key not in self._graphs:
+                module = import_module(f"tercet.graphs.{GRAPHS[workflow]}")
+                self._graphs[key] = module.build_graph(checkpointer=self.store, **arguments)
+            return self._graphs[key]
+
+    def reader(self, run: Run) -> Workflow:
+        """A graph of the run's shape that imports none of the run's tools or callables."""
+        stored = (self.store.options(run["run"]) or {}).get("graph", {})
+        return self.graph(run["workflow"], {key: stored[key] for key in SHAPING if key in stored})
+
+    def _snapshot(self, run: Run) -> StateSnapshot:
+        return Compiled.get_state(self.reader(run), _thread(run["run"]))
+
+    def _drive(
+        self, graph: Workflow, given: Any, run: str, settings: dict[str, Any], listener: Listener | None
+    ) -> Result:
+        modes = ["custom", "messages"] if listener else []
+        failure = None
+        try:
+            events = graph.stream(
+                given,
+                _thread(run),
+                context=settings,
+                stream_mode=modes,
+                subgraphs=bool(listener),
+                control=self._control,
+            )
+            for _, mode, data in events:
+                if listener:
+                    listener(data if mode == "custom" else token_event(str(data[0].text), data[1]))
+        except GraphDrained:
+            pass
+        except Exception as error:
+            if isinstance(error, RunBusy) or os.environ.get("TERCET_DEBUG") or not self.store.options(run):
+                raise
+            failure = str(error) if isinstance(error, TercetError) else redact(f"{type(error).__name__}: {error}")
+        found = self.find(run)
+        if failure:
+            found["status"], found["error"] = "error", failure
+        return self.result(found)
+
+
+def _thread(run: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": run}}

@@ -1,0 +1,222 @@
+"""Runs on an Agent Protocol server, through LangGraph's own client."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import Any, cast
+from uuid import UUID
+
+import httpx
+from langgraph_sdk import get_sync_client
+
+from tercet.checkpoints import Run
+from tercet.checkpoints.store import COMMANDS
+from tercet.errors import InputError, TercetError
+from tercet.models.settings import number
+from tercet.models.usage import total_tokens
+from tercet.nodes.chat.loading import as_json, load_team
+from tercet.runs.runner import GRAPHS, Job, Listener, Result, result_of, token_event
+
+_STATUSES = {"busy": "running", "error": "error", "interrupted": "waiting"}
+_OPERATORS = {
+    "company": "--config",
+    "checks": "--check",
+    "sandbox": "--sandbox",
+    "install": "--install",
+    "tools": "--tool",
+}
+
+
+class Remote:
+    def __init__(self, url: str) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise InputError("--server needs a URL that starts with http:// or https://.")
+        self.url, self.flag = url, f" --server {url}"
+        token = os.environ.get("TERCET_TOKEN")
+        # With api_key=None the client does not send the user's LangSmith key along.
+        self.client = get_sync_client(
+            url=url, api_key=None, headers={"Authorization": f"Bearer {token}"} if token else {}
+        )
+        self._stopping = False
+
+    def stop(self) -> None:
+        """Stop watching. The server carries on."""
+        self._stopping = True
+
+    def runs(self) -> list[Run]:
+        threads: list[Any] = []
+        with self._explained():
+            while page := self.client.threads.search(limit=500, offset=len(threads)):
+                threads += page
+        found = [_listed(thread) for thread in threads if thread["metadata"].get("graph_id") in COMMANDS]
+        return sorted(found, key=lambda run: -run["created"])
+
+    def find(self, reference: str) -> Run:
+        try:
+            run = str(UUID(reference))
+        except ValueError:
+            runs = self.runs()
+            found = (
+                sorted(runs, key=lambda run: run["updated"])[-1:]
+                if reference == "last"
+                else [run for run in runs if run["run"].startswith(reference)]
+            )
+            if len(found) != 1:
+                raise InputError(
+                    f"{len(found)} runs on the server match {reference!r}. `tercet runs` lists them."
+                ) from None
+            run = found[0]["run"]
+        with self._explained():
+            return _listed(self.client.threads.get(run), self.client.threads.get_state(run), bool(self._active(run)))
+
+    def state(self, run: Run) -> dict[str, Any]:
+        with self._explained():
+            return dict(self.client.threads.get_state(run["run"])["values"] or {})
+
+    def result(self, run: Run) -> Result:
+        with self._explained():
+            state = self.client.threads.get_state(run["run"])
+        return result_of(run, dict(state["values"] or {}), (_pause(state) or {}).get("value"))
+
+    def steps(self, run: Run) -> list[dict[str, Any]]:
+        with self._explained():
+            history = self.client.threads.get_history(run["run"], limit=1000)
+        nodes = [(state["metadata"].get("step", 0) + 1, state["next"]) for state in reversed(history[1:])]
+        return [
+            {"step": step, "nodes": [name.replace("__start__", "input") for name in names]} for step, names in nodes
+        ]
+
+    def start(self, job: Job, run: str, listener: Listener | None) -> Result:
+        if refused := [flag for option, flag in _OPERATORS.items() if job.options.get(option) not in (None, "default")]:
+            raise InputError(f"{refused[0]} is the server operator's choice, and cannot be sent with --server.")
+        inputs = dict(job.inputs)
+        if "team" in job.options:
+            inputs["team"] = as_json(load_team(job.options["team"]))
+        title = next((inputs[key] for key in ("task", "question", "message") if inputs.get(key)), "")
+        with self._explained():
+            metadata = {"graph_id": GRAPHS[job.workflow], "task": title[:500]}
+            self.client.threads.create(thread_id=run, metadata=metadata, if_exists="do_nothing")
+        if (found := self.find(run))["status"] in ("done", "waiting"):
+            return self.result(found)
+        return self._drive(found, listener, input=inputs, context=job.settings)
+
+    def resume(self, run: Run, reply: str | None, settings: dict[str, Any], listener: Listener | None) -> Result:
+        if run["status"] == "done" or (run["status"] == "waiting" and reply is None):
+            return self.result(run)
+        if reply is None or run["status"] == "running":
+            # Aegra wants an input or a command. An update of nothing means "go on".
+            return self._drive(run, listener, command={"update": {"stop_reason": ""}}, context=settings)
+        with self._explained():
+            pause = _pause(self.client.threads.get_state(run["run"]))
+        if run["status"] != "waiting" or not pause:
+            raise InputError(f"Run {run['run']} is not waiting for a reply. Resume it without --reply.")
+        # By id, so that a reply which is sent twice cannot also answer the next question.
+        return self._drive(run, listener, command={"resume": {pause["id"]: reply}}, context=settings)
+
+    def _drive(self, run: Run, listener: Listener | None, **request: Any) -> Result:
+        thread, failure = run["run"], None
+        modes: Any = ["custom", "messages-tuple"] if listener else ["custom"]
+        with self._explained():
+            if active := self._active(thread):
+                events = self.client.runs.join_stream(thread, active[0])
+            else:
+                events = self.client.runs.stream(
+                    thread,
+                    GRAPHS[run["workflow"]],
+                    config={"configurable": {"once": True}},
+                    stream_mode=modes,
+                    stream_subgraphs=True,
+                    multitask_strategy="reject",
+                    on_disconnect="continue",
+                    **request,
+                )
+            try:
+                for event, data, *_ in events:
+                    if self._stopping:
+                        break
+                    if event == "error":
+                        failure = data.get("message")
+                    elif listener and event.startswith("custom"):
+                        listener(data)
+                    elif listener and event.startswith("messages") and isinstance(data[0]["content"], str):
+                        listener(token_event(data[0]["content"], data[-1]))
+            except httpx.TransportError:
+                pass  # the run does not depend on this connection
+            except httpx.HTTPStatusError as error:
+                if error.response.status_code != 409:  # someone else started it just now
+                    raise
+        found = self._wait(thread)
+        if found["status"] == "error":
+            with suppress(httpx.HTTPError):
+                latest = cast(dict[str, Any], self.client.runs.list(thread, limit=1)[0])
+                found["error"] = latest.get("error_message") or failure or found["error"]
+        return self.result(found)
+
+    def _wait(self, thread: str) -> Run:
+        patience = number("TERCET_RECONNECT", 60)
+        deadline = time.monotonic() + patience
+        while True:
+            try:
+                with self._explained():
+                    busy = self._active(thread)
+                if not busy or self._stopping:
+                    return self.find(thread)
+                deadline = time.monotonic() + patience
+            except TercetError:
+                if time.monotonic() > deadline or self._stopping:
+                    raise
+            time.sleep(0.5)
+
+    def _active(self, thread: str) -> list[str]:
+        return [run["run_id"] for run in self.client.runs.list(thread) if run["status"] in ("pending", "running")]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.HTTPStatusError as error:
+            status = error.response.status_code
+            if status in (401, 403):
+                raise TercetError(
+                    f"{self.url} refused the request. Set TERCET_TOKEN to a token that it accepts."
+                ) from None
+            kind = InputError if status in (404, 422) else TercetError
+            raise kind(f"{self.url} answered {status}: {error.response.text[:300]}") from None
+        except httpx.TransportError as error:
+            raise TercetError(f"Cannot reach {self.url} ({error}). A run that it has started is not lost.") from None
+
+
+def _pause(state: Any) -> dict[str, Any] | None:
+    pauses = state.get("interrupts") or [
+        pause for task in state.get("tasks") or [] for pause in task.get("interrupts") or []
+    ]
+    return pauses[-1] if pauses else None
+
+
+def _listed(thread: Any, state: Any = None, active: bool = False) -> Run:
+    values = (state or thread).get("values") or {}
+    status = _STATUSES.get(thread["status"], "interrupted" if values else "done")
+    if state is not None:
+        pause = _pause(state)
+        status = "error" if thread["status"] == "error" else "waiting" if pause else "interrupted"
+        if status == "waiting" and pause and pause["value"].get("kind") == "budget":
+            status = "stopped"
+    status = "running" if active else "done" if values.get("stop_reason") else status
+    spent = values.get("usage") or {}
+    errors = [task["error"] for task in (state or {}).get("tasks") or [] if task.get("error")]
+    return {
+        "run": thread["thread_id"],
+        "workflow": COMMANDS[thread["metadata"]["graph_id"]],
+        "task": thread["metadata"].get("task") or values.get("task") or values.get("question") or "",
+        "status": status,
+        "phase": next(iter((state or {}).get("next") or []), ""),
+        "calls": spent.get("calls", 0),
+        "tokens": total_tokens(spent),
+        "verdict": values.get("verdict") or None,
+        "error": str(errors[0]) if errors else "The run failed on the server." if status == "error" else None,
+        "forked_from": None,
+        "created": datetime.fromisoformat(thread["created_at"]).timestamp(),
+        "updated": datetime.fromisoformat(thread["updated_at"]).timestamp(),
+    }
