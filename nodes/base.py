@@ -45,9 +45,15 @@ def _replace(value: Any, writes: Sequence[Any]) -> Any:
     return writes[-1] if writes else value
 
 
-# An ordinary field is written again in every checkpoint. These store only their changes, so large values use them.
-# DeltaChannel is in beta: this is its only use. Its history cannot be pruned, so runs are deleted whole.
-APPEND, MERGE, REPLACE = (DeltaChannel(fold, snapshot_frequency=1000) for fold in (_append, _merge, _replace))  # type: ignore[var-annotated]
+def by_changes(fold: Callable[[Any, Sequence[Any]], Any]) -> DeltaChannel[Any]:
+    """A field that stores only its changes. An ordinary one is written again in every checkpoint.
+
+    DeltaChannel is in beta, and this is its only use. Its history cannot be pruned, so runs are deleted whole.
+    """
+    return DeltaChannel(fold, snapshot_frequency=1000)
+
+
+APPEND, MERGE, REPLACE = by_changes(_append), by_changes(_merge), by_changes(_replace)
 
 
 class RunOutput(TypedDict):

@@ -26,8 +26,8 @@ replan: |
 search: |
   {passages}
 
-  Answer from the passages above in a few words. If they do not say, reply NOT FOUND.
   Question: {query}
+  Answer from the passages above in a few words. If they do not say, reply NOT FOUND.
 search_summary: |
   {passages}
 
@@ -41,21 +41,43 @@ condense: |
   {notes}
 
   Merge the notes above into one paragraph, in their order. Keep the bracketed source numbers beside the facts that they support.
+source: |
+  Source {id}, {title}: {text}
 solve: |
   {evidence}
 
-  Answer from the material above alone. After each sentence, put the numbers of the sources that support it in square brackets. If the material does not hold the answer, say so.
   Question: {question}
+  Answer the question in a few sentences of your own, from the sources above alone. End each sentence with its source's number in square brackets. If the sources do not hold the answer, say so.
 solve_summary: |
   {evidence}
 
-  Write one summary from the material above alone, covering it from its start to its end. After each sentence, put the numbers of the sources that support it in square brackets.
   Request: {question}
+  Write one short summary of all the notes above, from the first to the last, in your own words. End each sentence with its source's number in square brackets.
+short_system: |
+  You answer with only the answer itself: a name, a number, a short phrase, or yes or no. Never a sentence.
+short_examples: |
+  The Danube rises in the Black Forest and ends in the Black Sea.
+  Question: In which forest does the Danube rise?
+  ---
+  Black Forest
+  ---
+  The cello is a string instrument. The oboe is a woodwind instrument.
+  Question: Are the cello and the oboe both string instruments?
+  ---
+  no
+  ---
+  The Eiffel Tower opened in 1889. Tower Bridge opened in 1894.
+  Question: Which opened first, Tower Bridge or the Eiffel Tower?
+  ---
+  Eiffel Tower
+  ---
+  Iron is a metal. Copper is a metal that conducts well.
+  Question: Are iron and copper both metals?
+  ---
+  yes
 solve_short: |
   {evidence}
-
   Question: {question}
-  Give only the answer, in as few words as possible: a name, a number, a short phrase, or yes or no.
 solve_unsourced: |
   {evidence}
 

@@ -99,4 +99,4 @@ def _said(state: ChatState, text: str, announce: Caller | None = None, **more: A
     said = message(
         len(state["messages"]), turn["speaker"], text, chosen_by=turn["why"], tool_uses=turn.get("uses"), **more
     )
-    return {"messages": [said]}
+    return {"messages": (said,)}

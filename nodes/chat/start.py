@@ -44,7 +44,7 @@ def prepare(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]
     stored = as_json(team)
     if team.seed is None:
         stored["seed"] = secrets.randbits(32)
-    return text, {"team": stored, "messages": messages}
+    return text, {"team": stored, "messages": tuple(messages)}
 
 
 def start(state: ChatState, caller: Caller) -> Update:

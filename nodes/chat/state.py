@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from langchain_core.messages import BaseMessage
 from pydantic import Field
 
 from tercet.models.ledger import Ledger
-from tercet.nodes.base import APPEND, MERGE, REPLACE, Input, RunOutput, RunState
+from tercet.nodes.base import by_changes, MERGE, REPLACE, Input, RunOutput, RunState
 from tercet.nodes.chat.loading import as_json, check_allowed, load_team
 from tercet.nodes.chat.team import Team
 
@@ -15,14 +16,28 @@ ChatMessage = dict[str, Any]  # id, role, name, content; a reply also has chosen
 USER = "User"
 
 
+def _extend(messages: list[ChatMessage], writes: Sequence[Sequence[Any]]) -> list[ChatMessage]:
+    """LangGraph turns a written list of message dicts into objects, so nodes write tuples. A server may not."""
+    added = (each for write in writes for each in write)
+    return messages + [each if isinstance(each, dict) else _plain(each) for each in added]
+
+
+def _plain(given: BaseMessage) -> ChatMessage:
+    role, name = ("user", USER) if given.type == "human" else ("assistant", "Assistant")
+    return {"id": given.id, "role": role, "name": given.name or name, "content": str(given.text)}
+
+
+MESSAGES = by_changes(_extend)
+
+
 class ChatInput(Input):
     team: str | dict[str, Any] = Field("", description="joke, guess, tutor or email; a team file; or a team as JSON.")
     message: str = Field("", description="The opening message. A bundled team has one of its own.")
-    messages: Annotated[list[Any], APPEND] = Field([], description="In place of message, as chat mode sends it.")
+    messages: Annotated[list[Any], MESSAGES] = Field([], description="In place of message, as chat mode sends it.")
 
 
 class ChatOutput(RunOutput):
-    messages: Annotated[list[Any], APPEND]
+    messages: Annotated[list[Any], MESSAGES]
     summary: str
 
 

@@ -14,11 +14,12 @@ from tercet.models.messages import Message, clip, tokens
 from tercet.nodes.base import RunState, Update, node
 from tercet.nodes.chatchain.code_replies import read_files
 from tercet.nodes.chatchain.fences import blocks
+from tercet.nodes.rewoo.solver import short_prompt
 from tercet.prompts import prompt
 from tercet.tools.index import Index
 
 PASSAGES = 3
-_TEMPLATES = {"answer": "rewoo.solve_short", "number": "evaluation.number", "summary": "evaluation.summary"}
+_TEMPLATES = {"number": "evaluation.number", "summary": "evaluation.summary"}
 
 
 class _State(RunState):
@@ -37,7 +38,9 @@ def plain_call(case: Case, docs: list[str], settings: dict[str, Any]) -> dict[st
     def fit(room: int) -> list[Message]:
         if case.kind == "code":
             return [Message("user", prompt("evaluation.code", task=case.text))]
-        shown = clip(evidence, room - tokens(case.text) - 80)
+        shown = clip(evidence, room - tokens(case.text) - 300)
+        if case.kind == "answer":
+            return short_prompt(shown, case.text)  # the workflow's own, so that wording gives it no edge
         return [Message("user", prompt(_TEMPLATES[case.kind], evidence=shown, question=case.text).strip())]
 
     def call(state: _State, caller: Caller) -> Update:

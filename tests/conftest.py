@@ -1,0 +1,84 @@
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import settings
+
+from tercet.checkpoints import open_store
+from tests.loopback import Loopback
+
+ROOT = Path(__file__).parent.parent
+TERCET = [sys.executable, "-m", "tercet"]
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, tmp_path, monkeypatch):
+    """A home and a folder of its own, no key, and no way to reach a live model by accident."""
+    if not request.node.get_closest_marker("real"):
+        for name in list(os.environ):
+            if re.match(r"(TERCET|OPENAI|OLLAMA|WATSONX|SERPER|TAVILY|LANGSMITH|LANGCHAIN)_(?!TEST)", name):
+                monkeypatch.delenv(name)
+        monkeypatch.setenv("TERCET_MODEL", "openai:m")
+    monkeypatch.setenv("TERCET_HOME", str(tmp_path / "home"))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+@pytest.fixture
+def store():
+    with open_store() as opened:
+        yield opened
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with Loopback() as running:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{running.url}/v1")
+        monkeypatch.setenv("OLLAMA_HOST", running.url)
+        yield running
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a command in this process, which is many times quicker than starting one."""
+    from tercet.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tercet", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        done = subprocess.CompletedProcess(arguments, ended.value.code, out, err)
+        done.json = json.loads(out) if "--json" in arguments and out else None
+        return done
+
+    return run
+
+
+def cases(name):
+    return yaml.safe_load((ROOT / "tests" / "cases" / f"{name}.yaml").read_text(encoding="utf-8"))
+
+
+def thread(name="t"):
+    return {"configurable": {"thread_id": name}}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def write(name, content):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path

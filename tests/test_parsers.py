@@ -1,0 +1,177 @@
+"""The pure functions that read what models and people write."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tercet.models import journal
+from tercet.models.messages import Message, clip, tokens
+from tercet.models.replies import join, read_choice, without_reasoning
+from tercet.nodes.chatchain import packages, syntax
+from tercet.nodes.chatchain.code_replies import read_files
+from tercet.nodes.chatchain.conclusions import approves, conclusion
+from tercet.nodes.chatchain.examples import call_examples, shell_examples
+from tercet.nodes.chatchain.listing import fenced
+from tercet.nodes.rewoo.citations import attribute, check_citations
+from tercet.nodes.rewoo.plans import read_plan
+from tercet.tools.calculator import calculate
+from tercet.tools.passages import sentences
+from tests.conftest import cases
+
+TOOLS = ["Search", "LLM", "Calculator"]
+PIECES = ["```", "python", "\n", "main.py", "def f():", "    ", "#E1", " = ", "LLM", "[", "]", "{", '"tool":', "<think>", "é"]
+noise = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+
+
+@pytest.mark.parametrize("case", cases("code_replies"), ids=lambda case: case["case"])
+def test_code_replies(case):
+    before = case.get("before", {})
+    if "refuse" in case:
+        with pytest.raises(ValueError, match=case["refuse"]):
+            read_files(case["reply"], before)
+    else:
+        assert before | read_files(case["reply"], before) == case["after"]
+
+
+@given(st.lists(st.sampled_from(["```", "````sh", "text", "  x", "# a"]), min_size=1, max_size=8))
+def test_a_file_shown_to_a_model_reads_back_the_same(lines):
+    text = "\n".join(lines) + "\n"
+    assert read_files(fenced("notes.md", text), {}) == {"notes.md": text}
+
+
+@given(noise)
+def test_any_reply_gives_safe_names_or_a_reason(reply):
+    try:
+        assert not any(name.startswith(("/", "..")) for name in read_files(reply, {"main.py": "x = 1\n"}))
+        assert all(step["tool"] in TOOLS for step in read_plan(reply, TOOLS))
+    except ValueError as error:
+        assert str(error).endswith(".")
+
+
+@pytest.mark.parametrize("case", cases("plans"), ids=lambda case: case["case"])
+def test_plans(case):
+    if "refuse" in case:
+        with pytest.raises(ValueError, match=case["refuse"].replace(", with the list of tools", ".*Search, LLM, Calc")):
+            read_plan(case["plan"], TOOLS)
+    else:
+        assert [[s["id"], s["tool"], s["input"]] for s in read_plan(case["plan"], TOOLS)] == case["steps"]
+
+
+@pytest.mark.parametrize("case", cases("speaker_replies")["cases"], ids=lambda case: case["reply"])
+def test_speaker_replies(case):
+    agents = cases("speaker_replies")["agents"]
+    if case["speaker"]:
+        assert read_choice(case["reply"], agents) == case["speaker"]
+    else:
+        with pytest.raises(ValueError, match="exactly one"):
+            read_choice(case["reply"], agents)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["<INFO> Python", "**<INFO> Python**\n", "So.\n<info>: Python.", "`<INFO> Python`", "<INFO>\nPython", "[INFO] Python", "INFO: Python", "<INFO>Python</INFO> Thanks", '< INFO > "Python"'],
+)  # fmt: skip
+def test_a_conclusion_in_any_spelling(reply):
+    assert conclusion(reply) == "Python"
+
+
+@pytest.mark.parametrize(
+    ("reply", "approved"),
+    [
+        ("Good work. **<INFO> Finished**\n", True),
+        ("<INFO> FINISHED.", True),
+        ("Finished", True),
+        ("Fix the loop. Once it is fixed I will say <INFO> Finished", False),
+        ("<INFO> Not finished", False),
+        ("The game is never finished.", False),
+    ],
+)
+def test_approval(reply, approved):
+    assert approves(reply) is approved
+
+
+@pytest.mark.parametrize(
+    ("head", "tail", "whole"),
+    [
+        ("The cat sa", "t down.", "The cat sat down."),
+        ("It was 1", "1 metres.", "It was 11 metres."),
+        ("One. The second sentence is", "The second sentence is long.", "One. The second sentence is long."),
+        ("```python\nx = 1\n", "```python\ny = 2\n```", "```python\nx = 1\ny = 2\n```"),
+        ("```python\nx = 1\n", "```\ny = 2\n```", "```python\nx = 1\ny = 2\n```"),
+        ("```python\nx = 1\n", "```\nDone.", "```python\nx = 1\n```\nDone."),
+        ("```py\nx = 1\n", "```\nb.py\n```py\ny = 2\n```", "```py\nx = 1\n```\nb.py\n```py\ny = 2\n```"),
+        ("```python\nx = 1\ny = su", "Continuing:\n```python\ny = sum(z)\n```", "```python\nx = 1\ny = sum(z)\n```"),
+        ("Starting the answer", "Starting the answer again, whole.", "Starting the answer again, whole."),
+    ],
+)
+def test_joining_a_continuation(head, tail, whole):
+    assert join(head, tail) == whole
+
+
+@pytest.mark.parametrize("reply", ["<think>no</think>yes", "no\n</think>\nyes", "yes\n<think>never closed"])
+def test_reasoning_is_not_the_answer(reply):
+    assert without_reasoning(reply) == "yes"
+
+
+@given(st.text(max_size=2000), st.integers(20, 200))
+def test_clipping_says_what_it_left_out(text, room):
+    assert clip(text, room) == text if tokens(text) <= room else "left out" in clip(text, room)
+    assert "".join(sentences(text)) == text
+
+
+@given(st.lists(st.lists(st.sampled_from("abcd"), max_size=8), min_size=1, max_size=5))
+def test_packed_prompts_unpack_exactly(texts):
+    prompts = [[Message("user", letter) for letter in text] for text in texts]
+    earlier = [[], *prompts]
+    calls = [{"id": i, "base": i - 1, "prompt": journal.pack(prompt, earlier[i])} for i, prompt in enumerate(prompts)]
+    assert list(journal.prompts(calls).values()) == prompts
+
+
+@pytest.mark.parametrize(
+    ("task", "examples"),
+    [
+        (">>> f(1)\n2\n>>> f(2) == 4\n", [("f(1)", "2"), ("f(2)", "4")]),
+        ("f([1, 2]) => [2, 4], and `f('a)')` returns 'b'.", [("f([1, 2])", "[2, 4]"), ("f('a)')", "'b'")]),
+        ("f(3) should return true", [("f(3)", "True")]),
+        ("f(n) = 2 for any n, f(1) = 1 + f(0), and sqrt(4) = 2", []),
+    ],
+)
+def test_examples_in_a_task(task, examples):
+    assert [(each["source"], each["want"]) for each in call_examples(task, {"f"})] == examples
+
+
+def test_shell_examples_in_a_task():
+    task = "So `python main.py 2` prints `4`.\n$ python main.py 3\n6\n\nThanks."
+    assert [each["want"] for each in shell_examples(task)] == ["6", "4"]
+
+
+def test_unimplemented_bodies_are_found_by_syntax_tree():
+    code = (
+        "def a():\n    pass\ndef b():\n    'doc'\n    raise NotImplementedError\n"
+        "def c():\n    try:\n        a()\n    except OSError:\n        pass\n"
+        "class E(Exception):\n    pass\nclass H(Base):\n    def log(self):\n        pass\n"
+    )
+    assert syntax.unimplemented(code) == ["a", "b"]
+
+
+def test_requirements_come_from_imports():
+    files = {"main.py": "import os, tkinter, board\nfrom PIL import Image\nimport numpy.linalg\n", "board.py": ""}
+    assert packages.requirements(files) == "numpy\npillow\n"
+    assert packages.requirements(files, "# pins\nPillow==10.0") == "# pins\nPillow==10.0\nnumpy\n"
+
+
+def test_citations_are_checked_and_added():
+    assert check_citations("A [1, 9]. B [Source 2]. C [7]. `x[5]`", {1, 2}) == ("A [1]. B [2]. C. `x[5]`", [7, 9])
+    texts = {1: "Ghent lies on the Scheldt river.", 2: "Towers are tall."}
+    assert attribute("Ghent lies on the Scheldt. Cats purr.", texts) == "Ghent lies on the Scheldt [1]. Cats purr."
+
+
+@pytest.mark.parametrize(("expression", "value"), [("2^10", "1024"), ("0.1 + 0.2", "0.3"), ("15% of 1,200", "180")])
+def test_calculator(expression, value):
+    assert calculate(expression) == value
+
+
+@pytest.mark.parametrize("expression", ["9**9**9", "10**200 * 10**200", "__import__('os')", "'a' * 9", "1/0", "(-8)**0.5"])
+def test_calculator_refuses(expression):
+    with pytest.raises(ValueError, match=r"too large|not a|zero"):
+        calculate(expression)

@@ -1,0 +1,209 @@
+"""The real clients against loopback servers: every fault that a provider hides by default."""
+
+import json
+import ssl
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import trustme
+
+from tercet import Agent, Team, TercetError
+from tercet.graphs import chat, chatchain, rewoo
+from tests.conftest import TERCET, free_port, thread
+from tests.loopback import Ending, Loopback, Status
+from tests.scripted import Script, plan
+
+KEY = "key-that-must-stay-secret"
+JOKE = {"team": "joke"}
+
+
+@pytest.fixture
+def watsonx(monkeypatch, tmp_path):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with Loopback(tls=context) as running:
+        for name, value in {"URL": running.url, "API_KEY": KEY, "USERNAME": "u", "PROJECT_ID": "p"}.items():
+            monkeypatch.setenv(f"WATSONX_{name}", value)
+        monkeypatch.setenv("TERCET_CA_BUNDLE", str(tmp_path / "ca.pem"))
+        monkeypatch.setenv("TERCET_WATSONX_RATE", "1000")
+        yield running
+
+
+@pytest.fixture(params=["openai", "ollama", "watsonx"])
+def provider(request, monkeypatch):
+    monkeypatch.setenv("TERCET_MODEL", f"{request.param}:m")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    return request.getfixturevalue("watsonx" if request.param == "watsonx" else "server")
+
+
+def say(provider, *replies, streamed=False, **settings):
+    provider.script = Script(speak=list(replies))
+    graph = chat.build_graph(**settings)
+    if streamed:
+        return [data for mode, data in graph.stream(JOKE, stream_mode=["values", "messages"]) if mode == "values"][-1]
+    return graph.invoke(JOKE)
+
+
+def test_all_three_workflows(provider):
+    assert chatchain.graph.invoke({"task": "Double a number."})["verdict"] == "verified"
+    assert rewoo.graph.invoke({"question": "What is it?"})["steps"][-1]["output"] == "42"
+    assert len(chat.graph.invoke({"team": "email"})["messages"]) == 5
+    bodies = [request["body"] for request in provider.chats]
+    assert all(body.get("max_tokens") == 2048 or body["options"]["num_predict"] == 2048 for body in bodies)
+    assert sum(bool(body.get("format") or body.get("response_format")) for body in bodies) == 3
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_cut_reply_is_continued(provider, streamed):
+    result = say(provider, Ending("Two and tw", "length"), "o make four.", streamed=streamed)
+    assert result["summary"] == "Two and two make four."
+    assert [result["usage"][key] for key in ("calls", "input_tokens", "output_tokens")] == [2, 20, 10]
+
+
+def test_a_reply_that_never_ends_is_marked(provider):
+    result = say(provider, *(Ending(f"part {n} ", "length") for n in range(9)))
+    assert "cut off" in result["summary"]
+    assert result["usage"]["calls"] == 4
+
+
+def test_a_stream_with_no_final_frame_is_not_a_reply(provider):
+    assert say(provider, Ending("Half a th", None), "Whole.", streamed=True)["summary"] == "Whole."
+
+
+@pytest.mark.parametrize(("reason", "whole"), [("time_limit", "Half whole."), ("error", "whole.")])
+def test_watsonx_finishes_that_look_normal(watsonx, reason, whole):
+    assert say(watsonx, Ending("Half ", reason), "whole.", model="WATSONX:m")["summary"] == whole
+
+
+def test_retry_after_is_honoured(provider):
+    assert say(provider, Status(429, headers={"Retry-After": "1"}), "Late.", streamed=True)["summary"] == "Late."
+    first, second = provider.chats
+    assert second["at"] - first["at"] >= 1
+
+
+def test_there_is_one_retry_layer(provider, monkeypatch):
+    monkeypatch.setenv("TERCET_ATTEMPTS", "2")
+    with pytest.raises(TercetError, match="503"):
+        say(provider, Status(503))
+    assert len(provider.chats) == 2
+
+
+@pytest.mark.parametrize(
+    ("refusal", "message"),
+    [(Status(401, f"bad key {KEY}"), "key was refused"), (Status(403, "token_quota_reached"), "quota is spent")],
+)
+def test_a_refusal_is_not_retried_and_leaves_the_run_resumable(provider, store, tmp_path, refusal, message):
+    provider.script = Script(speak=[refusal, "Back."])
+    graph = chat.build_graph(checkpointer=store)
+    with pytest.raises(TercetError, match=message):
+        graph.invoke(JOKE, thread())
+    assert len(provider.chats) == 1
+    assert store.find("t")["status"] == "error"
+    assert graph.invoke(None, thread())["summary"] == "Back."
+    assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_a_silent_server_times_out(provider, monkeypatch):
+    monkeypatch.setenv("TERCET_TIMEOUT", "1")
+    monkeypatch.setenv("TERCET_ATTEMPTS", "1")
+    with pytest.raises(TercetError, match="TERCET_TIMEOUT"):
+        say(provider, lambda asked: time.sleep(3) or "Too late.")
+
+
+def test_a_refused_schema_is_dropped(provider):
+    provider.script = Script(plan=[Status(400, "no such format"), "No plan.", "#E1 = Calculator[1 + 1]"])
+    assert rewoo.graph.invoke({"question": "Sum?"})["steps"][0]["output"] == "2"
+    assert "no steps" in provider.chats[2]["body"]["messages"][-1]["content"]
+    assert not (provider.chats[1]["body"].get("format") or provider.chats[1]["body"].get("response_format"))
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_tools_with_and_without_the_servers_help(provider, native):
+    call = {"name": "calculator", "arguments": {"expression": "6 * 7"}}
+    first = [Ending("", tool_call=call)] if native else [Status(400, "does not support tools"), json.dumps(call)]
+    provider.script = Script(speak=[*first, lambda asked: f"Got {asked.last[-2:]}."])
+    team = Team([Agent("A", tools=["calculator"])], max_round=1)
+    assert chat.build_graph(team=team).invoke({"message": "Multiply."})["summary"] == "Got 42."
+
+
+def test_watsonx_never_sends_the_key_unverified(watsonx, monkeypatch):
+    monkeypatch.delenv("TERCET_CA_BUNDLE")
+    with pytest.raises(TercetError, match=r"certificate.*TERCET_CA_BUNDLE"):
+        say(watsonx, "Hi.", model="watsonx:m")
+    assert not watsonx.requests
+
+
+def test_watsonx_lists_valid_ids_connects_once_and_keeps_the_lite_rate(watsonx, monkeypatch):
+    monkeypatch.delenv("TERCET_WATSONX_RATE")
+    with pytest.raises(TercetError, match="Valid ids: m"):
+        say(watsonx, "Hi.", model="watsonx:gone")
+    watsonx.requests.clear()
+    rewoo.build_graph("watsonx:m").invoke({"question": "What?"})
+    times = [request["at"] for request in watsonx.chats]
+    assert times[-1] - times[0] >= 1
+    assert sum("/version" in request["path"] for request in watsonx.requests) == 1
+
+
+def test_ollama_gets_one_window_and_no_truncation(server):
+    server.window = 131_072
+    rewoo.build_graph("ollama:m", seed=3, temperature=0).invoke({"question": "What?"})
+    for body in (request["body"] for request in server.chats):
+        assert (body["truncate"], body["shift"]) == (False, False)
+        assert body["options"] == {"num_ctx": 16_384, "num_predict": 4096, "temperature": 0, "seed": 3}
+
+
+def test_ollama_takes_four_calls_at_once(server):
+    barrier, running = threading.Barrier(4, timeout=20), threading.Semaphore(4)
+
+    def reply(asked):
+        if not running.acquire(blocking=False):
+            return "a fifth"
+        barrier.wait()
+        running.release()
+        return "one of four"
+
+    server.script = Script(plan=plan(*(("LLM", f"step {n}") for n in range(8))), other=reply)
+    steps = rewoo.build_graph("ollama:m").invoke({"question": "What?"})["steps"]
+    assert [step["output"] for step in steps] == ["one of four"] * 8
+
+
+def test_ollamas_faults_name_their_fix(server, monkeypatch):
+    with pytest.raises(TercetError, match="--context-window"):
+        say(server, Status(400, "the input length exceeds the context length"), model="ollama:m")
+    server.routes["/api/show"] = Status(404, "model not found")
+    with pytest.raises(TercetError, match="`ollama pull gone`"):
+        say(server, "Hi.", model="ollama:gone")
+    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{free_port()}")
+    monkeypatch.setenv("TERCET_ATTEMPTS", "1")
+    with pytest.raises(TercetError, match="`ollama serve`"):
+        say(server, "Hi.", model="ollama:m")
+
+
+def test_a_prompt_that_cannot_fit_is_not_sent(server):
+    with pytest.raises(TercetError, match="--context-window"):
+        chat.build_graph(context_window=512).invoke(JOKE | {"message": "word " * 2000})
+    assert not server.chats
+
+
+def test_a_model_for_a_role_and_its_cost(server):
+    graph = chat.build_graph(models={"writer": "ollama:m"}, prices={"ollama:m": (1000, 2000)})
+    usage = graph.invoke({"team": "email"})["usage"]
+    assert [request["path"] for request in server.chats] == ["/v1/chat/completions", "/api/chat"] * 2
+    assert usage["cost"] == usage["by_agent"]["Writer"]["cost"] == pytest.approx(0.04)
+
+
+@pytest.mark.parametrize("tracing", [True, False])
+def test_langsmith_gets_traces_only_when_asked(server, monkeypatch, tracing):
+    with Loopback() as langsmith:
+        langsmith.routes = {"/info": {}, "/runs/multipart": {}, "/runs/batch": {}}
+        monkeypatch.setenv("LANGSMITH_ENDPOINT", langsmith.url)
+        monkeypatch.setenv("LANGSMITH_API_KEY", "k")
+        Path(".env").write_text("LANGSMITH_TRACING=true\n" * tracing)
+        run = json.loads(subprocess.check_output([*TERCET, "chat", "joke", "--json", "-q"]))["run"]
+    sent = b"".join(request["raw"] for request in langsmith.requests).decode(errors="replace")
+    wanted = ('"chat: Comedian"', '"agent":"Comedian"', '"phase":"chat"', f'"run":"{run}"')
+    assert all(part in sent for part in wanted) if tracing else not langsmith.requests
