@@ -58,6 +58,7 @@ class Options:
 
     def team_of(self, state: ChatState, ledger: Ledger) -> Team:
         """The run's team. One from state is checked again, because a request to a server can edit state."""
+        ledger.about = f"m{len(state['messages'])}"
         if "team" not in ledger.run.shared:
             if self.team and _same(as_json(self.team), state["team"]):
                 ledger.run.shared["team"] = self.team

@@ -16,7 +16,7 @@ _CLOSERS = dict(zip("[(［（", "])］）", strict=True))
 
 
 def plan_schema(tools: Sequence[str], most: int) -> dict[str, Any]:
-    step = _object(tool={"type": "string", "enum": list(tools)}, input={"type": "string"})
+    step = _object(tool={"type": "string", "enum": list(tools)}, input={"type": "string", "minLength": 2})
     return _object(steps={"type": "array", "items": step, "minItems": 1, "maxItems": most})
 
 

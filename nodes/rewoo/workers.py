@@ -32,6 +32,7 @@ Result = tuple[str, str, list[Passage]]  # status, output, what was retrieved
 
 def work(options: Options, job: Assignment, caller: Caller) -> Update:
     step = job["step"]
+    caller.about = caller.about or step["id"]
     with caller.run.shared.setdefault("workers", threading.Semaphore(options.concurrency)):
         started, sent = time.time(), step["input"]
         try:

@@ -65,11 +65,12 @@ def show(
     runner = runner_for(server)
     run = runner.find(reference)
     if html:
-        from tercet.viewer.page import is_page, standalone
+        from tercet.viewer.page import is_page, page
+        from tercet.viewer.reports import run_report
 
         if html.exists() and not is_page(html):
             raise InputError(f"{html} already exists. Choose a new file, so that nothing is lost.")
-        write_atomically(html, standalone(local_runner(), run))
+        write_atomically(html, page(run_report(local_runner(), run)))
         return say(str(html))
     result, turns = runner.result(run), dialogue(run["workflow"], runner.state(run))
     steps = [{"step": step["step"], "nodes": step["nodes"]} for step in runner.steps(run)]

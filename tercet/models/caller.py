@@ -170,6 +170,8 @@ class Caller(Ledger):
                 "at": time.time(),
                 "seconds": round(time.time() - started, 3),
             }
+            if self.about:
+                call["about"] = self.about
             if not counted:
                 call["estimated"] = True
             if calls := getattr(reply, "tool_calls", None):

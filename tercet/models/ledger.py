@@ -58,6 +58,7 @@ class Ledger:
         assert runtime.execution_info
         self.run = runtime.context
         self.phase = phase
+        self.about: str = self.run.parent.about if self.run.parent else ""  # the step or message that calls are for
         self.emit = runtime.stream_writer
         self.run_id = str(runtime.execution_info.thread_id or "")
         self.spent: Usage = {}  # by this node

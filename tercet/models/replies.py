@@ -52,7 +52,7 @@ def join(head: str, tail: str) -> str:
 def is_looping(text: str) -> bool:
     """Whether a reply has fallen into repeating itself, so that continuing it would only waste calls."""
     ending = text[-80:]
-    return len(text) > 600 and text.count(ending) >= 4
+    return len(text) > 1200 and text.count(ending) >= 6
 
 
 def find_json(text: str) -> Any:

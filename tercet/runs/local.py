@@ -70,7 +70,7 @@ class Local:
         return {**self._snapshot(run).values, "company": stored.get("company", {})}
 
     def steps(self, run: Run) -> list[dict[str, Any]]:
-        """Each checkpoint on the way to the latest, with the nodes that led to it and what they wrote."""
+        """Each checkpoint on the way to the latest, with the nodes that led to it."""
         root = {"configurable": {"thread_id": run["run"], "checkpoint_ns": ""}}
         saved = {each.checkpoint["id"]: each for each in self.store.list(cast(RunnableConfig, root))}
         steps = []
@@ -83,15 +83,8 @@ class Local:
             values = parent.checkpoint["channel_values"]
             nodes = [key.removeprefix("branch:to:") for key in values if key.startswith("branch:to:")]
             nodes += [send.node for send in values.get("__pregel_tasks") or []]
-            writes = [(key, value) for _, key, value in parent.pending_writes or []]
-            steps.append(
-                {
-                    "step": current.metadata["step"],
-                    "nodes": nodes or ["input"],
-                    "checkpoint": current.checkpoint["id"],
-                    "writes": writes,
-                }
-            )
+            step = {"step": current.metadata["step"], "nodes": nodes or ["input"]}
+            steps.append(step | {"checkpoint": current.checkpoint["id"]})
             current = parent
         return steps[::-1]
 

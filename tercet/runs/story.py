@@ -18,7 +18,7 @@ def dialogue(workflow: str, state: Mapping[str, Any]) -> list[Turn]:
                 "phase": "chat",
                 "agent": each["name"],
                 "text": each["content"],
-                **{key: each[key] for key in ("id", "chosen_by", "tool_uses") if key in each},
+                **{key: each[key] for key in ("id", "chosen_by", "tool_uses", "by_person") if key in each},
             }
             for each in state.get("messages", [])
         ]

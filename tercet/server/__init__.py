@@ -1,0 +1,1 @@
+"""What `langgraph dev` and Aegra load from langgraph.json, besides the graphs."""

@@ -1,0 +1,1 @@
+"""A read-only page for watching and replaying runs. It needs no network and no build step."""
