@@ -25,7 +25,7 @@ def _key(name: str) -> int:
     return int.from_bytes(sha256(f"tercet {name}".encode()).digest()[:7])
 
 
-class PostgresStore(Store, PostgresSaver):  # type: ignore[misc]
+class PostgresStore(Store, PostgresSaver):
     _tables: ClassVar = {
         "checkpoints": (
             "checkpoint_ns, checkpoint_id, parent_checkpoint_id, type, checkpoint, metadata",

@@ -38,7 +38,7 @@ class _Compressed(JsonPlusSerializer):
             raise TercetError(_DAMAGED.format(path=self.path, cause=error)) from None
 
 
-class SqliteStore(Store, SqliteSaver):  # type: ignore[misc]
+class SqliteStore(Store, SqliteSaver):
     _tables: ClassVar = {
         "checkpoints": (
             "checkpoint_ns, checkpoint_id, parent_checkpoint_id, type, checkpoint, metadata",

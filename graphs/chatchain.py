@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ def build_graph(
             builder.add_edge(head, after)
             continue
         builder.add_conditional_edges(head, in_loop, {"next": body[0], "done": after})
-        for inner, following in zip(body, body[1:], strict=False):
+        for inner, following in pairwise(body):
             builder.add_conditional_edges(inner, in_loop, {"next": following, "done": head})
         builder.add_edge(body[-1], head)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, aclosing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +30,7 @@ Compiled = CompiledStateGraph[Any, Any, Any, Any]
 
 # Never taken over from a stored run: a request must not gain them by resuming a run that had them.
 PRIVILEGES = ("sandbox", "install")
+ONCE = "tercet:once"  # tags an input that must not start a second run on its thread
 
 
 @runtime_checkable
@@ -82,15 +83,15 @@ class Workflow(Compiled):
         compiled = builder.compile(checkpointer, name=recipe.name)
         return cls(recipe=recipe, **vars(compiled) | {"config": config})
 
-    def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:  # type: ignore[override]
+    def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:
         with self._invocation(input, config, kwargs) as (graph, arguments):
             yield from Compiled.stream(graph, **arguments)
 
-    async def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> AsyncIterator[Any]:  # type: ignore[override]
+    async def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> AsyncIterator[Any]:
         stack = ExitStack()
         graph, arguments = await asyncio.to_thread(stack.enter_context, self._invocation(input, config, kwargs))
         try:
-            async with aclosing(Compiled.astream(graph, **arguments)) as events:
+            async with aclosing(cast(AsyncGenerator[Any, None], Compiled.astream(graph, **arguments))) as events:
                 async for event in events:
                     yield event
         except BaseException as error:
@@ -144,7 +145,7 @@ class Workflow(Compiled):
         with ExitStack() as stack:
             if registry:
                 stack.enter_context(registry.own(run, self.recipe.name))
-            if title and config["configurable"].get("once") and saver and saver.get_tuple(config):
+            if title and ONCE in config.get("tags", []) and saver and saver.get_tuple(config):
                 title = input = None  # the same submission again: carry on with it
             graph = self if title else self.as_stored(config)
             recipe = graph.recipe

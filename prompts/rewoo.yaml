@@ -23,11 +23,7 @@ replan: |
   {steps}
 
   Some evidence is missing. Plan only the further steps that could find it, in other words than before. They are numbered from #E{next}.
-search: |
-  {passages}
-
-  Question: {query}
-  Answer from the passages above in a few words. If they do not say, reply NOT FOUND.
+not_found: If the passages do not say, you reply NOT FOUND.
 search_summary: |
   {passages}
 

@@ -50,7 +50,9 @@ def serving(process, url, log):
 class Postgres(ExitStack):
     def __init__(self):
         super().__init__()
-        self.programs = Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))).resolve().parent
+        self.programs = (
+            Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))).resolve().parent
+        )
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
         if self.user:
@@ -76,14 +78,24 @@ class Cluster(ExitStack):
     def __init__(self, folder, model_url, jobs=16):
         super().__init__()
         self.folder, self.postgres, port = folder, self.enter_context(Postgres()), free_port()
-        self.enter_context(running(["redis-server", "--port", str(port), "--bind", "127.0.0.1", "--save", ""], folder / "redis.log"))
+        self.enter_context(
+            running(["redis-server", "--port", str(port), "--bind", "127.0.0.1", "--save", ""], folder / "redis.log")
+        )
         self.environment = {
             **os.environ,
             **dotenv_values(ROOT / "deploy/aegra.env"),
-            **{"AEGRA_CONFIG": str(ROOT / "langgraph.json"), "TERCET_TOKENS": TOKEN, "N_JOBS_PER_WORKER": str(jobs)},
-            **{"DATABASE_URL": self.postgres.url, "REDIS_URL": f"redis://127.0.0.1:{port}/0", "LOG_LEVEL": "WARNING"},
-            **{"TERCET_MODEL": "openai:m", "OPENAI_BASE_URL": f"{model_url}/v1", "TERCET_HOME": str(folder / "home")},
-            **{"LEASE_DURATION_SECONDS": "12", "HEARTBEAT_INTERVAL_SECONDS": "2", "REAPER_INTERVAL_SECONDS": "2"},
+            "AEGRA_CONFIG": str(ROOT / "langgraph.json"),
+            "TERCET_TOKENS": TOKEN,
+            "N_JOBS_PER_WORKER": str(jobs),
+            "DATABASE_URL": self.postgres.url,
+            "REDIS_URL": f"redis://127.0.0.1:{port}/0",
+            "LOG_LEVEL": "WARNING",
+            "TERCET_MODEL": "openai:m",
+            "OPENAI_BASE_URL": f"{model_url}/v1",
+            "TERCET_HOME": str(folder / "home"),
+            "LEASE_DURATION_SECONDS": "12",
+            "HEARTBEAT_INTERVAL_SECONDS": "2",
+            "REAPER_INTERVAL_SECONDS": "2",
         }
 
     def add_worker(self):

@@ -33,11 +33,15 @@ def found(query, count=1):
 
 def pdf(*pages):
     writer, data = PdfWriter(), io.BytesIO()
-    font = DictionaryObject({NameObject(k): NameObject(v) for k, v in {"/Subtype": "/Type1", "/BaseFont": "/Helvetica"}.items()})
+    font = DictionaryObject(
+        {NameObject(k): NameObject(v) for k, v in {"/Subtype": "/Type1", "/BaseFont": "/Helvetica"}.items()}
+    )
     for text in pages:
         page, stream = writer.add_blank_page(300, 300), DecodedStreamObject()
         stream.set_data(f"BT /F 12 Tf ({text}) Tj ET".encode())
-        page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): DictionaryObject({NameObject("/F"): font})})
+        page[NameObject("/Resources")] = DictionaryObject(
+            {NameObject("/Font"): DictionaryObject({NameObject("/F"): font})}
+        )
         page.replace_contents(stream)
     writer.write(data)
     return data.getvalue()
@@ -55,7 +59,9 @@ def test_references_keep_their_meaning(case):
 
 
 def test_a_short_value_goes_into_later_steps_and_citations_are_checked(docs):
-    script = Script(plan=plan(("Search", "river through Ghent"), ("LLM", "How long is #E1?")), solve="The Scheldt [1][8].")
+    script = Script(
+        plan=plan(("Search", "river through Ghent"), ("LLM", "How long is #E1?")), solve="The Scheldt [1][8]."
+    )
     result = ask(script, docs=docs)
     assert result["steps"][1]["input"] == script.of("other")[0].text == "How long is the Scheldt?"
     assert result["answer"] == "The Scheldt [1]."
@@ -99,9 +105,16 @@ def test_a_bad_plan_is_repaired_a_bounded_number_of_times():
 
 def test_the_user_edits_the_plan(store):
     graph = build_graph(Script().model, store)
-    assert "#E3 = Calculator" in graph.invoke({"question": "Q?", "review_plan": True}, thread())["__interrupt__"][0].value["plan"]
-    assert "not defined" in graph.invoke(Command(resume="#E1 = LLM[#E9]"), thread())["__interrupt__"][0].value["question"]
-    assert [step["output"] for step in graph.invoke(Command(resume="#E1 = Calculator[2*4]"), thread())["steps"]] == ["8"]
+    assert (
+        "#E3 = Calculator"
+        in graph.invoke({"question": "Q?", "review_plan": True}, thread())["__interrupt__"][0].value["plan"]
+    )
+    assert (
+        "not defined" in graph.invoke(Command(resume="#E1 = LLM[#E9]"), thread())["__interrupt__"][0].value["question"]
+    )
+    assert [step["output"] for step in graph.invoke(Command(resume="#E1 = Calculator[2*4]"), thread())["steps"]] == [
+        "8"
+    ]
 
 
 def test_any_tool_is_a_worker():
@@ -138,8 +151,18 @@ def test_every_kind_of_document_is_found_and_located(docs):
     write("docs/c.csv", '\ufeffAnimals;\r\n\r\nname;habit\r\ncamel;"walks;\r\nfar"\r\nlynx;hunts\r\n')
     write("docs/j.jsonl", '\n{"Title": "Jay", "Text": "A noisy bird."}\nnot json\n')
     write("docs/deep/z.txt", "熊猫生活在四川。Le café de Zürich.")
-    expected = {"walrus": "w.docx, paragraph 1", "pelican": "p.PDF, page 2", "wade": "h.html, line 3", "lynx": "c.csv, line 6"}
-    expected |= {"jay": "j.jsonl, line 2", "熊猫在哪里": "z.txt, line 1", "猫": "z.txt, line 1", "CAFE zurich": "z.txt, line 1"}
+    expected = {
+        "dive": "w.docx, paragraph 1",
+        "pelican": "p.PDF, page 2",
+        "wade": "h.html, line 3",
+        "lynx": "c.csv, line 6",
+    }
+    expected |= {
+        "jay": "j.jsonl, line 2",
+        "熊猫在哪里": "z.txt, line 1",
+        "猫": "z.txt, line 1",
+        "CAFE zurich": "z.txt, line 1",
+    }
     assert {query: found(query)[0] for query in expected} == expected
     assert found("scripted") == []
 
@@ -162,7 +185,11 @@ def test_the_index_follows_the_files(docs):
 
 
 def test_search_follows_a_title_that_the_best_match_mentions():
-    rows = {"Red Harbour": "A film directed by Ona Vell.", "Ona Vell": "Born in Riga.", "Films": "A director was born to direct a film."}
+    rows = {
+        "Red Harbour": "A film directed by Ona Vell.",
+        "Ona Vell": "Born in Riga.",
+        "Films": "A director was born to direct a film.",
+    }
     write("docs/d.jsonl", "\n".join(json.dumps({"title": title, "text": text}) for title, text in rows.items()))
     assert found("Where was the director of Red Harbour born?", 2) == ["d.jsonl, line 1", "d.jsonl, line 2"]
 
@@ -177,12 +204,16 @@ def test_the_three_web_services(server, monkeypatch):
     server.routes = {
         "/serper": {"answerBox": {"answer": "Scheldt"}, "organic": [{"title": "S", "link": "https://s.example"}]},
         "/tavily": {"results": [{"title": "T", "url": "https://t.example", "content": "text"}]},
-        "/wikipedia": {"query": {"pages": {"9": {"index": 1, "title": "W", "fullurl": "https://w.example", "extract": "x"}}}},
+        "/wikipedia": {
+            "query": {"pages": {"9": {"index": 1, "title": "W", "fullurl": "https://w.example", "extract": "x"}}}
+        },
     }
     urls = {name: f"{server.url}/{name}" for name in ("serper", "tavily", "wikipedia")}
     for name, value in {"SERPER_API_KEY": "s", "TAVILY_API_KEY": "t", "TERCET_CONTACT": "ops@example.org"}.items():
         monkeypatch.setenv(name, value)
-    assert [search_web(name, "q" * 500, 3, urls)[-1]["location"] for name in urls] == [f"https://{n}.example" for n in "stw"]
+    assert [search_web(name, "q" * 500, 3, urls)[-1]["location"] for name in urls] == [
+        f"https://{n}.example" for n in "stw"
+    ]
     serper, tavily, wikipedia = server.requests
     assert (serper["headers"]["X-API-KEY"], tavily["headers"]["Authorization"]) == ("s", "Bearer t")
     assert len(tavily["body"]["query"]) == 400 and "ops@example.org" in wikipedia["headers"]["User-Agent"]

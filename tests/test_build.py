@@ -90,10 +90,18 @@ def test_stubs_are_completed():
 
 def test_a_company_adds_a_phase_and_a_role_with_dialogue_and_reflection():
     naming = {"assistant_role_name": "Poet", "user_role_name": "Counselor", "phase_prompt": ["Name {{it}}: {task}"]}
-    coding = {"assistant_role_name": "Programmer", "user_role_name": "Poet", "phase_prompt": ["Start it from a file: {Naming}"]}
+    coding = {
+        "assistant_role_name": "Programmer",
+        "user_role_name": "Poet",
+        "phase_prompt": ["Start it from a file: {Naming}"],
+    }
     loop = {"phase": "CodeReview", "phaseType": "ComposedPhase", "cycleNum": 3}
     loop["Composition"] = [simple("CodeReviewComment"), simple("CodeReviewModification")]
-    folder = company([simple("Naming", 2, "True"), simple("Coding"), loop], {"Naming": naming, "Coding": coding}, {"Poet": ["You are Poet."]})
+    folder = company(
+        [simple("Naming", 2, "True"), simple("Coding"), loop],
+        {"Naming": naming, "Coding": coding},
+        {"Poet": ["You are Poet."]},
+    )
     script = Script(other=["Hm.", "Well?", "Er.", "So?", "<INFO> Twofold"], review="More.", modify=ever_changing())
     result = build(script, {"task": "Double {a} number."}, company=folder)
     assert [asked.agent for asked in script.of("other")] == ["Poet", "Counselor"] * 2 + ["Chief Executive Officer"]
@@ -145,7 +153,13 @@ def test_a_person_reviews_later_and_their_edit_is_kept(store):
 
 
 def test_an_existing_project_is_changed_in_a_copy():
-    source = {"main.py": "print(1)\r\n", "lib/a b.txt": "é", ".env": "TOKEN=hush", ".gitignore": "*.log\n", "x.log": "noise"}
+    source = {
+        "main.py": "print(1)\r\n",
+        "lib/a b.txt": "é",
+        ".env": "TOKEN=hush",
+        ".gitignore": "*.log\n",
+        "x.log": "noise",
+    }
     source |= {"lib/.gitignore": "!keep.log\n", "lib/keep.log": "kept", "logo.png": b"\x89\0"}
     for name, content in source.items():
         write(f"old/{name}", content)
@@ -172,7 +186,12 @@ def test_a_project_larger_than_the_window():
 
 @pytest.mark.parametrize(
     ("inputs", "message"),
-    [({"task": " "}, "task: it is empty"), ({"out": "../elsewhere"}, "outside the allowed"), ({"out": "."}, "not empty"), ({"sandbox": "none"}, "unknown key")],
+    [
+        ({"task": " "}, "task: it is empty"),
+        ({"out": "../elsewhere"}, "outside the allowed"),
+        ({"out": "."}, "not empty"),
+        ({"sandbox": "none"}, "unknown key"),
+    ],
 )
 def test_bad_input_costs_no_call(inputs, message):
     write("mine.txt", "mine")

@@ -39,9 +39,19 @@ def pick_last(last_speaker, group_chat):
 def test_the_email_team():
     script = Script()
     result = build_graph(script.model).invoke({"team": "email", "messages": [("user", "Fix: me is here")]})
-    assert [each.name for each in convert_to_messages(result["messages"])] == ["User", "Grammar Checker", "Writer", "Reviewer", "Writer"]
+    assert [each.name for each in convert_to_messages(result["messages"])] == [
+        "User",
+        "Grammar Checker",
+        "Writer",
+        "Reviewer",
+        "Writer",
+    ]
     assert all("me is here" in asked.text for asked in script.asked)
-    assert (result["stop_reason"], result["usage"]["calls"], result["summary"]) == ("round_limit", 4, result["messages"][-1]["content"])
+    assert (result["stop_reason"], result["usage"]["calls"], result["summary"]) == (
+        "round_limit",
+        4,
+        result["messages"][-1]["content"],
+    )
 
 
 def test_two_agents_exchange_2n_messages():
@@ -50,7 +60,10 @@ def test_two_agents_exchange_2n_messages():
     assert (result["usage"]["calls"], result["summary"]) == (3 + 1, "They agreed.")
 
 
-@given(st.lists(st.tuples(st.sampled_from(["A", "B", "編 輯"]), st.integers(1, 900)), max_size=40), st.sampled_from(["A", "User"]))
+@given(
+    st.lists(st.tuples(st.sampled_from(["A", "B", "編 輯"]), st.integers(1, 900)), max_size=40),
+    st.sampled_from(["A", "User"]),
+)
 def test_any_transcript_renders_in_alternating_roles_and_fits(replies, opener):
     members = team(["A", "B", "編 輯"])
     messages = [message(0, opener, "The task."), *(message(1, name, "x" * length) for name, length in replies)]
@@ -88,7 +101,9 @@ def test_the_selector_is_asked_only_when_there_is_a_choice_and_its_fallback_obey
 
 def test_a_callable_selector_gets_the_very_agents():
     first, second = Agent("A"), Agent("B")
-    members = Team([first, second], speaker_selection_method=lambda last, chat: second if last is first else first, max_round=3)
+    members = Team(
+        [first, second], speaker_selection_method=lambda last, chat: second if last is first else first, max_round=3
+    )
     assert speakers(talk(Script(), members)) == "ABA"
 
 
@@ -104,7 +119,18 @@ def test_random_is_seeded_and_selector_prompts_stay_bounded():
     [
         (["Here it is.", "Done. TERMINATE"], "AB", "termination_message", 2),
         (["I will say TERMINATE when it is ready."], "AB", "repetition", 5),
-        (["The answer is Paris.", "Thank you!", "You're welcome!", "Thanks again, have a great day.", "You too, goodbye!"], "AB", "repetition", 5),
+        (
+            [
+                "The answer is Paris.",
+                "Thank you!",
+                "You're welcome!",
+                "Thanks again, have a great day.",
+                "You too, goodbye!",
+            ],
+            "AB",
+            "repetition",
+            5,
+        ),
         (["Red.", "Green.", "Blue."] * 9, "ABC", "repetition", 6),
         ([text for n in range(9) for text in (f"Is it {n}?", "Too low")], "AB", "round_limit", 12),
     ],
@@ -117,7 +143,9 @@ def test_stopping(replies, names, reason, count):
 
 
 def test_sixteen_is_not_six():
-    result = build_graph(Script(speak=["16", "Too high, and not 6.", "2.6", "Too low.", "It is 6."]).model).invoke({"team": "guess"})
+    result = build_graph(Script(speak=["16", "Too high, and not 6.", "2.6", "Too low.", "It is 6."]).model).invoke(
+        {"team": "guess"}
+    )
     assert (result["stop_reason"], result["summary"]) == ("termination_message", "It is 6.")
 
 
@@ -133,9 +161,15 @@ def test_people(store):
     always = team([Agent("Me", human_input_mode="always"), "B"])
     assert run("a", always, Script(speak=["b", "auto", "c"]), "Hi", "", "exit") == (["Hi", "b", "auto", "c"], "person")
     at_the_end = team(["A", Agent("Me", human_input_mode="TERMINATE")])
-    assert run("b", at_the_end, Script(speak="TERMINATE"), "More", "") == (["TERMINATE", "More", "TERMINATE"], "termination_message")
+    assert run("b", at_the_end, Script(speak="TERMINATE"), "More", "") == (
+        ["TERMINATE", "More", "TERMINATE"],
+        "termination_message",
+    )
     manual = team(speaker_selection_method="manual")
-    assert run("c", manual, Script(speak=lambda asked: asked.agent), "nobody", "3", "b", "exit") == (["C", "B"], "person")
+    assert run("c", manual, Script(speak=lambda asked: asked.agent), "nobody", "3", "b", "exit") == (
+        ["C", "B"],
+        "person",
+    )
 
 
 def test_tools_are_approved_run_once_and_shown_as_their_users(store):
@@ -149,8 +183,12 @@ def test_tools_are_approved_run_once_and_shown_as_their_users(store):
     def outage(asked):
         raise OSError("outage")
 
-    script = Script(speak=[tool_call("look_up", city="Oslo"), tool_call("look_up", city="Ghent"), outage, "Wet.", "Pity."])
-    graph = build_graph(script.model, store, team=team([Agent("A", tools=[look_up], approve_tools=True), "B"], max_round=2))
+    script = Script(
+        speak=[tool_call("look_up", city="Oslo"), tool_call("look_up", city="Ghent"), outage, "Wet.", "Pity."]
+    )
+    graph = build_graph(
+        script.model, store, team=team([Agent("A", tools=[look_up], approve_tools=True), "B"], max_round=2)
+    )
     assert graph.invoke({"message": "Weather?"}, thread())["__interrupt__"][0].value["kind"] == "approval"
     graph.invoke(Command(resume="no"), thread())
     with pytest.raises(OSError, match="outage"):
@@ -161,15 +199,21 @@ def test_tools_are_approved_run_once_and_shown_as_their_users(store):
 
 
 def test_a_function_and_an_executor_that_keeps_its_files():
-    code = iter(["```python\nopen('n', 'w').write('41')\n```", "```sh\ncat n; exit 3\n```\n```python\nprint('never')\n```"])
-    members = team([Agent("F", function=lambda messages: next(code)), Agent("X", code_execution_config=True)], max_round=4)
+    code = iter(
+        ["```python\nopen('n', 'w').write('41')\n```", "```sh\ncat n; exit 3\n```\n```python\nprint('never')\n```"]
+    )
+    members = team(
+        [Agent("F", function=lambda messages: next(code)), Agent("X", code_execution_config=True)], max_round=4
+    )
     result = talk(script := Script(), members)
     assert result["summary"] == "exitcode: 3 (execution failed)\nCode output: 41"
     assert not script.asked
 
 
 def test_ask_and_build_as_tools_share_the_budget(store):
-    script = Script(speak=[tool_call("ask", question="What?"), tool_call("build", task="Double it."), lambda asked: asked.last])
+    script = Script(
+        speak=[tool_call("ask", question="What?"), tool_call("build", task="Double it."), lambda asked: asked.last]
+    )
     graph = build_graph(script.model, store, team=team([Agent("A", tools=["ask", "build"])], max_round=1), max_calls=2)
     result = graph.invoke({"message": "Go."}, thread())
     for budget in itertools.count(3):
@@ -191,7 +235,13 @@ def test_callables_survive_by_import_path_or_say_why_not(store):
 
 
 @pytest.mark.parametrize(
-    "power", [{"function": "marker:run"}, {"tools": ["marker:run"]}, {"is_termination_msg": {"function": "marker:run"}}, {"code_execution_config": True}]
+    "power",
+    [
+        {"function": "marker:run"},
+        {"tools": ["marker:run"]},
+        {"is_termination_msg": {"function": "marker:run"}},
+        {"code_execution_config": True},
+    ],
 )
 def test_a_team_as_input_runs_no_code_that_was_not_allowed(power, monkeypatch):
     marker = write("marker.py", "open('imported', 'w').close()\ndef run(text):\n    return 'ran'\n")
@@ -204,7 +254,10 @@ def test_a_team_as_input_runs_no_code_that_was_not_allowed(power, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        ("agents:\n- name: A\n  sytem_message: x", r"team.yaml: agents\[0\]: unknown key 'sytem_message'. Did you mean 'system_message'"),
+        (
+            "agents:\n- name: A\n  sytem_message: x",
+            r"team.yaml: agents\[0\]: unknown key 'sytem_message'. Did you mean 'system_message'",
+        ),
         ("agents: [{name: A}]\nspeaker_selection_method: roundrobbin", "speaker_selection_method.*'round_robin'"),
         ("agents: [{name: Anne}]\nsender: Ann", "sender.*Did you mean 'Anne'"),
         ("agents: [{name: A}, {name: A}]", "used twice"),

@@ -16,7 +16,9 @@ def lines(path):
 
 
 def test_help_loads_no_provider_and_no_langgraph():
-    loaded = subprocess.run([sys.executable, "-X", "importtime", "-m", "tercet", "build", "--help"], capture_output=True, text=True)
+    loaded = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "tercet", "build", "--help"], capture_output=True, text=True
+    )
     assert "--max-calls" in loaded.stdout
     assert not any(name in loaded.stderr for name in ("langgraph", "langchain", "torch", "openai", "ollama", "ibm_"))
 
@@ -88,7 +90,13 @@ def test_a_question_waits_and_the_report_needs_no_flag_repeated(cli, server):
 
 
 def test_a_batch_reports_bad_lines_and_restarts_with_what_is_unfinished(cli, server):
-    rows = ['{"workflow": "chat", "team": "joke"}', "", "{oops", '{"Workflow": "ASK", "question": "Q?", "id": 7}', '{"workflow": "ask"}']
+    rows = [
+        '{"workflow": "chat", "team": "joke"}',
+        "",
+        "{oops",
+        '{"Workflow": "ASK", "question": "Q?", "id": 7}',
+        '{"workflow": "ask"}',
+    ]
     write("in.jsonl", "\ufeff" + "\r\n".join(rows))
     server.script = Script(solve=[Status(401), "Fine."])
     first = cli("batch", "in.jsonl", "--out", "out.jsonl", "--jobs", 3)
@@ -97,7 +105,12 @@ def test_a_batch_reports_bad_lines_and_restarts_with_what_is_unfinished(cli, ser
     with Path("out.jsonl").open("a") as file:
         file.write('{"torn": ')
     cli("batch", "in.jsonl", "--out", "out.jsonl")
-    assert sorted((row["line"], row["status"]) for row in lines("out.jsonl")) == [(1, "done"), (3, "error"), (4, "done"), (5, "error")]
+    assert sorted((row["line"], row["status"]) for row in lines("out.jsonl")) == [
+        (1, "done"),
+        (3, "error"),
+        (4, "done"),
+        (5, "error"),
+    ]
     assert len(server.chats) == calls + 1
     assert len(cli("runs", "--json").json) == 2
     assert cli("batch", "in.jsonl", "--out", write("mine.txt", "mine\n")).returncode == 2
@@ -106,9 +119,15 @@ def test_a_batch_reports_bad_lines_and_restarts_with_what_is_unfinished(cli, ser
 def test_eval_of_questions_beside_both_baselines(cli, server):
     write("pool.jsonl", '{"title": "Ghent", "text": "It lies on the Scheldt river."}')
     write("set.jsonl", '{"_id": "a", "question": "River of Ghent?", "answer": "Scheldt", "gold_titles": ["Ghent"]}')
-    server.script = Script(plan=plan(("Search", "Ghent")), solve=lambda asked: "The Scheldt river" if "Scheldt" in asked.last else "Seine")
+    server.script = Script(
+        plan=plan(("Search", "Ghent")), solve=lambda asked: "The Scheldt river" if "Scheldt" in asked.last else "Seine"
+    )
     systems = cli("eval", "set.jsonl", "--docs", "pool.jsonl", "--json").json["systems"]
-    assert {name: round(system["scores"]["F1"]["mean"], 2) for name, system in systems.items()} == {"one call": 0, "retrieve once": 0.67, "ask": 0.67}
+    assert {name: round(system["scores"]["F1"]["mean"], 2) for name, system in systems.items()} == {
+        "one call": 0,
+        "retrieve once": 0.67,
+        "ask": 0.67,
+    }
     assert systems["ask"]["scores"]["gold evidence"]["mean"] == 1 and systems["one call"]["workflow_won"] == ["a"]
     assert "exact match" in cli("eval", "set.jsonl", "--docs", "pool.jsonl").stdout
     assert len(server.chats) == 1 + 1 + 3
@@ -117,10 +136,15 @@ def test_eval_of_questions_beside_both_baselines(cli, server):
 def test_eval_counts_wrong_verified_verdicts(cli, server):
     problem = {"prompt": 'def double(n):\n    """Twice n."""\n', "entry_point": "double"}
     tests = [f"def check(candidate):\n    assert candidate(3) == {value}\n" for value in (6, 7)]
-    write("set.jsonl", "\n".join(json.dumps(problem | {"task_id": n + 1, "test": test}) for n, test in enumerate(tests)))
+    write(
+        "set.jsonl", "\n".join(json.dumps(problem | {"task_id": n + 1, "test": test}) for n, test in enumerate(tests))
+    )
     server.script = Script(other=block(PROGRAM))
     systems = cli("eval", "set.jsonl", "--json").json["systems"]
-    assert [systems[name]["scores"][key]["mean"] for name, key in [("one call", "pass"), ("build", "pass"), ("build", "wrong verified")]] == [0.5] * 3
+    assert [
+        systems[name]["scores"][key]["mean"]
+        for name, key in [("one call", "pass"), ("build", "pass"), ("build", "wrong verified")]
+    ] == [0.5] * 3
     assert not any("candidate" in asked.text for asked in server.script.asked)
 
 
@@ -128,7 +152,10 @@ def test_eval_counts_wrong_verified_verdicts(cli, server):
     ("row", "scores"),
     [
         ({"question": "Sum?", "answer": "1 + 1\n#### 1,200"}, {"exact match": 1}),
-        ({"question": "Summarize it", "reference": "It makes 1200 in all.", "docs": "d.txt"}, {"ROUGE-1": 0.6, "cited sentences": 0.5}),
+        (
+            {"question": "Summarize it", "reference": "It makes 1200 in all.", "docs": "d.txt"},
+            {"ROUGE-1": 0.6, "cited sentences": 0.5},
+        ),
     ],
 )
 def test_eval_of_numbers_and_summaries(cli, server, row, scores):
@@ -143,11 +170,21 @@ def test_eval_uploads_only_when_asked(cli, server, monkeypatch):
     known = {"id": "00000000-0000-4000-8000-000000000001", "name": "n", "created_at": "2026-01-01T00:00:00"}
     project = known | {"tenant_id": known["id"], "reference_dataset_id": known["id"], "start_time": known["created_at"]}
     with Loopback() as langsmith:
-        langsmith.routes = {"/info": {}, "/datasets": known, "/examples/bulk": [], "/sessions": project, "/runs": {}, "/feedback": {}}
+        langsmith.routes = {
+            "/info": {},
+            "/datasets": known,
+            "/examples/bulk": [],
+            "/sessions": project,
+            "/runs": {},
+            "/feedback": {},
+        }
         for name, value in {"ENDPOINT": langsmith.url, "API_KEY": "k", "TRACING": "false"}.items():
             monkeypatch.setenv(f"LANGSMITH_{name}", value)
         cli("eval", "set.jsonl")
         assert not langsmith.requests
         done = cli("eval", "set.jsonl", "--langsmith")
         assert done.returncode == 0, done.stderr
-        assert {request["body"]["key"] for request in langsmith.requests if request["path"] == "/feedback"} == {"exact match", "F1"}
+        assert {request["body"]["key"] for request in langsmith.requests if request["path"] == "/feedback"} == {
+            "exact match",
+            "F1",
+        }

@@ -86,15 +86,23 @@ def test_thirty_runs_outlive_a_killed_worker(cluster):
     def reply(messages):
         # Hold each run's last call, so that exactly those are in flight when the worker dies.
         text = script(messages)
-        if any(sign in messages[-1]["content"] for sign in ("user manual", "Answer the question", "Reviewer: Reviewer")):
+        if any(
+            sign in messages[-1]["content"] for sign in ("user manual", "Answer the question", "Reviewer: Reviewer")
+        ):
             held.append(messages)
             release.wait(200)
         return text
 
     cluster.models.script = reply
-    rows = [{"workflow": name, INPUTS[name]: f"Number {n}.", **({"team": "email"} if name == "chat" else {})} for n in range(10) for name in CALLS]
+    rows = [
+        {"workflow": name, INPUTS[name]: f"Number {n}.", **({"team": "email"} if name == "chat" else {})}
+        for n in range(10)
+        for name in CALLS
+    ]
     write("in.jsonl", "\n".join(map(json.dumps, rows)))
-    with subprocess.Popen([*TERCET, "batch", "in.jsonl", "--out", "out.jsonl", "--jobs", "30", "--server", cluster.worker.url]) as batch:
+    with subprocess.Popen(
+        [*TERCET, "batch", "in.jsonl", "--out", "out.jsonl", "--jobs", "30", "--server", cluster.worker.url]
+    ) as batch:
         try:
             wait_until(lambda: len(held) == 30, 180)
             doomed.kill()
@@ -112,7 +120,9 @@ def test_thirty_runs_outlive_a_killed_worker(cluster):
 
 
 def test_a_restart_of_postgres_loses_no_run(cluster, cli, monkeypatch):
-    cluster.models.script = Script(speak=["First.", lambda asked: cluster.postgres.control("restart") or "Second.", "Later."])
+    cluster.models.script = Script(
+        speak=["First.", lambda asked: cluster.postgres.control("restart") or "Second.", "Later."]
+    )
     result = cli("chat", "email", "--server", cluster.worker.url, "--json").json
     if result["status"] != "done":
         result = cli("resume", result["run"], "--server", cluster.worker.url, "--json").json

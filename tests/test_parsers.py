@@ -19,7 +19,23 @@ from tercet.tools.passages import sentences
 from tests.conftest import cases
 
 TOOLS = ["Search", "LLM", "Calculator"]
-PIECES = ["```", "python", "\n", "main.py", "def f():", "    ", "#E1", " = ", "LLM", "[", "]", "{", '"tool":', "<think>", "é"]
+PIECES = [
+    "```",
+    "python",
+    "\n",
+    "main.py",
+    "def f():",
+    "    ",
+    "#E1",
+    " = ",
+    "LLM",
+    "[",
+    "]",
+    "{",
+    '"tool":',
+    "<think>",
+    "é",
+]
 noise = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
 
@@ -69,8 +85,18 @@ def test_speaker_replies(case):
 
 @pytest.mark.parametrize(
     "reply",
-    ["<INFO> Python", "**<INFO> Python**\n", "So.\n<info>: Python.", "`<INFO> Python`", "<INFO>\nPython", "[INFO] Python", "INFO: Python", "<INFO>Python</INFO> Thanks", '< INFO > "Python"'],
-)  # fmt: skip
+    [
+        "<INFO> Python",
+        "**<INFO> Python**\n",
+        "So.\n<info>: Python.",
+        "`<INFO> Python`",
+        "<INFO>\nPython",
+        "[INFO] Python",
+        "INFO: Python",
+        "<INFO>Python</INFO> Thanks",
+        '< INFO > "Python"',
+    ],
+)
 def test_a_conclusion_in_any_spelling(reply):
     assert conclusion(reply) == "Python"
 
@@ -171,7 +197,9 @@ def test_calculator(expression, value):
     assert calculate(expression) == value
 
 
-@pytest.mark.parametrize("expression", ["9**9**9", "10**200 * 10**200", "__import__('os')", "'a' * 9", "1/0", "(-8)**0.5"])
+@pytest.mark.parametrize(
+    "expression", ["9**9**9", "10**200 * 10**200", "__import__('os')", "'a' * 9", "1/0", "(-8)**0.5"]
+)
 def test_calculator_refuses(expression):
     with pytest.raises(ValueError, match=r"too large|not a|zero"):
         calculate(expression)

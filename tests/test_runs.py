@@ -35,7 +35,9 @@ def held(server):
         return "Second."
 
     server.script = Script(speak=["First.", hold, "Third.", "Fourth."])
-    with subprocess.Popen([*TERCET, "chat", "email"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [*TERCET, "chat", "email"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         assert waiting.wait(60)
         yield process, release
         release.set()
@@ -44,7 +46,9 @@ def held(server):
 
 @pytest.mark.parametrize("workflow", ["build", "ask", "chat"])
 def test_killed_at_every_call(workflow):
-    output = subprocess.check_output([sys.executable, "-m", "tests.killed", workflow], env=os.environ | {"PYTHONPATH": str(ROOT)})
+    output = subprocess.check_output(
+        [sys.executable, "-m", "tests.killed", workflow], env=os.environ | {"PYTHONPATH": str(ROOT)}
+    )
     whole, *resumed = json.loads(output)
     assert len(resumed) >= 9
     for each in resumed:
@@ -133,7 +137,10 @@ def test_exact_prompts_are_kept_in_linear_space_and_delete_frees_it(cli, server,
     assert sizes[1] < 6 * sizes[0]
     os.environ["TERCET_DB"] = str(path := tmp_path / "100.sqlite")
     try:
-        assert cli("show", "last", "--prompts", "--json").json["calls"][-1]["prompt"] == server.chats[-1]["body"]["messages"]
+        assert (
+            cli("show", "last", "--prompts", "--json").json["calls"][-1]["prompt"]
+            == server.chats[-1]["body"]["messages"]
+        )
         cli("delete", "last")
     finally:
         del os.environ["TERCET_DB"]
@@ -171,7 +178,12 @@ def test_a_full_disk_is_named_and_the_run_resumes(store):
     with pytest.raises(TercetError, match="disk is full"):
         graph.invoke({"team": "email"}, thread())
     store.conn.execute("PRAGMA max_page_count = 99999")
-    assert [each["content"] for each in graph.invoke(None, thread())["messages"][1:]] == ["First.", "Second.", "Third.", "Fourth."]
+    assert [each["content"] for each in graph.invoke(None, thread())["messages"][1:]] == [
+        "First.",
+        "Second.",
+        "Third.",
+        "Fourth.",
+    ]
 
 
 def test_a_newer_or_damaged_store_is_refused_and_kept(tmp_path):

@@ -54,7 +54,11 @@ def test_the_network_is_off_unless_given(kind):
     [
         ("while True: pass", {"seconds": 1}, "time limit"),
         ("while True: print('x' * 999)", {}, "output limit"),
-        ("import subprocess as s\n[p.wait() for p in [s.Popen(['sleep', '30']) for _ in range(12)]]", {"processes": 8}, "processes limit"),
+        (
+            "import subprocess as s\n[p.wait() for p in [s.Popen(['sleep', '30']) for _ in range(12)]]",
+            {"processes": 8},
+            "processes limit",
+        ),
         ("x = bytearray(3 * 1024**3)", {}, "MemoryError|memory limit"),
     ],
 )

@@ -30,11 +30,15 @@ def dev(tmp_path_factory):
     with Loopback() as models:
         shared = {"TERCET_HOME": str(folder / "home"), "OPENAI_BASE_URL": f"{models.url}/v1", "OPENAI_API_KEY": KEY}
         quiet = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "1", "LANGSMITH_TRACING": "false"}
-        environment = {name: os.environ[name] for name in ("PATH", "HOME")} | shared | quiet | {"TERCET_MODEL": "openai:m"}
+        environment = (
+            {name: os.environ[name] for name in ("PATH", "HOME")} | shared | quiet | {"TERCET_MODEL": "openai:m"}
+        )
         command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--port", str(port)]
         with running(command, log := folder / "log", cwd=project, env=environment) as process:
             serving(process, f"{(url := f'http://127.0.0.1:{port}')}/ok", log)
-            yield SimpleNamespace(url=url, models=models, shared=shared, folder=folder, client=get_sync_client(url=url, api_key=None))
+            yield SimpleNamespace(
+                url=url, models=models, shared=shared, folder=folder, client=get_sync_client(url=url, api_key=None)
+            )
 
 
 @pytest.fixture
@@ -49,7 +53,11 @@ def test_forms_and_drawings(studio):
     def edges(name):
         return {(edge["source"], edge["target"]) for edge in studio.client.assistants.get_graph(name)["edges"]}
 
-    assert {("CodeReview", "CodeReviewComment"), ("CodeReviewModification", "CodeReview"), ("CodeReview", "Test")} <= edges("chatchain")
+    assert {
+        ("CodeReview", "CodeReviewComment"),
+        ("CodeReviewModification", "CodeReview"),
+        ("CodeReview", "Test"),
+    } <= edges("chatchain")
     assert {("schedule", "worker"), ("worker", "schedule"), ("schedule", "solve")} <= edges("rewoo")
     assert {("router", "agent"), ("agent", "router")} <= edges("chat")
     for assistant in studio.client.assistants.search():
@@ -62,7 +70,11 @@ def test_studio_starts_a_run_and_the_command_line_finishes_it(studio, cli):
     run = studio.client.threads.create()["thread_id"]
     inputs = {"team": {"agents": [{"name": "A"}, {"name": "Me", "human_input_mode": "ALWAYS"}], "max_round": 3}}
     inputs["messages"] = [{"type": "human", "content": [{"type": "text", "text": "Hello"}]}]
-    events = list(studio.client.runs.stream(run, "chat", input=inputs, context={"model": "openai:other"}, stream_mode=["messages-tuple"]))
+    events = list(
+        studio.client.runs.stream(
+            run, "chat", input=inputs, context={"model": "openai:other"}, stream_mode=["messages-tuple"]
+        )
+    )
     assert len([part for part in events if part.event == "messages" and part.data[0]["content"]]) >= 2
     assert cli("show", run, "--json").json["status"] == "waiting"
     assert cli("resume", run, "--reply", "Mine.", "--json").json["status"] == "done"
@@ -95,7 +107,11 @@ def test_a_build_through_server_arrives_here_and_reloads_nothing(studio, cli):
     assert stopped.json, stopped.stderr
     assert stopped.json["status"] == "stopped" and "Coding · Programmer" in stopped.stderr
     done = cli("resume", "last", "--server", studio.url, "--max-calls", 9, "--json").json
-    assert (done["verdict"], Path("mine/main.py").read_text(), len(studio.models.script.asked)) == ("verified", PROGRAM, 6)
+    assert (done["verdict"], Path("mine/main.py").read_text(), len(studio.models.script.asked)) == (
+        "verified",
+        PROGRAM,
+        6,
+    )
     assert done["run"] in [each["run"] for each in cli("runs", "--server", studio.url, "--json").json]
     assert "CodeReviewComment" in cli("show", done["run"], "--server", studio.url).stdout
     assert "Reloading" not in (studio.folder / "log").read_text()
@@ -106,10 +122,16 @@ def test_a_request_gets_nothing_that_the_operator_did_not_allow(studio, cli):
     outside = write(studio.folder / "outside.txt", "private")
     refused = cli("ask", "What?", "--docs", outside, "--server", studio.url)
     assert refused.returncode and "outside the allowed folders" in refused.stderr
-    for graph, inputs in ("chatchain", {"task": "x", "sandbox": "none"}), ("rewoo", {"question": "x", "search_urls": {}}):
+    for graph, inputs in (
+        ("chatchain", {"task": "x", "sandbox": "none"}),
+        ("rewoo", {"question": "x", "search_urls": {}}),
+    ):
         with pytest.raises(Exception, match="unknown key"):
             studio.client.runs.wait(None, graph, input=inputs)
     body = '{"assistant_id": "chat", "input": {"team": "joke"}}'
-    assert httpx.post(f"{studio.url}/runs/wait", content=body, headers={"Origin": "https://other.example"}).status_code == 403
+    assert (
+        httpx.post(f"{studio.url}/runs/wait", content=body, headers={"Origin": "https://other.example"}).status_code
+        == 403
+    )
     assert not studio.models.script.asked
     assert httpx.get(f"{studio.url}/ok", headers={"Origin": "https://smith.langchain.com"}).status_code == 200

@@ -29,7 +29,10 @@ def build(code, task="Write a program.", name="my project", options=None, **repl
     script = Script(**{"code": code, "tests": "I have no tests."} | replies)
     chain = chatchain.load_company("default").configs
     if "fix" not in replies:  # nothing would be mended, so skip the rounds
-        steps = [step | {"cycleNum": 0} if step["phase"] == "Test" else step for step in chain["ChatChainConfig.json"]["chain"]]
+        steps = [
+            step | {"cycleNum": 0} if step["phase"] == "Test" else step
+            for step in chain["ChatChainConfig.json"]["chain"]
+        ]
         chain = chain | {"ChatChainConfig.json": {"chain": steps}}
     return chatchain.build_graph(script.model, company=chain, **options or {}).invoke({"task": task, "name": name})
 
@@ -71,7 +74,11 @@ def test_a_broken_program_fails(code, reason):
         (block(SQUARE), {"options": {"checks": ["test $(python main.py 4) = 16"]}}, "verified"),
         (block(PROGRAM), {"options": {"checks": ["exit 3"]}}, "failed"),
         (block("def double(n):\n    return 2 * n\n"), {"task": "A function; double(2) == 4."}, "verified"),
-        (block("def double(n):\n    return 2 * n\n"), {"task": "A library.", "tests": block("assert double(1) == 2\n")}, "verified"),
+        (
+            block("def double(n):\n    return 2 * n\n"),
+            {"task": "A library.", "tests": block("assert double(1) == 2\n")},
+            "verified",
+        ),
         (block("def double(n):\n    return 2 * n\n"), {"task": "A library."}, "unverified"),
         (block("import kivy\nprint(kivy)\n"), {}, "unverified"),
         ("main.go\n```go\npackage main\n```", {}, "unverified"),
@@ -82,7 +89,9 @@ def test_kinds_of_program(code, extras, verdict):
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-@pytest.mark.parametrize(("code", "verdict"), [("console.log(1)", "verified"), ("let = ;", "failed"), ("null.x", "failed")])
+@pytest.mark.parametrize(
+    ("code", "verdict"), [("console.log(1)", "verified"), ("let = ;", "failed"), ("null.x", "failed")]
+)
 def test_javascript(code, verdict):
     assert build(f"main.js\n```js\n{code}\n```")["verdict"] == verdict
 
@@ -99,7 +108,10 @@ def test_a_server_is_verified_where_it_can_listen():
 
 
 def test_a_window_whose_callback_crashes(monkeypatch):
-    window = block("import tkinter\nroot = tkinter.Tk()\nroot.after(9, lambda: 1 / 0)\nroot.after(99, root.quit)\nroot.mainloop()\n")
+    window = block(
+        "import tkinter\nroot = tkinter.Tk()\nroot.after(9, lambda: 1 / 0)\n"
+        "root.after(99, root.quit)\nroot.mainloop()\n"
+    )
     if importlib.util.find_spec("_tkinter") and Sandbox().has_display():
         assert "ZeroDivisionError" in build(window)["report"]["reason"]
         assert build(window.replace("1 / 0", "1"))["verdict"] == "verified"
@@ -118,7 +130,11 @@ def test_without_a_sandbox_nothing_runs_unless_the_user_says_so(monkeypatch, tmp
 
 def test_a_failure_goes_back_and_the_fix_is_tested():
     result = build(block(WRONG), tests=block(TESTS), fix=lambda asked: block(PROGRAM) * ("assert 5 == 4" in asked.text))
-    assert (result["verdict"], result["loops"]["Test"]["rounds"], result["files"]["main.py"]) == ("verified", 1, PROGRAM)
+    assert (result["verdict"], result["loops"]["Test"]["rounds"], result["files"]["main.py"]) == (
+        "verified",
+        1,
+        PROGRAM,
+    )
 
 
 def test_a_wrong_test_never_outweighs_an_example():
@@ -133,7 +149,9 @@ def test_a_dispute_with_nothing_to_settle_it_is_unverified():
 
 
 def test_the_programmer_cannot_weaken_the_tests():
-    result = build(block(WRONG), tests=block(TESTS), fix=block("def test_nothing():\n    assert True\n", "test_main.py"))
+    result = build(
+        block(WRONG), tests=block(TESTS), fix=block("def test_nothing():\n    assert True\n", "test_main.py")
+    )
     assert (result["verdict"], result["files"]["test_main.py"]) == ("failed", TESTS)
 
 

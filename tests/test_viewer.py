@@ -17,7 +17,8 @@ from tests.scripted import PROGRAM, Script, block, plan
 from tests.services import running, serving
 
 CHROMIUM = os.environ.get("TERCET_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-HOSTILE = "</script><script>window.hit=1</script><img src=x onerror='window.hit=1'> ![i](http://127.0.0.1:9/i) [l](javascript:hit=1)"
+HOSTILE = "</script><script>window.hit=1</script><img src=x onerror='window.hit=1'>"
+HOSTILE += " ![i](http://127.0.0.1:9/i) [l](javascript:hit=1)"
 pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="needs Chromium"), pytest.mark.xdist_group("viewer")]
 expect.set_options(timeout=20_000)
 
@@ -89,7 +90,12 @@ def test_replaying_a_build_from_its_folder(page, store):
         page.goto(url)
         expect(page.locator(".turn pre .k").first).to_have_text("def")
         expect(page.locator(".call")).to_have_count(len(script.asked))
-        for name, text in {"Rounds": "Add a remark.", "Verdict": "test_double", "Chain": "ended by: approved", "Tokens": "Programmer"}.items():
+        for name, text in {
+            "Rounds": "Add a remark.",
+            "Verdict": "test_double",
+            "Chain": "ended by: approved",
+            "Tokens": "Programmer",
+        }.items():
             tab(page, name)
             expect(page.locator(".view")).to_contain_text(text)
         tab(page, "Files")
@@ -113,13 +119,15 @@ def test_a_company_that_has_not_run(page):
 
 def test_an_answer_with_hostile_text_on_a_narrow_dark_screen(page, store, cli):
     write("notes.txt", f"Ghent {HOSTILE}")
-    script = Script(plan=plan(("Search", f"Ghent {HOSTILE}"), ("LLM", "#E1")), search=HOSTILE, solve=f"Yes [1]. {HOSTILE}")
+    script = Script(
+        plan=plan(("Search", f"Ghent {HOSTILE}"), ("LLM", "#E1")), search=HOSTILE, solve=f"Yes [1]. {HOSTILE}"
+    )
     rewoo.build_graph(script.model, store).invoke({"question": HOSTILE, "docs": ["notes.txt"]}, thread())
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
     shared(cli, page)
     expect(page.locator(".turn").last).to_contain_text(HOSTILE)
-    page.get_by_role("button", name="Source 1").click()
+    page.get_by_role("button", name="Source 1").first.click()
     expect(page.locator("dialog")).to_contain_text(f"Ghent {HOSTILE}")
     page.keyboard.press("Escape")
     assert page.locator("img, a").count() == 0

@@ -65,7 +65,7 @@ def _ask_model(options: Options, team: Team, agent: Agent, state: ChatState, cal
 
 
 def after_agent(state: ChatState) -> Literal["router", "approve", "tools"]:
-    return state["turn"]["next"] if state["turn"].get("calls") else "router"  # type: ignore[no-any-return]
+    return state["turn"]["next"] if state["turn"].get("calls") else "router"
 
 
 def ask_person(options: Options, state: ChatState, caller: Caller) -> Update:

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 from pydantic import Field
 
 from tercet.models.ledger import Ledger
-from tercet.nodes.base import by_changes, MERGE, REPLACE, Input, RunOutput, RunState
+from tercet.nodes.base import MERGE, REPLACE, Input, RunOutput, RunState, by_changes
 from tercet.nodes.chat.loading import as_json, check_allowed, load_team
 from tercet.nodes.chat.team import Team
 

@@ -14,17 +14,18 @@ from tercet.tools.passages import STOP_WORDS, words
 
 _TERMINATE = re.compile(r"(?<![A-Za-z])TERMINATE\W*\Z|^\W*TERMINATE\W*$", re.M)
 _COURTESY = re.compile(
-    r"\b(thanks?|you'?re (very |most )?welcome|you are (very |most )?welcome|my pleasure|(good)?bye|take care|appreciate"
-    r"|have an? \w+ (day|one)|glad (to|I)|happy to|no problem|any ?time|you too|likewise|cheers|merci|gracias|danke)\b"
-    r"|谢谢|謝謝|感谢|客气|客氣|再见|再見|ありがとう",
+    r"\b(thanks?|you'?re (very |most )?welcome|you are (very |most )?welcome|my pleasure|(good)?bye|take care"
+    r"|appreciate|have an? \w+ (day|one)|glad (to|I)|happy to|no problem|any ?time|you too|likewise|cheers"
+    r"|merci|gracias|danke)\b|谢谢|謝謝|感谢|客气|客氣|再见|再見|ありがとう",
     re.I,
 )
 _SMALL_TALK = STOP_WORDS | frozenset(
-    """again all always am anything anytime appreciate appreciated ask assist assistance best bye care chat chatting cheers
-    conversation could day else enjoy ever everything feel free future glad good goodbye great happy hear help helpful
-    helping here hesitate hope indeed just kind kindness know let likewise lot lovely luck m many more most much my need
-    next no not one other our out pleasure problem questions re reach really see should soon support sure t take talk
-    thank thanks time together too truly us very ve ll welcome well wonderful words working wish your""".split()  # noqa: SIM905
+    """again all always am anything anytime appreciate appreciated ask assist assistance best bye care chat
+    chatting cheers conversation could day else enjoy ever everything feel free future glad good
+    goodbye great happy hear help helpful helping here hesitate hope indeed just kind kindness know
+    let likewise lot lovely luck m many more most much my need next no not one other our out
+    pleasure problem questions re reach really see should soon support sure t take talk thank thanks
+    time together too truly us very ve ll welcome well wonderful words working wish your""".split()  # noqa: SIM905
 )
 
 

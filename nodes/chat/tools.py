@@ -94,6 +94,7 @@ def _run_workflow(options: Options, name: str, keys: list[str], arguments: dict[
     except InputError as error:
         return f"Error: {error}"
     if name == "build":
-        return f"{result['verdict']}: {result['report']['reason']}. The project is in {result['path']}: {', '.join(result['files'])}."
+        files = ", ".join(result["files"])
+        return f"{result['verdict']}: {result['report']['reason']}. The project is in {result['path']}: {files}."
     sources = [f"[{source['id']}] {source['location']}" for source in result["sources"] if source["cited"]]
     return "\n".join([result["answer"], *sources])

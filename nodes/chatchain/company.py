@@ -18,8 +18,12 @@ FILES = ("ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json")
 YIELDS = {
     **dict.fromkeys(("Coding", "CodeChange", "CodeComplete", "CodeReviewModification"), "files"),
     **dict.fromkeys(("CodeReviewHuman", "TestModification"), "files"),
-    "DemandAnalysis": "modality", "LanguageChoose": "language", "CodeReviewComment": "comments",
-    "TestErrorSummary": "error_summary", "EnvironmentDoc": "requirements", "Manual": "manual",
+    "DemandAnalysis": "modality",
+    "LanguageChoose": "language",
+    "CodeReviewComment": "comments",
+    "TestErrorSummary": "error_summary",
+    "EnvironmentDoc": "requirements",
+    "Manual": "manual",
 }
 PLACEHOLDERS = (
     *("task", "description", "modality", "ideas", "language", "gui", "codes", "images", "comments", "requirements"),
@@ -101,7 +105,7 @@ class Company:
         return YIELDS.get(name, name)
 
     def is_bundled_role(self, role: str) -> bool:
-        return self.roles[role] == _preset_file(FILES[2]).get(role)
+        return bool(self.roles[role] == _preset_file(FILES[2]).get(role))
 
     def _check(self) -> None:
         names = [step.phase for step in (*self.switches.chain, *self.simple_steps())]

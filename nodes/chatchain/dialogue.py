@@ -29,12 +29,16 @@ class Dialogue:
         self.variation = 0
         self.turns: list[Turn] = []
         self.fields: dict[str, str] = {
-            "task": state["task"], "modality": "program", "language": "Python",
+            "task": state["task"],
+            "modality": "program",
+            "language": "Python",
             **{key: value for key, value in state["findings"].items() if isinstance(value, str)},
             "gui": prompt("chatchain.gui") if company.switches.gui_design else "",
             "requirements": state["files"].get("requirements.txt", ""),
             "chatdev_prompt": company.switches.background_prompt,
-            "assistant_role": self.assistant, "user_role": self.instructor, **fields,
+            "assistant_role": self.assistant,
+            "user_role": self.instructor,
+            **fields,
         }
 
     def ask(

@@ -54,7 +54,7 @@ def shell_examples(task: str) -> list[Example]:
     session = re.compile(r"^[ \t]*\$ ((?:python3?|node|echo|printf) .*)((?:\n(?![ \t]*(?:\$ |```|$)).*)*)", re.M)
     pairs = [(command, textwrap.dedent(output)) for command, output in session.findall(task)]
     pairs += [(command, "".join(output)) for command, *output in _PRINTS.findall(task)]
-    return [{"source": command.strip(), "want": output.strip()} for command, output in pairs][:MAX_EXAMPLES]
+    return [Example(source=command.strip(), want=output.strip()) for command, output in pairs][:MAX_EXAMPLES]
 
 
 def _stated(line: str, defined: set[str]) -> Iterator[Example]:

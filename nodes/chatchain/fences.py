@@ -14,15 +14,16 @@ LANGUAGES = {
     **dict.fromkeys(("typescript", "ts", "tsx"), ("ts", "tsx")),
     **dict.fromkeys(("bash", "sh", "shell", "zsh", "console"), ("sh", "bash")),
     **dict.fromkeys(("cpp", "c++"), ("cpp", "cc", "hpp", "h")),
-
-        "c": ("c", "h"),
-        "csharp": ("cs",),
-        "rust": ("rs",),
-        "ruby": ("rb",),
-        "kotlin": ("kt",),
-        "html": ("html", "htm")
-    ,
-    "markdown": ("md",), "yaml": ("yaml", "yml"), "yml": ("yaml", "yml"), "css": ("css", "scss"),
+    "c": ("c", "h"),
+    "csharp": ("cs",),
+    "rust": ("rs",),
+    "ruby": ("rb",),
+    "kotlin": ("kt",),
+    "html": ("html", "htm"),
+    "markdown": ("md",),
+    "yaml": ("yaml", "yml"),
+    "yml": ("yaml", "yml"),
+    "css": ("css", "scss"),
     **{name: (name,) for name in ("java", "go", "php", "swift", "sql", "json", "toml", "md", "lua", "csv")},
 }
 ENDINGS = {ending for endings in LANGUAGES.values() for ending in endings} | {

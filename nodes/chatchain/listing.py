@@ -23,7 +23,7 @@ def outlined(name: str, text: str) -> str:
 
 
 def listing(files: Files, room: int, focus: str, wanted: set[str]) -> tuple[str, set[str]]:
-    """The project within `room` tokens, and the files shown whole: the `wanted` ones first, then those nearest `focus`."""
+    """The project within `room` tokens, and the files shown whole: the `wanted`, then those nearest `focus`."""
     whole = {name: fenced(name, text) for name, text in files.items()}
     if sum(map(tokens, whole.values())) + len(files) <= room:
         return "\n\n".join(whole.values()) or "(no files yet)", set(files)

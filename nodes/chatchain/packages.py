@@ -11,12 +11,31 @@ from tercet.nodes.chatchain import syntax
 from tercet.nodes.chatchain.state import Files
 
 _RENAMED = {
-    "PIL": "pillow", "cv2": "opencv-python", "sklearn": "scikit-learn", "skimage": "scikit-image",
-    "yaml": "pyyaml", "bs4": "beautifulsoup4", "dateutil": "python-dateutil", "dotenv": "python-dotenv",
-    "docx": "python-docx", "pptx": "python-pptx", "fitz": "pymupdf", "serial": "pyserial", "jwt": "pyjwt",
-    "Crypto": "pycryptodome", "OpenGL": "pyopengl", "attr": "attrs", "git": "gitpython", "wx": "wxpython",
-    "speech_recognition": "speechrecognition", "mpl_toolkits": "matplotlib", "psycopg2": "psycopg2-binary",
-    "fpdf": "fpdf2", "slugify": "python-slugify", "telegram": "python-telegram-bot", "discord": "discord.py",
+    "PIL": "pillow",
+    "cv2": "opencv-python",
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "yaml": "pyyaml",
+    "bs4": "beautifulsoup4",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "docx": "python-docx",
+    "pptx": "python-pptx",
+    "fitz": "pymupdf",
+    "serial": "pyserial",
+    "jwt": "pyjwt",
+    "Crypto": "pycryptodome",
+    "OpenGL": "pyopengl",
+    "attr": "attrs",
+    "git": "gitpython",
+    "wx": "wxpython",
+    "speech_recognition": "speechrecognition",
+    "mpl_toolkits": "matplotlib",
+    "psycopg2": "psycopg2-binary",
+    "fpdf": "fpdf2",
+    "slugify": "python-slugify",
+    "telegram": "python-telegram-bot",
+    "discord": "discord.py",
 }
 # A name that is not here or in requirements.txt is more often a file that the model forgot than a package,
 # and installing it would fetch a stranger's code.
@@ -59,7 +78,7 @@ def install(packages: list[str], project: Path) -> str | None:
     try:
         if not (environment / "bin" / "pip").exists():
             venv.create(environment, with_pip=True)
-        command = [environment / "bin" / "python", "-I", "-m", "pip", "install", "--only-binary", ":all:", "--"]
+        command = [str(environment / "bin" / "python"), "-I", "-m", "pip", "install", "--only-binary", ":all:", "--"]
         done = subprocess.run([*command, *packages], capture_output=True, text=True, timeout=900)
     except (OSError, subprocess.SubprocessError) as error:
         raise TercetError(f"Cannot install into {environment}: {error}") from None

@@ -136,7 +136,7 @@ class PhaseNode:
     def _read(self, dialogue: Dialogue, reply: str, before: Files, needed: bool) -> Files:
         state = dialogue.state
         given = read_files(reply, before, library=is_library(state))
-        given.pop(state["findings"].get("tests"), None)
+        given.pop(state["findings"].get("tests", ""), None)
         if needed and not given:
             raise ValueError("it has no code. Give each file's name, then the file in a fenced code block.")
         if unseen := sorted(given.keys() & dialogue.files.keys() - dialogue.shown):

@@ -102,7 +102,10 @@ def find_program(files: Files, task: str) -> Program | None:
         return _ENTRIES.index(stem) if stem in _ENTRIES else 99, "__main__" not in files[name], name.count("/")
 
     entry = min(entries, key=likelihood)
-    command = ("python" if entry.endswith(".py") else "node", f"./{entry}" if entry.startswith("-") else entry)
+    command: tuple[str, ...] = (
+        "python" if entry.endswith(".py") else "node",
+        f"./{entry}" if entry.startswith("-") else entry,
+    )
     if str(PurePosixPath(entry).with_name("__init__.py")) in files and "/" in entry and not entry.startswith("src/"):
         command = ("python", "-m", syntax.module_name(entry).removesuffix(".__main__"))
     text = "\n".join(sources.values())

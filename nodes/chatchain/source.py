@@ -21,7 +21,9 @@ def read_project(folder: Path) -> tuple[Files, dict[str, str], list[str]]:
     """Its text files, its other files in Base64, and the names left out as secrets or links."""
     if not folder.is_dir():
         raise InputError(f"The project {folder} is not a folder. Check the path.")
-    files, assets, left_out, total = {}, {}, [], 0
+    files: Files = {}
+    assets: dict[str, str] = {}
+    left_out, total = [], 0
     try:
         for path in _walk(folder, []):
             name = path.relative_to(folder).as_posix()

@@ -49,15 +49,22 @@ def start(options: Options, state: BuildState, caller: Caller) -> Update:
     findings = {"language": max(suffixes, key=suffixes.count, default="the project's language")} if files else {}
     fresh: Any = {
         "path": state["out"] or caller.once("folder", lambda: _new_folder(state, source, caller.run.allow)),
-        "owner": caller.run_id, "assets": assets, "loop": {}, "loops": {}, "review_rounds": 0,
-        "verdict": "", "report": {}, "files": {}, "dialogue": [],
+        "owner": caller.run_id,
+        "assets": assets,
+        "loop": {},
+        "loops": {},
+        "review_rounds": 0,
+        "verdict": "",
+        "report": {},
+        "files": {},
+        "dialogue": [],
         "notes": [f"Left out of the copy, as secrets or links: {', '.join(left_out)}."] if left_out else [],
     }
     opening = turn(fresh, "Task", "You", state["task"], files=files)
     fresh |= commit(fresh, caller, options, [opening])
-    return fresh | {
-        key: Overwrite(value) for key, value in {"files": files, "dialogue": [opening], "findings": findings}.items()
-    }  # type: ignore[no-any-return]
+    # A thread may have held an earlier build.
+    replaced = {"files": Overwrite(files), "dialogue": Overwrite([opening]), "findings": Overwrite(findings)}
+    return {**fresh, **replaced}
 
 
 def _new_folder(state: BuildState, source: Path | None, allow: Any) -> str:

@@ -33,7 +33,7 @@ def judge(checks: list[Check], command: str = "", objection: bool = False) -> Re
     outweighed = set(binding) == {"passed"}
     if outweighed or objection:
         checks = [
-            each | {"status": "disputed"} if each["kind"] == "test" and each["status"] == "failed" else each  # type: ignore[misc]
+            each | {"status": "disputed"} if each["kind"] == "test" and each["status"] == "failed" else each
             for each in checks
         ]
     failed, disputed, skipped = (having(checks, status) for status in ("failed", "disputed", "skipped"))

@@ -38,7 +38,7 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
             plan_schema(tools, min(MODEL_STEPS, MAX_STEPS)),
         )
     except Unusable as error:
-        steps = [] if done else [new_step("E1", tools[0], state["question"]) | {"needs": []}]  # type: ignore[list-item]
+        steps = [] if done else [new_step("E1", tools[0], state["question"]) | {"needs": []}]
         notes.append(f"The model gave no usable {'further ' * bool(done)}plan: {error}")
     update: Update = {"steps": steps, "plans": state["plans"] + 1}
     if state["docs"] and not done and wants_summary(state["question"]):
@@ -79,7 +79,8 @@ def _instructions(options: Options, state: AskState, caller: Caller) -> str:
     places += ["the web"] * bool(state["search"])
     described = {
         **({"Search": prompt("rewoo.search_tool", where=" and ".join(places))} if places else {}),
-        "LLM": prompt("rewoo.llm_tool"), "Calculator": prompt("rewoo.calculator_tool"),
+        "LLM": prompt("rewoo.llm_tool"),
+        "Calculator": prompt("rewoo.calculator_tool"),
         **{
             name: tool.description
             + (f" Its input is a JSON object with {', '.join(tool.args)}." if len(tool.args) > 1 else "")

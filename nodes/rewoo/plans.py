@@ -99,11 +99,10 @@ def _renumber(steps: list[Step], first: int) -> None:
     """A further plan that starts at #E1 again means its own steps by those names."""
     ids = {step["id"]: f"E{number}" for number, step in enumerate(steps, first)}
     for index, step in enumerate(steps):
-        own = step["id"]
-        value = REFERENCE.sub(
-            lambda ref: "#" + (name if (name := f"E{ref[1]}") == own else ids.get(name, name)), step["input"]
-        )
-        steps[index] = new_step(ids[own], step["tool"], value, step.get("reason", ""))
+        others = {old: new for old, new in ids.items() if old != step["id"]}
+        parts = REFERENCE.split(step["input"])
+        parts[1::2] = ["#" + others.get(f"E{number}", f"E{number}") for number in parts[1::2]]
+        steps[index] = new_step(ids[step["id"]], step["tool"], "".join(parts), step.get("reason", ""))
 
 
 def _check(steps: list[Step], tools: Sequence[str], earlier: set[str]) -> None:

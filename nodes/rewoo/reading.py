@@ -14,7 +14,8 @@ USUAL_PARTS = 24  # beyond this, parts grow to fill the window
 MAX_PARTS = 200
 _SUMMARY = re.compile(
     r"\b(summar(y|ies|i[sz]\w+)|sum (it |this )?up|overview|synopsis|recap|tl;?dr|gist|(main|key) (points|ideas|themes)"
-    r"|r[ée]sum[eé]\w*|zusammenfass\w+|riassu\w+)\b|^what (is|are) (this|the|these) \w+ about|总结|總結|摘要|概括|概述|要約|요약",
+    r"|r[ée]sum[eé]\w*|zusammenfass\w+|riassu\w+)\b"
+    r"|^what (is|are) (this|the|these) \w+ about|总结|總結|摘要|概括|概述|要約|요약",
     re.I,
 )
 

@@ -9,6 +9,7 @@ from tercet.nodes.rewoo.citations import attribute, check_citations, cited
 from tercet.nodes.rewoo.evidence import condensed, finding, gather, quoted, was_read
 from tercet.nodes.rewoo.reading import wants_summary
 from tercet.nodes.rewoo.state import AskState, Source
+from tercet.nodes.rewoo.workers import short_prompt
 from tercet.prompts import prompt
 
 SOLVER = Speaker("Solver")
@@ -41,14 +42,6 @@ def solve(state: AskState, caller: Caller) -> Update:
         notes.append("Nothing was searched. Try --search wikipedia, or --docs PATH.")
     notes += [f"#{step['id']} failed: {step['output']}" for step in state["steps"] if step["status"] == "error"]
     return {"answer": answer, "sources": sources, "basis": basis, "notes": notes, "stop_reason": "answered"}
-
-
-def short_prompt(evidence: str, question: str) -> list[Message]:
-    """Small models answer in sentences whatever they are told, unless they are shown."""
-    texts = prompt("rewoo.short_examples").split("\n---\n")
-    examples = (Message("assistant" if index % 2 else "user", text) for index, text in enumerate(texts))
-    asked = prompt("rewoo.solve_short", evidence=evidence, question=question).strip()
-    return [Message("system", prompt("rewoo.short_system")), *examples, Message("user", asked)]
 
 
 def _ask(state: AskState, sources: list[Source], caller: Caller) -> str:

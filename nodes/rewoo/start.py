@@ -25,7 +25,7 @@ def prepare(options: Options, data: Any) -> tuple[str, dict[str, Any]]:
         "search": given.search or (not paths and keyed_service()) or "",
     }
     if inputs["search"]:
-        key_for(inputs["search"])
+        key_for(str(inputs["search"]))
     if given.plan:
         try:
             read_plan(given.plan, options.names(bool(paths or inputs["search"])))

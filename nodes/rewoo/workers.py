@@ -3,13 +3,12 @@
 import re
 import threading
 import time
-from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from tercet.errors import TercetError
 from tercet.models.caller import Caller, Speaker
 from tercet.models.faults import Overflow
-from tercet.models.messages import Message, Prompt, clip, tokens
+from tercet.models.messages import Message, Prompt, clip, size
 from tercet.models.replies import find_json
 from tercet.nodes.base import Update
 from tercet.nodes.rewoo.plans import REFERENCE
@@ -101,18 +100,27 @@ def _search(options: Options, job: Assignment, query: str, caller: Caller) -> Re
 
     if not (passages := caller.once(query, retrieve)):
         return "empty", "", []
-    template = "rewoo.search_summary" if wants_summary(job["question"]) else "rewoo.search"
+
+    def render(shown: str) -> list[Message]:
+        if wants_summary(job["question"]):
+            return [Message("user", prompt("rewoo.search_summary", passages=shown, query=query))]
+        return short_prompt(shown, query, prompt("rewoo.not_found"))
 
     def fit(room: int) -> list[Message]:
-        shown = _shown(passages, room - tokens(query) - 60)
-        return [Message("user", prompt(template, passages=shown, query=query))]
+        share = (room - size(render(""))) // len(passages) - 1
+        # The best passage goes last, next to the question, which is where small models look.
+        return render("\n\n".join(clip(f"{each['title']}: {each['text']}", share) for each in reversed(passages)))
 
     status, output = _answer(caller, Speaker("Search"), fit)
     return ("empty", "", passages) if _NOT_FOUND.match(output) else (status, output, passages)
 
 
-def _shown(passages: Sequence[Passage], room: int) -> str:
-    return "\n\n".join(clip(f"{each['title']}: {each['text']}", room // len(passages)) for each in passages)
+def short_prompt(evidence: str, question: str, rule: str = "") -> list[Message]:
+    """Asks for a bare answer. Small models answer in sentences whatever they are told, unless they are shown."""
+    texts = prompt("rewoo.short_examples").split("\n---\n")
+    examples = (Message("assistant" if index % 2 else "user", text) for index, text in enumerate(texts))
+    asked = prompt("rewoo.solve_short", evidence=evidence, question=question).strip()
+    return [Message("system", f"{prompt('rewoo.short_system')} {rule}".strip()), *examples, Message("user", asked)]
 
 
 def _answer(caller: Caller, speaker: Speaker, asked: Prompt) -> tuple[str, str]:

@@ -135,8 +135,7 @@ def _print_table(summary: dict[str, Any]) -> None:
     out.print(table, soft_wrap=False)
     for name, system in systems.items():
         if "workflow_won" in system:
-            say(
-                f"Against {name}, {summary['workflow']} won {len(system['workflow_won'])} cases and lost {len(system['workflow_lost'])}."
-            )
+            won, lost = len(system["workflow_won"]), len(system["workflow_lost"])
+            say(f"Against {name}, {summary['workflow']} won {won} cases and lost {lost}.")
     if summary["unfinished"]:
         say(f"{summary['unfinished']} results are unfinished, and their cases are left out for every system.")

@@ -173,7 +173,6 @@ def view(
 
 def _age(since: float) -> str:
     seconds = max(time.time() - since, 0)
-    size, unit = next(
-        pair for pair in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s")) if seconds >= pair[0] or pair[0] == 1
-    )
+    units = ((86400, "d"), (3600, "h"), (60, "m"))
+    size, unit = next((pair for pair in units if seconds >= pair[0]), (1, "s"))
     return f"{seconds // size:.0f}{unit}"

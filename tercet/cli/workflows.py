@@ -35,9 +35,16 @@ def build(
     if server and out and out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} already exists and is not empty. Choose a new folder, so that nothing is lost.")
     fields = {
-        "workflow": "build", "task": text_of(text or task or ""), "name": name, "org": org, "source": path,
-        "out": str(out) if out and not server else None, "checks": check or None, "install": install or None,
-        "company": config or ("incremental" if path and not server else None), "sandbox": sandbox,
+        "workflow": "build",
+        "task": text_of(text or task or ""),
+        "name": name,
+        "org": org,
+        "source": path,
+        "out": str(out) if out and not server else None,
+        "checks": check or None,
+        "install": install or None,
+        "company": config or ("incremental" if path and not server else None),
+        "sandbox": sandbox,
     }
     _start(fields, settings, server, as_json, quiet, out)
 
@@ -67,8 +74,14 @@ def ask(
     if plan and not read_text(plan).strip():
         raise InputError(f"The plan {plan} is empty. A step has the form #E1 = Tool[input].")
     fields = {
-        "workflow": "ask", "question": text_of(question), "docs": docs, "search": search, "short": short,
-        "plan": plan and read_text(plan), "review_plan": review_plan, "tools": tool or None,
+        "workflow": "ask",
+        "question": text_of(question),
+        "docs": docs,
+        "search": search,
+        "short": short,
+        "plan": plan and read_text(plan),
+        "review_plan": review_plan,
+        "tools": tool or None,
         "concurrency": concurrency,
     }
     _start(fields, settings, server, as_json, quiet, out)

@@ -14,7 +14,7 @@ from tercet.models.messages import Message, clip, tokens
 from tercet.nodes.base import RunState, Update, node
 from tercet.nodes.chatchain.code_replies import read_files
 from tercet.nodes.chatchain.fences import blocks
-from tercet.nodes.rewoo.solver import short_prompt
+from tercet.nodes.rewoo.workers import short_prompt
 from tercet.prompts import prompt
 from tercet.tools.index import Index
 
@@ -33,7 +33,7 @@ def plain_call(case: Case, docs: list[str], settings: dict[str, Any]) -> dict[st
         (index := Index(docs)).refresh()
         found = index.search(case.text, PASSAGES, follow_titles=False)
         sources = [{"id": number, **passage} for number, passage in enumerate(found, 1)]
-    evidence = "\n\n".join(f"{source['title']}: {source['text']}" for source in sources)
+    evidence = "\n\n".join(f"{source['title']}: {source['text']}" for source in reversed(sources))
 
     def fit(room: int) -> list[Message]:
         if case.kind == "code":

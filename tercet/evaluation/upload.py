@@ -35,8 +35,11 @@ def upload(rows: Sequence[Result], cases: Sequence[Case], name: str) -> None:
                     system,
                     {"text": texts[row["case"]]},
                     "chain",
-                    id=run, project_name=project.name, reference_example_id=examples[row["case"]],
-                    start_time=ended - timedelta(seconds=row["spent"]["seconds"]), end_time=ended,
+                    id=run,
+                    project_name=project.name,
+                    reference_example_id=examples[row["case"]],
+                    start_time=ended - timedelta(seconds=row["spent"]["seconds"]),
+                    end_time=ended,
                     outputs={"answer": row.get("answer"), **row["spent"]},
                 )
                 for measure, value in row["scores"].items():

@@ -161,7 +161,11 @@ class Caller(Ledger):
             text = str(reply.text).replace("\0", "").encode(errors="replace").decode()  # what every store can hold
             base, earlier = self.run.last_prompts.get(speaker.name, ("", ()))
             call = {
-                "id": key, **who, "model": endpoint.name, "base": base, "reply": text,
+                "id": key,
+                **who,
+                "model": endpoint.name,
+                "base": base,
+                "reply": text,
                 "prompt": journal.pack(request.messages, earlier),
                 "finish": str(finish or ("broken" if endpoint.reports_finish else "stop")).lower(),
                 "constrained": bool(request.schema and endpoint.reports_finish),

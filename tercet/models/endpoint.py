@@ -67,7 +67,7 @@ class Endpoint:
             "langchain_ollama": {"format": request.schema},
             "langchain_ibm": {"response_format": form},
             "langchain_openai": {
-                "extra_body": {**(getattr(self.chat, "extra_body", 0) or {}), "response_format": form}
+                "extra_body": {**(getattr(self.chat, "extra_body", None) or {}), "response_format": form}
             },
         }
         return by_library.get(type(self.chat).__module__.partition(".")[0], {})
@@ -78,7 +78,7 @@ class Endpoint:
         messages = [to_langchain(message) for message in request.messages]
 
         def call() -> BaseMessage:
-            with _slots(type(self)):
+            with _slots(type(self).__name__, self.parallel):
                 reply: BaseMessage = chat.invoke(messages, config, **self.arguments(request))
                 return reply
 
@@ -129,7 +129,7 @@ def connect(spec: str) -> Endpoint:
 
 
 @cache
-def _slots(provider: type[Endpoint]) -> AbstractContextManager[object]:
-    if provider.parallel is None:
+def _slots(provider: str, default: int | None) -> AbstractContextManager[object]:
+    if default is None:
         return nullcontext()
-    return threading.BoundedSemaphore(max(int(number("TERCET_PARALLEL", provider.parallel)), 1))
+    return threading.BoundedSemaphore(max(int(number("TERCET_PARALLEL", default)), 1))

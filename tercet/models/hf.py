@@ -126,11 +126,11 @@ class _Chat(BaseChatModel):
                 written.append(token)
                 text = engine.tokenizer.decode(written, skip_special_tokens=True, clean_up_tokenization_spaces=False)
                 if not text.endswith("\ufffd"):  # half a character
-                    yield ChatGenerationChunk(message=AIMessageChunk(text[len(shown) :]))
+                    yield ChatGenerationChunk(message=AIMessageChunk(content=text[len(shown) :]))
                     shown = text
         usage = {"input_tokens": len(prompt), "output_tokens": len(written), "total_tokens": len(prompt + written)}
         finish = {"finish_reason": "stop" if written[-1] in engine.stops else "length"}
-        yield ChatGenerationChunk(message=AIMessageChunk("", usage_metadata=usage, response_metadata=finish))
+        yield ChatGenerationChunk(message=AIMessageChunk(content="", usage_metadata=usage, response_metadata=finish))
 
 
 class Embedded(Endpoint):

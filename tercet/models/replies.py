@@ -8,7 +8,8 @@ from typing import Any
 
 _FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})", re.MULTILINE)
 _NEGATION = re.compile(
-    r"(?:\b(?:not|but|except|besides|never|no|than|instead of)|n't)(?:\s+(?:be|the|pick|choose))*\W*$|(?:不是|除了|不要)\W*$"
+    r"(?:\b(?:not|but|except|besides|never|no|than|instead of)|n't)(?:\s+(?:be|the|pick|choose))*\W*$"
+    r"|(?:不是|除了|不要)\W*$"
 )
 
 

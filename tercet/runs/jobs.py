@@ -33,8 +33,8 @@ def make_job(fields: Any, settings: dict[str, Any]) -> Job:
     if workflow == "chat" and not options.get("team"):
         raise InputError("team is missing. Name a team file or a bundled team.")
     docs = inputs.get("docs", [])
-    paths = [inputs.get("source"), inputs.get("out"), *(docs if isinstance(docs, list) else [docs])]
-    paths = [path for path in paths if path and isinstance(path, str)]
+    given = [inputs.get("source"), inputs.get("out"), *(docs if isinstance(docs, list) else [docs])]
+    paths = [path for path in given if path and isinstance(path, str)]
     if (
         inputs.get("source")
         and not inputs.get("out")

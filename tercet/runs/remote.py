@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from threading import Event, Thread
 from typing import Any, cast
 from uuid import UUID
 
@@ -14,11 +15,13 @@ from langgraph_sdk import get_sync_client
 from tercet.checkpoints import Run
 from tercet.checkpoints.store import COMMANDS
 from tercet.errors import InputError, TercetError
+from tercet.graphs.workflow import ONCE
 from tercet.models.settings import number
 from tercet.models.usage import total_tokens
 from tercet.nodes.chat.loading import as_json, load_team
 from tercet.runs.runner import GRAPHS, Job, Listener, Result, result_of, token_event
 
+POLL = 2  # seconds
 _STATUSES = {"busy": "running", "error": "error", "interrupted": "waiting"}
 _OPERATORS = {
     "company": "--config",
@@ -73,12 +76,12 @@ class Remote:
 
     def state(self, run: Run) -> dict[str, Any]:
         with self._explained():
-            return dict(self.client.threads.get_state(run["run"])["values"] or {})
+            return cast(dict[str, Any], self.client.threads.get_state(run["run"])["values"] or {})
 
     def result(self, run: Run) -> Result:
         with self._explained():
             state = self.client.threads.get_state(run["run"])
-        return result_of(run, dict(state["values"] or {}), (_pause(state) or {}).get("value"))
+        return result_of(run, cast(dict[str, Any], state["values"] or {}), (_pause(state) or {}).get("value"))
 
     def steps(self, run: Run) -> list[dict[str, Any]]:
         with self._explained():
@@ -116,8 +119,11 @@ class Remote:
         return self._drive(run, listener, command={"resume": {pause["id"]: reply}}, context=settings)
 
     def _drive(self, run: Run, listener: Listener | None, **request: Any) -> Result:
-        thread, failure = run["run"], None
-        modes: Any = ["custom", "messages-tuple"] if listener else ["custom"]
+        """Start the run unless it is under way, and wait for its end.
+
+        The stream only feeds the progress display. It can break, or stay open for ever after a worker has died.
+        """
+        thread, ended, failures = run["run"], Event(), []
         with self._explained():
             if active := self._active(thread):
                 events = self.client.runs.join_stream(thread, active[0])
@@ -125,49 +131,54 @@ class Remote:
                 events = self.client.runs.stream(
                     thread,
                     GRAPHS[run["workflow"]],
-                    config={"configurable": {"once": True}},
-                    stream_mode=modes,
+                    config={"tags": [ONCE]},
+                    stream_mode=["custom", "messages-tuple"] if listener else ["custom"],
                     stream_subgraphs=True,
                     multitask_strategy="reject",
                     on_disconnect="continue",
                     **request,
                 )
-            try:
+                try:
+                    next(events, None)  # sends the request
+                except httpx.HTTPStatusError as error:
+                    if error.response.status_code != 409:  # someone else started it just now
+                        raise
+
+        def relay() -> None:
+            with suppress(httpx.HTTPError):
                 for event, data, *_ in events:
-                    if self._stopping:
-                        break
                     if event == "error":
-                        failure = data.get("message")
+                        failures.append(data.get("message"))
                     elif listener and event.startswith("custom"):
                         listener(data)
                     elif listener and event.startswith("messages") and isinstance(data[0]["content"], str):
                         listener(token_event(data[0]["content"], data[-1]))
-            except httpx.TransportError:
-                pass  # the run does not depend on this connection
-            except httpx.HTTPStatusError as error:
-                if error.response.status_code != 409:  # someone else started it just now
-                    raise
-        found = self._wait(thread)
+            ended.set()
+
+        Thread(target=relay, daemon=True).start()
+        found = self._wait(thread, ended)
         if found["status"] == "error":
             with suppress(httpx.HTTPError):
                 latest = cast(dict[str, Any], self.client.runs.list(thread, limit=1)[0])
-                found["error"] = latest.get("error_message") or failure or found["error"]
+                found["error"] = latest.get("error_message") or next(iter(failures), found["error"])
         return self.result(found)
 
-    def _wait(self, thread: str) -> Run:
+    def _wait(self, thread: str, ended: Event) -> Run:
         patience = number("TERCET_RECONNECT", 60)
         deadline = time.monotonic() + patience
         while True:
+            streaming = not ended.wait(POLL)
             try:
                 with self._explained():
                     busy = self._active(thread)
                 if not busy or self._stopping:
+                    ended.wait(POLL * streaming)  # for the last of the progress
                     return self.find(thread)
                 deadline = time.monotonic() + patience
             except TercetError:
                 if time.monotonic() > deadline or self._stopping:
                     raise
-            time.sleep(0.5)
+            time.sleep(0 if streaming else POLL / 2)
 
     def _active(self, thread: str) -> list[str]:
         return [run["run_id"] for run in self.client.runs.list(thread) if run["status"] in ("pending", "running")]

@@ -44,7 +44,9 @@ def result_of(run: Run, values: Mapping[str, Any], pause: Any) -> Result:
     """The run's result as `--json` prints it. `pause` is the question that it waits on, if any."""
     status = run["status"]
     result = {
-        "run": run["run"], "workflow": run["workflow"], "status": status,
+        "run": run["run"],
+        "workflow": run["workflow"],
+        "status": status,
         "stop_reason": values.get("stop_reason") or _REASONS.get(status, status),
         "usage": values.get("usage") or NOTHING,
         **{key: values.get(key, empty) for key, empty in OUTPUTS[run["workflow"]].items()},

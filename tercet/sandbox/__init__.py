@@ -76,7 +76,10 @@ class Sandbox:
             **dict.fromkeys(("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"), "dummy"),
             **dict.fromkeys(("PYTHONUTF8", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "OMP_NUM_THREADS"), "1"),
             **dict.fromkeys(("PYGAME_HIDE_SUPPORT_PROMPT", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "NO_COLOR"), "1"),
-            "LANG": "C.UTF-8", "MPLBACKEND": "Agg", "QT_QPA_PLATFORM": "offscreen", "OPENSSL_CONF": "/dev/null",
+            "LANG": "C.UTF-8",
+            "MPLBACKEND": "Agg",
+            "QT_QPA_PLATFORM": "offscreen",
+            "OPENSSL_CONF": "/dev/null",
         }
         job = {
             **vars(self),

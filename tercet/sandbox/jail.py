@@ -95,7 +95,7 @@ def confine(job: Job, private: bool) -> None:
     readable += [folder for folder in sys.path if folder.endswith("-packages")]
     writable = [Path(job["folder"]).parent, "/dev/null", *(["/dev/shm"] if private else [])]
     for paths, mode in (readable, nono.AccessMode.READ), (writable, nono.AccessMode.READ_WRITE):
-        for path in filter(Path.exists, map(Path, paths)):
+        for path in (Path(str(each)) for each in paths if Path(str(each)).exists()):
             (grants.allow_path if path.is_dir() else grants.allow_file)(str(path), mode)
     if private or job["network"]:
         nono.apply(grants)
@@ -178,7 +178,9 @@ def run(job: Job, private: bool) -> Job:
     stdin, stdout, stderr = job["streams"]
     process = subprocess.Popen(
         job["command"],
-        stdin=stdin, stdout=stdout, stderr=stderr,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
         cwd=job["folder"],
         env=job["environment"],
         preexec_fn=prepare,

@@ -1,10 +1,9 @@
 """The server's own part: the guard, the list of runs, and sharing runs with the command line."""
 
 import asyncio
-import logging
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from uuid import UUID
 
@@ -36,7 +35,13 @@ class _Threads:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         _, section, wanted, *_ = f"{scope.get('path', '')}//".split("/")
-        if self.store and section == "threads" and wanted and wanted not in self.known and scope.get("root_path") != "/noauth":
+        if (
+            self.store
+            and section == "threads"
+            and wanted
+            and wanted not in self.known
+            and scope.get("root_path") != "/noauth"
+        ):
             await self._register(self.store, wanted)
         await self.app(scope, receive, send)
 

@@ -57,7 +57,8 @@ def _text(path: Path, problems: list[str]) -> Iterator[Passage]:
 
 
 def _html(path: Path, problems: list[str]) -> Iterator[Passage]:
-    from bs4 import BeautifulSoup, NavigableString
+    from bs4 import BeautifulSoup
+    from bs4.element import NavigableString
 
     page = BeautifulSoup(path.read_bytes(), "html.parser")
     title = page.title.get_text(strip=True) if page.title else path.stem
@@ -190,5 +191,6 @@ _READERS: dict[str, Callable[[Path, list[str]], Iterator[Passage]]] = {
     **dict.fromkeys((".html", ".htm", ".xhtml"), _html),
     **dict.fromkeys((".csv", ".tsv"), _table),
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
-    ".pdf": _pdf, ".docx": _word,
+    ".pdf": _pdf,
+    ".docx": _word,
 }

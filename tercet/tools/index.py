@@ -18,7 +18,8 @@ from tercet.tools.passages import STOP_WORDS, Passage, keywords, words
 _VERSION = 1  # of the tables and of how files are read; another version gets another index
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT, problems TEXT, length INTEGER);
-    CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, path TEXT, name TEXT, title TEXT, location TEXT, text TEXT);
+    CREATE TABLE IF NOT EXISTS passages (
+        id INTEGER PRIMARY KEY, path TEXT, name TEXT, title TEXT, location TEXT, text TEXT);
     CREATE INDEX IF NOT EXISTS by_path ON passages (path);
     CREATE INDEX IF NOT EXISTS by_name ON passages (name);
     CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(title, text, content='', tokenize='porter unicode61');
@@ -114,7 +115,8 @@ def _matches(db: sqlite3.Connection, query: str) -> dict[int, float]:
     terms = (keywords(query) or words(query))[:64]
     # Quoted, so that nothing in a query is FTS syntax. A lone character of an unspaced script starts a pair.
     match = " OR ".join(f'"{term}"' + "*" * (len(term) == 1 and term > "\u0e00") for term in terms)
-    ranking = f"SELECT rowid, -bm25(terms, {TITLE_WEIGHT}, 1) AS score FROM terms WHERE terms MATCH ? ORDER BY score DESC LIMIT 300"
+    ranking = f"SELECT rowid, -bm25(terms, {TITLE_WEIGHT}, 1) AS score FROM terms WHERE terms MATCH ?"
+    ranking += " ORDER BY score DESC LIMIT 300"
     plain: dict[int, float] = dict(db.execute(ranking, [match])) if terms else {}
     best = max(plain.values(), default=1)
     return {row: score / best for row, score in plain.items()}

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 from typing import TypedDict
 
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
@@ -32,9 +33,10 @@ def keywords(text: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     """Split at the ends of sentences and lines, keeping every character. A citation stays with its sentence."""
-    ending = r"(?<![A-Z])(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!^\d)[.!?][\"”')]*(?: *\[\d+\])*(?:\s+|$)|[。！？](?:\[\d+\])*|\n+"
+    no_abbreviation = r"(?<![A-Z])(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!^\d)"
+    ending = no_abbreviation + r"[.!?][\"”')]*(?: *\[\d+\])*(?:\s+|$)|[。！？](?:\[\d+\])*|\n+"
     cuts = [0, *(end.end() for end in re.finditer(ending, text, re.M)), len(text)]
-    return [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False) if start < end]
+    return [text[start:end] for start, end in pairwise(cuts) if start < end]
 
 
 def _pairs(run: str) -> str:

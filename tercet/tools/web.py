@@ -48,7 +48,7 @@ def search_web(service: str, query: str, count: int, urls: Mapping[str, str]) ->
         if isinstance(error, InputError):
             raise
         raise Unavailable(f"{service} gave a reply that cannot be read.") from None
-    return [{"title": title or link, "location": link, "text": text} for title, link, text in found if text][:count]
+    return [Passage(title=title or link, location=link, text=text) for title, link, text in found if text][:count]
 
 
 def _serper(url: str, query: str, count: int) -> list[tuple[str, str, str]]:

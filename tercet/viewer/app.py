@@ -28,7 +28,10 @@ def make_app(source: Local | Report) -> Starlette:
 
         def runs(request: Request) -> Response:
             wanted = request.query_params.get("q", "").casefold().split()
-            texts = ((run, f"{run['run']} {run['workflow']} {run['status']} {run['verdict'] or ''} {run['task']}") for run in source.runs())
+            texts = (
+                (run, f"{run['run']} {run['workflow']} {run['status']} {run['verdict'] or ''} {run['task']}")
+                for run in source.runs()
+            )
             found = [run for run, text in texts if all(word in text.casefold() for word in wanted)]
             return JSONResponse({"runs": found[:LISTED], "total": len(found)})
 

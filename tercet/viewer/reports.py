@@ -39,8 +39,12 @@ def folder_report(folder: Path) -> Report:
     if not record(LOG).is_file():
         raise InputError(f"{folder} has no {LOG}. Name a folder that `tercet build` made.")
     try:
-        turns, calls = ([json.loads(line) for _, line in numbered_lines(record(name), MAX_BATCH_BYTES)] for name in (LOG, CALLS))
-        company = load_company({name: read_config(record(name)) for name in FILES} if record(FILES[0]).exists() else "default")
+        turns, calls = (
+            [json.loads(line) for _, line in numbered_lines(record(name), MAX_BATCH_BYTES)] for name in (LOG, CALLS)
+        )
+        company = load_company(
+            {name: read_config(record(name)) for name in FILES} if record(FILES[0]).exists() else "default"
+        )
         state = {**read_config(record(SUMMARY)), "dialogue": turns, "company": company.configs}
         run = {"run": folder.resolve().name, "workflow": "build", "task": state["task"], "status": "done"}
         return _report(run, state, calls, chatchain.build_graph(company=company.configs))
@@ -54,14 +58,19 @@ def company_report(name: str) -> Report:
     return _report(run, {"company": configs}, [], chatchain.build_graph(company=configs))
 
 
-def _report(run: Mapping[str, Any], state: Mapping[str, Any], calls: Sequence[dict[str, Any]], graph: Workflow) -> Report:
+def _report(
+    run: Mapping[str, Any], state: Mapping[str, Any], calls: Sequence[dict[str, Any]], graph: Workflow
+) -> Report:
     turns = _with_calls(dialogue(run["workflow"], state), calls)
     before: dict[str, str] = {}
     for turn, files in list(history(turns)):
         turn["node"] = "person" if turn.get("by_person") else _NODES.get(turn["phase"], turn["phase"])
         turn["html"] = f"<pre>{code(turn['text'], 'text')}</pre>" if turn.get("plain") else markdown(turn["text"])
         turn["files"] = {
-            name: {"html": None if text is None else code(text, name.rpartition(".")[2]), "diff": diff(before.get(name), text) if name in before else None}
+            name: {
+                "html": None if text is None else code(text, name.rpartition(".")[2]),
+                "diff": diff(before.get(name), text) if name in before else None,
+            }
             for name, text in turn.get("files", {}).items()
         }
         before = files
@@ -71,7 +80,9 @@ def _report(run: Mapping[str, Any], state: Mapping[str, Any], calls: Sequence[di
         "run": run,
         "turns": turns,
         "calls": {call["id"]: call for call in calls},
-        "usage": reduce(usage.add, map(usage.of_call, calls), usage.NOTHING) if calls else state.get("usage") or usage.NOTHING,
+        "usage": reduce(usage.add, map(usage.of_call, calls), usage.NOTHING)
+        if calls
+        else state.get("usage") or usage.NOTHING,
         "graph": _drawing(graph),
         "chain": _chain(load_company(state["company"])) if state.get("company") else [],
         **{key: state[key] for key in _SHOWN if key in state},
@@ -91,7 +102,9 @@ def _with_calls(turns: list[Turn], calls: Sequence[dict[str, Any]]) -> list[Turn
         loose.append(call)
         if turn := last_calls.get(call["id"]):
             turn["calls"], loose = [each["id"] for each in loose], []
-    return turns + [{"phase": call["phase"], "agent": call["agent"], "text": call["reply"], "calls": [call["id"]]} for call in loose]
+    return turns + [
+        {"phase": call["phase"], "agent": call["agent"], "text": call["reply"], "calls": [call["id"]]} for call in loose
+    ]
 
 
 def _drawing(graph: Workflow) -> dict[str, Any]:

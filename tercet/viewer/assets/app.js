@@ -43,7 +43,7 @@ function age(since) {
 }
 
 function listPage() {
-  const results = h(), url = () => `api/runs?${new URLSearchParams({ q: search.value })}`;
+  const results = h(""), url = () => `api/runs?${new URLSearchParams({ q: search.value })}`;
   const search = h("input", { type: "search", placeholder: "Search runs", "aria-label": "Search runs", value: chosen().get("q") });
   let last;
   const show = ({ runs, total }) => {
