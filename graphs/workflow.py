@@ -1,6 +1,5 @@
 """A compiled graph that checks its input, holds its run's lock and keeps the list of runs true."""
 
-import asyncio
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, aclosing, contextmanager
@@ -22,6 +21,7 @@ from tercet.files import load_env
 from tercet.models.ledger import Invocation, Ledger
 from tercet.models.settings import OBJECT, Settings, chosen
 from tercet.models.usage import Usage
+from tercet.nodes.base import in_thread
 
 Model = str | BaseChatModel | None
 Saver = BaseCheckpointSaver[Any] | None
@@ -89,20 +89,20 @@ class Workflow(Compiled):
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> AsyncIterator[Any]:
         stack = ExitStack()
-        graph, arguments = await asyncio.to_thread(stack.enter_context, self._invocation(input, config, kwargs))
+        graph, arguments = await in_thread(stack.enter_context, self._invocation(input, config, kwargs))
         try:
             async with aclosing(cast(AsyncGenerator[Any, None], Compiled.astream(graph, **arguments))) as events:
                 async for event in events:
                     yield event
         except BaseException as error:
-            await asyncio.to_thread(stack.__exit__, type(error), error, error.__traceback__)
+            await in_thread(stack.__exit__, type(error), error, error.__traceback__)
             raise
-        await asyncio.to_thread(stack.close)
+        await in_thread(stack.close)
 
     async def aget_state(self, config: RunnableConfig, *, subgraphs: bool = False) -> StateSnapshot:
         """The state as the run's own graph reads it: another company has other nodes to run next."""
         config = ensure_config(self.config, config)
-        graph = await asyncio.to_thread(self.as_stored, config)
+        graph = await in_thread(self.as_stored, config)
         return await Compiled.aget_state(graph, config, subgraphs=subgraphs)
 
     def as_stored(self, config: RunnableConfig) -> "Workflow":

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Annotated, Any, TypedDict
+from functools import partial
+from typing import Annotated, Any, TypedDict, TypeVar
 
 from langchain_core.runnables.config import run_in_executor
 from langgraph.channels.delta import DeltaChannel
@@ -19,10 +20,10 @@ from tercet.models.caller import Caller
 from tercet.models.ledger import Invocation
 from tercet.models.settings import from_environment
 
+T = TypeVar("T")
 Update = dict[str, Any]
 Step = Callable[[Any, Caller], Update]
 
-# Under `ainvoke`, LangGraph would run our blocking nodes on the event loop's default pool of a handful of threads.
 _THREADS = ThreadPoolExecutor(1024, thread_name_prefix="tercet")
 
 
@@ -104,6 +105,11 @@ def node(step: Step, phase: str, *, first: bool = False) -> RunnableCallable:
         return update
 
     async def arun(state: Any, runtime: Runtime[Invocation]) -> Update:
-        return await run_in_executor(_THREADS, copy_context().run, run, state, runtime)
+        return await in_thread(run, state, runtime)
 
     return RunnableCallable(run, arun, name=phase, trace=False)
+
+
+async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
+    """Blocking work stays off the event loop's default pool: it has a handful of threads, and savers wait for them."""
+    return await run_in_executor(_THREADS, partial(copy_context().run, function, *arguments))

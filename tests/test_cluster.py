@@ -46,7 +46,7 @@ def test_every_command_on_postgres_and_across_its_restart(cli, server, monkeypat
         assert cli("build", "Double it.", "--max-calls", 4).returncode == 1
         postgres.control("restart")
         assert cli("resume", "last", "--max-calls", 9, "--json").json["usage"]["calls"] == len(server.chats) == 6
-        assert cli("fork", "last", "--at", 4, "--json").json["verdict"] == "verified"
+        assert cli("fork", "last", "--at", 4, "--max-calls", 9, "--json").json["verdict"] == "verified"
         for command in ["export", "last", "copy"], ["show", "last", "--html", "run.html"], ["delete", "last"]:
             assert cli(*command).returncode == 0
         assert len(cli("runs", "--json").json) == 1
