@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +29,16 @@ except ImportError:
 DEFAULT_WINDOW = 16_384  # attention over a longer prompt takes minutes on a processor
 
 
+class _Widened(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Multiplies in 32 bits. A processor without 16-bit arithmetic then reads a prompt several times as fast."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function not in (torch.nn.functional.linear, torch.nn.functional.scaled_dot_product_attention):
+            return function(*args, **(kwargs or {}))
+        wide = [each.float() if getattr(each, "dtype", None) == args[0].dtype else each for each in args]
+        return function(*wide, **(kwargs or {})).to(args[0].dtype)
+
+
 class _Engine:
     """The weights, and the key-value cache of the last call, whose prefix the next call often shares."""
 
@@ -39,6 +50,8 @@ class _Engine:
         self.model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="auto").to(device).eval()
         stops = self.model.generation_config.eos_token_id
         self.stops = {self.tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
+        native = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        self.widens = device == "cpu" and not native
         self.lock = threading.Lock()
         self.cache: Any = None
         self.cached: list[int] = []
@@ -59,7 +72,7 @@ class _Engine:
         cache, seen = self._reusable(prompt)
         sequence = list(prompt)
         for _ in range(limit):
-            with torch.inference_mode():
+            with torch.inference_mode(), _Widened() if self.widens and len(sequence) - seen > 8 else nullcontext():
                 fresh = torch.tensor([sequence[seen:]], device=self.model.device)
                 output = self.model(fresh, past_key_values=cache, use_cache=True, logits_to_keep=1)
                 cache, seen, logits = output.past_key_values, len(sequence), output.logits[0, -1].float().cpu()
