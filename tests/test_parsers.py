@@ -107,6 +107,8 @@ def test_a_conclusion_in_any_spelling(reply):
         ("Good work. **<INFO> Finished**\n", True),
         ("<INFO> FINISHED.", True),
         ("Finished", True),
+        ("**LGTM**\n\nThe names could be shorter.", True),
+        ("Finished games are not saved.\nSave them.", False),
         ("Fix the loop. Once it is fixed I will say <INFO> Finished", False),
         ("<INFO> Not finished", False),
         ("The game is never finished.", False),

@@ -22,8 +22,9 @@ def conclusion(reply: str) -> str | None:
 
 
 def approves(reply: str) -> bool:
-    said = conclusion(reply)
-    return bool(_APPROVAL.match(said) if said else _APPROVAL.fullmatch(reply.strip(" \n*_`.!")))
+    """With no `<INFO>`, the approval must be the whole first line, as in "LGTM" above some remarks."""
+    said, first = conclusion(reply), reply.strip().partition("\n")[0]
+    return bool(_APPROVAL.match(said) if said else _APPROVAL.fullmatch(first.strip(" \r*_`.!")))
 
 
 def is_question(reply: str) -> bool:
