@@ -17,7 +17,7 @@ from langgraph.types import StateSnapshot
 from langgraph.utils.config import ensure_config
 
 from tercet.errors import known_keys
-from tercet.files import load_env
+from tercet.files import allowed_folders, load_env
 from tercet.models.ledger import Invocation, Ledger
 from tercet.models.settings import OBJECT, Settings, chosen
 from tercet.models.usage import Usage
@@ -149,10 +149,12 @@ class Workflow(Compiled):
                 title = input = None  # the same submission again: carry on with it
             graph = self if title else self.as_stored(config)
             recipe = graph.recipe
-            # A model folder that the operator named is theirs to read.
+            # The model folders and the warehouse that the operator named are theirs to use.
             named = [os.getenv("TERCET_MODEL"), recipe.built.get("model"), *recipe.built.get("models", {}).values()]
-            folders = [str(Path(name[3:]).expanduser().resolve()) for name in named if name and name[:3] == "hf:"]
-            invocation = Invocation(recipe.built, overrides, recipe.objects, [*recipe.stored["allow"], *folders], saver)
+            own = [name[3:] for name in named if name and name[:3] == "hf:"]
+            folders = allowed_folders([*own, os.getenv("TERCET_WAREHOUSE", "")])
+            allow = list(dict.fromkeys(recipe.stored["allow"] + folders))
+            invocation = Invocation(recipe.built, overrides, recipe.objects, allow, saver)
             if parent:
                 invocation.parent, invocation.report = parent, parent.run.report
                 invocation.objects, invocation.allow = parent.run.objects, parent.run.allow

@@ -13,7 +13,7 @@ from tercet.nodes.chatchain.state import Files
 
 MAX_FILES = 5000
 MAX_BYTES = 50_000_000
-_NEVER = {".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", ".DS_Store", "WareHouse", ".warehouse"}
+_NEVER = {".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", ".DS_Store", "WareHouse"}
 _CACHE = re.compile(r"\.\w+_cache|\.tox")
 
 

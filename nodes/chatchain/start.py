@@ -68,7 +68,7 @@ def start(options: Options, state: BuildState, caller: Caller) -> Update:
 
 
 def _new_folder(state: BuildState, source: Path | None, allow: Any) -> str:
-    store = Path(os.environ.get("TERCET_WAREHOUSE") or "WareHouse")
+    store = Path(os.environ.get("TERCET_WAREHOUSE") or "WareHouse").expanduser()
     if not any(store.resolve().is_relative_to(folder) for folder in allow):
         store = Path(allow[0], store.name)
     if source and store.resolve().is_relative_to(source):

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tercet.checkpoints import Store, open_store
 from tercet.errors import TercetError
+from tercet.files import home
 from tercet.graphs.workflow import Workflow
 from tercet.runs.runner import GRAPHS
 from tercet.server.guard import Guard, listed
@@ -69,8 +70,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         # Aegra brings its own saver, on the same tables. Ours adds the list of runs and their locks.
         Workflow.registry = store = await asyncio.to_thread(open_store, os.environ["DATABASE_URL"])
     else:
-        # A new .py file restarts `langgraph dev`, unless it is in a dot-folder.
-        os.environ.setdefault("TERCET_WAREHOUSE", ".warehouse")
+        # A new .py file anywhere under the project, even in a dot-folder, restarts `langgraph dev`.
+        os.environ.setdefault("TERCET_WAREHOUSE", str(await asyncio.to_thread(home) / "WareHouse"))
         _Threads.store = store = await asyncio.to_thread(open_store)
     yield
     await asyncio.to_thread(store.close)
