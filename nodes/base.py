@@ -11,9 +11,8 @@ from langgraph.channels.delta import DeltaChannel
 from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 from langgraph.utils.runnable import RunnableCallable
-from pydantic import AfterValidator, BaseModel, model_validator
+from pydantic import AfterValidator
 
-from tercet.errors import known_keys
 from tercet.files import MAX_TEXT
 from tercet.models import usage
 from tercet.models.caller import Caller
@@ -64,15 +63,6 @@ class RunOutput(TypedDict):
 
 class RunState(RunOutput):
     settings: Annotated[dict[str, Any], lambda old, new: new]  # parallel nodes may each write the same override
-
-
-class Input(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def _known(cls, data: Any) -> Any:
-        """Refuse unknown keys, and take a field that Studio's form left empty as absent."""
-        data = known_keys(data, cls.model_fields)
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 def checked_text(text: str) -> str:

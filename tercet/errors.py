@@ -2,11 +2,12 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -52,6 +53,16 @@ def validated(model: type[Model], data: Any, where: str) -> Model:
         raise InputError(": ".join(filter(None, [where, key, problem]))) from None
 
 
+class Strict(BaseModel):
+    """Takes its keys in any spelling, refuses unknown ones, and takes one that was left empty as absent."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known(cls, data: Any) -> Any:
+        data = known_keys(data, cls.model_fields)
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
 def known_keys(data: Any, keys: Iterable[str]) -> Any:
     """Respell a mapping's keys as in `keys`, whatever their case, and refuse the others."""
     if not isinstance(data, dict):
@@ -60,11 +71,15 @@ def known_keys(data: Any, keys: Iterable[str]) -> Any:
 
 
 def spelled(word: str, options: Iterable[str], what: str) -> str:
-    """The option that `word` is, apart from letter case and separators."""
+    """The option that `word` is, apart from letter case, separators and Unicode form."""
     options = list(options)
     if word in options:
         return word
     for option in options:
-        if re.sub(r"[\s_-]", "", option).casefold() == re.sub(r"[\s_-]", "", word).casefold():
+        if _bare(option) == _bare(word):
             return option
     raise InputError(f"unknown {what} {word!r}. {suggest(word, options)}")
+
+
+def _bare(word: str) -> str:
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", word)).casefold()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable
 from fnmatch import fnmatch
@@ -59,24 +60,46 @@ def read_text(path: str | Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
+class _Yaml(yaml.SafeLoader):
+    """Refuses a key that is given twice, as after a forgotten dash, and keeps an agent called No from being False."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+_Yaml.add_constructor(
+    "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)
+)
+
+
 def read_config(path: str | Path) -> Any:
     """The data in a JSON or YAML file."""
-    text = read_text(path)
+    if not (text := read_text(path)).strip():
+        raise InputError(f"{path} is empty.")
     try:
-        return json.loads(text) if str(path).lower().endswith(".json") else yaml.safe_load(text)
+        return json.loads(text) if str(path).lower().endswith(".json") else yaml.load(text, _Yaml)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+        line, problem = error.lineno, f"not valid JSON, which has no comments or trailing commas: {error.msg}"
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, RecursionError):
+        line, problem = error.problem_mark.line + 1 if error.problem_mark else 1, f"not valid YAML: {error.problem}"
+    except (yaml.YAMLError, ValueError, RecursionError):
         raise InputError(f"{path} is not valid YAML or JSON.") from None
+    # Quoted, so that a tab or a no-break space shows.
+    near = "\n".join(text.split("\n")[max(line - 2, 0) : line])[-160:]
+    raise InputError(f"{path}, line {line}: {problem}. Near: {near!r}")
 
 
 def numbered_lines(path: str | Path, max_bytes: int) -> list[tuple[int, str]]:
     """The lines of a JSON Lines file that are not blank. U+2028 may stand inside one, so only LF splits."""
-    lines = enumerate(read_text(path, max_bytes).split("\n"), 1)
-    return [(number, line.strip()) for number, line in lines if line.strip()]
+    text = read_text(path, max_bytes)
+    if re.match(r"\s*\[\s*\{", text) and text.rstrip().endswith("]"):
+        raise InputError(f"{path} is a JSON array. Save it as JSON Lines: one object on each line.")
+    return [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

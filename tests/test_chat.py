@@ -262,7 +262,10 @@ def test_a_team_as_input_runs_no_code_that_was_not_allowed(power, monkeypatch):
         ("agents: [{name: Anne}]\nsender: Ann", "sender.*Did you mean 'Anne'"),
         ("agents: [{name: A}, {name: A}]", "used twice"),
         ("agents:\n\t- name: A", "team.yaml, line 2"),
-        ("", "team.yaml: expected keys"),
+        ("agents:\n- name: A\n  name: B\n", "line 3.*'name' is given twice"),
+        ("agents:\n- name:\xa0A\n  system_message: Hi\n", r"line 3.*name:.xa0A"),
+        ("- name: A", "team.yaml: expected keys"),
+        ("", "team.yaml is empty"),
     ],
 )
 def test_a_mistake_in_a_team_file(text, problem):
@@ -273,3 +276,8 @@ def test_a_mistake_in_a_team_file(text, problem):
 def test_a_team_file_as_windows_saves_it():
     write("Team.YML", "\ufeffAgents:\r\n\r\n- Name: 編輯\r\n  System Message: Edit.\r\nMax_Round: '1'\r\n")
     assert speakers(build_graph(Script().model).invoke({"team": "Team.YML", "message": "Go."})) == "編輯"
+
+
+def test_yaml_keeps_yes_and_no_as_names_and_takes_empty_values_as_absent():
+    write("t.yaml", "agents:\n- name: Yes\n  system_message:\n- name: No\n  code_execution_config: off\nmax_round: 2")
+    assert speakers(build_graph(Script().model).invoke({"team": "t.yaml", "message": "Go."})) == "YesNo"

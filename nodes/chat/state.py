@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from langchain_core.messages import BaseMessage
 from pydantic import Field
 
+from tercet.errors import Strict
 from tercet.models.ledger import Ledger
-from tercet.nodes.base import MERGE, REPLACE, Input, RunOutput, RunState, by_changes
+from tercet.nodes.base import MERGE, REPLACE, RunOutput, RunState, by_changes
 from tercet.nodes.chat.loading import as_json, check_allowed, load_team
 from tercet.nodes.chat.team import Team
 
@@ -30,7 +31,7 @@ def _plain(given: BaseMessage) -> ChatMessage:
 MESSAGES = by_changes(_extend)
 
 
-class ChatInput(Input):
+class ChatInput(Strict):
     team: str | dict[str, Any] = Field("", description="joke, guess, tutor or email; a team file; or a team as JSON.")
     message: str = Field("", description="The opening message. A bundled team has one of its own.")
     messages: Annotated[list[Any], MESSAGES] = Field([], description="In place of message, as chat mode sends it.")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import regex
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
-from tercet.errors import known_keys, spelled
+from tercet.errors import Strict, known_keys, spelled
 from tercet.models.settings import full_name
 
 METHODS = ("auto", "round_robin", "random", "manual")
@@ -26,16 +26,11 @@ def _name(value: Any) -> Any:
 Name = Annotated[str, BeforeValidator(_name), Field(min_length=1, max_length=200)]
 
 
-class _Part(BaseModel):
+class _Part(Strict):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     # A word, `{"pattern": ...}`, `{"function": "module:name"}`, or a callable that is given the message as a dict.
     is_termination_msg: Any = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known(cls, data: Any) -> Any:
-        return known_keys(data, cls.model_fields)
 
     @field_validator("is_termination_msg")
     @classmethod
@@ -55,14 +50,16 @@ class _Part(BaseModel):
         return {kind: str(text)}
 
 
-class Execution(BaseModel):
+class Execution(Strict):
     network: bool = False
     timeout: float = Field(60, gt=0, le=3600)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _known(cls, data: Any) -> Any:
-        return known_keys({} if data is True else data, cls.model_fields)
+
+def _switched(value: Any) -> Any:
+    """In place of its settings, a yes or a no."""
+    if isinstance(value, bool | str):
+        return {} if TypeAdapter(bool).validate_python(value) else None
+    return value
 
 
 class Agent(_Part):
@@ -78,9 +75,7 @@ class Agent(_Part):
     human_input_mode: Annotated[Literal["ALWAYS", "TERMINATE", "NEVER"], _one_of("ALWAYS", "TERMINATE", "NEVER")] = (
         "NEVER"
     )
-    code_execution_config: Annotated[
-        Execution | None, BeforeValidator(lambda value: None if value is False else value)
-    ] = None
+    code_execution_config: Annotated[Execution | None, BeforeValidator(_switched)] = None
     function: Callable[[list[dict[str, Any]]], object] | str | None = None  # given the messages; returns the reply
 
     def __init__(self, name: str | None = None, system_message: str = "", **fields: Any) -> None:

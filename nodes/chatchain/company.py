@@ -6,9 +6,9 @@ from pathlib import Path
 from string import Formatter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, RootModel, model_validator
+from pydantic import BeforeValidator, Field, RootModel, model_validator
 
-from tercet.errors import InputError, known_keys, spelled, suggest, validated
+from tercet.errors import InputError, Strict, spelled, suggest, validated
 from tercet.files import read_config
 from tercet.prompts import FOLDER
 
@@ -34,14 +34,7 @@ PLACEHOLDERS = (
 Lines = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-class _Strict(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def _known(cls, data: Any) -> Any:
-        return known_keys(data, cls.model_fields)
-
-
-class Step(_Strict):
+class Step(Strict):
     phase: str = Field(pattern=r"^\w[\w -]*$")
     phaseType: Annotated[str, BeforeValidator(lambda v: spelled(str(v), ("SimplePhase", "ComposedPhase"), "type"))]
     max_turn_step: int = Field(1, le=100)
@@ -58,7 +51,7 @@ class Step(_Strict):
         return self
 
 
-class Chain(_Strict):
+class Chain(Strict):
     chain: list[Step] = Field(min_length=1, max_length=200)
     recruitments: list[str] = []
     background_prompt: str = ""
@@ -72,7 +65,7 @@ class Chain(_Strict):
     with_memory: bool = False
 
 
-class Phase(_Strict):
+class Phase(Strict):
     assistant_role_name: str
     user_role_name: str
     phase_prompt: Lines

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tercet.nodes.base import APPEND, MERGE, REPLACE, Input, RunOutput, RunState, Text
+from tercet.errors import Strict
+from tercet.nodes.base import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
 from tercet.nodes.chatchain.company import Company
 from tercet.sandbox import Sandbox
 
@@ -16,7 +17,7 @@ Changes = dict[str, str | None]  # None removes a file
 Turn = dict[str, Any]
 
 
-class BuildInput(Input):
+class BuildInput(Strict):
     task: Text = Field(description="What to build, in a sentence or more. Examples in it become binding checks.")
     name: str = Field("project", max_length=80, description="The project's name.")
     org: str = Field("tercet", max_length=80, description="The organisation, used in the folder's name.")

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 from langchain_core.tools import BaseTool
 from pydantic import BeforeValidator, Field
 
+from tercet.errors import Strict
 from tercet.files import MAX_TEXT
-from tercet.nodes.base import MERGE, REPLACE, Input, RunOutput, RunState, Text
+from tercet.nodes.base import MERGE, REPLACE, RunOutput, RunState, Text
 from tercet.tools.passages import Passage
 
 
@@ -28,7 +29,7 @@ class Source(Passage):
     steps: list[str]  # the steps that retrieved it; none if the search for the question itself did
 
 
-class AskInput(Input):
+class AskInput(Strict):
     question: Text = Field(description="A question, or what to summarise.")
     docs: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = Field(
         [], description="Files and folders to search."

@@ -22,7 +22,11 @@ def upload(rows: Sequence[Result], cases: Sequence[Case], name: str) -> None:
         client.create_examples(
             dataset_id=dataset.id,
             examples=[
-                {"id": examples[case.id], "inputs": {"text": case.text}, "outputs": {"expected": case.expected}}
+                {
+                    "id": examples[case.id],
+                    "inputs": {"text": case.text},
+                    "reference_outputs": {"expected": case.expected},
+                }
                 for case in cases
             ],
         )

@@ -118,8 +118,9 @@ def _table(path: Path, problems: list[str]) -> Iterator[Passage]:
         if any(cells := [cell.strip() for cell in row]) and not (start == 1 and cells[0].startswith("sep=")):
             filled.append((start, cells))
         start = rows.line_num + 1
-    # A spreadsheet may have a title above its header, which is the first row to fill more than one column.
-    at = next((i for i, (_, cells) in enumerate(filled[:10]) if sum(map(bool, cells)) > 1), 0)
+    # A spreadsheet may have titles above its header, which is the first row to fill about all of the columns.
+    counts = [sum(map(bool, cells)) for _, cells in filled[:10]]
+    at = next((i for i, count in enumerate(counts) if count >= max(2, max(counts) * 2 / 3)), 0)
     yield from _grouped(path, path.stem, "line", ((line, " ".join(cells)) for line, cells in filled[:at]))
     for line, cells in filled[at + 1 :]:
         header = [*filled[at][1], *(f"column {i + 1}" for i in range(len(filled[at][1]), len(cells)))]
