@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
@@ -98,7 +98,10 @@ class Caller(Ledger):
                 return read(reply.text)
             except ValueError as error:
                 reason = str(error)
-            asked = _followed(prompt, reply.text, template("models.again", reason=reason))
+            if is_looping(reply.text.removesuffix(CUT_OFF)):  # shown its loop, or asked the same way, it loops again
+                speaker = replace(speaker, variation=speaker.variation + 1000)
+            else:
+                asked = _followed(prompt, reply.text, template("models.again", reason=reason))
         raise Unusable(reason, reply.text)
 
     def _fitted(self, speaker: Speaker, prompt: Prompt, schema: dict[str, Any] | None) -> journal.Record:

@@ -14,6 +14,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from tercet.models.endpoint import Endpoint, Request
 from tercet.models.faults import ModelError, Overflow
+from tercet.models.replies import is_looping
 
 try:
     import llguidance
@@ -141,6 +142,8 @@ class _Chat(BaseChatModel):
                 if not text.endswith("\ufffd"):  # half a character
                     yield ChatGenerationChunk(message=AIMessageChunk(content=text[len(shown) :]))
                     shown = text
+                if is_looping(text, least=2500):  # longer than the rows of a map or a table are likely to repeat
+                    break
         usage = {"input_tokens": len(prompt), "output_tokens": len(written), "total_tokens": len(prompt + written)}
         finish = {"finish_reason": "stop" if written[-1] in engine.stops else "length"}
         yield ChatGenerationChunk(message=AIMessageChunk(content="", usage_metadata=usage, response_metadata=finish))

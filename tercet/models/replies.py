@@ -50,10 +50,11 @@ def join(head: str, tail: str) -> str:
     return head + tail
 
 
-def is_looping(text: str) -> bool:
-    """Whether a reply has fallen into repeating itself, so that continuing it would only waste calls."""
-    ending = text[-80:]
-    return len(text) > 1200 and text.count(ending) >= 6
+def is_looping(text: str, least: int = 800) -> bool:
+    """Whether a reply ends in the same thing three times or more, over at least `least` characters."""
+    period = len(text) - 80 - text.rfind(text[-80:], 0, -1)
+    span = max(2 * period, least)
+    return len(text) >= span + period and text[-span:] == text[-span - period : -period]
 
 
 def find_json(text: str) -> Any:
