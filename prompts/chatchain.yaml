@@ -38,6 +38,8 @@ answered: |
   You asked: {question}
   The reviewer answered: {answer}
   Make the change now.
+subprocess: |
+  To test the program as a whole, run `{command}` with subprocess instead of importing it.
 sample: |
   The program needs arguments or input. Before the code block, give one valid use: a line "RUN: {command} ARGUMENTS", and a line "INPUT: text" for each line that the user would type.
 dispute: |

@@ -20,8 +20,9 @@ def write_tests(dialogue: Dialogue, program: Program | None) -> dict[str, Any]:
     # Bodies stay hidden, or the tests would repeat their mistakes. Only its text tells how a program is started.
     entry = program.entry if program and (program.takes_input or not syntax.definitions(files[program.entry])) else None
     dialogue.files = {name: text if name == entry else syntax.outline(name, text) for name, text in sources.items()}
-    if program and program.takes_input:
-        dialogue.fields["sample_request"] = prompt("chatchain.sample", command=shlex.join(program.command))
+    if program and entry:
+        requests = ["chatchain.subprocess", *["chatchain.sample"] * program.takes_input]
+        dialogue.fields["sample_request"] = " ".join(prompt(r, command=shlex.join(program.command)) for r in requests)
     code = dialogue.ask(lambda reply: read_tests(reply, sources), attempts=2)
     found: dict[str, Any] = {"tester_asked": True}
     for entry_turn in dialogue.turns:
