@@ -1,0 +1,46 @@
+"""The manual's examples run, its links lead somewhere, and its diagrams are true."""
+
+import re
+import runpy
+import shlex
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests import diagrams
+from tests.conftest import ROOT, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links(page, cli, server):
+    text = page.read_text(encoding="utf-8")
+    write("notes/ghent.md", "The Scheldt runs through Ghent.")
+    write("my-project/main.py", "print(2 * 21)\n")
+    for block in (token for token in MarkdownIt().parse(text) if token.type == "fence"):
+        language, _, name = block.info.partition(" title=")
+        if name:
+            write(name, block.content)
+        elif language == "python":
+            exec(block.content, {"__name__": "__main__"})
+        elif language == "sh":
+            for line in block.content.splitlines():
+                _, *arguments = shlex.split(re.sub(r"hf:\S+", "openai:m", line), comments=True)
+                if arguments != ["test"]:
+                    done = cli(*arguments)
+                    assert done.returncode == int(line.partition("# exits")[2] or 0), f"{line}\n{done.stderr}"
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        assert not anchor or re.search(rf"^#+ {anchor.replace('-', ' ')}$", target.read_text(), re.I | re.M), anchor
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+def test_example_programs(example, server, capsys):
+    runpy.run_path(str(example))
+    assert re.search("has read|They agreed", capsys.readouterr().out)
+
+
+def test_the_diagrams_are_current():
+    assert diagrams.PAGE.read_text() == diagrams.redrawn(), "run python -m tests.diagrams"
