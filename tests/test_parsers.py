@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 
 from tercet.models import journal
 from tercet.models.messages import Message, clip, tokens
-from tercet.models.replies import join, read_choice, without_reasoning
+from tercet.models.replies import is_looping, join, read_choice, without_reasoning
 from tercet.nodes.chatchain import packages, syntax
 from tercet.nodes.chatchain.code_replies import read_files
 from tercet.nodes.chatchain.conclusions import approves, conclusion
 from tercet.nodes.chatchain.examples import call_examples, shell_examples
 from tercet.nodes.chatchain.listing import fenced
+from tercet.nodes.chatchain.tester import read_tests
 from tercet.nodes.rewoo.citations import attribute, check_citations
 from tercet.nodes.rewoo.plans import read_plan
 from tercet.tools.calculator import calculate
@@ -116,6 +117,30 @@ def test_a_conclusion_in_any_spelling(reply):
 )
 def test_approval(reply, approved):
     assert approves(reply) is approved
+
+
+@pytest.mark.parametrize(
+    ("line", "looping"),
+    [
+        (lambda n: "I will fix it.\n", True),
+        (lambda n: f"def test_{n}():\n    print('Hello')\n\n", True),
+        (lambda n: f"def test_{n}():\n    for i in range(6):\n        print(i{' * i' * (n // 3 + 2)})\n\n", True),
+        (lambda n: f"{n}. Check the input again.\n", True),
+        (lambda n: f"    assert square({n}) == {n * n}\n", False),
+        (lambda n: f"    {[n * k * k % 7 % 2 for k in range(n % 11, n % 11 + 12)]},\n", False),
+    ],
+)
+def test_a_loop_is_told_from_a_table(line, looping):
+    assert is_looping("".join(map(line, range(60)))) is looping
+    assert not is_looping("".join(map(line, range(4))))
+
+
+def test_tests_must_touch_the_project():
+    sources = {"main.py": "def double(n):\n    return 2 * n\n"}
+    assert read_tests("```python\nassert double(1) == 2\n```", sources).startswith("from main import double")
+    assert read_tests("```python\ndef test_1():\n    assert subprocess.run(['python', 'main.py'])\n```", sources)
+    with pytest.raises(ValueError, match="test nothing"):
+        read_tests("```python\ndef test_1():\n    assert 2 * 1 == 2\n```", sources)
 
 
 @pytest.mark.parametrize(

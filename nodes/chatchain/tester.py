@@ -66,4 +66,7 @@ def read_tests(reply: str, sources: Files) -> str:
     if unknown := [name for name in missing if name not in owners and name not in modules]:
         raise ValueError(f"the tests use {', '.join(unknown)}, which the code does not have.")
     lines = [f"from {owners[name]} import {name}\n" if name in owners else f"import {name}\n" for name in missing]
+    projects = "|".join(re.escape(syntax.module_name(path).partition(".")[0]) for path in sources)
+    if not re.search(rf"(?<![.\w])({projects})\b", "".join(lines) + code):
+        raise ValueError(f"the tests neither import nor run {', '.join(sources)}, so they test nothing.")
     return "".join(lines) + ("\n\n" if lines else "") + code

@@ -51,10 +51,17 @@ def join(head: str, tail: str) -> str:
 
 
 def is_looping(text: str, least: int = 800) -> bool:
-    """Whether a reply ends in the same thing three times or more, over at least `least` characters."""
+    """Whether a reply's last `least` characters or more say one thing over and over, perhaps counting or growing."""
+    uncounted = re.sub(r"(?<=[A-Za-z_])\d+|^ *\d+(?=[.)] )", "", text[-least:], flags=re.MULTILINE)
+    shape = re.sub(r"([^\n]{1,8}?)\1+", r"\1", uncounted)
+    return len(text) >= least and (_repeats(text, least) or _repeats(shape, len(shape) * 2 // 3))
+
+
+def _repeats(text: str, least: int) -> bool:
+    """Whether the text ends in the same thing three times or more, over at least `least` characters."""
     period = len(text) - 80 - text.rfind(text[-80:], 0, -1)
     span = max(2 * period, least)
-    return len(text) >= span + period and text[-span:] == text[-span - period : -period]
+    return period > 0 and len(text) >= span + period and text[-span:] == text[-span - period : -period]
 
 
 def find_json(text: str) -> Any:
