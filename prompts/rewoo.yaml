@@ -74,6 +74,13 @@ short_examples: |
 solve_short: |
   {evidence}
   Question: {question}
+brief_system: |
+  You answer questions from the text that you are given.
+solve_briefly: |
+  {evidence}
+
+  Answer briefly, with no explanation.
+  Question: {question}
 solve_unsourced: |
   {evidence}
 

@@ -70,6 +70,23 @@ def test_a_short_value_goes_into_later_steps_and_citations_are_checked(docs):
     assert ask(script, docs=docs, short=True)["answer"] == "The Scheldt."
 
 
+@pytest.mark.parametrize(
+    ("question", "said", "answer", "calls"),
+    [
+        ("Which river runs through Ghent?", "The river that runs through Ghent is the Scheldt.", "Scheldt", 1),
+        ("Which river runs through Ghent?", "The Scheldt River runs through Ghent [1].", "The Scheldt River", 1),
+        ("Is Ghent on a river?", "Yes, Ghent lies on the Scheldt.", "Yes", 1),
+        ("Is Ghent or Mons on the Scheldt?", "Of the two, Ghent is on the Scheldt.", "shortened", 2),
+        ("Is Ghent on the Rhine?", "Ghent is not on the Rhine.", "shortened", 2),
+        ("Which river runs through Ghent?", "The river through Ghent is not the Rhine.", "shortened", 2),
+    ],
+)
+def test_a_sentence_becomes_a_bare_answer_by_code_where_it_can(docs, question, said, answer, calls):
+    script = Script(plan=plan(("Search", "Ghent river")), solve=[said, "shortened"])
+    assert ask(script, question, docs=docs, short=True)["answer"] == answer
+    assert len(script.of("solve")) == calls
+
+
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_independent_steps_run_at_once(asynchronous):
     barrier = threading.Barrier(8, timeout=20)

@@ -6,7 +6,7 @@ from tercet.nodes.rewoo.start import open_index
 from tercet.nodes.rewoo.state import AskState, Source, Step
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
-from tercet.tools.passages import Passage, keywords, sentences
+from tercet.tools.passages import Passage, keywords, sentences, titled
 
 SOURCES = 10  # the question's own best passages fill the steps' up to this many
 LEADING = 3  # of those, the ones shown whole; the others show their most relevant sentence
@@ -50,6 +50,17 @@ def quoted(sources: list[Source], focus: str, room: int) -> list[str]:
             text = max(parts, key=lambda part: len(wanted.intersection(keywords(part)))).strip() + " [...]"
         line = prompt("rewoo.source", id=source["id"], title=source["title"], text=text)
         shown.append(clip(line, room // len(sources) - 1))
+    return shown
+
+
+def excerpts(sources: list[Source], focus: str, room: int) -> list[str]:
+    """For a bare answer: the sentences that bear most on `focus`, and for a leading source also its first."""
+    wanted, shown = set(keywords(focus)), []
+    for source in reversed(sources):
+        parts = [part.strip() for part in sentences(source["text"]) if part.strip()] or [""]
+        ranked = sorted(range(len(parts)), key=lambda i: -len(wanted.intersection(keywords(parts[i]))))
+        kept = {0, *[i for i in ranked if i][:1]} if source["id"] <= LEADING else ranked[:1]
+        shown.append(clip(titled(source["title"], " ".join(parts[i] for i in sorted(kept))), room // len(sources) - 1))
     return shown
 
 

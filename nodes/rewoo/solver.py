@@ -5,11 +5,11 @@ import re
 from tercet.models.caller import Caller, Speaker
 from tercet.models.messages import Message, clip, size, tokens
 from tercet.nodes.base import Update
+from tercet.nodes.rewoo.bare import bare, brief_prompt, short_prompt
 from tercet.nodes.rewoo.citations import attribute, check_citations, cited
-from tercet.nodes.rewoo.evidence import condensed, finding, gather, quoted, was_read
+from tercet.nodes.rewoo.evidence import condensed, excerpts, finding, gather, quoted, was_read
 from tercet.nodes.rewoo.reading import wants_summary
 from tercet.nodes.rewoo.state import AskState, Source
-from tercet.nodes.rewoo.workers import short_prompt
 from tercet.prompts import prompt
 
 SOLVER = Speaker("Solver")
@@ -50,9 +50,11 @@ def _ask(state: AskState, sources: list[Source], caller: Caller) -> str:
     if whole:
         findings = condensed(findings, caller.room(SOLVER) * 3 // 4, caller)
 
+    show = excerpts if state["short"] else quoted
+
     def render(evidence: str) -> list[Message]:
         if state["short"]:
-            return short_prompt(evidence, question)
+            return brief_prompt(evidence, question)
         template = "solve_unsourced" if not sources else "solve_summary" if wants_summary(question) else "solve"
         return [Message("user", prompt(f"rewoo.{template}", evidence=evidence, question=question).strip())]
 
@@ -60,10 +62,14 @@ def _ask(state: AskState, sources: list[Source], caller: Caller) -> str:
         room -= size(render(""))
         found = clip("\n".join(findings), room if whole else room // 2)
         # A document that was read whole is known by its notes; otherwise the passages themselves are shown.
-        passages = [] if whole else quoted(sources, f"{question} {found}", room - tokens(found))
-        return render("\n\n".join(filter(None, [*passages, found])))
+        passages = [] if whole else show(sources, f"{question} {found}", room - tokens(found))
+        return render("\n\n".join(filter(None, [found, *passages] if state["short"] else [*passages, found])))
 
-    return caller.say(SOLVER, fit).text
+    said = caller.say(SOLVER, fit).text
+    if not state["short"] or not said:
+        return said
+    said = re.sub(r" \[\d+\]", "", said) if sources else said
+    return bare(said, question) or caller.say(SOLVER, lambda room: short_prompt(clip(said, room // 2), question)).text
 
 
 def _gist(source: Source, state: AskState) -> str:

@@ -11,6 +11,7 @@ from tercet.models.faults import Overflow
 from tercet.models.messages import Message, Prompt, clip, size
 from tercet.models.replies import find_json
 from tercet.nodes.base import Update
+from tercet.nodes.rewoo.bare import short_prompt
 from tercet.nodes.rewoo.plans import REFERENCE
 from tercet.nodes.rewoo.reading import wants_summary
 from tercet.nodes.rewoo.start import open_index
@@ -18,7 +19,7 @@ from tercet.nodes.rewoo.state import Assignment, Options, Step
 from tercet.prompts import prompt
 from tercet.tools.calculator import NUMBER, calculate
 from tercet.tools.external import use
-from tercet.tools.passages import Passage
+from tercet.tools.passages import Passage, titled
 from tercet.tools.web import Unavailable, search_web
 
 READER = Speaker("Reader")
@@ -109,18 +110,10 @@ def _search(options: Options, job: Assignment, query: str, caller: Caller) -> Re
     def fit(room: int) -> list[Message]:
         share = (room - size(render(""))) // len(passages) - 1
         # The best passage goes last, next to the question, which is where small models look.
-        return render("\n\n".join(clip(f"{each['title']}: {each['text']}", share) for each in reversed(passages)))
+        return render("\n\n".join(clip(titled(each["title"], each["text"]), share) for each in reversed(passages)))
 
     status, output = _answer(caller, Speaker("Search"), fit)
     return ("empty", "", passages) if _NOT_FOUND.match(output) else (status, output, passages)
-
-
-def short_prompt(evidence: str, question: str, rule: str = "") -> list[Message]:
-    """Asks for a bare answer. Small models answer in sentences whatever they are told, unless they are shown."""
-    texts = prompt("rewoo.short_examples").split("\n---\n")
-    examples = (Message("assistant" if index % 2 else "user", text) for index, text in enumerate(texts))
-    asked = prompt("rewoo.solve_short", evidence=evidence, question=question).strip()
-    return [Message("system", f"{prompt('rewoo.short_system')} {rule}".strip()), *examples, Message("user", asked)]
 
 
 def _answer(caller: Caller, speaker: Speaker, asked: Prompt) -> tuple[str, str]:

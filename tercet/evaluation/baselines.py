@@ -14,9 +14,10 @@ from tercet.models.messages import Message, clip, tokens
 from tercet.nodes.base import RunState, Update, node
 from tercet.nodes.chatchain.code_replies import read_files
 from tercet.nodes.chatchain.fences import blocks
-from tercet.nodes.rewoo.workers import short_prompt
+from tercet.nodes.rewoo.bare import bare, brief_prompt
 from tercet.prompts import prompt
 from tercet.tools.index import Index
+from tercet.tools.passages import titled
 
 PASSAGES = 3
 _TEMPLATES = {"number": "evaluation.number", "summary": "evaluation.summary"}
@@ -33,18 +34,19 @@ def plain_call(case: Case, docs: list[str], settings: dict[str, Any]) -> dict[st
         (index := Index(docs)).refresh()
         found = index.search(case.text, PASSAGES, follow_titles=False)
         sources = [{"id": number, **passage} for number, passage in enumerate(found, 1)]
-    evidence = "\n\n".join(f"{source['title']}: {source['text']}" for source in reversed(sources))
+    evidence = "\n\n".join(titled(source["title"], source["text"]) for source in reversed(sources))
 
     def fit(room: int) -> list[Message]:
         if case.kind == "code":
             return [Message("user", prompt("evaluation.code", task=case.text))]
         shown = clip(evidence, room - tokens(case.text) - 300)
         if case.kind == "answer":
-            return short_prompt(shown, case.text)  # the workflow's own, so that wording gives it no edge
+            return brief_prompt(shown, case.text)  # asked and trimmed as the workflow's, so that wording is no edge
         return [Message("user", prompt(_TEMPLATES[case.kind], evidence=shown, question=case.text).strip())]
 
     def call(state: _State, caller: Caller) -> Update:
-        return {"answer": caller.say(Speaker("Model"), fit).text}
+        said = caller.say(Speaker("Model"), fit).text
+        return {"answer": (case.kind == "answer" and bare(said, case.text)) or said}
 
     builder: Builder = StateGraph(_State)
     builder.add_node("baseline", node(call, "baseline", first=True)).add_edge(START, "baseline")

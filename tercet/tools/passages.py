@@ -39,5 +39,10 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in pairwise(cuts) if start < end]
 
 
+def titled(title: str, text: str) -> str:
+    """The text, under its title only if it does not name its subject: small models take a label for the answer."""
+    return text if set(keywords(title.partition("(")[0])) <= set(words(text)) else f"({title}) {text}"
+
+
 def _pairs(run: str) -> str:
     return f" {' '.join(run[i : i + 2] for i in range(len(run)))} "
