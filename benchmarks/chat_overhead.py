@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from tercet import Agent, Team
 from tercet.checkpoints import open_store
@@ -24,17 +25,29 @@ def text(length):
 
 
 def cpu(pythons, folder):
-    with Loopback(
-        lambda messages: server.requests.clear() or text(200), window=1_000_000
-    ) as server:  # nothing is left out
+    """The median of three rounds, in which the libraries take turns. The window holds the whole chat."""
+    with Loopback(lambda messages: server.requests.clear() or text(200), window=1_000_000) as server:
         environment = os.environ | {"OPENAI_BASE_URL": f"{server.url}/v1", "TERCET_HOME": folder}
+
+        def milliseconds(python, library, turns, **more):
+            command = [python, Path(__file__).with_name("chat_turns.py"), library, str(turns)]
+            printed = subprocess.check_output(command, env=environment | more, stderr=subprocess.DEVNULL)
+            return float(printed.split()[-1]) / turns * 1000
+
         for turns in 100, 1000:
-            for library, python in pythons.items():
-                command = [python, Path(__file__).with_name("chat_turns.py"), library, str(turns)]
-                seconds = float(
-                    subprocess.check_output(command, env=environment, stderr=subprocess.DEVNULL).split()[-1]
+            rounds = [
+                {library: milliseconds(python, library, turns) for library, python in pythons.items()}
+                | {
+                    "tercet, window of 8,192": milliseconds(
+                        sys.executable, "tercet", turns, TERCET_CONTEXT_WINDOW="8192"
+                    )
+                }
+                for _ in range(3)
+            ]
+            for name in rounds[0]:
+                print(
+                    f"{name}, {turns} turns: {median(each[name] for each in rounds):.1f} ms of CPU a turn", flush=True
                 )
-                print(f"{library}, {turns} turns: {seconds / turns * 1000:.1f} ms of CPU a turn", flush=True)
 
 
 def disk(folder):

@@ -172,7 +172,9 @@ def test_clipping_says_what_it_left_out(text, room):
     assert "".join(sentences(text)) == text
 
 
-@given(st.lists(st.lists(st.sampled_from("abcd"), max_size=8), min_size=1, max_size=5))
+@given(
+    st.lists(st.lists(st.sampled_from(["a", "b", "a\n\nb", "b\n\n\nc\n\n", ""]), max_size=8), min_size=1, max_size=5)
+)
 def test_packed_prompts_unpack_exactly(texts):
     prompts = [[Message("user", letter) for letter in text] for text in texts]
     earlier = [[], *prompts]

@@ -90,6 +90,9 @@ def test_replaying_a_build_from_its_folder(page, store):
         page.goto(url)
         expect(page.locator(".turn pre .k").first).to_have_text("def")
         expect(page.locator(".call")).to_have_count(len(script.asked))
+        (again := page.locator(".call").nth(5)).locator("summary").click()  # it shares paragraphs with the first review
+        expect(again.locator("pre")).to_have_count(3)
+        assert again.locator("pre").nth(1).text_content() == script.of("review")[1].last
         for name, text in {
             "Rounds": "Add a remark.",
             "Verdict": "test_double",

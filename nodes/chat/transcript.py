@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
+from operator import attrgetter
 
-from tercet.models.messages import FRAMING, Message, clip, tokens
+from tercet.models.messages import FRAMING, Message, clip, size, tokens
 from tercet.nodes.chat.state import USER, ChatMessage
 from tercet.nodes.chat.team import Agent, Team
 from tercet.prompts import prompt
@@ -22,36 +24,48 @@ def render(team: Team, agent: Agent, messages: Sequence[ChatMessage], opening: i
     room -= tokens(system) + tokens(pinned) + 40
     later = _latest(messages[opening + 1 :], agent.name, room)
     # What the thread held before this chat gets whatever room is left.
-    before = _latest(messages[:opening], "", room - sum(tokens(text) + FRAMING for _, text in later)) if opening else []
-    parts = [*before, ("user", pinned), *later]
-    if parts[-1][0] == "assistant":
-        parts.append(("user", prompt("chat.go_on")))
-    merged = (
-        Message(role, "\n\n".join([text for _, text in run])) for role, run in groupby(parts, lambda part: part[0])
-    )
-    return [Message("system", system.strip()), *merged]
+    before = _latest(messages[:opening], "", room - size(later)) if opening else []
+    parts = [*before, Message("user", pinned), *later]
+    if parts[-1].role == "assistant":
+        parts.append(Message("user", prompt("chat.go_on")))
+    return [Message("system", system.strip()), *[_merged(*run) for _, run in groupby(parts, attrgetter("role"))]]
 
 
-def _latest(messages: Sequence[ChatMessage], own: str, room: int) -> list[tuple[str, str]]:
-    parts: list[tuple[str, str]] = []
+def _latest(messages: Sequence[ChatMessage], own: str, room: int) -> list[Message]:
+    parts: list[Message] = []
     for each in reversed(messages):
-        role, text = ("assistant", each["content"]) if each["name"] == own else ("user", spoken(each))
-        if (needed := tokens(text) + FRAMING) > room:
+        used = _tool_uses(each) if "tool_uses" in each else ""
+        part, needed = _part(each["name"], each["content"], used, each["name"] == own)
+        if needed > room:
             if not parts and room > 50:
-                parts.append((role, clip(text, room - FRAMING)))
+                parts.append(Message(part.role, clip(part.content, room - FRAMING)))
             if len(parts) < len(messages):
-                parts.append(("user", prompt("chat.left_out", count=len(messages) - len(parts))))
+                parts.append(Message("user", prompt("chat.left_out", count=len(messages) - len(parts))))
             break
-        parts.append((role, text))
+        parts.append(part)
         room -= needed
     return parts[::-1]
 
 
+# Every turn renders the whole transcript again. These two caches keep it from copying and hashing all of its text.
+@lru_cache(maxsize=8192)
+def _part(name: str, content: str, used: str, own: bool) -> tuple[Message, int]:
+    """The speaker is in the text, because some servers drop or refuse `name`."""
+    part = Message("assistant", content) if own else Message("user", f"{used}{name}: {content}")
+    return part, size([part])
+
+
+@lru_cache(maxsize=8192)
+def _merged(*parts: Message) -> Message:
+    return Message(parts[0].role, "\n\n".join(part.content for part in parts))
+
+
 def spoken(message: ChatMessage) -> str:
-    """A message as the others read it. Its speaker is in the text, because some servers drop or refuse `name`."""
-    said = f"{message['name']}: {message['content']}"
-    if "tool_uses" not in message:
-        return said
+    """A message as the others read it."""
+    return _part(message["name"], message["content"], _tool_uses(message), False)[0].content
+
+
+def _tool_uses(message: ChatMessage) -> str:
     uses = (
         prompt(
             "chat.tool_use",
@@ -60,15 +74,15 @@ def spoken(message: ChatMessage) -> str:
             arguments=json.dumps(use["args"], ensure_ascii=False),
             content=clip(use["result"], 500),
         )
-        for use in message["tool_uses"]
+        for use in message.get("tool_uses", [])
     )
-    return "\n".join([*uses, said])
+    return "".join(f"{use}\n" for use in uses)
 
 
 def as_text(messages: Sequence[ChatMessage], room: int) -> str:
     """The task and the latest messages, for someone outside the conversation."""
     task = clip(spoken(messages[0]), room // 2)
-    return "\n\n".join([task, *(text for _, text in _latest(messages[1:], "", room - tokens(task)))])
+    return "\n\n".join([task, *(part.content for part in _latest(messages[1:], "", room - tokens(task)))])
 
 
 def own_words(reply: str, name: str, names: Sequence[str]) -> str:

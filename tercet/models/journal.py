@@ -31,9 +31,11 @@ def write(saver: BaseCheckpointSaver[Any], checkpoint: RunnableConfig, record: R
 def pack(messages: Sequence[Message], earlier: Sequence[Message]) -> list[list[Any]]:
     """A prompt in terms of an earlier one: a run of shared messages becomes `[start, end]`.
 
-    A chat resends its transcript on every turn, so storing prompts whole would grow with its square.
+    A chat resends its transcript on every turn, so storing prompts whole would grow with its square. In any other
+    message, a paragraph that the earlier prompt's last message also has becomes its number there.
     """
     places = dict(zip(reversed(earlier), range(len(earlier) - 1, -1, -1), strict=True))
+    known = {text: number for number, text in enumerate(_paragraphs(earlier))}
     packed: list[list[Any]] = []
     end = len(earlier)
     for message in messages:
@@ -45,7 +47,9 @@ def pack(messages: Sequence[Message], earlier: Sequence[Message]) -> list[list[A
             packed.append([start, end])
         else:
             end = len(earlier)
-            packed.append(list(message))
+            paragraphs = [known.get(text, text) for text in _paragraphs([message])]
+            shares = any(isinstance(each, int) for each in paragraphs)
+            packed.append([message.role, paragraphs if shares else message.content, message.tool_call])
     return packed
 
 
@@ -62,6 +66,17 @@ def prompts(calls: Sequence[Record]) -> dict[str, list[Message]]:
         unpacked[call["id"]] = [
             message
             for item in call["prompt"]
-            for message in (earlier[item[0] : item[1]] if isinstance(item[0], int) else [Message(*item)])
+            for message in (earlier[item[0] : item[1]] if isinstance(item[0], int) else [_unpack(earlier, *item)])
         ]
     return unpacked
+
+
+def _paragraphs(prompt: Sequence[Message]) -> list[str]:
+    return prompt[-1].content.split("\n\n") if prompt else []
+
+
+def _unpack(earlier: Sequence[Message], role: str, content: str | list[str | int], tool_call: str) -> Message:
+    if isinstance(content, list):
+        known = _paragraphs(earlier)
+        content = "\n\n".join(known[each] if isinstance(each, int) else each for each in content)
+    return Message(role, content, tool_call)

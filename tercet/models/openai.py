@@ -2,21 +2,38 @@
 
 import os
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import openai
 from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_openai import ChatOpenAI
+from pydantic_core import to_json
 
 from tercet.models.endpoint import Endpoint, Request, response_format, timeout, trust
 from tercet.models.faults import ModelError, Rejected
 
 
+class _Client(openai.OpenAI):
+    def post(self, path: str, **kwargs: Any) -> Any:  # type: ignore[override]
+        """Writes the body several times as fast as the standard library does."""
+        body = {**kwargs.pop("body"), **kwargs["options"].pop("extra_json", {})}
+        return super().post(path, content=to_json(body), **kwargs)
+
+
 class _Chat(ChatOpenAI):
     def _get_request_payload(self, input_: LanguageModelInput, **kwargs: Any) -> dict[str, Any]:
-        # The SDK walks every message against its type annotations, which in a long chat costs more than all
-        # the rest of a turn. It sends `extra_body` as it is.
-        payload = super()._get_request_payload(input_, **kwargs)
+        # LangChain and the SDK each inspect every message at length, which in a long chat costs more than all the
+        # rest of a turn. So plain messages are written here, and go in `extra_body`, which is sent as it is.
+        first, *rest = cast(list[BaseMessage], input_)
+        plain = []
+        for each in rest:
+            if (kind := each.type) == "human" or (kind == "ai" and not cast(AIMessage, each).tool_calls):
+                plain.append({"role": "user" if kind == "human" else "assistant", "content": each.content})
+            else:
+                break
+        payload = super()._get_request_payload([first, *rest[len(plain) :]], **kwargs)
+        payload["messages"][1:1] = plain
         return {**payload, "messages": [], "extra_body": {**payload["extra_body"], "messages": payload["messages"]}}
 
 
@@ -29,16 +46,16 @@ class OpenAI(Endpoint):
         url, key = (os.environ.get(variable) or None for variable in self.variables)
         if not (url or key):
             raise ModelError(f"openai:{name}: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
+        reach: dict[str, Any] = {"base_url": url, "api_key": key or "none", "max_retries": 0, "timeout": timeout().read}
+        client = _Client(**reach, http_client=openai.DefaultHttpxClient(verify=trust()))
         chat = _Chat(
+            **reach,
             model=name,
-            base_url=url,
-            api_key=key or "none",
-            max_retries=0,
-            timeout=timeout().read,
+            root_client=client,
+            client=client.chat.completions,
             stream_usage=True,
             use_responses_api=False,
             require_finish_signal=False,
-            http_client=openai.DefaultHttpxClient(verify=trust()),
         )
         super().__init__(f"openai:{name}", chat, _served_window(chat, name) if url else None)
         self.limit_key = "max_tokens" if url else "max_completion_tokens"

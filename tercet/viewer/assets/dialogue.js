@@ -12,12 +12,16 @@ const CHOSEN_BY = {
   person: "asked before the chat stopped",
 };
 
-// A stored prompt names runs of messages in the agent's prompt before it.
+// A stored prompt names runs of messages in the agent's prompt before it, and paragraphs of that one's last message.
 function promptOf(report, call) {
   const lineage = [];
   for (let at = call; at; at = report.calls[at.base]) lineage.push(at);
-  return lineage.reduceRight((earlier, { prompt }) =>
-    prompt.flatMap((item) => (typeof item[0] === "number" ? earlier.slice(item[0], item[1]) : [item])), []);
+  return lineage.reduceRight((earlier, { prompt }) => prompt.flatMap(([role, content, tool]) => {
+    if (typeof role === "number") return earlier.slice(role, content);
+    if (typeof content === "string") return [[role, content, tool]];
+    const known = earlier.at(-1)[1].split("\n\n");
+    return [[role, content.map((each) => (typeof each === "number" ? known[each] : each)).join("\n\n"), tool]];
+  }), []);
 }
 
 function callView(report, call) {
