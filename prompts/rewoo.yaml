@@ -11,6 +11,9 @@ example_search_plan: |
 example_plain: How many minutes does a leap year have?
 example_plain_plan: |
   {{"steps": [{{"tool": "LLM", "input": "How many days does a leap year have? Give only the number."}}, {{"tool": "Calculator", "input": "#E1 * 24 * 60"}}]}}
+example_summary: Summarize the report.
+example_summary_plan: |
+  {{"steps": [{{"tool": "Search", "input": "What is the main subject?"}}, {{"tool": "Search", "input": "Who is involved, and how?"}}, {{"tool": "Search", "input": "What is the outcome?"}}]}}
 search_tool: "answers one short question from {where}."
 llm_tool: a language model that sees only its input. For reasoning over earlier results.
 calculator_tool: works out one arithmetic expression.

@@ -88,5 +88,7 @@ def _instructions(options: Options, state: AskState, caller: Caller) -> str:
         },
     }
     example = "rewoo.example_search" if places else "rewoo.example_plain"
+    if names and not state["search"] and wants_summary(state["question"]):
+        example = "rewoo.example_summary"  # small models copy the example, and these steps suit any document
     tools = "\n".join(f"- {name}: {text}" for name, text in described.items())
     return prompt("rewoo.planner", tools=tools, example=prompt(example), example_plan=prompt(f"{example}_plan"))
