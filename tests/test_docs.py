@@ -9,6 +9,8 @@ from markdown_it import MarkdownIt
 
 from tests import diagrams
 from tests.conftest import ROOT, write
+from tests.scripted import Script
+from tests.scripted import block as block_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -27,6 +29,7 @@ def test_examples_and_links(page, cli, server):
         elif language == "sh":
             for line in block.content.splitlines():
                 _, *arguments = shlex.split(re.sub(r"hf:\S+", "openai:m", line), comments=True)
+                server.script = Script(code=block_of("print(5050)\n")) if "5050" in line else Script()
                 if arguments != ["test"]:
                     done = cli(*arguments)
                     assert done.returncode == int(line.partition("# exits")[2] or 0), f"{line}\n{done.stderr}"

@@ -10,6 +10,7 @@ from tercet.models.replies import is_looping, join, read_choice, without_reasoni
 from tercet.nodes.chatchain import packages, syntax
 from tercet.nodes.chatchain.code_replies import read_files
 from tercet.nodes.chatchain.conclusions import approves, conclusion
+from tercet.nodes.chatchain.delivery import manual
 from tercet.nodes.chatchain.examples import call_examples, shell_examples
 from tercet.nodes.chatchain.listing import fenced
 from tercet.nodes.chatchain.tester import read_tests
@@ -133,6 +134,19 @@ def test_approval(reply, approved):
 def test_a_loop_is_told_from_a_table(line, looping):
     assert is_looping("".join(map(line, range(60)))) is looping
     assert not is_looping("".join(map(line, range(4))))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It doubles.\n\nStart it with:\n```sh\npython wrong.py\n```",
+        "```markdown\nIt doubles.\n\n**Usage:**\n```sh\npython wrong.py\n```\n```",
+        "manual.md\n```markdown\nIt doubles.\n\nExample:\n```sh\npython wrong.py\n```\nOr type `python wrong.py`.",
+    ],
+)
+def test_a_manual_keeps_only_the_command_that_was_tested(text):
+    written = manual("p", text, {"command": "python main.py", "verdict": "verified", "reason": "it ran"}, {})
+    assert written.startswith("# p\n\nIt doubles.\n\n## Run it\n\n```sh\npython main.py\n```")
 
 
 def test_tests_must_touch_the_project():

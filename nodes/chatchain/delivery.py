@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from tercet.models.caller import Caller
+from tercet.models.replies import in_fence
 from tercet.nodes.base import Update
 from tercet.nodes.chatchain import syntax
 from tercet.nodes.chatchain.folder import commit, project_folder, save
@@ -42,16 +43,18 @@ def deliver(options: Options, state: BuildState, caller: Caller) -> Update:
 
 def manual(name: str, text: str, report: Report, files: Files) -> str:
     """The model's description, with the commands that it made up replaced by the one that was tested."""
+    text, wrapped = re.subn(r"\A(?:\W*manual\.md\W*\n)?```(?:markdown|md)\n", "", text.strip())
+    if wrapped and in_fence(text):  # the wrapper's closing fence, which a model may also forget
+        text = "".join(text.rsplit("```", 1))
     text = re.sub(
-        r"\A```(?:markdown|md)\n(.*)\n```\Z", r"\1", re.sub(r"\A\W*manual\.md\W*\n", "", text.strip()), flags=re.S
-    )
-    text = re.sub(
-        r"```.*?```\n?",
-        lambda block: "" if re.search(rf"^\W*{_COMMAND}", block[0], re.M) else block[0],
+        r"```.*?```",
+        lambda block: "\0" if re.search(rf"^\W*{_COMMAND}", block[0], re.M) else block[0],
         text,
         flags=re.S,
     )
-    text = re.sub(rf"^.*`{_COMMAND}[^`]*`.*\n?|^[\s$]*{_COMMAND}.*\n?", "", text, flags=re.M).strip()
+    text = re.sub(rf"^.*`{_COMMAND}[^`]*`.*|^[ \t$]*{_COMMAND}.*", "\0", text, flags=re.M)
+    text = re.sub(r"(?:^.*:\**\n\s*)*[ \t]*\0\n?", "", text, flags=re.M)  # with the lines that led up to them
+    text = re.sub(r"\n{3,}", "\n\n", re.sub(r"\A\W*manual\.md\W*\n", "", text)).strip()
     parts = [text if text.startswith("# ") else f"# {name}\n\n{text}".strip()]
     commands = ["pip install -r requirements.txt"] * bool(files.get("requirements.txt", "").strip())
     if commands := commands + [report["command"]] * bool(report["command"]):

@@ -7,7 +7,9 @@ agents:
       Rewrite the e-mail so that it is correct, clear and polite, using the others' remarks.
       Reply with the whole e-mail and nothing else.
   - name: Reviewer
-    system_message: In two or three sentences, say how the Writer's e-mail could be better in tone and clarity.
+    system_message: >-
+      Ask the Writer for the changes that would most improve the e-mail's tone and clarity, in one or two sentences.
+      Begin with "Please rewrite the e-mail".
 speaker_selection_method: round_robin
 allowed_transitions:
   Grammar Checker: [Writer]
