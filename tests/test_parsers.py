@@ -12,6 +12,7 @@ from tercet.nodes.chatchain.code_replies import read_files
 from tercet.nodes.chatchain.conclusions import approves, conclusion
 from tercet.nodes.chatchain.delivery import manual
 from tercet.nodes.chatchain.examples import call_examples, shell_examples
+from tercet.nodes.chatchain.forgotten import with_imports
 from tercet.nodes.chatchain.listing import fenced
 from tercet.nodes.chatchain.tester import read_tests
 from tercet.nodes.rewoo.citations import attribute, check_citations
@@ -147,6 +148,21 @@ def test_a_loop_is_told_from_a_table(line, looping):
 def test_a_manual_keeps_only_the_command_that_was_tested(text):
     written = manual("p", text, {"command": "python main.py", "verdict": "verified", "reason": "it ran"}, {})
     assert written.startswith("# p\n\nIt doubles.\n\n## Run it\n\n```sh\npython main.py\n```")
+
+
+@pytest.mark.parametrize(
+    ("text", "mended"),
+    [
+        ('"""Doc."""\nimport os\nprint(math.pi, os)\n', '"""Doc."""\nimport math\nimport os\nprint(math.pi, os)\n'),
+        ("@functools.cache\ndef f(): ...\n", "import functools\n\n@functools.cache\ndef f(): ...\n"),
+        ("def f(a: List[int]): ...\n", "from typing import List\n\ndef f(a: List[int]): ...\n"),
+        ("print(string.upper())\n", None),
+        ("print(datetime.now(), time, Counter('ab'))\n", None),
+        ("print(math.pi\n", None),
+    ],
+)
+def test_a_forgotten_import_is_added_only_where_every_use_fits(text, mended):
+    assert with_imports(text) == (mended or text)
 
 
 def test_tests_must_touch_the_project():

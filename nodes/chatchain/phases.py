@@ -16,6 +16,7 @@ from tercet.nodes.chatchain.company import Step
 from tercet.nodes.chatchain.conclusions import approves, conclusion, is_question
 from tercet.nodes.chatchain.dialogue import CEO, Dialogue
 from tercet.nodes.chatchain.folder import commit
+from tercet.nodes.chatchain.forgotten import with_imports
 from tercet.nodes.chatchain.listing import fenced
 from tercet.nodes.chatchain.packages import requirements
 from tercet.nodes.chatchain.state import BuildState, Changes, Files, Options, difference, original, turn
@@ -144,7 +145,7 @@ class PhaseNode:
             raise ValueError(f"you had seen only an outline of {', '.join(unseen)}. Start from the text shown above.")
         if clash := given.keys() & state["assets"].keys():
             raise ValueError(f"{clash.pop()} is not a text file, and cannot be changed.")
-        return given
+        return {name: with_imports(text) if name.endswith(".py") else text for name, text in given.items()}
 
     def _list_requirements(self, dialogue: Dialogue) -> Update:
         state = dialogue.state
