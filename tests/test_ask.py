@@ -18,7 +18,7 @@ from tercet.tools.index import Index
 from tercet.tools.web import search_web
 from tests.conftest import cases, thread, write
 from tests.loopback import Status
-from tests.scripted import Script, plan
+from tests.scripted import Script, cut, plan
 
 
 def ask(script, question="Which river?", options=None, **inputs):
@@ -68,6 +68,12 @@ def test_a_short_value_goes_into_later_steps_and_citations_are_checked(docs):
     assert result["sources"][0]["location"].endswith("ghent.md, lines 1-3")
     assert "8" in result["notes"][0]
     assert ask(script, docs=docs, short=True)["answer"] == "The Scheldt."
+
+
+def test_a_part_whose_note_runs_on_is_read_again(docs):
+    script = Script(read=[cut("And then it rained. " * 99), "It is about a river."])
+    step = ask(script, "Summarize it", docs=docs)["steps"][0]
+    assert (step["tool"], step["status"], step["output"]) == ("Read", "ok", "It is about a river.")
 
 
 @pytest.mark.parametrize(

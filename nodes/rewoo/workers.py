@@ -6,7 +6,7 @@ import time
 from itertools import chain, zip_longest
 
 from tercet.errors import TercetError
-from tercet.models.caller import Caller, Speaker
+from tercet.models.caller import Caller, Speaker, Unusable
 from tercet.models.faults import Overflow
 from tercet.models.messages import Message, Prompt, clip, size
 from tercet.models.replies import find_json
@@ -25,6 +25,7 @@ from tercet.tools.web import Unavailable, search_web
 READER = Speaker("Reader")
 HITS = 3
 MAX_VALUE_TOKENS = 2000  # of a tool's result, as later steps get it
+_CUT_OFF = "The model's reply was cut off before its end."
 _NOT_FOUND = re.compile(r"\W*(NOT[ _]FOUND|unknown\W*$)|.*\bNOT FOUND\b", re.I | re.S)
 
 Result = tuple[str, str, list[Passage]]  # status, output, what was retrieved
@@ -83,14 +84,23 @@ def _run(options: Options, job: Assignment, sent: str, caller: Caller) -> Result
     if name == "LLM":
         return (*_answer(caller, Speaker("LLM"), [Message("user", sent)]), [])
     if name == "Read":
-        text = job["passages"][0]["text"]
-        return (
-            *_answer(caller, READER, lambda room: [Message("user", prompt("rewoo.read", text=clip(text, room - 60)))]),
-            [],
-        )
+        return _read(job["passages"][0]["text"], caller)
     if name == "Search":
         return _search(options, job, sent, caller)
     raise TercetError(f"This run uses the tool {name}, which came from a Python program. Resume it from that program.")
+
+
+def _read(text: str, caller: Caller) -> Result:
+    """No other step covers this part of the document, so a reply that runs on is asked for once more."""
+
+    def fit(room: int) -> list[Message]:
+        return [Message("user", prompt("rewoo.read", text=clip(text, room - 60)))]
+
+    try:
+        note = caller.decide(READER, fit, str.strip, attempts=2)
+    except Unusable:
+        raise _Failed(_CUT_OFF) from None
+    return "ok" if note else "empty", note, []
 
 
 def _search(options: Options, job: Assignment, query: str, caller: Caller) -> Result:
@@ -119,5 +129,5 @@ def _search(options: Options, job: Assignment, query: str, caller: Caller) -> Re
 def _answer(caller: Caller, speaker: Speaker, asked: Prompt) -> tuple[str, str]:
     reply = caller.say(speaker, asked)
     if reply.cut:
-        return "error", "The model's reply was cut off before its end."
+        return "error", _CUT_OFF
     return "ok" if reply.text else "empty", reply.text
