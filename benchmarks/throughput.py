@@ -38,6 +38,7 @@ if __name__ == "__main__":
             "OPENAI_BASE_URL": f"{models.url}/v1",
             "TERCET_TOKEN": TOKEN,
         }
+        batch(folder, 1)  # a cold start would flatter the ratio
         (one, small), (hundred, large) = batch(folder, 1), batch(folder, 100)
         print(
             f"1 chat {one:.1f} s, {small:.0f} MB; 100 chats {hundred:.1f} s, {large:.0f} MB: {hundred / one:.2f} times",
