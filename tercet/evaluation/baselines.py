@@ -29,7 +29,7 @@ class _State(RunState):
 
 def plain_call(case: Case, docs: list[str], settings: dict[str, Any]) -> dict[str, Any]:
     """With `docs`, the best passages of one plain BM25 search go into the prompt."""
-    sources = []
+    sources: list[dict[str, Any]] = []
     if docs:
         (index := Index(docs)).refresh()
         found = index.search(case.text, PASSAGES, follow_titles=False)

@@ -15,7 +15,7 @@ from tercet.models.faults import ModelError, Rejected
 
 
 class _Client(openai.OpenAI):
-    def post(self, path: str, **kwargs: Any) -> Any:  # type: ignore[override]
+    def post(self, path: str, **kwargs: Any) -> Any:
         """Writes the body several times as fast as the standard library does."""
         body = {**kwargs.pop("body"), **kwargs["options"].pop("extra_json", {})}
         return super().post(path, content=to_json(body), **kwargs)
