@@ -1,6 +1,7 @@
 """The embedded model: transformers in this process, with llguidance holding decisions to their schema."""
 
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import cached_property
@@ -156,6 +157,7 @@ class Embedded(Endpoint):
 
     def __init__(self, name: str) -> None:
         transformers.logging.set_verbosity_error()
+        warnings.filterwarnings("ignore", "`past_key_values` is deprecated")  # pyproject.toml bounds the version
         try:
             engine = _Engine(name)
         except (OSError, ValueError) as error:
