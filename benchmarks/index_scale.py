@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 
-from tercet.tools.index import Index
+from tercet.retrieval.index import Index
 
 
 def measure(data, count):

@@ -14,8 +14,8 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.errors import GraphDrained
 
 from tercet.errors import InputError, TercetError, redact
-from tercet.models import journal
 from tercet.models.usage import Usage, total_tokens
+from tercet.runtime import journal
 
 FORMAT = 1
 COMMANDS = {"chatchain": "build", "rewoo": "ask", "chat": "chat"}

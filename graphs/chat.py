@@ -9,9 +9,7 @@ from langgraph.graph import END, START, StateGraph
 
 from tercet.files import allowed_folders
 from tercet.graphs import chatchain, rewoo
-from tercet.graphs.workflow import Builder, Model, Recipe, Saver, Workflow
 from tercet.models.settings import OBJECT, Settings
-from tercet.nodes.base import node
 from tercet.nodes.chat.loading import as_json, check_restorable, load_team
 from tercet.nodes.chat.router import after_router, route, summarize
 from tercet.nodes.chat.speakers import after_agent, after_person, ask_person, speak
@@ -19,6 +17,8 @@ from tercet.nodes.chat.start import prepare, start
 from tercet.nodes.chat.state import ChatInput, ChatOutput, ChatState, Options
 from tercet.nodes.chat.team import Team
 from tercet.nodes.chat.tools import after_tool, approve, call_tool
+from tercet.runtime.node import node
+from tercet.runtime.workflow import Builder, Model, Recipe, Saver, Workflow
 
 __all__ = ["build_graph", "graph"]
 

@@ -10,15 +10,15 @@ from langgraph.graph import END, START, StateGraph
 
 from tercet.files import allowed_folders
 from tercet.graphs import rewoo
-from tercet.graphs.workflow import Builder, Model, Recipe, Saver, Workflow
 from tercet.models.settings import Settings
-from tercet.nodes.base import Step, node
 from tercet.nodes.chatchain.company import load_company
 from tercet.nodes.chatchain.delivery import deliver
 from tercet.nodes.chatchain.loops import LoopHead, in_loop
 from tercet.nodes.chatchain.phases import PhaseNode, improve_task, look_up_background
 from tercet.nodes.chatchain.start import prepare, start
 from tercet.nodes.chatchain.state import BuildInput, BuildOutput, BuildState, Options
+from tercet.runtime.node import Step, node
+from tercet.runtime.workflow import Builder, Model, Recipe, Saver, Workflow
 from tercet.sandbox import Sandbox
 
 __all__ = ["build_graph", "graph"]

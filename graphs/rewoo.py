@@ -10,15 +10,15 @@ from langgraph.graph import END, START, StateGraph
 
 from tercet.errors import InputError
 from tercet.files import allowed_folders
-from tercet.graphs.workflow import Builder, Model, Recipe, Saver, Workflow
 from tercet.models.settings import Settings
-from tercet.nodes.base import node
 from tercet.nodes.rewoo.planner import after_plan, plan, review
 from tercet.nodes.rewoo.schedule import next_wave, schedule
 from tercet.nodes.rewoo.solver import solve
 from tercet.nodes.rewoo.start import prepare, start
 from tercet.nodes.rewoo.state import AskInput, AskOutput, AskState, Options
 from tercet.nodes.rewoo.workers import work
+from tercet.runtime.node import node
+from tercet.runtime.workflow import Builder, Model, Recipe, Saver, Workflow
 from tercet.tools.external import as_tool
 
 __all__ = ["build_graph", "graph"]

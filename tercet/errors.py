@@ -24,6 +24,10 @@ class InputError(TercetError, ValueError):
     """Bad input, found before any model call."""
 
 
+class BadReply(Exception):
+    """A model's reply cannot be used. The message goes back to the model, so it says what to write instead."""
+
+
 def redact(text: str) -> str:
     """Hide the environment's secrets, and the password in any URL."""
     for name, value in os.environ.items():

@@ -4,21 +4,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tercet.models import journal
+from tercet.errors import BadReply
 from tercet.models.messages import Message, clip, tokens
 from tercet.models.replies import is_looping, join, read_choice, without_reasoning
-from tercet.nodes.chatchain import packages, syntax
-from tercet.nodes.chatchain.code_replies import read_files
 from tercet.nodes.chatchain.conclusions import approves, conclusion
 from tercet.nodes.chatchain.delivery import manual
-from tercet.nodes.chatchain.examples import call_examples, shell_examples
-from tercet.nodes.chatchain.forgotten import with_imports
-from tercet.nodes.chatchain.listing import fenced
 from tercet.nodes.chatchain.tester import read_tests
 from tercet.nodes.rewoo.citations import attribute, check_citations
 from tercet.nodes.rewoo.plans import read_plan
+from tercet.project import syntax
+from tercet.project.listing import fenced
+from tercet.project.replies import read_files
+from tercet.retrieval.passages import sentences
+from tercet.runtime import journal
 from tercet.tools.calculator import calculate
-from tercet.tools.passages import sentences
+from tercet.verify import packages
+from tercet.verify.examples import call_examples, shell_examples
 from tests.conftest import cases
 
 TOOLS = ["Search", "LLM", "Calculator"]
@@ -46,7 +47,7 @@ noise = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 def test_code_replies(case):
     before = case.get("before", {})
     if "refuse" in case:
-        with pytest.raises(ValueError, match=case["refuse"]):
+        with pytest.raises(BadReply, match=case["refuse"]):
             read_files(case["reply"], before)
     else:
         assert before | read_files(case["reply"], before) == case["after"]
@@ -63,14 +64,14 @@ def test_any_reply_gives_safe_names_or_a_reason(reply):
     try:
         assert not any(name.startswith(("/", "..")) for name in read_files(reply, {"main.py": "x = 1\n"}))
         assert all(step["tool"] in TOOLS for step in read_plan(reply, TOOLS))
-    except ValueError as error:
+    except BadReply as error:
         assert str(error).endswith(".")
 
 
 @pytest.mark.parametrize("case", cases("plans"), ids=lambda case: case["case"])
 def test_plans(case):
     if "refuse" in case:
-        with pytest.raises(ValueError, match=case["refuse"].replace(", with the list of tools", ".*Search, LLM, Calc")):
+        with pytest.raises(BadReply, match=case["refuse"].replace(", with the list of tools", ".*Search, LLM, Calc")):
             read_plan(case["plan"], TOOLS)
     else:
         assert [[s["id"], s["tool"], s["input"]] for s in read_plan(case["plan"], TOOLS)] == case["steps"]
@@ -82,7 +83,7 @@ def test_speaker_replies(case):
     if case["speaker"]:
         assert read_choice(case["reply"], agents) == case["speaker"]
     else:
-        with pytest.raises(ValueError, match="exactly one"):
+        with pytest.raises(BadReply, match="exactly one"):
             read_choice(case["reply"], agents)
 
 
@@ -150,26 +151,11 @@ def test_a_manual_keeps_only_the_command_that_was_tested(text):
     assert written.startswith("# p\n\nIt doubles.\n\n## Run it\n\n```sh\npython main.py\n```")
 
 
-@pytest.mark.parametrize(
-    ("text", "mended"),
-    [
-        ('"""Doc."""\nimport os\nprint(math.pi, os)\n', '"""Doc."""\nimport math\nimport os\nprint(math.pi, os)\n'),
-        ("@functools.cache\ndef f(): ...\n", "import functools\n\n@functools.cache\ndef f(): ...\n"),
-        ("def f(a: List[int]): ...\n", "from typing import List\n\ndef f(a: List[int]): ...\n"),
-        ("print(string.upper())\n", None),
-        ("print(datetime.now(), time, Counter('ab'))\n", None),
-        ("print(math.pi\n", None),
-    ],
-)
-def test_a_forgotten_import_is_added_only_where_every_use_fits(text, mended):
-    assert with_imports(text) == (mended or text)
-
-
 def test_tests_must_touch_the_project():
     sources = {"main.py": "def double(n):\n    return 2 * n\n"}
     assert read_tests("```python\nassert double(1) == 2\n```", sources).startswith("from main import double")
     assert read_tests("```python\ndef test_1():\n    assert subprocess.run(['python', 'main.py'])\n```", sources)
-    with pytest.raises(ValueError, match="test nothing"):
+    with pytest.raises(BadReply, match="test nothing"):
         read_tests("```python\ndef test_1():\n    assert 2 * 1 == 2\n```", sources)
 
 

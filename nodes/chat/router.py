@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from tercet.models.caller import Caller, Speaker
 from tercet.models.messages import Message
-from tercet.nodes.base import Update
 from tercet.nodes.chat.selection import select
 from tercet.nodes.chat.state import ChatState, Options
 from tercet.nodes.chat.stopping import is_repeating, is_termination, without_stop_word
 from tercet.nodes.chat.transcript import as_text
 from tercet.prompts import prompt
+from tercet.runtime.caller import Caller, Speaker
+from tercet.runtime.node import Update
 
 NO_REPLY = "(no reply)"
 

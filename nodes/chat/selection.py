@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from langgraph.types import interrupt
 
-from tercet.errors import TercetError
-from tercet.models.caller import Caller, Speaker, Unusable
+from tercet.errors import BadReply, TercetError
 from tercet.models.messages import Message, clip
 from tercet.models.replies import choice_schema, read_choice
 from tercet.nodes.chat.state import ChatMessage
 from tercet.nodes.chat.team import METHODS, Agent, Team
 from tercet.nodes.chat.transcript import spoken
 from tercet.prompts import prompt
+from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.tools.external import imported
 
 SELECTOR = Speaker("Selector")
@@ -107,9 +107,9 @@ def _ask_model(team: Team, names: list[str], messages: Sequence[ChatMessage], ca
         try:
             if (name := read_choice(reply, [agent.name for agent in team.agents])) in names:
                 return name
-        except ValueError:
+        except BadReply:
             pass
-        raise ValueError(f"name exactly one of: {', '.join(names)}.")
+        raise BadReply(f"name exactly one of: {', '.join(names)}.")
 
     return caller.decide(SELECTOR, fit, read, choice_schema("next", names))
 
@@ -125,5 +125,5 @@ def _ask_person(names: list[str], default: str) -> str | None:
             return names[int(answer) - 1]
         try:
             return read_choice(answer, names)
-        except ValueError:
+        except BadReply:
             question = f"{answer!r} is not one of them. Who speaks next? {listed}."

@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 from langgraph.types import interrupt
 
-from tercet.models.caller import Caller, Speaker
 from tercet.models.messages import Message, clip, size
 from tercet.models.settings import OBJECT
-from tercet.nodes.base import Update
 from tercet.nodes.chat.executor import execute, latest_code
 from tercet.nodes.chat.router import NO_REPLY
 from tercet.nodes.chat.state import ChatState, Options, message
 from tercet.nodes.chat.team import Agent, Team
 from tercet.nodes.chat.tools import toolbox
 from tercet.nodes.chat.transcript import own_words, render
+from tercet.runtime.caller import Caller, Speaker
+from tercet.runtime.node import Update
 from tercet.tools.external import imported
 
 MAX_TOOL_CALLS = 10  # in one turn

@@ -7,12 +7,13 @@ from zlib import crc32
 from langchain_core.messages import convert_to_messages
 
 from tercet.errors import InputError, validated
-from tercet.models.caller import Caller
-from tercet.nodes.base import Update, checked_text
 from tercet.nodes.chat.loading import as_json, bundled_teams, check_allowed, load_team, powers
 from tercet.nodes.chat.state import USER, ChatInput, ChatState, Options, message
 from tercet.nodes.chat.team import Team
 from tercet.nodes.chat.tools import toolbox
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
+from tercet.runtime.state import checked_text
 from tercet.tools.external import imported
 
 

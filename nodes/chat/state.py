@@ -8,10 +8,10 @@ from langchain_core.messages import BaseMessage
 from pydantic import Field
 
 from tercet.errors import Strict
-from tercet.models.ledger import Ledger
-from tercet.nodes.base import MERGE, REPLACE, RunOutput, RunState, by_changes
 from tercet.nodes.chat.loading import as_json, check_allowed, load_team
 from tercet.nodes.chat.team import Team
+from tercet.runtime.ledger import Ledger
+from tercet.runtime.state import MERGE, REPLACE, RunOutput, RunState, by_changes
 
 ChatMessage = dict[str, Any]  # id, role, name, content; a reply also has chosen_by, and tool_uses if there were any
 USER = "User"

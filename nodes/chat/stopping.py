@@ -9,8 +9,8 @@ import regex
 from tercet.errors import TercetError
 from tercet.nodes.chat.state import ChatMessage
 from tercet.nodes.chat.team import Team
+from tercet.retrieval.passages import STOP_WORDS, words
 from tercet.tools.external import imported
-from tercet.tools.passages import STOP_WORDS, words
 
 _TERMINATE = re.compile(r"(?<![A-Za-z])TERMINATE\W*\Z|^\W*TERMINATE\W*$", re.M)
 _COURTESY = re.compile(

@@ -10,11 +10,11 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.types import interrupt
 
 from tercet.errors import InputError
-from tercet.models.caller import Caller
 from tercet.models.messages import clip
-from tercet.nodes.base import Update
 from tercet.nodes.chat.state import ChatState, Options
 from tercet.nodes.chat.team import Agent
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
 from tercet.tools.calculator import calculate
 from tercet.tools.external import as_tool, use
 

@@ -5,15 +5,16 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from tercet.models.caller import Caller
 from tercet.models.replies import in_fence
-from tercet.nodes.base import Update
-from tercet.nodes.chatchain import syntax
 from tercet.nodes.chatchain.folder import commit, project_folder, save
-from tercet.nodes.chatchain.packages import requirements
-from tercet.nodes.chatchain.state import BuildState, Files, Options, applied, difference, original, turn
+from tercet.nodes.chatchain.state import BuildState, Options, applied, difference, original, turn
 from tercet.nodes.chatchain.trial import Trial
-from tercet.nodes.chatchain.verdict import Report
+from tercet.project import syntax
+from tercet.project.snapshot import Files
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
+from tercet.verify.packages import requirements
+from tercet.verify.verdict import Report
 
 LOG, CALLS, SUMMARY = "dialogue.jsonl", "calls.jsonl", "run.json"
 _COMMAND = r"(?:python3?|pip3?|node|npm) +\S+"

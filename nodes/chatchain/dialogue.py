@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from tercet.models.caller import ATTEMPTS, Caller, Speaker, Unusable
+from tercet.errors import BadReply
 from tercet.models.messages import Message, Prompt, clip, size
 from tercet.nodes.chatchain.company import Company, Step
 from tercet.nodes.chatchain.conclusions import conclusion
-from tercet.nodes.chatchain.listing import listing
-from tercet.nodes.chatchain.state import BuildState, Files, Turn, turn
+from tercet.nodes.chatchain.state import BuildState, Turn, turn
+from tercet.project.listing import listing
+from tercet.project.snapshot import Files
 from tercet.prompts import prompt
+from tercet.runtime.caller import ATTEMPTS, Caller, Speaker, Unusable
 
 T = TypeVar("T")
 DEFAULT_TURNS = 10  # ChatDev's meaning of a max_turn_step of 0 or less
@@ -57,7 +59,7 @@ class Dialogue:
             self._log(role, reply)
             try:
                 return read(reply)
-            except ValueError as error:
+            except BadReply as error:
                 self.turns[-1]["refused"] = str(error)
                 raise
 

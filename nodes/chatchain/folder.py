@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tercet.errors import TercetError
 from tercet.files import inside, permit, write_atomically
-from tercet.models.ledger import Ledger
-from tercet.nodes.base import Update
 from tercet.nodes.chatchain.state import BuildState, Changes, Options, Turn, applied
+from tercet.runtime.ledger import Ledger
+from tercet.runtime.node import Update
 
 OURS = ".tercet-new"
 

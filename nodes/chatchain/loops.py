@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tercet.models.caller import Caller
-from tercet.nodes.base import Update
-from tercet.nodes.chatchain import syntax
 from tercet.nodes.chatchain.company import Step
 from tercet.nodes.chatchain.state import BuildState, Options, original
 from tercet.nodes.chatchain.trial import Trial
+from tercet.project import syntax
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
 
 UNCHANGED_ROUNDS = 2
 

@@ -7,21 +7,22 @@ from typing import Any
 
 from langgraph.types import interrupt
 
-from tercet.models.caller import Caller
+from tercet.errors import BadReply
 from tercet.models.replies import choice_schema, read_choice
-from tercet.nodes.base import Update
-from tercet.nodes.chatchain import syntax
-from tercet.nodes.chatchain.code_replies import read_files, same_code
 from tercet.nodes.chatchain.company import Step
 from tercet.nodes.chatchain.conclusions import approves, conclusion, is_question
 from tercet.nodes.chatchain.dialogue import CEO, Dialogue
 from tercet.nodes.chatchain.folder import commit
-from tercet.nodes.chatchain.forgotten import with_imports
-from tercet.nodes.chatchain.listing import fenced
-from tercet.nodes.chatchain.packages import requirements
-from tercet.nodes.chatchain.state import BuildState, Changes, Files, Options, difference, original, turn
+from tercet.nodes.chatchain.state import BuildState, Changes, Options, difference, original, turn
+from tercet.project import syntax
+from tercet.project.listing import fenced
+from tercet.project.replies import read_files, same_code
+from tercet.project.snapshot import Files
 from tercet.prompts import prompt
-from tercet.tools.web import keyed_service
+from tercet.retrieval.web import keyed_service
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
+from tercet.verify.packages import requirements
 
 
 @dataclass(frozen=True)
@@ -139,13 +140,13 @@ class PhaseNode:
         given = read_files(reply, before, library=is_library(state))
         given.pop(state["findings"].get("tests", ""), None)
         if needed and not given:
-            raise ValueError("it has no code. Give each file's name, then the file in a fenced code block.")
+            raise BadReply("it has no code. Give each file's name, then the file in a fenced code block.")
         if unseen := sorted(given.keys() & dialogue.files.keys() - dialogue.shown):
             dialogue.wanted.update(unseen)
-            raise ValueError(f"you had seen only an outline of {', '.join(unseen)}. Start from the text shown above.")
+            raise BadReply(f"you had seen only an outline of {', '.join(unseen)}. Start from the text shown above.")
         if clash := given.keys() & state["assets"].keys():
-            raise ValueError(f"{clash.pop()} is not a text file, and cannot be changed.")
-        return {name: with_imports(text) if name.endswith(".py") else text for name, text in given.items()}
+            raise BadReply(f"{clash.pop()} is not a text file, and cannot be changed.")
+        return given
 
     def _list_requirements(self, dialogue: Dialogue) -> Update:
         state = dialogue.state

@@ -12,11 +12,11 @@ from langgraph.types import Overwrite
 
 from tercet.errors import InputError, validated
 from tercet.files import permit
-from tercet.models.caller import Caller
-from tercet.nodes.base import Update
 from tercet.nodes.chatchain.folder import commit
-from tercet.nodes.chatchain.source import read_project
 from tercet.nodes.chatchain.state import BuildInput, BuildState, Options, turn
+from tercet.project.source import read_project
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
 
 _LANGUAGES = {".py": "Python", ".js": "JavaScript", ".ts": "TypeScript", ".java": "Java", ".go": "Go", ".rs": "Rust"}
 

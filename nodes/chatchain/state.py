@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from tercet.errors import Strict
-from tercet.nodes.base import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
 from tercet.nodes.chatchain.company import Company
+from tercet.project.snapshot import Files
+from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
 from tercet.sandbox import Sandbox
 
-Files = dict[str, str]
 Changes = dict[str, str | None]  # None removes a file
 Turn = dict[str, Any]
 

@@ -5,12 +5,13 @@ import re
 import shlex
 from typing import Any
 
-from tercet.nodes.chatchain import syntax
+from tercet.errors import BadReply
 from tercet.nodes.chatchain.dialogue import Dialogue
-from tercet.nodes.chatchain.fences import blocks
-from tercet.nodes.chatchain.program import Program
-from tercet.nodes.chatchain.state import Files
+from tercet.project import syntax
+from tercet.project.fences import blocks
+from tercet.project.snapshot import Files
 from tercet.prompts import prompt
+from tercet.verify.program import Program
 
 
 def write_tests(dialogue: Dialogue, program: Program | None) -> dict[str, Any]:
@@ -60,13 +61,13 @@ def read_tests(reply: str, sources: Files) -> str:
         parts += [f"def test_{number}():\n    {ast.unparse(node)}" for number, node in enumerate(loose, 1)]
         code = "\n\n\n".join(parts) + "\n"
     if not re.search(r"^\s*def test", code, re.M):
-        raise ValueError("it has no tests. Give pytest functions named test_..., with asserts, in one code block.")
+        raise BadReply("it has no tests. Give pytest functions named test_..., with asserts, in one code block.")
     missing = sorted({name for _, name in syntax.undefined_names(code)})
     modules = {"pytest", "unittest", "subprocess", "sys", "os", "math", *map(syntax.module_name, sources)}
     if unknown := [name for name in missing if name not in owners and name not in modules]:
-        raise ValueError(f"the tests use {', '.join(unknown)}, which the code does not have.")
+        raise BadReply(f"the tests use {', '.join(unknown)}, which the code does not have.")
     lines = [f"from {owners[name]} import {name}\n" if name in owners else f"import {name}\n" for name in missing]
     projects = "|".join(re.escape(syntax.module_name(path).partition(".")[0]) for path in sources)
     if not re.search(rf"(?<![.\w])({projects})\b", "".join(lines) + code):
-        raise ValueError(f"the tests neither import nor run {', '.join(sources)}, so they test nothing.")
+        raise BadReply(f"the tests neither import nor run {', '.join(sources)}, so they test nothing.")
     return "".join(lines) + ("\n\n" if lines else "") + code

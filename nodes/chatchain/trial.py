@@ -3,17 +3,19 @@
 import json
 from typing import Any, cast
 
-from tercet.models.caller import Caller
-from tercet.nodes.base import Update
-from tercet.nodes.chatchain import syntax, verdict
 from tercet.nodes.chatchain.dialogue import Dialogue
 from tercet.nodes.chatchain.folder import commit, project_folder
-from tercet.nodes.chatchain.gate import Gate
 from tercet.nodes.chatchain.phases import is_library
-from tercet.nodes.chatchain.program import find_program
-from tercet.nodes.chatchain.state import BuildState, Files, Options, Turn, applied, difference, history, original, turn
+from tercet.nodes.chatchain.state import BuildState, Options, Turn, applied, difference, history, original, turn
 from tercet.nodes.chatchain.tester import write_tests
-from tercet.nodes.chatchain.verdict import Report
+from tercet.project import syntax
+from tercet.project.snapshot import Files
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
+from tercet.verify import verdict
+from tercet.verify.gate import Gate
+from tercet.verify.program import find_program
+from tercet.verify.verdict import Report
 
 EARLIER_VERSIONS = 3  # how many versions from before the Test phase are tried when the latest one fails
 

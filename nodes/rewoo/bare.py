@@ -4,7 +4,7 @@ import re
 
 from tercet.models.messages import Message
 from tercet.prompts import prompt
-from tercet.tools.passages import keywords
+from tercet.retrieval.passages import keywords
 
 MOST_WORDS = 6
 _CLOSED = re.compile(r"^(is|are|was|were|do|does|did|has|have|had|can|could|will|would)\b|\bor\b", re.I)

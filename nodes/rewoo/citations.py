@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from tercet.tools.passages import keywords, sentences
+from tercet.retrieval.passages import keywords, sentences
 
 _CITATION = re.compile(
     r"( ?)(?:[\[【]\^?(?:(?:sources?|refs?)\s*)?|\(sources?\s*)(\d{1,3}(?:\s*[-–,;，]\s*\d{1,3})*)[\]】)](?!\()", re.I

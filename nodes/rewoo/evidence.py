@@ -1,12 +1,12 @@
 """The evidence as the solver sees it: numbered sources, and what each step found."""
 
-from tercet.models.caller import Caller
 from tercet.models.messages import Message, clip, tokens
 from tercet.nodes.rewoo.start import open_index
 from tercet.nodes.rewoo.state import AskState, Source, Step
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
-from tercet.tools.passages import Passage, keywords, sentences, titled
+from tercet.retrieval.passages import Passage, keywords, sentences, titled
+from tercet.runtime.caller import Caller
 
 SOURCES = 10  # the question's own best passages fill the steps' up to this many
 LEADING = 3  # of those, the ones shown whole; the others show their most relevant sentence

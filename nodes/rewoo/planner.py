@@ -5,15 +5,16 @@ from typing import Literal
 
 from langgraph.types import Overwrite, interrupt
 
-from tercet.models.caller import Caller, Speaker, Unusable
+from tercet.errors import BadReply
 from tercet.models.messages import Message, clip
-from tercet.nodes.base import Update
 from tercet.nodes.rewoo.plans import MAX_STEPS, new_step, plan_schema, read_plan, write_plan
 from tercet.nodes.rewoo.reading import read_steps, wants_summary
 from tercet.nodes.rewoo.start import open_index
 from tercet.nodes.rewoo.state import AskState, Options, Step
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
+from tercet.runtime.caller import Caller, Speaker, Unusable
+from tercet.runtime.node import Update
 
 PLANNER = Speaker("Planner")
 MODEL_STEPS = 24  # the schema's bound, which ends a small model's run-on list
@@ -65,7 +66,7 @@ def review(options: Options, state: AskState, caller: Caller) -> Update:
             return {}
         try:
             return {"steps": Overwrite(others + read_plan(answer, _tools(options, state), others)), "plans": 2}
-        except ValueError as error:
+        except BadReply as error:
             question = f"That plan cannot be run: {error} Send another, or an empty reply to approve this one."
 
 

@@ -1,10 +1,11 @@
-"""Reading and checking a plan, in the paper's text form or as JSON. A fault raises ValueError with the reason."""
+"""Reading and checking a plan, in the paper's text form or as JSON. A fault raises BadReply with the reason."""
 
 import re
 from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from tercet.errors import BadReply
 from tercet.models.replies import find_json, without_reasoning
 from tercet.nodes.rewoo.state import Step
 
@@ -25,7 +26,7 @@ def read_plan(text: str, tools: Sequence[str], earlier: Sequence[Step] = ()) -> 
     text = without_reasoning(text.replace("\r\n", "\n").lstrip("\ufeff"))
     data = find_json(text) if re.search(r'"tool"\s*:', text, re.I) else None
     if isinstance(data, dict) and "tool" in data and len(re.findall(r'"tool"\s*:', text)) > 1:
-        raise ValueError("the plan is cut off, or is not valid JSON.")
+        raise BadReply("the plan is cut off, or is not valid JSON.")
     first = max((int(step["id"][1:]) for step in earlier if step["id"][0] == "E"), default=0) + 1
     steps = _from_json(data, first) if data and not _ASSIGNMENT.match(text) else _from_text(text)
     if earlier and {step["id"] for step in steps} & {step["id"] for step in earlier}:
@@ -53,7 +54,7 @@ def _from_text(text: str) -> list[Step]:
         head = _ASSIGNMENT.search(text, at)
         prose = text[at : head.start() if head else len(text)]
         if stray := re.search(r"^[\W\d]*(?:#E\d+\W*)?(?:Search|LLM|Calculator)\[.*", prose, re.M | re.I):
-            raise ValueError(f"write {stray[0].strip()!r} in the form #E1 = Tool[input].")
+            raise BadReply(f"write {stray[0].strip()!r} in the form #E1 = Tool[input].")
         if not head:
             return steps
         id = f"E{head[1] or head[2]}"
@@ -62,7 +63,7 @@ def _from_text(text: str) -> list[Step]:
                 at = head.end()
                 continue
             cut = "\n" not in text[head.end() :].strip()
-            raise ValueError(f"{'the plan is cut off: ' * cut}#{id} must have the form Tool[input].")
+            raise BadReply(f"{'the plan is cut off: ' * cut}#{id} must have the form Tool[input].")
         if stated := re.search(r"Plan\W*:\W*(.*)", prose, re.S | re.I):
             reason = " ".join(stated[1].split()).strip("*` ")
         at = _closing(text, call.end(), call[2], id)
@@ -79,7 +80,7 @@ def _closing(text: str, start: int, opener: str, id: str) -> int:
         depth += (text[at] == opener) - (text[at] == _CLOSERS[opener])
         if not depth:
             return at
-    raise ValueError(f"the plan is cut off: the input of #{id} never closes.")
+    raise BadReply(f"the plan is cut off: the input of #{id} never closes.")
 
 
 def _from_json(data: Any, first: int) -> list[Step]:
@@ -89,7 +90,7 @@ def _from_json(data: Any, first: int) -> list[Step]:
     for number, item in enumerate(data, first):
         fields = {key.lower(): value for key, value in item.items()} if isinstance(item, dict) else {}
         if "tool" not in fields or not isinstance(fields.get("input"), str | int | float):
-            raise ValueError('each step needs a "tool", and an "input" that is text.')
+            raise BadReply('each step needs a "tool", and an "input" that is text.')
         own = re.fullmatch(r"#?E?0*(\d+)", str(fields.get("id", "")), re.I)
         steps.append(new_step(f"E{own[1] if own else number}", str(fields["tool"]), str(fields["input"]).strip()))
     return steps
@@ -107,26 +108,26 @@ def _renumber(steps: list[Step], first: int) -> None:
 
 def _check(steps: list[Step], tools: Sequence[str], earlier: set[str]) -> None:
     if not steps:
-        raise ValueError("the plan has no steps. A step has the form #E1 = Tool[input].")
+        raise BadReply("the plan has no steps. A step has the form #E1 = Tool[input].")
     if len(steps) > MAX_STEPS:
-        raise ValueError(f"the plan has {len(steps)} steps, and the limit is {MAX_STEPS}.")
+        raise BadReply(f"the plan has {len(steps)} steps, and the limit is {MAX_STEPS}.")
     ids = [step["id"] for step in steps]
     spellings = {tool.casefold(): tool for tool in tools}
     for step in steps:
         if ids.count(step["id"]) > 1:
-            raise ValueError(f"{step['id']} is defined twice.")
+            raise BadReply(f"{step['id']} is defined twice.")
         if step["tool"].casefold() not in spellings:
             hint = " Search needs --docs or --search." * (step["tool"].casefold() == "search")
-            raise ValueError(f"unknown tool {step['tool']!r} in #{step['id']}. The tools are {', '.join(tools)}.{hint}")
+            raise BadReply(f"unknown tool {step['tool']!r} in #{step['id']}. The tools are {', '.join(tools)}.{hint}")
         step["tool"] = spellings[step["tool"].casefold()]
         if not step["input"]:
-            raise ValueError(f"#{step['id']} has no input.")
+            raise BadReply(f"#{step['id']} has no input.")
         if undefined := [need for need in step["needs"] if need not in ids and need not in earlier]:
-            raise ValueError(f"{undefined[0]} is not defined, and #{step['id']} uses it.")
+            raise BadReply(f"{undefined[0]} is not defined, and #{step['id']} uses it.")
     try:
         TopologicalSorter({step["id"]: step["needs"] for step in steps}).prepare()
     except CycleError as error:
-        raise ValueError(f"the steps depend on each other: {' -> '.join(error.args[1])}.") from None
+        raise BadReply(f"the steps depend on each other: {' -> '.join(error.args[1])}.") from None
 
 
 def _object(**properties: Any) -> dict[str, Any]:

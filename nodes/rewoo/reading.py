@@ -6,8 +6,8 @@ from pathlib import Path
 from tercet.models.messages import tokens
 from tercet.nodes.rewoo.plans import new_step
 from tercet.nodes.rewoo.state import Step
-from tercet.tools.index import Index
-from tercet.tools.passages import Passage, keywords
+from tercet.retrieval.index import Index
+from tercet.retrieval.passages import Passage, keywords
 
 PART_TOKENS = 3000  # small models lose the thread of more
 USUAL_PARTS = 24  # beyond this, parts grow to fill the window

@@ -4,9 +4,9 @@ from typing import Literal
 
 from langgraph.types import Send
 
-from tercet.models.caller import Caller
-from tercet.nodes.base import Update
 from tercet.nodes.rewoo.state import AskState, Assignment, Step
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
 
 
 def schedule(state: AskState, caller: Caller) -> Update:

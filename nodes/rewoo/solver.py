@@ -2,15 +2,15 @@
 
 import re
 
-from tercet.models.caller import Caller, Speaker
 from tercet.models.messages import Message, clip, size, tokens
-from tercet.nodes.base import Update
 from tercet.nodes.rewoo.bare import bare, brief_prompt, short_prompt
 from tercet.nodes.rewoo.citations import attribute, check_citations, cited
 from tercet.nodes.rewoo.evidence import condensed, excerpts, finding, gather, quoted, was_read
 from tercet.nodes.rewoo.reading import wants_summary
 from tercet.nodes.rewoo.state import AskState, Source
 from tercet.prompts import prompt
+from tercet.runtime.caller import Caller, Speaker
+from tercet.runtime.node import Update
 
 SOLVER = Speaker("Solver")
 UNSOURCED = "No evidence was found, so this answer is the model's own knowledge and has no source."

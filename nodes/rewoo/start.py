@@ -5,14 +5,14 @@ from typing import Any
 
 from langgraph.types import Overwrite
 
-from tercet.errors import InputError, validated
+from tercet.errors import BadReply, InputError, validated
 from tercet.files import permit
-from tercet.models.caller import Caller
-from tercet.nodes.base import Update
 from tercet.nodes.rewoo.plans import read_plan
 from tercet.nodes.rewoo.state import AskInput, AskState, Options
-from tercet.tools.index import Index
-from tercet.tools.web import key_for, keyed_service
+from tercet.retrieval.index import Index
+from tercet.retrieval.web import key_for, keyed_service
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
 
 
 def prepare(options: Options, data: Any) -> tuple[str, dict[str, Any]]:
@@ -29,7 +29,7 @@ def prepare(options: Options, data: Any) -> tuple[str, dict[str, Any]]:
     if given.plan:
         try:
             read_plan(given.plan, options.names(bool(paths or inputs["search"])))
-        except ValueError as error:
+        except BadReply as error:
             raise InputError(f"The plan cannot be run: {error}") from None
     if paths:
         problems = (index := Index(inputs["docs"])).refresh()

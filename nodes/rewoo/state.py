@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field
 
 from tercet.errors import Strict
 from tercet.files import MAX_TEXT
-from tercet.nodes.base import MERGE, REPLACE, RunOutput, RunState, Text
-from tercet.tools.passages import Passage
+from tercet.retrieval.passages import Passage
+from tercet.runtime.state import MERGE, REPLACE, RunOutput, RunState, Text
 
 
 class Step(TypedDict):

@@ -6,21 +6,21 @@ import time
 from itertools import chain, zip_longest
 
 from tercet.errors import TercetError
-from tercet.models.caller import Caller, Speaker, Unusable
 from tercet.models.faults import Overflow
 from tercet.models.messages import Message, Prompt, clip, size
 from tercet.models.replies import find_json
-from tercet.nodes.base import Update
 from tercet.nodes.rewoo.bare import short_prompt
 from tercet.nodes.rewoo.plans import REFERENCE
 from tercet.nodes.rewoo.reading import wants_summary
 from tercet.nodes.rewoo.start import open_index
 from tercet.nodes.rewoo.state import Assignment, Options, Step
 from tercet.prompts import prompt
+from tercet.retrieval.passages import Passage, titled
+from tercet.retrieval.web import Unavailable, search_web
+from tercet.runtime.caller import Caller, Speaker, Unusable
+from tercet.runtime.node import Update
 from tercet.tools.calculator import NUMBER, calculate
 from tercet.tools.external import use
-from tercet.tools.passages import Passage, titled
-from tercet.tools.web import Unavailable, search_web
 
 READER = Speaker("Reader")
 HITS = 3

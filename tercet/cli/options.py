@@ -29,6 +29,7 @@ _SETTINGS = {
     "model_for": _setting(list[str], "Another model for one role or agent.", "NAME=MODEL"),
     "max_calls": _setting(int, "Stop, resumably, after this many model calls."),
     "max_tokens": _setting(int, "Stop, resumably, once this many tokens are used."),
+    "profile": _setting(str, "small or capable: how much help prompts give. Default: by the model's size."),
     "temperature": _setting(float, "Sampling temperature. Default: 0.2."),
     "seed": _setting(int, "Sampling seed."),
     "max_output_tokens": _setting(int, "The longest reply to one call. Longer ones are continued."),

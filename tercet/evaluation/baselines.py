@@ -6,18 +6,20 @@ from typing import Any
 
 from langgraph.graph import START, StateGraph
 
+from tercet.errors import BadReply
 from tercet.evaluation.cases import Case
 from tercet.files import allowed_folders
-from tercet.graphs.workflow import Builder, Recipe, Workflow
-from tercet.models.caller import Caller, Speaker
 from tercet.models.messages import Message, clip, tokens
-from tercet.nodes.base import RunState, Update, node
-from tercet.nodes.chatchain.code_replies import read_files
-from tercet.nodes.chatchain.fences import blocks
 from tercet.nodes.rewoo.bare import bare, brief_prompt
+from tercet.project.fences import blocks
+from tercet.project.replies import read_files
 from tercet.prompts import prompt
-from tercet.tools.index import Index
-from tercet.tools.passages import titled
+from tercet.retrieval.index import Index
+from tercet.retrieval.passages import titled
+from tercet.runtime.caller import Caller, Speaker
+from tercet.runtime.node import Update, node
+from tercet.runtime.state import RunState
+from tercet.runtime.workflow import Builder, Recipe, Workflow
 
 PASSAGES = 3
 _TEMPLATES = {"number": "evaluation.number", "summary": "evaluation.summary"}
@@ -72,7 +74,7 @@ def plain_call(case: Case, docs: list[str], settings: dict[str, Any]) -> dict[st
 
 def _code(case: Case, reply: str) -> dict[str, str]:
     """Read generously, so that the baseline never loses on form."""
-    with suppress(ValueError):
+    with suppress(BadReply):
         if not case.entry_point:
             return read_files(reply, {})
         found = [block.code for block in blocks(reply)] or [reply]

@@ -11,11 +11,11 @@ from statistics import fmean
 from typing import Any
 
 from tercet.evaluation.cases import Case
-from tercet.nodes.chatchain import syntax
 from tercet.nodes.rewoo.citations import cited
+from tercet.project import syntax
+from tercet.retrieval.passages import sentences, words
 from tercet.sandbox import Sandbox, workspace
 from tercet.tools.calculator import NUMBER
-from tercet.tools.passages import sentences, words
 
 _FINISHED = "hidden tests finished"
 

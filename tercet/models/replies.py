@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from tercet.errors import BadReply
+
 _FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})", re.MULTILINE)
 _NEGATION = re.compile(
     r"(?:\b(?:not|but|except|besides|never|no|than|instead of)|n't)(?:\s+(?:be|the|pick|choose))*\W*$"
@@ -78,7 +80,7 @@ def choice_schema(key: str, options: Sequence[str]) -> dict[str, Any]:
 
 
 def read_choice(reply: str, options: Sequence[str]) -> str:
-    """The one option that a reply names, in JSON or in prose. Raises ValueError with the reason if there is none."""
+    """The one option that a reply names, in JSON or in prose. Raises BadReply with the reason if there is none."""
     reply = without_reasoning(reply)
     data = find_json(reply)
     values = [value for value in data.values() if isinstance(value, str)] if isinstance(data, dict) else []
@@ -95,7 +97,7 @@ def read_choice(reply: str, options: Sequence[str]) -> str:
             named.add(option)
         text = re.sub(pattern, "\0", text)
     if len(named) != 1:
-        raise ValueError(f"name exactly one of: {', '.join(options)}.")
+        raise BadReply(f"name exactly one of: {', '.join(options)}.")
     return named.pop()
 
 

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat
 
@@ -44,6 +44,7 @@ class Settings(BaseModel):
 
     model: ModelName | None = Field(None, description="watsonx:ID, ollama:NAME, openai:NAME or hf:REPO.")
     models: dict[str, ModelName] | None = Field(None, description="Another model for a role or an agent, by name.")
+    profile: Literal["small", "capable"] | None = Field(None, description="What the model needs; by its size if empty.")
     temperature: float | None = Field(None, ge=0, le=2, description="Sampling temperature; 0.2 by default.")
     seed: int | None = Field(None, description="Sampling seed.")
     max_output_tokens: int | None = Field(None, ge=1, description="The longest reply to one call.")

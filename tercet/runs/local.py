@@ -15,9 +15,9 @@ from langgraph.types import Command, StateSnapshot
 from tercet.checkpoints import Run, RunBusy, Store
 from tercet.errors import InputError, TercetError, redact
 from tercet.files import load_env
-from tercet.graphs.workflow import Compiled, Workflow
 from tercet.models import usage
 from tercet.runs.runner import GRAPHS, Job, Listener, Result, result_of, token_event
+from tercet.runtime.workflow import Compiled, Workflow
 
 SHAPING = ("company",)  # the options that decide which nodes a graph has
 

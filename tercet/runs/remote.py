@@ -15,11 +15,11 @@ from langgraph_sdk import get_sync_client
 from tercet.checkpoints import Run
 from tercet.checkpoints.store import COMMANDS
 from tercet.errors import InputError, TercetError
-from tercet.graphs.workflow import ONCE
 from tercet.models.settings import number
 from tercet.models.usage import total_tokens
 from tercet.nodes.chat.loading import as_json, load_team
 from tercet.runs.runner import GRAPHS, Job, Listener, Result, result_of, token_event
+from tercet.runtime.workflow import ONCE
 
 POLL = 2  # seconds
 _STATUSES = {"busy": "running", "error": "error", "interrupted": "waiting"}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tercet.models import journal
+from tercet.runtime import journal
 
 Turn = dict[str, Any]
 

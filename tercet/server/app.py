@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from tercet.checkpoints import Store, open_store
 from tercet.errors import TercetError
 from tercet.files import home
-from tercet.graphs.workflow import Workflow
 from tercet.runs.runner import GRAPHS
+from tercet.runtime.workflow import Workflow
 from tercet.server.guard import Guard, listed
 
 RECENT = 500  # the command line's runs that Studio lists; older ones open by their id

@@ -10,7 +10,6 @@ from tercet.checkpoints import Run
 from tercet.errors import InputError
 from tercet.files import numbered_lines, read_config
 from tercet.graphs import chatchain
-from tercet.graphs.workflow import Workflow
 from tercet.models import usage
 from tercet.nodes.chatchain.company import FILES, Company, Step, load_company
 from tercet.nodes.chatchain.delivery import CALLS, LOG, SUMMARY
@@ -18,6 +17,7 @@ from tercet.nodes.chatchain.state import history
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
 from tercet.runs.story import Turn, dialogue
+from tercet.runtime.workflow import Workflow
 from tercet.viewer.markup import code, diff, markdown
 
 Report = dict[str, Any]

@@ -1,0 +1,29 @@
+"""What a model needs, so that help for a small one is not forced on a capable one."""
+
+import re
+from dataclasses import dataclass
+
+SMALL_BELOW = 2e9  # parameters
+_SIZE = re.compile(r"(?<![a-z0-9.])(\d+(?:\.\d+)?)([mb])(?![a-z0-9])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    worked_examples: bool  # it follows an example better than a rule
+    passages: int  # the most that one prompt should show
+    whole_passages: bool  # if not, a passage is cut down to its most relevant sentences
+    writes_edits: bool  # it copies lines exactly enough for search and replace
+
+
+SMALL = Profile("small", worked_examples=True, passages=3, whole_passages=False, writes_edits=False)
+CAPABLE = Profile("capable", worked_examples=False, passages=20, whole_passages=True, writes_edits=True)
+PROFILES = {profile.name: profile for profile in (SMALL, CAPABLE)}
+
+
+def profile_of(name: str, parameters: float | None = None) -> Profile:
+    """By the model's size, which its provider reports or its name states. A model of unknown size is capable."""
+    stated = _SIZE.search(name)
+    if parameters is None and stated:
+        parameters = float(stated[1]) * (1e9 if stated[2].lower() == "b" else 1e6)
+    return SMALL if parameters and parameters < SMALL_BELOW else CAPABLE

@@ -1,0 +1,3 @@
+"""A project's files at one moment."""
+
+Files = dict[str, str]

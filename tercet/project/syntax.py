@@ -1,0 +1,133 @@
+"""What a syntax tree tells about a project, at no model call."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from pyflakes import checker, messages
+
+from tercet.project.snapshot import Files
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_SCRIPT_DEFINITION = re.compile(r"^(?:export\s+)?(?:default\s+)?(?:async\s+)?(?:function\*?|class|def)\s+(\w+)", re.M)
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> ast.Module | SyntaxError:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(text.encode(), "", "exec", dont_inherit=True)  # finds what parsing alone lets through
+            return ast.parse(text.encode())
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError) as error:
+        return SyntaxError(str(error))
+
+
+def statements(text: str) -> list[ast.stmt]:
+    module = parse(text)
+    return module.body if isinstance(module, ast.Module) else []
+
+
+def walk(text: str) -> Iterator[ast.AST]:
+    for statement in statements(text):
+        yield from ast.walk(statement)
+
+
+def is_test(name: str) -> bool:
+    return bool(re.search(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|[_.]test\.\w+$", name))
+
+
+def python_sources(files: Files) -> Files:
+    return {name: text for name, text in files.items() if name.endswith(".py") and not is_test(name)}
+
+
+def module_name(name: str) -> str:
+    return name.removesuffix(".py").removesuffix("/__init__").removeprefix("src/").replace("/", ".")
+
+
+def definitions(text: str) -> set[str]:
+    """The top-level functions and classes."""
+    found = {node.name for node in statements(text) if isinstance(node, _DEFINITIONS)}
+    return found or set(_SCRIPT_DEFINITION.findall(text))
+
+
+def methods(text: str) -> set[str]:
+    classes = [node for node in statements(text) if isinstance(node, ast.ClassDef)]
+    return {f"{owner.name}.{node.name}" for owner in classes for node in owner.body if isinstance(node, _DEFINITIONS)}
+
+
+def acts(text: str) -> bool:
+    """Whether running the file does more than define things."""
+    passive = (*_DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.Pass)
+    active = (node for node in statements(text) if not isinstance(node, passive))
+    return any(isinstance(inner, ast.Call | ast.Raise | ast.While) for node in active for inner in ast.walk(node))
+
+
+def unimplemented(text: str) -> list[str]:
+    """Functions whose body is only a stand-in. Abstract methods, and hooks that a class overrides, are meant to be."""
+    classes = [node for node in walk(text) if isinstance(node, ast.ClassDef)]
+    bases = {ast.unparse(base) for owner in classes for base in owner.bases}
+    excused = {
+        node
+        for owner in classes
+        for node in owner.body
+        if owner.bases or owner.name in bases or getattr(node, "name", "") == "__init__"
+    }
+    return [
+        node.name
+        for node in walk(text)
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        and not re.search(r"abstract|overload|\.group", " ".join(map(ast.unparse, node.decorator_list)))
+        and (node not in excused or "TODO" in (ast.get_source_segment(text, node) or "") + _rest_of_line(text, node))
+        and all(map(_is_stand_in, node.body))
+    ]
+
+
+def _rest_of_line(text: str, node: ast.stmt) -> str:
+    return text.split("\n")[(node.end_lineno or 1) - 1]
+
+
+def _is_stand_in(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Raise):
+        return "NotImplemented" in ast.unparse(node)
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+
+
+def imports(text: str) -> set[str]:
+    """The absolute imports that the file cannot do without, with each name imported from them."""
+    optional = {
+        inner
+        for node in walk(text)
+        if isinstance(node, ast.Try) and any(re.search("Import|ModuleNot", ast.unparse(h)[:80]) for h in node.handlers)
+        for inner in ast.walk(node)
+    }
+    found = set()
+    for node in walk(text):
+        if isinstance(node, ast.Import) and node not in optional:
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level and node not in optional:
+            found |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    return found
+
+
+def undefined_names(text: str) -> list[tuple[int, str]]:
+    found = checker.Checker(ast.parse(text.encode())).messages if statements(text) else []
+    kinds = (messages.UndefinedName, messages.UndefinedLocal)
+    return sorted((problem.lineno, problem.message_args[0]) for problem in found if isinstance(problem, kinds))
+
+
+def outline(name: str, text: str) -> str:
+    """The file's classes and signatures."""
+    if PurePosixPath(name).suffix != ".py" or not statements(text):
+        return "\n".join(line[:160] for line in text.splitlines() if _SCRIPT_DEFINITION.match(line))
+    lines = []
+    for node in statements(text):
+        for member in [node, *(node.body if isinstance(node, ast.ClassDef) else [])]:
+            if isinstance(member, _DEFINITIONS):
+                header = next(line for line in ast.unparse(member).splitlines() if line and line[0] != "@")
+                lines.append(f"{'    ' * (member is not node)}{header} ...")
+    return "\n".join(lines)

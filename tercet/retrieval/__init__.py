@@ -1,0 +1,1 @@
+"""Reading documents, and finding the passages that bear on a question."""

@@ -1,0 +1,1 @@
+"""Checking a project in the sandbox, and the verdict that follows."""
