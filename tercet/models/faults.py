@@ -30,6 +30,10 @@ class Overflow(ModelError):
     """The prompt does not fit the window."""
 
 
+class EmptyReply(ModelError):
+    """The model said nothing, or refused, at every attempt."""
+
+
 class Rejected(ModelError):
     """The server refused the form of the request, perhaps for its schema or its tools."""
 

@@ -3,46 +3,113 @@
 import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 FRAMING = 6  # tokens that a chat template spends on each message
+IMAGE_TOKENS = 1000  # providers charge from about 100 to 1,600
+_WEIGHT_OF_TEN_TOKENS = 33
+
+
+class ToolCall(TypedDict):
+    name: str
+    args: dict[str, Any]
+    id: NotRequired[str]
+    error: NotRequired[str]  # why the call cannot be run, written for the model that made it
 
 
 class Message(NamedTuple):
     role: str  # system, user, assistant or tool
     content: str
-    tool_call: str = ""  # JSON {id, name, args}: the call that an assistant makes, or that a tool answers
+    tool_call: str = ""  # JSON of a ToolCall or a list of them: those that an assistant makes, or that a tool answers
+    images: tuple[str, ...] = ()  # URLs, usually data: ones
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        stored = json.loads(self.tool_call or "[]")
+        return stored if isinstance(stored, list) else [stored]
 
 
 Prompt = Sequence[Message] | Callable[[int], Sequence[Message]]
 """Messages, or a function that fits them to a given number of tokens."""
 
 
+def calling(calls: Sequence[ToolCall], content: str = "") -> Message:
+    """An assistant's message that makes these calls. Each needs an id."""
+    plain = [{"id": call["id"], "name": call["name"], "args": call["args"]} for call in calls]
+    return Message("assistant", content, json.dumps(plain))
+
+
+def answering(call: ToolCall, result: str) -> Message:
+    return Message("tool", result, json.dumps({"id": call["id"], "name": call["name"], "args": {}}))
+
+
+def images_in(content: str | list[Any]) -> tuple[str, ...]:
+    """The URLs of the images in a message's content, in LangChain's, OpenAI's or Anthropic's form."""
+    if isinstance(content, str):
+        return ()
+    urls = []
+    for block in HumanMessage(content).content_blocks:
+        if block["type"] == "image" and "url" in block:
+            urls.append(block["url"])
+        elif block["type"] == "image" and "base64" in block:
+            urls.append(f"data:{block.get('mime_type', 'image/png')};base64,{block['base64']}")
+    return tuple(urls)
+
+
 def tokens(text: str) -> int:
     """An estimate that errs on the high side for prose and code. Providers count exactly, and refuse an overflow."""
-    weight = len(text) if text.isascii() else 2 * len(text.encode(errors="replace")) - len(text)
-    return weight * 10 // 33 + 1
+    return _weight(text) * 10 // _WEIGHT_OF_TEN_TOKENS + 1
+
+
+def _weight(text: str) -> int:
+    return len(text) if text.isascii() else 2 * len(text.encode(errors="replace")) - len(text)
 
 
 def size(messages: Sequence[Message]) -> int:
-    return sum(tokens(content) + len(tool_call) // 3 + FRAMING for _, content, tool_call in messages)
-
-
-def clip(text: str, room: int) -> str:
-    """`text` within about `room` tokens: its start and its end, with a mark where the middle was left out."""
-    if (needed := tokens(text)) <= room:
-        return text
-    half = len(text) * max(room - 14, 0) // needed // 2
-    return f"{text[:half]}\n[... {len(text) - 2 * half} characters left out ...]\n{text[len(text) - half :]}"
+    return sum(map(_size, messages))
 
 
 @lru_cache(maxsize=8192)  # a long chat sends the same messages turn after turn
+def _size(message: Message) -> int:
+    return tokens(message.content) + len(message.tool_call) // 3 + IMAGE_TOKENS * len(message.images) + FRAMING
+
+
+def clip(text: str, room: int) -> str:
+    """`text` within `room` tokens: its start and its end, with a mark where the middle was left out.
+
+    Where there is no room even for the mark, the mark alone is left.
+    """
+    if tokens(text) <= room:
+        return text
+    mark = "\n[... {} characters left out ...]\n"
+    share = max(room - tokens(mark.format(len(text))) - 1, 0) * _WEIGHT_OF_TEN_TOKENS // 20
+    head = _characters_within(text[:share], share)
+    tail = _characters_within(text[len(text) - share :][::-1], share)
+    return text[:head] + mark.format(len(text) - head - tail) + text[len(text) - tail :]
+
+
+def _characters_within(text: str, weight: int) -> int:
+    """How many of the first characters weigh no more than `weight` together."""
+    if text.isascii():
+        return min(len(text), weight)
+    for count, character in enumerate(text):
+        weight -= _weight(character)
+        if weight < 0:
+            return count
+    return len(text)
+
+
+@lru_cache(maxsize=8192)
 def to_langchain(message: Message) -> BaseMessage:
-    role, content, tool_call = message
-    if role == "tool":
-        return ToolMessage(content, tool_call_id=json.loads(tool_call)["id"])
-    if role == "assistant":
-        return AIMessage(content, tool_calls=[json.loads(tool_call)] if tool_call else [])
-    return SystemMessage(content) if role == "system" else HumanMessage(content)
+    if message.role == "system":
+        return SystemMessage(message.content)
+    if message.role == "assistant":
+        return AIMessage(message.content, tool_calls=[dict(call) for call in message.calls])
+    if message.role == "tool":
+        return ToolMessage(message.content, tool_call_id=message.calls[0]["id"])
+    if not message.images:
+        return HumanMessage(message.content)
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    return HumanMessage([{"type": "text", "text": message.content}, *images])

@@ -13,7 +13,7 @@ def describe(messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> li
     """The same conversation, with the tools in its system message and their calls written out."""
     listed = "\n".join(json.dumps(tool["function"], ensure_ascii=False) for tool in tools)
     plain = []
-    for role, content, tool_call in messages:
+    for role, content, tool_call, _ in messages:
         if role == "system":
             content = f"{content}\n\n{prompt('models.tools', tools=listed)}"
         elif role == "tool":

@@ -9,6 +9,9 @@ from typing import Any
 from tercet.errors import BadReply
 
 _FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})", re.MULTILINE)
+_THOUGHT_MARK = re.compile(
+    r"(?P<fence>^ {0,3}(?:```|~~~))|(?P<open><think(?:ing)?>)|(?P<close></think(?:ing)?>)", re.IGNORECASE | re.MULTILINE
+)
 _NEGATION = re.compile(
     r"(?:\b(?:not|but|except|besides|never|no|than|instead of)|n't)(?:\s+(?:be|the|pick|choose))*\W*$"
     r"|(?:不是|除了|不要)\W*$"
@@ -17,16 +20,30 @@ _NEGATION = re.compile(
 
 def without_reasoning(text: str) -> str:
     """Drop `<think>` blocks, also when the template opened one or the model never closed it. Code keeps its tags."""
-    while True:
-        fence = _FENCE.search(text)
-        opened = re.search(r"(?:\A\s*|^)<(think|thinking)>", text, re.IGNORECASE | re.MULTILINE)
-        closed = re.search(r"</think(?:ing)?>", text, re.IGNORECASE)
-        if opened and not (fence and fence.start() < opened.start()) and not (closed and closed.end() < opened.end()):
-            text = text[: opened.start()] + (text[closed.end() :] if closed else "")
-        elif closed and not in_fence(before := text[: closed.start()]) and "<think" not in before.lower():
-            text = text[closed.end() :]
-        else:
-            return text.strip()
+    if "<" not in text:
+        return text.strip()
+    kept: list[str] = []
+    start = 0  # of the text that is neither kept nor dropped yet
+    thinking = fenced = quoted = False
+    answered = False  # once there is code, an opening tag belongs to the answer
+    for found in _THOUGHT_MARK.finditer(text):
+        if thinking:
+            if found["close"]:
+                thinking, start = False, found.end()
+        elif found["fence"]:
+            fenced, answered = not fenced, True
+        elif found["open"]:
+            at_start = not quoted and not text[start : found.start()].strip()
+            if not answered and (at_start or text[found.start() - 1] == "\n"):
+                kept.append(text[start : found.start()])
+                thinking = True
+            else:
+                quoted = True
+        elif not fenced and not quoted:
+            kept, start, answered = [], found.end(), False
+    if not thinking:
+        kept.append(text[start:])
+    return "".join(kept).strip()
 
 
 def in_fence(text: str) -> bool:
