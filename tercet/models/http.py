@@ -1,0 +1,91 @@
+"""The one HTTP set-up: whom to trust, which proxy to use, and how long and how large a reply may be."""
+
+import os
+import ssl
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+import truststore
+
+from tercet.errors import InputError
+from tercet.models.settings import number
+
+MAX_BYTES = 64 * 2**20
+SILENT_SECONDS = 600
+TOTAL_SECONDS = 3600  # a slow local model streams a long reply for more than ten minutes
+_NEVER_PROXIED = ("all://localhost", "all://127.0.0.1", "all://0.0.0.0", "all://[::1]")
+
+
+class TooLarge(httpx.HTTPError):
+    """A reply went on past the limit on its size."""
+
+
+def client(*, seconds: float | None = None, max_bytes: int = MAX_BYTES, **arguments: Any) -> httpx.Client:
+    """A client whose every request ends within `seconds` and `max_bytes`. The other arguments are httpx's."""
+    return httpx.Client(**options(seconds=seconds, max_bytes=max_bytes, **arguments))
+
+
+def options(*, seconds: float | None = None, max_bytes: int = MAX_BYTES, **arguments: Any) -> dict[str, Any]:
+    """The arguments of `client`, for a library that makes the httpx client itself."""
+    silent = seconds or silent_seconds()
+    total = seconds or number("TERCET_TIMEOUT", TOTAL_SECONDS)
+
+    def start(request: httpx.Request) -> None:
+        request.extensions.setdefault("deadline", time.monotonic() + total)  # a redirect keeps it
+
+    def bound(response: httpx.Response) -> None:
+        response.stream = _Bounded(response, max_bytes)
+        response.headers.pop("content-encoding", None)  # _Bounded has undone it
+
+    hooks = arguments.pop("event_hooks", {})
+    return {
+        "verify": trust(),
+        "timeout": httpx.Timeout(silent, connect=min(silent, 10)),
+        "limits": httpx.Limits(max_connections=None),
+        "mounts": dict.fromkeys(_NEVER_PROXIED),
+        "event_hooks": {
+            "request": [start, *hooks.get("request", [])],
+            "response": [bound, *hooks.get("response", [])],
+        },
+        **arguments,
+    }
+
+
+def silent_seconds() -> float:
+    """How long a server may send nothing."""
+    return number("TERCET_TIMEOUT", SILENT_SECONDS)
+
+
+def trust() -> ssl.SSLContext:
+    """The system's certificate authorities, and the user's private one."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if bundle := os.environ.get("TERCET_CA_BUNDLE"):
+        try:
+            context.load_verify_locations(bundle)
+        except OSError as error:
+            raise InputError(f"TERCET_CA_BUNDLE: cannot load {bundle}: {error}.") from None
+    return context
+
+
+class _Bounded(httpx.SyncByteStream):
+    """A reply's body, decompressed so that its true size counts. httpx's own time-out starts anew with each byte."""
+
+    def __init__(self, response: httpx.Response, max_bytes: int) -> None:
+        self.request = response.request
+        self.body = httpx.Response(200, headers=response.headers, stream=response.stream, request=self.request)
+        self.max_bytes = max_bytes
+
+    def __iter__(self) -> Iterator[bytes]:
+        received = 0
+        for piece in self.body.iter_bytes():
+            received += len(piece)
+            if received > self.max_bytes:
+                raise TooLarge(f"the reply is larger than {self.max_bytes:,} bytes")
+            if time.monotonic() > self.request.extensions["deadline"]:
+                raise httpx.ReadTimeout("the reply did not end in time", request=self.request)
+            yield piece
+
+    def close(self) -> None:
+        self.body.close()
