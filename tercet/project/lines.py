@@ -1,0 +1,61 @@
+"""Lines as git counts them, and what differs between two texts."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+BOM = "\ufeff"
+
+
+class Difference(NamedTuple):
+    """The old lines from `start` up to `end` became the new lines from `new_start` up to `new_end`."""
+
+    start: int
+    end: int
+    new_start: int
+    new_end: int
+
+
+def split(text: str) -> list[str]:
+    """Lines with their ends. A form feed or U+2028 does not end one, as it would for str.splitlines."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def bare(text: str) -> list[str]:
+    """Lines without their ends, as a model sees and writes them."""
+    return [line.removesuffix("\n").removesuffix("\r") for line in split(text.removeprefix(BOM))]
+
+
+def differences(old: Sequence[str], new: Sequence[str]) -> list[Difference]:
+    # The matcher is slow on long texts, so it gets only the part between the first change and the last.
+    shortest = min(len(old), len(new))
+    head = next((at for at in range(shortest) if old[at] != new[at]), shortest)
+    tail = next((at for at in range(shortest - head) if old[-1 - at] != new[-1 - at]), shortest - head)
+    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    return [
+        Difference(head + start, head + end, head + new_start, head + new_end)
+        for tag, start, end, new_start, new_end in matcher.get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def in_style_of(old: str, lines: Sequence[str]) -> str:
+    """A text of bare `lines` with the byte-order mark, line ends and final newline of `old`.
+
+    In a file that mixes line ends, each line that stays keeps its own.
+    """
+    crlf, total = old.count("\r\n"), old.count("\n")
+    ends = ["\r\n" if crlf * 2 > total else "\n"] * len(lines)
+    if 0 < crlf < total:
+        old_lines = split(old)
+        at = new_at = 0
+        last = Difference(len(old_lines), 0, len(lines), 0)
+        for difference in [*differences(bare(old), lines), last]:
+            for offset, line in enumerate(old_lines[at : difference.start]):
+                ends[new_at + offset] = "\r\n" if line.endswith("\r\n") else "\n"
+            at, new_at = difference.end, difference.new_end
+    if ends and old.removeprefix(BOM) and not old.endswith("\n"):
+        ends[-1] = ""
+    mark = BOM if old.startswith(BOM) else ""
+    return mark + "".join(line + end for line, end in zip(lines, ends, strict=True))

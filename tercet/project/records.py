@@ -1,0 +1,31 @@
+"""Telling Tercet's own records from the project in a folder that it built."""
+
+import json
+from pathlib import Path
+
+RECORDS = (
+    *("run.json", "dialogue.jsonl", "calls.jsonl", "task.txt", "verdict.md"),
+    *("ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json"),
+)
+PREFIX = "tercet-"  # put before a record's name for as long as the project has a file of that name
+
+
+def records_in(folder: Path, names: list[str]) -> set[str]:
+    """Which of a folder's `names` are records. A project's own task.txt or run.json is not one."""
+    builds = sum(_is_summary(folder / name) for name in _spellings("run.json", names))
+    if not builds:
+        return set()
+    return {name for record in RECORDS for name in _spellings(record, names)[-builds:]}
+
+
+def _spellings(record: str, names: list[str]) -> list[str]:
+    """The names that a record could have been given, the latest last."""
+    return sorted((name for name in names if name.replace(PREFIX, "") == record), key=len)
+
+
+def _is_summary(path: Path) -> bool:
+    try:
+        summary = json.loads(path.read_bytes()) if path.is_file() else None
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(summary, dict) and {"task", "verdict", "loops"} <= summary.keys()
