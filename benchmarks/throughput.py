@@ -30,7 +30,7 @@ def batch(folder, chats, *flags):
 
 if __name__ == "__main__":
     script = Script()
-    with tempfile.TemporaryDirectory() as name, Loopback(lambda messages: time.sleep(1) or script(messages)) as models:
+    with tempfile.TemporaryDirectory() as name, Loopback(lambda asked: time.sleep(1) or script(asked)) as models:
         folder = Path(name)
         os.environ |= {
             "TERCET_HOME": name,

@@ -37,7 +37,9 @@ class PostgresStore(Store, PostgresSaver):
             'checkpoint_id COLLATE "C" < ?',
         ),
     }
-    _calls_query = "SELECT checkpoint_id, type, blob FROM checkpoint_writes WHERE thread_id = ? AND channel = ?"
+    _calls_query = (
+        "SELECT checkpoint_id, checkpoint_ns, type, blob FROM checkpoint_writes WHERE thread_id = ? AND channel = ?"
+    )
 
     def __init__(self, url: str) -> None:
         self._url = url

@@ -46,7 +46,7 @@ class SqliteStore(Store, SqliteSaver):
         ),
         "writes": ("checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, value", "checkpoint_id < ?"),
     }
-    _calls_query = "SELECT checkpoint_id, type, value FROM writes WHERE thread_id = ? AND channel = ?"
+    _calls_query = "SELECT checkpoint_id, checkpoint_ns, type, value FROM writes WHERE thread_id = ? AND channel = ?"
 
     def __init__(self, path: Path) -> None:
         self.path = path

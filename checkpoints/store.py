@@ -15,10 +15,9 @@ from langgraph.errors import GraphDrained
 
 from tercet.errors import InputError, TercetError, redact
 from tercet.models.usage import Usage, total_tokens
-from tercet.runtime import journal
+from tercet.runtime.records import CHANNEL, FORMAT, Call
+from tercet.runtime.specs import spec_of
 
-FORMAT = 1
-COMMANDS = {"chatchain": "build", "rewoo": "ask", "chat": "chat"}
 _SCHEMA = (
     """CREATE TABLE IF NOT EXISTS tercet_runs (
         run TEXT PRIMARY KEY, workflow TEXT NOT NULL, task TEXT NOT NULL DEFAULT '', status TEXT NOT NULL,
@@ -104,12 +103,14 @@ class Store(BaseCheckpointSaver[str]):
         )
         return copy
 
-    def calls(self, run: str) -> builtins.list[journal.Record]:
+    def calls(self, run: str) -> builtins.list[Call]:
         """The run's model calls, oldest first, each with the checkpoint that it was made from."""
-        rows = self._sql(self._calls_query, run, journal.CHANNEL)
-        return journal.model_calls(
-            {**self.serde.loads_typed((kind, blob)), "checkpoint": at} for at, kind, blob in rows
-        )
+        rows = self._sql(self._calls_query, run, CHANNEL)
+        records = [
+            {**self.serde.loads_typed((kind, blob)), "checkpoint": at, "namespace": namespace}
+            for at, namespace, kind, blob in rows
+        ]
+        return sorted((cast(Call, each) for each in records if "prompt" in each), key=lambda call: call["at"])
 
     def options(self, run: str) -> dict[str, Any] | None:
         rows = self._sql("SELECT options FROM tercet_options WHERE run = ?", run)
@@ -127,7 +128,7 @@ class Store(BaseCheckpointSaver[str]):
     def own(self, run: str, workflow: str) -> Iterator[None]:
         """Hold the run's lock, and on leaving record how the run stands."""
         with self._lock(run):
-            now, workflow = time.time(), COMMANDS[workflow]
+            now, workflow = time.time(), spec_of(workflow).command
             (kind,), *_ = self._sql(
                 "INSERT INTO tercet_runs (run, workflow, status, created, updated) VALUES (?, ?, 'running', ?, ?) "
                 "ON CONFLICT (run) DO UPDATE SET run = excluded.run RETURNING workflow",
@@ -183,6 +184,7 @@ class Store(BaseCheckpointSaver[str]):
         if not found:
             for statement in _SCHEMA:
                 self._sql(statement)
+        if found != FORMAT:  # so that an earlier release refuses what this one writes
             self._sql("INSERT INTO tercet_format VALUES (?)", FORMAT)
 
     def busy(self, run: str) -> RunBusy:

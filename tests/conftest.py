@@ -28,6 +28,7 @@ def isolated(request, tmp_path, monkeypatch):
             if re.match(r"(TERCET|OPENAI|OLLAMA|WATSONX|SERPER|TAVILY|LANGSMITH|LANGCHAIN)_(?!TEST)", name):
                 monkeypatch.delenv(name)
         monkeypatch.setenv("TERCET_MODEL", "openai:m")
+        monkeypatch.setenv("TERCET_EMBEDDER", "none")
     monkeypatch.setenv("TERCET_HOME", str(tmp_path / "home"))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")

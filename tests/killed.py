@@ -37,12 +37,12 @@ WORKFLOWS = {
 def attempt(module, inputs, run, fatal):
     script, log = Script(**REPLIES), Path(f"{run}.log")
 
-    def reply(messages):
+    def reply(asked):
         with log.open("a") as file:
-            file.write(json.dumps(messages) + "\n")
+            file.write(json.dumps(asked.messages) + "\n")
         if fatal and len(log.read_text().splitlines()) >= fatal:
             os.kill(os.getpid(), signal.SIGKILL)
-        return script(messages)
+        return script(asked)
 
     if (child := os.fork()) == 0:
         model = script.model.model_copy(update={"script": reply})

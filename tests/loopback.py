@@ -8,8 +8,9 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
-from tests.scripted import Script
+from tests.scripted import Asked, Script
 
 
 @dataclass
@@ -80,7 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
         if path in routes:
             reply = routes[path](request) if callable(routes[path]) else routes[path]
         elif "messages" in body:
-            reply = server.script(body["messages"])
+            caller = dict(parse_qsl(self.headers.get("x-tercet-call", "")))
+            reply = server.script(Asked(body["messages"], **caller))
             if not isinstance(reply, Status):
                 ending = Ending(reply) if isinstance(reply, str) else reply
                 return self._ollama(ending) if path == "/api/chat" else self._openai(ending, body, path)

@@ -12,10 +12,10 @@ from tests.conftest import ROOT, write
 from tests.scripted import Script
 from tests.scripted import block as block_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_and_links(page, cli, server):
     text = page.read_text(encoding="utf-8")
     write("notes/ghent.md", "The Scheldt runs through Ghent.")

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tercet.cli import batches, manage, workflows
+from tercet.cli import ask, batches, build, chat, evaluate, manage
 from tercet.cli.terminal import complain
 from tercet.errors import InputError, TercetError
 
@@ -16,12 +16,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(workflows.build, workflows.ask, workflows.chat),
+    *(build.build, ask.ask, chat.chat),
     *(manage.runs, manage.show, manage.resume, manage.fork, manage.export, manage.delete, manage.view),
     batches.batch,
 ):
     app.command()(command)
-app.command("eval")(batches.evaluate)
+app.command("eval")(evaluate.evaluate)
 
 
 def main() -> None:

@@ -3,14 +3,18 @@
 import time
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from tercet.cli.options import Json, Quiet, Server, local_runner, runner_for, text_of, with_settings
+from tercet.cli.options import Json, Quiet, Server, local_runner, runner_for, text_of
 from tercet.cli.results import print_result, spent
+from tercet.cli.settings import with_settings
 from tercet.cli.terminal import note, one_line, print_json, say
 from tercet.errors import InputError
+
+if TYPE_CHECKING:
+    from tercet.runtime.records import Call
 
 Reference = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, or last.")]
 
@@ -58,7 +62,7 @@ def show(
 ) -> None:
     """Show a run's dialogue, numbered steps and accounts."""
     from tercet.files import write_atomically
-    from tercet.runs.story import dialogue, with_prompts
+    from tercet.runs.views import view_of
 
     if server and (html or prompts):
         raise InputError("--html and --prompts read the store: set TERCET_DB in place of --server.")
@@ -72,9 +76,9 @@ def show(
             raise InputError(f"{html} already exists. Choose a new file, so that nothing is lost.")
         write_atomically(html, page(run_report(local_runner(), run)))
         return say(str(html))
-    result, turns = runner.result(run), dialogue(run["workflow"], runner.state(run))
+    result, turns = runner.result(run), view_of(run["workflow"]).turns(runner.state(run))
     steps = [{"step": step["step"], "nodes": step["nodes"]} for step in runner.steps(run)]
-    calls = with_prompts(local_runner().store.calls(run["run"])) if prompts else []
+    calls = _with_prompts(runner.calls(run)) if prompts else []
     if as_json:
         return print_json(result | {"dialogue": turns, "checkpoints": steps} | ({"calls": calls} if prompts else {}))
     say(f"Run {run['run']}: {run['workflow']}, {run['status']}", "bold")
@@ -103,7 +107,10 @@ def show(
 @with_settings
 def resume(
     reference: Reference,
-    reply: Annotated[str | None, Option(help="Your answer to the run's question; - reads standard input.")] = None,
+    reply: Annotated[
+        str | None,
+        Option(help="Your answer, or a follow-up; - reads standard input."),
+    ] = None,
     server: Server = None,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -169,6 +176,16 @@ def view(
 
     single = folder_report(folder) if folder else company_report(config) if config else None
     serve(single or local_runner(), port, browser, lambda url: print(f"Serving on {url} (Ctrl-C stops)", flush=True))
+
+
+def _with_prompts(calls: "list[Call]") -> list[dict[str, Any]]:
+    from tercet.runtime import journal
+
+    prompts = journal.prompts(calls)
+    return [
+        {**call, "prompt": [{"role": each.role, "content": each.content or each[2]} for each in prompts[call["id"]]]}
+        for call in calls
+    ]
 
 
 def _age(since: float) -> str:

@@ -1,10 +1,7 @@
 """The options that several commands share."""
 
-import functools
-import inspect
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -18,55 +15,6 @@ Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing e
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
 Server = Annotated[str | None, Option(metavar="URL", help="Use an Agent Protocol server, with TERCET_TOKEN.")]
 SandboxMode = Annotated[str | None, Option("--sandbox", help="auto, or none to run generated code unconfined.")]
-
-
-def _setting(kind: Any, text: str, metavar: str | None = None) -> Any:
-    return Annotated[kind | None, Option(help=text, metavar=metavar, rich_help_panel="Model and budget")]
-
-
-_SETTINGS = {
-    "model": _setting(str, "watsonx:ID, ollama:NAME, openai:NAME or hf:REPO. Default: TERCET_MODEL, or hf."),
-    "model_for": _setting(list[str], "Another model for one role or agent.", "NAME=MODEL"),
-    "max_calls": _setting(int, "Stop, resumably, after this many model calls."),
-    "max_tokens": _setting(int, "Stop, resumably, once this many tokens are used."),
-    "profile": _setting(str, "small or capable: how much help prompts give. Default: by the model's size."),
-    "temperature": _setting(float, "Sampling temperature. Default: 0.2."),
-    "seed": _setting(int, "Sampling seed."),
-    "max_output_tokens": _setting(int, "The longest reply to one call. Longer ones are continued."),
-    "context_window": _setting(int, "The model's window, if its provider's answer is not right."),
-    "price": _setting(list[str], "The price of a million input and output tokens.", "MODEL=IN,OUT"),
-}
-
-
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the model options in place of its `settings` parameter, which receives those that were set."""
-
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        from tercet.files import load_env
-        from tercet.models.settings import chosen
-
-        load_env()
-        given = {name: arguments.pop(name) for name in _SETTINGS}
-        given["models"] = _pairs(given.pop("model_for"), "--model-for NAME=MODEL") or None
-        prices = _pairs(given.pop("price"), "--price MODEL=IN,OUT")
-        given["prices"] = {model: price.split(",") for model, price in prices.items()} or None
-        command(**arguments, settings=chosen(given))
-
-    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "settings"]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in _SETTINGS.items()
-    ]
-    wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
-    return wrapper
-
-
-def _pairs(items: list[str] | None, form: str) -> dict[str, str]:
-    if any("=" not in item for item in items or []):
-        raise InputError(f"Write it as {form}.")
-    return {name.strip(): value.strip() for name, _, value in (item.rpartition("=") for item in items or [])}
 
 
 def text_of(argument: str) -> str:

@@ -5,10 +5,12 @@ import ssl
 import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar
+from urllib.parse import urlencode
 
 import httpx
 from langchain_core.language_models import BaseChatModel
@@ -20,6 +22,7 @@ from tercet.models.faults import Rejected, with_retries
 from tercet.models.messages import Message, to_langchain
 from tercet.models.settings import number
 
+_call: ContextVar[str] = ContextVar("tercet_call", default="")
 ASSUMED_WINDOW = 32_768
 PROVIDERS = {"watsonx": "watsonx.Watsonx", "ollama": "ollama.Ollama", "openai": "openai.OpenAI", "hf": "hf.Embedded"}
 
@@ -79,7 +82,11 @@ class Endpoint:
 
         def call() -> BaseMessage:
             with _slots(type(self).__name__, self.parallel):
-                reply: BaseMessage = chat.invoke(messages, config, **self.arguments(request))
+                token = _call.set(urlencode({key: config["metadata"][key] for key in ("phase", "agent")}))
+                try:
+                    reply: BaseMessage = chat.invoke(messages, config, **self.arguments(request))
+                finally:
+                    _call.reset(token)
                 return reply
 
         return with_retries(call, self.name, self.advice(self.name.partition(":")[2]))
@@ -95,6 +102,12 @@ class Endpoint:
 
 def response_format(schema: dict[str, Any]) -> dict[str, Any]:
     return {"type": "json_schema", "json_schema": {"name": "decision", "schema": schema, "strict": True}}
+
+
+def name_the_call(request: Any) -> None:
+    """A request hook that tells a proxy's or a server's log which phase and agent a request is for."""
+    if call := _call.get():
+        request.headers["X-Tercet-Call"] = call
 
 
 def timeout() -> httpx.Timeout:

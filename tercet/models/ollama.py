@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 from langchain_ollama import ChatOllama
 
-from tercet.models.endpoint import Endpoint, Request, timeout, trust
+from tercet.models.endpoint import Endpoint, Request, name_the_call, timeout, trust
 from tercet.models.faults import raise_for_status
 
 # Ollama reserves memory for the whole window, so a model's full 128K is not a safe default.
@@ -36,7 +36,7 @@ class Ollama(Endpoint):
             client_kwargs={"timeout": timeout()},
             sync_client_kwargs={
                 "transport": _NoTruncation(verify=trust()),
-                "event_hooks": {"response": [raise_for_status]},
+                "event_hooks": {"request": [name_the_call], "response": [raise_for_status]},
             },
         )
         facts = chat._client._client.post("/api/show", json={"model": name}).json().get("model_info") or {}

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_openai import ChatOpenAI
 from pydantic_core import to_json
 
-from tercet.models.endpoint import Endpoint, Request, response_format, timeout, trust
+from tercet.models.endpoint import Endpoint, Request, name_the_call, response_format, timeout, trust
 from tercet.models.faults import ModelError, Rejected
 
 
@@ -47,7 +47,9 @@ class OpenAI(Endpoint):
         if not (url or key):
             raise ModelError(f"openai:{name}: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
         reach: dict[str, Any] = {"base_url": url, "api_key": key or "none", "max_retries": 0, "timeout": timeout().read}
-        client = _Client(**reach, http_client=openai.DefaultHttpxClient(verify=trust()))
+        client = _Client(
+            **reach, http_client=openai.DefaultHttpxClient(verify=trust(), event_hooks={"request": [name_the_call]})
+        )
         chat = _Chat(
             **reach,
             model=name,

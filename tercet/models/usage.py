@@ -1,9 +1,25 @@
 """Token accounts: nested sums of calls, tokens and cost."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any, cast
 
-Usage = dict[str, Any]
+from typing_extensions import TypedDict
+
+
+class Counts(TypedDict, total=False):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    reasoning_tokens: int  # the part of output_tokens that the model spent on hidden thought
+    cost: float
+
+
+class Usage(Counts, total=False):
+    by_phase: dict[str, Counts]
+    by_agent: dict[str, Counts]
+
+
 NOTHING: Usage = {"calls": 0, "input_tokens": 0, "output_tokens": 0}
 
 
@@ -11,13 +27,17 @@ def add(left: Mapping[str, Any], right: Mapping[str, Any]) -> Usage:
     total = dict(left)
     for key, value in right.items():
         total[key] = add(total.get(key, {}), value) if isinstance(value, dict) else total.get(key, 0) + value
-    return total
+    return cast(Usage, total)
 
 
 def of_call(call: Mapping[str, Any]) -> Usage:
     """The account of one recorded call."""
-    counts = {"calls": 1, **{key: call[key] for key in ("input_tokens", "output_tokens", "cost") if key in call}}
-    return {**counts, "by_phase": {call["phase"]: counts}, "by_agent": {call["agent"]: counts}}
+    counts = {"calls": 1, **{key: call[key] for key in Counts.__annotations__ if key in call}}
+    return cast(Usage, {**counts, "by_phase": {call["phase"]: counts}, "by_agent": {call["agent"]: counts}})
+
+
+def of_calls(calls: Iterable[Mapping[str, Any]]) -> Usage:
+    return reduce(add, map(of_call, calls), Usage())
 
 
 def total_tokens(usage: Mapping[str, Any]) -> int:

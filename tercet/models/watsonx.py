@@ -10,7 +10,7 @@ from ibm_watsonx_ai.foundation_models import ModelInference
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from langchain_ibm import ChatWatsonx
 
-from tercet.models.endpoint import Endpoint, Request, response_format, timeout, trust
+from tercet.models.endpoint import Endpoint, Request, name_the_call, response_format, timeout, trust
 from tercet.models.faults import ModelError, raise_for_status
 from tercet.models.settings import number
 
@@ -40,7 +40,9 @@ class Watsonx(Endpoint):
             Credentials(url=url, api_key=key, token=token, username=os.environ.get("WATSONX_USERNAME"), verify=True),
             project_id=project,
             space_id=None if project else space,
-            httpx_client=httpx.Client(verify=trust(), timeout=timeout(), event_hooks={"response": [_check]}),
+            httpx_client=httpx.Client(
+                verify=trust(), timeout=timeout(), event_hooks={"request": [name_the_call], "response": [_check]}
+            ),
         )
         models = {spec["model_id"]: spec for spec in client.foundation_models.get_model_specs()["resources"]}
         if name not in models:

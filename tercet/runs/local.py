@@ -1,9 +1,9 @@
 """Runs in this process, on the shared store."""
 
 import json
+import logging
 import os
 import threading
-from functools import reduce
 from importlib import import_module
 from typing import Any, cast
 
@@ -16,10 +16,14 @@ from tercet.checkpoints import Run, RunBusy, Store
 from tercet.errors import InputError, TercetError, redact
 from tercet.files import load_env
 from tercet.models import usage
-from tercet.runs.runner import GRAPHS, Job, Listener, Result, result_of, token_event
+from tercet.runs.runner import Job, Listener, Result, result_of, token_event
+from tercet.runs.views import view_of
+from tercet.runtime import compat
+from tercet.runtime.records import Call
+from tercet.runtime.specs import FOLLOW_UP, SPECS
 from tercet.runtime.workflow import Compiled, Workflow
 
-SHAPING = ("company",)  # the options that decide which nodes a graph has
+log = logging.getLogger(__name__)
 
 
 class Local:
@@ -49,25 +53,39 @@ class Local:
     def resume(self, run: Run, reply: str | None, settings: dict[str, Any], listener: Listener | None) -> Result:
         if run["status"] == "running":
             raise self.store.busy(run["run"])
-        if run["status"] == "done" or (run["status"] == "waiting" and reply is None):
+        if reply is None and run["status"] in ("done", "waiting"):
             return self.result(run)
-        if reply is not None and run["status"] != "waiting":
+        if reply is not None and run["status"] not in ("done", "waiting"):
             raise InputError(f"Run {run['run']} is not waiting for a reply. Resume it without --reply.")
         stored = self.store.options(run["run"]) or {}
         load_env(stored.get("folder", "."))
         graph = self.graph(run["workflow"], stored.get("graph", {}) | settings)
+        if reply is not None and run["status"] == "done":
+            inputs = view_of(run["workflow"]).follow_up(self.state(run), reply)
+            return self._drive(graph, inputs, run["run"], settings, listener, FOLLOW_UP)
         return self._drive(graph, None if reply is None else Command(resume=reply), run["run"], settings, listener)
 
     def result(self, run: Run) -> Result:
         snapshot = self._snapshot(run)
-        result = result_of(run, snapshot.values, snapshot.interrupts[-1].value if snapshot.interrupts else None)
+        result = result_of(
+            run,
+            self.reader(run).recipe.finish(snapshot.values),
+            snapshot.interrupts[-1].value if snapshot.interrupts else None,
+        )
         if run["status"] != "done":  # state lacks the calls of the node that was under way
-            result["usage"] = reduce(usage.add, map(usage.of_call, self.store.calls(run["run"])), usage.NOTHING)
+            result["usage"] = usage.add(usage.NOTHING, usage.of_calls(self.calls(run)))
         return result
 
     def state(self, run: Run) -> dict[str, Any]:
         stored = (self.store.options(run["run"]) or {}).get("graph", {})
-        return {**self._snapshot(run).values, "company": stored.get("company", {})}
+        return {
+            **self._snapshot(run).values,
+            "company": stored.get("company", {}),
+            "built_with_team": bool(stored.get("team")),
+        }
+
+    def calls(self, run: Run) -> list[Call]:
+        return self.store.calls(run["run"])
 
     def steps(self, run: Run) -> list[dict[str, Any]]:
         """Each checkpoint on the way to the latest, with the nodes that led to it."""
@@ -80,9 +98,7 @@ class Local:
             and current.parent_config
             and (parent := saved.get(current.parent_config["configurable"]["checkpoint_id"]))
         ):
-            values = parent.checkpoint["channel_values"]
-            nodes = [key.removeprefix("branch:to:") for key in values if key.startswith("branch:to:")]
-            nodes += [send.node for send in values.get("__pregel_tasks") or []]
+            nodes = compat.next_nodes(parent.checkpoint)
             step = {"step": current.metadata["step"], "nodes": nodes or ["input"]}
             steps.append(step | {"checkpoint": current.checkpoint["id"]})
             current = parent
@@ -100,27 +116,30 @@ class Local:
         key = json.dumps([workflow, arguments], default=id)
         with self._building:
             if key not in self._graphs:
-                module = import_module(f"tercet.graphs.{GRAPHS[workflow]}")
+                module = import_module(f"tercet.graphs.{SPECS[workflow].graph}")
                 self._graphs[key] = module.build_graph(checkpointer=self.store, **arguments)
             return self._graphs[key]
 
     def reader(self, run: Run) -> Workflow:
         """A graph of the run's shape that imports none of the run's tools or callables."""
         stored = (self.store.options(run["run"]) or {}).get("graph", {})
-        return self.graph(run["workflow"], {key: stored[key] for key in SHAPING if key in stored})
+        return self.graph(
+            run["workflow"], {key: stored[key] for key in SPECS[run["workflow"]].shaping if key in stored}
+        )
 
     def _snapshot(self, run: Run) -> StateSnapshot:
-        return Compiled.get_state(self.reader(run), _thread(run["run"]))
+        reader = self.reader(run)
+        return reader.upgraded(Compiled.get_state(reader, _thread(run["run"])))
 
     def _drive(
-        self, graph: Workflow, given: Any, run: str, settings: dict[str, Any], listener: Listener | None
+        self, graph: Workflow, given: Any, run: str, settings: dict[str, Any], listener: Listener | None, *tags: str
     ) -> Result:
         modes = ["custom", "messages"] if listener else []
         failure = None
         try:
             events = graph.stream(
                 given,
-                _thread(run),
+                _thread(run) | {"tags": list(tags)},
                 context=settings,
                 stream_mode=modes,
                 subgraphs=bool(listener),
@@ -132,8 +151,10 @@ class Local:
         except GraphDrained:
             pass
         except Exception as error:
-            if isinstance(error, RunBusy) or os.environ.get("TERCET_DEBUG") or not self.store.options(run):
+            refused = isinstance(error, InputError) and FOLLOW_UP in tags and self.find(run)["status"] == "done"
+            if refused or isinstance(error, RunBusy) or os.environ.get("TERCET_DEBUG") or not self.store.options(run):
                 raise
+            log.info("Run %s failed", run, exc_info=error)
             failure = str(error) if isinstance(error, TercetError) else redact(f"{type(error).__name__}: {error}")
         found = self.find(run)
         if failure:

@@ -13,23 +13,18 @@ import httpx
 from langgraph_sdk import get_sync_client
 
 from tercet.checkpoints import Run
-from tercet.checkpoints.store import COMMANDS
 from tercet.errors import InputError, TercetError
 from tercet.models.settings import number
 from tercet.models.usage import total_tokens
 from tercet.nodes.chat.loading import as_json, load_team
-from tercet.runs.runner import GRAPHS, Job, Listener, Result, result_of, token_event
-from tercet.runtime.workflow import ONCE
+from tercet.runs.runner import Job, Listener, Result, result_of, token_event
+from tercet.runs.views import view_of
+from tercet.runtime.records import Call
+from tercet.runtime.specs import FOLLOW_UP, ONCE, SPECS
 
 POLL = 2  # seconds
 _STATUSES = {"busy": "running", "error": "error", "interrupted": "waiting"}
-_OPERATORS = {
-    "company": "--config",
-    "checks": "--check",
-    "sandbox": "--sandbox",
-    "install": "--install",
-    "tools": "--tool",
-}
+_COMMANDS = {spec.graph: spec.command for spec in SPECS.values()}
 
 
 class Remote:
@@ -53,7 +48,7 @@ class Remote:
         with self._explained():
             while page := self.client.threads.search(limit=500, offset=len(threads)):
                 threads += page
-        found = [_listed(thread) for thread in threads if thread["metadata"].get("graph_id") in COMMANDS]
+        found = [_listed(thread) for thread in threads if thread["metadata"].get("graph_id") in _COMMANDS]
         return sorted(found, key=lambda run: -run["created"])
 
     def find(self, reference: str) -> Run:
@@ -83,6 +78,10 @@ class Remote:
             state = self.client.threads.get_state(run["run"])
         return result_of(run, cast(dict[str, Any], state["values"] or {}), (_pause(state) or {}).get("value"))
 
+    def calls(self, run: Run) -> list[Call]:
+        """None: a server does not show its journal."""
+        return []
+
     def steps(self, run: Run) -> list[dict[str, Any]]:
         with self._explained():
             history = self.client.threads.get_history(run["run"], limit=1000)
@@ -92,22 +91,26 @@ class Remote:
         ]
 
     def start(self, job: Job, run: str, listener: Listener | None) -> Result:
-        if refused := [flag for option, flag in _OPERATORS.items() if job.options.get(option) not in (None, "default")]:
+        spec = SPECS[job.workflow]
+        refused = [flag for option, flag in spec.operators.items() if job.options.get(option) not in (None, "default")]
+        if refused:
             raise InputError(f"{refused[0]} is the server operator's choice, and cannot be sent with --server.")
         inputs = dict(job.inputs)
         if "team" in job.options:
             inputs["team"] = as_json(load_team(job.options["team"]))
-        title = next((inputs[key] for key in ("task", "question", "message") if inputs.get(key)), "")
         with self._explained():
-            metadata = {"graph_id": GRAPHS[job.workflow], "task": title[:500]}
+            metadata = {"graph_id": spec.graph, "task": inputs.get(spec.text, "")[:500]}
             self.client.threads.create(thread_id=run, metadata=metadata, if_exists="do_nothing")
         if (found := self.find(run))["status"] in ("done", "waiting"):
             return self.result(found)
         return self._drive(found, listener, input=inputs, context=job.settings)
 
     def resume(self, run: Run, reply: str | None, settings: dict[str, Any], listener: Listener | None) -> Result:
-        if run["status"] == "done" or (run["status"] == "waiting" and reply is None):
+        if reply is None and run["status"] in ("done", "waiting"):
             return self.result(run)
+        if reply is not None and run["status"] == "done":
+            inputs = view_of(run["workflow"]).follow_up(self.state(run), reply)
+            return self._drive(run, listener, FOLLOW_UP, input=inputs, context=settings)
         if reply is None or run["status"] == "running":
             # Aegra wants an input or a command. An update of nothing means "go on".
             return self._drive(run, listener, command={"update": {"stop_reason": ""}}, context=settings)
@@ -118,7 +121,7 @@ class Remote:
         # By id, so that a reply which is sent twice cannot also answer the next question.
         return self._drive(run, listener, command={"resume": {pause["id"]: reply}}, context=settings)
 
-    def _drive(self, run: Run, listener: Listener | None, **request: Any) -> Result:
+    def _drive(self, run: Run, listener: Listener | None, tag: str = ONCE, **request: Any) -> Result:
         """Start the run unless it is under way, and wait for its end.
 
         The stream only feeds the progress display. It can break, or stay open for ever after a worker has died.
@@ -130,8 +133,8 @@ class Remote:
             else:
                 events = self.client.runs.stream(
                     thread,
-                    GRAPHS[run["workflow"]],
-                    config={"tags": [ONCE]},
+                    SPECS[run["workflow"]].graph,
+                    config={"tags": [tag]},
                     stream_mode=["custom", "messages-tuple"] if listener else ["custom"],
                     stream_subgraphs=True,
                     multitask_strategy="reject",
@@ -219,7 +222,7 @@ def _listed(thread: Any, state: Any = None, active: bool = False) -> Run:
     errors = [task["error"] for task in (state or {}).get("tasks") or [] if task.get("error")]
     return {
         "run": thread["thread_id"],
-        "workflow": COMMANDS[thread["metadata"]["graph_id"]],
+        "workflow": _COMMANDS[thread["metadata"]["graph_id"]],
         "task": thread["metadata"].get("task") or values.get("task") or values.get("question") or "",
         "status": status,
         "phase": next(iter((state or {}).get("next") or []), ""),

@@ -6,13 +6,9 @@ from typing import Any, Protocol
 
 from tercet.checkpoints import Run
 from tercet.models.usage import NOTHING
+from tercet.runtime.records import Call
+from tercet.runtime.specs import SPECS
 
-GRAPHS = {"build": "chatchain", "ask": "rewoo", "chat": "chat"}
-OUTPUTS: dict[str, dict[str, Any]] = {
-    "build": {"verdict": "", "report": {}, "path": "", "files": {}, "review_rounds": 0, "loops": {}, "notes": []},
-    "ask": {"answer": "", "basis": "", "steps": [], "sources": [], "notes": []},
-    "chat": {"messages": [], "summary": ""},
-}
 _REASONS = {"waiting": "person", "stopped": "budget"}
 
 Result = dict[str, Any]
@@ -34,6 +30,7 @@ class Runner(Protocol):
     def find(self, reference: str) -> Run: ...
     def state(self, run: Run) -> dict[str, Any]: ...
     def result(self, run: Run) -> Result: ...
+    def calls(self, run: Run) -> list[Call]: ...
     def steps(self, run: Run) -> list[dict[str, Any]]: ...
     def start(self, job: Job, run: str, listener: Listener | None) -> Result: ...
     def resume(self, run: Run, reply: str | None, settings: dict[str, Any], listener: Listener | None) -> Result: ...
@@ -49,7 +46,7 @@ def result_of(run: Run, values: Mapping[str, Any], pause: Any) -> Result:
         "status": status,
         "stop_reason": values.get("stop_reason") or _REASONS.get(status, status),
         "usage": values.get("usage") or NOTHING,
-        **{key: values.get(key, empty) for key, empty in OUTPUTS[run["workflow"]].items()},
+        **{key: values.get(key, empty) for key, empty in SPECS[run["workflow"]].outputs.items()},
     }
     if status in _REASONS and pause:
         result |= {"interrupt": pause, "usage": pause.get("usage", result["usage"])}

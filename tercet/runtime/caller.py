@@ -21,6 +21,7 @@ from tercet.models.settings import OBJECT
 from tercet.prompts import prompt as template
 from tercet.runtime import journal
 from tercet.runtime.ledger import Ledger
+from tercet.runtime.records import Call, ToolRequest
 
 T = TypeVar("T")
 ATTEMPTS = 3
@@ -34,7 +35,7 @@ _BROKEN = {"broken", "error", "cancelled"}
 class Reply:
     text: str  # without reasoning; ends in CUT_OFF if it is incomplete
     cut: bool = False
-    tool_calls: Sequence[dict[str, Any]] = ()
+    tool_calls: Sequence[ToolRequest | dict[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Caller(Ledger):
                 asked = _followed(prompt, reply.text, template("models.again", reason=reason))
         raise Unusable(reason, reply.text)
 
-    def _fitted(self, speaker: Speaker, prompt: Prompt, schema: dict[str, Any] | None) -> journal.Record:
+    def _fitted(self, speaker: Speaker, prompt: Prompt, schema: dict[str, Any] | None) -> Call:
         room = self.room(speaker)
         refused: Sequence[Message] = ()
         # Token counts are estimates, so a provider may refuse a prompt that seemed to fit. Then it is fitted tighter.
@@ -130,15 +131,14 @@ class Caller(Ledger):
             "lower --max-output-tokens, or choose a model with a larger window."
         )
 
-    def _unbroken(self, speaker: Speaker, messages: Sequence[Message], schema: dict[str, Any] | None) -> journal.Record:
+    def _unbroken(self, speaker: Speaker, messages: Sequence[Message], schema: dict[str, Any] | None) -> Call:
         """A call whose reply did not break off. One that did is counted, but its text is not used."""
         broken = 0
         while broken < ATTEMPTS:
             key = self.key(speaker.name, *(message.content for message in messages))
-            replayed = self.recall(key)
+            replayed = self.recall(key, speaker.name)
             call = replayed or self._call(key, speaker, messages, schema)
-            self.spent = usage.add(self.spent, usage.of_call(call))
-            self.last_call = key
+            self.last_call = call["id"]
             if call["finish"] not in _BROKEN:
                 return call
             broken += not replayed
@@ -146,9 +146,7 @@ class Caller(Ledger):
             f"{call['model']}: the reply broke off {ATTEMPTS} times. Resume when the server has recovered."
         )
 
-    def _call(
-        self, key: str, speaker: Speaker, messages: Sequence[Message], schema: dict[str, Any] | None
-    ) -> journal.Record:
+    def _call(self, key: str, speaker: Speaker, messages: Sequence[Message], schema: dict[str, Any] | None) -> Call:
         endpoint = self._endpoint(speaker)
         who = {"phase": self.phase, "agent": speaker.name}
         config: RunnableConfig = {
@@ -170,9 +168,10 @@ class Caller(Ledger):
             finish = facts.get("finish_reason") or facts.get("done_reason") or facts.get("stop_reason")
             text = str(reply.text).replace("\0", "").encode(errors="replace").decode()  # what every store can hold
             base, earlier = self.run.last_prompts.get(speaker.name, ("", ()))
-            call = {
+            call: Call = {
                 "id": key,
-                **who,
+                "phase": self.phase,
+                "agent": speaker.name,
                 "model": endpoint.name,
                 "base": base,
                 "reply": text,
@@ -192,7 +191,7 @@ class Caller(Ledger):
                 call["tool_calls"] = [{"name": each["name"], "args": each["args"]} for each in calls]
             if price := self.settings.get("prices", {}).get(endpoint.name):
                 call["cost"] = (call["input_tokens"] * price[0] + call["output_tokens"] * price[1]) / 1e6
-            self.remember(call)
+            self.pay(call)
         self.run.last_prompts[speaker.name] = (key, request.messages)
         total = self.total()
         self.run.report(self.phase, total)

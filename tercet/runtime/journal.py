@@ -6,26 +6,68 @@ start of the next call loses them, and it replays them by position rather than b
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Protocol, cast, runtime_checkable
 from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from tercet.models.messages import Message
-
-CHANNEL = "__tercet_call__"
-Record = dict[str, Any]
+from tercet.runtime.records import CHANNEL, FORMAT, Call, Record
 
 
-def read(saver: BaseCheckpointSaver[Any], checkpoint: RunnableConfig) -> dict[str, Record]:
+@runtime_checkable
+class _ListsCalls(Protocol):
+    def calls(self, run: str) -> list[Call]: ...
+
+
+@dataclass
+class Page:
+    """The records on one checkpoint, which the nodes of one superstep share."""
+
+    checkpoint_id: str
+    records: dict[str, Record] = field(default_factory=dict)
+    unclaimed: list[Call] = field(default_factory=list)  # calls of an earlier format, oldest first
+
+    def claim(self, key: str, place: tuple[str, str, str]) -> Call | None:
+        """The call with this prompt. Failing that, an earlier format's next call by the same phase, agent and subject.
+
+        A release words its prompts differently from the one before, but the reply was paid for and still answers them.
+        """
+        in_place = (call for call in self.unclaimed if (call["phase"], call["agent"], call.get("about", "")) == place)
+        call = cast(Call | None, self.records.get(key)) or next(in_place, None)
+        if call in self.unclaimed:
+            self.unclaimed.remove(call)
+        return call
+
+
+def read(saver: BaseCheckpointSaver[Any], checkpoint: RunnableConfig) -> Page:
     saved = saver.get_tuple(checkpoint)
     writes = saved.pending_writes if saved else None
-    return {value["id"]: value for _, channel, value in writes or [] if channel == CHANNEL}
+    records = {value["id"]: value for _, channel, value in writes or [] if channel == CHANNEL}
+    older = [call for call in model_calls(records.values()) if call.get("format", 1) < FORMAT]
+    return Page(checkpoint["configurable"]["checkpoint_id"], records, older)
 
 
 def write(saver: BaseCheckpointSaver[Any], checkpoint: RunnableConfig, record: Record) -> None:
     saver.put_writes(checkpoint, [(CHANNEL, record)], str(UUID(record["id"])))
+
+
+def calls_of(saver: BaseCheckpointSaver[Any], run: str) -> list[Call]:
+    """Every model call of a run and its subgraphs, oldest first, each with its checkpoint and namespace."""
+    if isinstance(saver, _ListsCalls):
+        return saver.calls(run)
+    records = []
+    for saved in list(saver.list({"configurable": {"thread_id": run}})):
+        place = {"checkpoint": saved.checkpoint["id"], "namespace": saved.config["configurable"]["checkpoint_ns"]}
+        records += [value | place for _, channel, value in saved.pending_writes or [] if channel == CHANNEL]
+    return model_calls(records)
+
+
+def model_calls(records: Iterable[Any]) -> list[Call]:
+    """The records that are model calls, oldest first."""
+    return sorted((record for record in records if "prompt" in record), key=lambda record: record["at"])
 
 
 def pack(messages: Sequence[Message], earlier: Sequence[Message]) -> list[list[Any]]:
@@ -49,25 +91,18 @@ def pack(messages: Sequence[Message], earlier: Sequence[Message]) -> list[list[A
             end = len(earlier)
             paragraphs = [known.get(text, text) for text in _paragraphs([message])]
             shares = any(isinstance(each, int) for each in paragraphs)
-            packed.append([message.role, paragraphs if shares else message.content, message.tool_call])
+            packed.append([message.role, paragraphs if shares else message.content, *message[2:]])
     return packed
 
 
-def model_calls(records: Iterable[Record]) -> list[Record]:
-    """The records that are model calls, oldest first."""
-    return sorted((record for record in records if "prompt" in record), key=lambda record: record["at"])
-
-
-def prompts(calls: Sequence[Record]) -> dict[str, list[Message]]:
+def prompts(calls: Sequence[Call]) -> dict[str, list[Message]]:
     """The exact prompt of each call, by id. The prompts share their messages, so this is cheap to hold."""
     unpacked: dict[str, list[Message]] = {}
     for call in calls:
         earlier = unpacked.get(call["base"], [])
-        unpacked[call["id"]] = [
-            message
-            for item in call["prompt"]
-            for message in (earlier[item[0] : item[1]] if isinstance(item[0], int) else [_unpack(earlier, *item)])
-        ]
+        messages = unpacked[call["id"]] = []
+        for item in call["prompt"]:
+            messages += earlier[item[0] : item[1]] if isinstance(item[0], int) else [_unpack(earlier, *item)]
     return unpacked
 
 
@@ -75,8 +110,9 @@ def _paragraphs(prompt: Sequence[Message]) -> list[str]:
     return prompt[-1].content.split("\n\n") if prompt else []
 
 
-def _unpack(earlier: Sequence[Message], role: str, content: str | list[str | int], tool_call: str) -> Message:
+def _unpack(earlier: Sequence[Message], role: str, content: str | list[str | int], *rest: Any) -> Message:
     if isinstance(content, list):
         known = _paragraphs(earlier)
         content = "\n\n".join(known[each] if isinstance(each, int) else each for each in content)
-    return Message(role, content, tool_call)
+    fields: list[Any] = [tuple(value) if isinstance(value, list) else value for value in rest]
+    return Message(role, content, *fields)

@@ -1,175 +1,144 @@
 """One node's dealings with its run: the settings in force, the budget, and work that must happen only once."""
 
-import threading
+from asyncio import AbstractEventLoop
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from hashlib import blake2b
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.errors import GraphInterrupt
 from langgraph.runtime import Runtime
-from langgraph.types import interrupt
 
 from tercet.models import usage
-from tercet.models.endpoint import Endpoint
-from tercet.models.messages import Message
-from tercet.models.settings import chosen
 from tercet.models.usage import Usage
 from tercet.runtime import journal
+from tercet.runtime.budget import BUDGETS
+from tercet.runtime.invocation import Invocation
+from tercet.runtime.records import FORMAT, Call, Record, Work
 
 T = TypeVar("T")
-BUDGETS = ("max_calls", "max_tokens")
-
-
-@dataclass
-class Superstep:
-    """What the parallel nodes of one superstep share."""
-
-    checkpoint_id: str
-    records: dict[str, journal.Record]
-    in_flight: int = 0
-    paused: bool = False
-
-
-@dataclass
-class Invocation:
-    """What lasts for one `invoke` or `stream` of a workflow. Nodes receive it as their runtime context."""
-
-    built: dict[str, Any]  # the settings given to build_graph
-    overrides: dict[str, Any]  # the settings given to this invocation
-    objects: Mapping[str, BaseChatModel]
-    allow: Sequence[str]
-    saver: BaseCheckpointSaver[Any] | None
-    parent: "Ledger | None" = None  # the node that uses this workflow as a tool
-    report: Callable[[str, Usage], None] = lambda phase, spent: None
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    superstep: Superstep | None = None
-    endpoints: dict[str, Endpoint] = field(default_factory=dict)
-    last_prompts: dict[str, tuple[str, Sequence[Message]]] = field(default_factory=dict)
-    shared: dict[str, Any] = field(default_factory=dict)  # for a workflow's own nodes
+CURRENT: ContextVar["Ledger | None"] = ContextVar("tercet_node", default=None)  # the node whose code is running
 
 
 class Ledger:
     def __init__(self, state: Mapping[str, Any], runtime: Runtime[Invocation], phase: str) -> None:
         assert runtime.execution_info
         self.run = runtime.context
+        self.shared = self.run.shared
+        self.closing = self.run.closing
+        self.context = self.run.context
+        self.loop: AbstractEventLoop | None = None  # under `ainvoke`, the loop that the graph runs on
         self.phase = phase
-        self.about: str = self.run.parent.about if self.run.parent else ""  # the step or message that calls are for
         self.emit = runtime.stream_writer
         self.run_id = str(runtime.execution_info.thread_id or "")
-        self.spent: Usage = {}  # by this node
+        self._outer = CURRENT.get()  # the node that this one's graph runs inside
+        self.about: str = self._outer.about if self._outer else ""  # the step or message that calls are for
         self._task = runtime.execution_info
         self._stored: dict[str, Any] = state.get("settings") or {}
-        self._before: Usage = state.get("usage") or usage.NOTHING
         self._seen: Counter[str] = Counter()
+        self._own_calls: list[Call] = []  # made or replayed
+        self._inner_calls: list[Call] = []  # made by the graphs that it runs
+        self._replayed_work: list[Work] = []
 
     @property
     def settings(self) -> dict[str, Any]:
         """The run's stored settings, under those that this invocation overrides explicitly."""
-        if self.run.parent:
-            return self.run.parent.settings
         earlier = self._stored.get("built", {})
         changed = {key: value for key, value in self.run.built.items() if earlier.get(key) != value}
-        return {**self._stored, **changed, **self.run.overrides, "built": earlier | changed}
+        settings = {**self._stored, **changed, **self.run.overrides, "built": earlier | changed}
+        if self.run.parent:
+            outer = self.run.parent.settings
+            own = self.run.built | self.run.overrides
+            if "model" not in own:
+                settings |= {**outer, **own, "built": settings["built"]}
+            settings |= {name: outer[name] for name in (*BUDGETS, "prices") if name in outer}
+        return settings | self.run.account.raised
 
     def once(self, label: str, action: Callable[[], T]) -> T:
-        """The result of `action`, which must be plain JSON. After a resume it comes from the record."""
+        """The result of `action`, which must be plain JSON. After a resume it comes from the record.
+
+        Several threads may use it at once, each with a label of its own.
+        """
         key = self.key(label)
-        if (record := self.recall(key)) is None:
-            outer, self.spent = self.spent, {}
-            try:
-                record = {"id": key, "result": action(), "usage": self.spent}
-            finally:
-                self.spent = outer
-            self.remember(record)
-        self.spent = usage.add(self.spent, record["usage"])
-        result: T = record["result"]
-        return result
+        record = cast(Work | None, self._page().records.get(key))
+        if record is None:
+            before = len(self._own_calls)
+            result = action()
+            self._remember({"id": key, "result": result, "usage": usage.of_calls(self._own_calls[before:])})
+            return result
+        self._replayed_work.append(record)
+        return cast(T, record["result"])
 
     def delegate(self, workflow: Any, inputs: dict[str, Any]) -> dict[str, Any]:
-        """Run another workflow within this node, on this run's models and budget. Call it inside `once`."""
+        """Run another workflow within this node, on this run's models and in its folders. Call it inside `once`."""
         result: dict[str, Any] = workflow.invoke(inputs, context=self)
-        self.spent = usage.add(self.spent, result["usage"])
         return result
 
     def key(self, *parts: str) -> str:
         """Names a piece of this node's work by its content, and by how often the node has asked for the same."""
         digest = blake2b("\0".join(parts).encode(errors="replace"), digest_size=16).hexdigest()
-        self._seen[digest] += 1
-        return blake2b(f"{self._task.task_id} {digest} {self._seen[digest]}".encode(), digest_size=16).hexdigest()
+        with self.run.lock:
+            self._seen[digest] += 1
+            count = self._seen[digest]
+        return blake2b(f"{self._task.task_id} {digest} {count}".encode(), digest_size=16).hexdigest()
 
-    def recall(self, key: str) -> journal.Record | None:
-        return self._superstep().records.get(key)
+    def recall(self, key: str, agent: str) -> Call | None:
+        """The call that this node made before the run was resumed."""
+        with self.run.lock:
+            call = self._page().claim(key, (self.phase, agent, self.about))
+        if call:
+            self._own_calls.append(call)
+        return call
 
-    def remember(self, record: journal.Record) -> None:
+    def _remember(self, record: Record) -> None:
         if self.run.saver:
             journal.write(self.run.saver, self._checkpoint(), record)
-        with self.run.lock:
-            self._superstep().records[record["id"]] = record
+        self._page().records[record["id"]] = record
+
+    def pay(self, call: Call) -> None:
+        """Record a call that was just made, and charge it to the run and to every node that this one runs inside."""
+        call["format"] = FORMAT
+        self.run.account.book(call)
+        self._remember(call)
+        self._own_calls.append(call)
+        outer = self._outer
+        while outer:
+            outer._inner_calls.append(call)
+            outer = outer._outer
+
+    def within_budget(self) -> AbstractContextManager[None]:
+        """Reserve one call, pausing the run first if its budget is spent."""
+        return self.run.account.reserve(lambda: self.settings)
 
     def total(self) -> Usage:
-        """All that the run has spent, including this superstep and any workflow that this one serves."""
-        total = usage.add(self._before, self.run.parent.total() if self.run.parent else {})
-        with self.run.lock:
-            for record in self._superstep().records.values():
-                total = usage.add(total, usage.of_call(record) if "prompt" in record else record["usage"])
-        return total
+        """All that the run has spent."""
+        return self.run.account.total
 
-    def model_calls(self) -> list[journal.Record]:
+    def bill(self) -> Usage:
+        """What this node has spent, with the graphs that it ran."""
+        total = usage.of_calls(self._own_calls + self._inner_calls)
+        for work in self._replayed_work:
+            total = usage.add(total, work["usage"])
+        return usage.add(total, self.run.account.spent_beneath(self._task.checkpoint_ns))
+
+    def model_calls(self) -> list[Call]:
         """Every recorded call of the run so far."""
-        history = list(self.run.saver.list({"configurable": {"thread_id": self.run_id}})) if self.run.saver else []
-        writes = (write for saved in history for write in saved.pending_writes or [])
-        return journal.model_calls(value for _, channel, value in writes if channel == journal.CHANNEL)
+        return journal.calls_of(self.run.saver, self.run_id) if self.run.saver else []
 
-    @contextmanager
-    def within_budget(self) -> Iterator[None]:
-        """Reserve one call, pausing the run first if its budget is spent."""
-        step = self._superstep()
+    def _page(self) -> journal.Page:
+        checkpoint = self._checkpoint()
+        namespace = checkpoint["configurable"]["checkpoint_ns"]
         with self.run.lock:
-            while limit := self._limit_reached(step):
-                if step.paused:
-                    raise GraphInterrupt(())  # a parallel step is already asking, and one question is enough
-                step.paused = True
-                budgets = {name: self.settings.get(name) for name in BUDGETS}
-                answer = interrupt({"kind": "budget", "limit": limit, **budgets, "usage": self.total()})
-                step.paused = False
-                self._raise_budget(answer if isinstance(answer, dict) else {limit: answer})
-            step.in_flight += 1
-        try:
-            yield
-        finally:
-            with self.run.lock:
-                step.in_flight -= 1
-
-    def _limit_reached(self, step: Superstep) -> str | None:
-        settings = self.settings
-        if not any(name in settings for name in BUDGETS):
-            return None
-        total = self.total()
-        used = {"max_calls": total["calls"] + step.in_flight, "max_tokens": usage.total_tokens(total)}
-        return next((name for name in BUDGETS if name in settings and used[name] >= settings[name]), None)
-
-    def _raise_budget(self, answer: dict[str, Any]) -> None:
-        if self.run.parent:
-            return self.run.parent._raise_budget(answer)
-        # An answer is replayed whenever the node runs again, so one that is no use must not raise an error.
-        for name, value in chosen({k: v for k, v in answer.items() if k in BUDGETS and str(v).isdecimal()}).items():
-            self.run.overrides[name] = max(value, self.settings.get(name, 0))
-        return None
-
-    def _superstep(self) -> Superstep:
-        with self.run.lock:
-            if self.run.superstep is None or self.run.superstep.checkpoint_id != self._task.checkpoint_id:
-                # Only the checkpoint that an invocation starts from can hold records that it did not write itself.
-                resumed = self.run.superstep is None and self.run.saver
-                records = journal.read(resumed, self._checkpoint()) if resumed else {}
-                self.run.superstep = Superstep(self._task.checkpoint_id, records)
-            return self.run.superstep
+            page = self.run.pages.get(namespace)
+            # Only the checkpoint that a graph starts from can hold records that this invocation did not write.
+            if page is None and self.run.saver:
+                page = journal.read(self.run.saver, checkpoint)
+            elif page is None or page.checkpoint_id != self._task.checkpoint_id:
+                page = journal.Page(self._task.checkpoint_id)
+            self.run.pages[namespace] = page
+            return page
 
     def _checkpoint(self) -> RunnableConfig:
         namespace = self._task.checkpoint_ns.rpartition("|")[0]

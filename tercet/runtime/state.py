@@ -1,13 +1,14 @@
 """What the workflows' states have in common."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 from langgraph.channels.delta import DeltaChannel
 from pydantic import AfterValidator
+from typing_extensions import TypedDict
 
 from tercet.files import MAX_TEXT
-from tercet.models import usage
+from tercet.models.usage import Usage, add
 
 
 def _append(items: list[Any], writes: Sequence[list[Any]]) -> list[Any]:
@@ -42,7 +43,7 @@ APPEND, MERGE, REPLACE = by_changes(_append), by_changes(_merge), by_changes(_re
 
 class RunOutput(TypedDict):
     stop_reason: str  # empty until the work is over
-    usage: Annotated[dict[str, Any], usage.add]
+    usage: Annotated[Usage, add]
 
 
 class RunState(RunOutput):

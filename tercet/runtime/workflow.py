@@ -1,36 +1,30 @@
 """A compiled graph that checks its input, holds its run's lock and keeps the list of runs true."""
 
-import os
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, aclosing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, cast, runtime_checkable
 from uuid import uuid4
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.graph.state import CompiledStateGraph, StateGraph
-from langgraph.types import StateSnapshot
-from langgraph.utils.config import ensure_config
+from langgraph.types import GraphOutput, StateSnapshot
 
-from tercet.errors import known_keys
-from tercet.files import allowed_folders, load_env
-from tercet.models.settings import OBJECT, Settings, chosen
+from tercet.files import load_env
+from tercet.models.settings import chosen
 from tercet.models.usage import Usage
-from tercet.runtime.ledger import Invocation, Ledger
+from tercet.runtime import compat
+from tercet.runtime.invocation import Invocation, Saver, enclosing_account, own_account
+from tercet.runtime.ledger import CURRENT, Ledger
 from tercet.runtime.node import in_thread
+from tercet.runtime.recipe import Model, Recipe
+from tercet.runtime.specs import FOLLOW_UP, ONCE, spec_of
 
-Model = str | BaseChatModel | None
-Saver = BaseCheckpointSaver[Any] | None
+__all__ = ["Builder", "Compiled", "Model", "Recipe", "Saver", "Workflow"]
+
 Builder = StateGraph[Any, Any, Any, Any]
 Compiled = CompiledStateGraph[Any, Any, Any, Any]
-
-# Never taken over from a stored run: a request must not gain them by resuming a run that had them.
-PRIVILEGES = ("sandbox", "install")
-ONCE = "tercet:once"  # tags an input that must not start a second run on its thread
 
 
 @runtime_checkable
@@ -41,32 +35,6 @@ class Registry(Protocol):
     def own(self, run: str, workflow: str) -> AbstractContextManager[None]: ...
     def describe(self, run: str, task: str, options: dict[str, Any]) -> None: ...
     def report(self, run: str, phase: str, spent: Usage) -> None: ...
-
-
-@dataclass
-class Recipe:
-    """How a graph was built, so that a resume can build it again."""
-
-    name: str
-    build: Callable[..., "Workflow"]
-    prepare: Callable[[Any], tuple[str, dict[str, Any]]]  # checks an input; gives its title and its normal form
-    model: Model
-    settings: dict[str, Any]
-    stored: dict[str, Any]  # arguments that are plain JSON
-    live: dict[str, Any] = field(default_factory=dict)  # arguments that only this process has
-    objects: dict[str, BaseChatModel] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        given = {**known_keys(self.settings, Settings.model_fields), "model": self._named(self.model, "default")}
-        if given.get("models"):
-            given["models"] = {name: self._named(model, name) for name, model in given["models"].items()}
-        self.built = chosen(given)
-
-    def _named(self, model: Model, role: str) -> str | None:
-        if model is None or isinstance(model, str):
-            return model
-        self.objects[name := f"{OBJECT}{role}"] = model
-        return name
 
 
 class Workflow(Compiled):
@@ -80,8 +48,19 @@ class Workflow(Compiled):
     def compile(cls, builder: Builder, checkpointer: Saver, recipe: Recipe) -> "Workflow":
         # Every loop has its own bound, and the ask workflow limits its own fan-out.
         config = {"recursion_limit": 1_000_000, "max_concurrency": 256}
-        compiled = builder.compile(checkpointer, name=recipe.name)
-        return cls(recipe=recipe, **vars(compiled) | {"config": config})
+        return compat.recast(builder.compile(checkpointer, name=recipe.name), cls, recipe=recipe, config=config)
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return self._finished(Compiled.invoke(self, input, config, **kwargs))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return await in_thread(self._finished, await Compiled.ainvoke(self, input, config, **kwargs))
+
+    def _finished(self, output: Any) -> Any:
+        """Other stream modes give a list of events, which stays as it is."""
+        if isinstance(output, GraphOutput):
+            return replace(output, value=self._finished(output.value))
+        return self.recipe.finish(output) if isinstance(output, dict) else output
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:
         with self._invocation(input, config, kwargs) as (graph, arguments):
@@ -99,29 +78,44 @@ class Workflow(Compiled):
             raise
         await in_thread(stack.close)
 
-    async def aget_state(self, config: RunnableConfig, *, subgraphs: bool = False) -> StateSnapshot:
+    def get_state(self, config: RunnableConfig, *, subgraphs: bool = False) -> StateSnapshot:
         """The state as the run's own graph reads it: another company has other nodes to run next."""
-        config = ensure_config(self.config, config)
-        graph = await in_thread(self.as_stored, config)
-        return await Compiled.aget_state(graph, config, subgraphs=subgraphs)
+        config = compat.merged_config(self.config, config)
+        return self.upgraded(Compiled.get_state(self._in_stored_shape(config), config, subgraphs=subgraphs))
 
-    def as_stored(self, config: RunnableConfig) -> "Workflow":
+    async def aget_state(self, config: RunnableConfig, *, subgraphs: bool = False) -> StateSnapshot:
+        config = compat.merged_config(self.config, config)
+        graph = await in_thread(self._in_stored_shape, config)
+        return self.upgraded(await Compiled.aget_state(graph, config, subgraphs=subgraphs))
+
+    def upgraded(self, snapshot: StateSnapshot) -> StateSnapshot:
+        return snapshot._replace(values=self.recipe.upgrade(snapshot.values)) if snapshot.values else snapshot
+
+    def _in_stored_shape(self, config: RunnableConfig) -> "Workflow":
+        """A graph with the run's nodes, for which none of the run's tools or callables is imported."""
+        stored = self._stored_options(config)
+        return self._rebuilt({key: stored[key] for key in spec_of(self.recipe.name).shaping if key in stored})
+
+    def _as_stored(self, config: RunnableConfig) -> "Workflow":
         """This graph, built with the options that the run was started with."""
-        registry, recipe = self._registry(config), self.recipe
+        stored = self._stored_options(config)
+        return self._rebuilt({key: stored[key] for key in stored if key not in spec_of(self.recipe.name).privileges})
+
+    def _stored_options(self, config: RunnableConfig) -> dict[str, Any]:
+        registry = self._registry(config)
         options = registry.options(str(config["configurable"]["thread_id"])) if registry else None
-        stored = {**recipe.stored, **{k: v for k, v in (options or {}).get("graph", {}).items() if k not in PRIVILEGES}}
+        return dict(options["graph"]) if options else {}
+
+    def _rebuilt(self, changes: dict[str, Any]) -> "Workflow":
+        recipe = self.recipe
+        stored = recipe.stored | changes
         if stored == recipe.stored:
             return self
-        graph = recipe.build(recipe.model, self.checkpointer, **{**stored, **recipe.live}, **recipe.settings)
+        graph: Workflow = recipe.build(recipe.model, self.checkpointer, **stored | recipe.live, **recipe.settings)
         return graph.copy({"config": self.config, "store": self.store})
 
-    def _saver(self, config: RunnableConfig) -> Saver:
-        saver = config["configurable"].get(CONFIG_KEY_CHECKPOINTER, self.checkpointer)
-        saver = getattr(saver, "_inner", saver)  # `langgraph dev` wraps it in an adapter with async methods only
-        return saver if isinstance(saver, BaseCheckpointSaver) else None
-
     def _registry(self, config: RunnableConfig) -> Registry | None:
-        saver = self._saver(config)
+        saver = compat.saver_in(config, self.checkpointer)
         if saver is None or config["configurable"].get("checkpoint_ns"):  # a subgraph is part of its parent's run
             return None
         return saver if isinstance(saver, Registry) else self.registry
@@ -131,39 +125,57 @@ class Workflow(Compiled):
         self, input: Any, config: RunnableConfig | None, kwargs: dict[str, Any]
     ) -> Iterator[tuple["Workflow", dict[str, Any]]]:
         load_env()
-        config = ensure_config(self.config, config)
-        saver, registry = self._saver(config), self._registry(config)
+        config = compat.merged_config(self.config, config)
+        saver, registry = compat.saver_in(config, self.checkpointer), self._registry(config)
         if registry:
             config["configurable"].setdefault("thread_id", str(uuid4()))
         run = str(config["configurable"].get("thread_id", ""))
-        context = kwargs.get("context")
-        parent = context if isinstance(context, Ledger) else None
-        overrides = {} if parent else chosen(context)
+        tags = [] if config["configurable"].get("checkpoint_ns") else config.get("tags", [])
+        follows = FOLLOW_UP in tags
         title = None
         if isinstance(input, Mapping) or hasattr(input, "model_dump"):
-            title, input = self.recipe.prepare(dict(input))
+            title, input = (self._as_stored(config) if follows else self).recipe.prepare(dict(input))
         with ExitStack() as stack:
             if registry:
                 stack.enter_context(registry.own(run, self.recipe.name))
-            if title and ONCE in config.get("tags", []) and saver and saver.get_tuple(config):
+            if title and ONCE in tags and saver and saver.get_tuple(config):
                 title = input = None  # the same submission again: carry on with it
-            graph = self if title else self.as_stored(config)
-            recipe = graph.recipe
-            # The model folders and the warehouse that the operator named are theirs to use.
-            named = [os.getenv("TERCET_MODEL"), recipe.built.get("model"), *recipe.built.get("models", {}).values()]
-            own = [name[3:] for name in named if name and name[:3] == "hf:"]
-            folders = allowed_folders([*own, os.getenv("TERCET_WAREHOUSE", "")])
-            allow = list(dict.fromkeys(recipe.stored["allow"] + folders))
-            invocation = Invocation(recipe.built, overrides, recipe.objects, allow, saver)
-            if parent:
-                invocation.parent, invocation.report = parent, parent.run.report
-                invocation.objects, invocation.allow = parent.run.objects, parent.run.allow
-            if registry:
+            goes_on = follows or title is None
+            graph = self._as_stored(config) if goes_on else self
+            invocation = graph._context(config, kwargs.get("context"), saver, stack, goes_on)
+            invocation.follows = follows
+            if registry and not invocation.parent:
                 invocation.report = lambda phase, spent: registry.report(run, phase, spent)
-            if registry and title:
-                stored = {**recipe.stored, "allow": invocation.allow}
+            if registry and title and not follows:
+                stored = {**graph.recipe.stored, "allow": invocation.allow}
                 registry.describe(run, title, {"graph": stored, "folder": str(Path.cwd())})
             # A call is recorded on its node's checkpoint, which must therefore be saved before the node starts.
             durability = "sync" if saver and kwargs.get("durability") != "exit" else kwargs.get("durability")
-            arguments = {"input": input, "config": config, "context": cast(Any, invocation), "durability": durability}
-            yield graph, kwargs | arguments
+            yield graph, kwargs | {"input": input, "config": config, "context": invocation, "durability": durability}
+
+    def _context(self, config: RunnableConfig, given: Any, saver: Saver, stack: ExitStack, goes_on: bool) -> Invocation:
+        recipe, parent, enclosing = self.recipe, CURRENT.get(), compat.enclosing_runtime(config)
+        overrides, allow = {}, recipe.allowed()
+        if isinstance(given, Ledger):
+            parent, allow = given, list(given.run.allow)
+        else:
+            overrides = chosen(given)
+        if parent:
+            account = parent.run.account
+        elif enclosing:
+            account = enclosing_account(saver, config, enclosing.control)
+            overrides = _budget_in(enclosing.context) | overrides
+        else:
+            account = own_account(saver, config, goes_on)
+        invocation = Invocation(recipe.built, overrides, recipe.objects, allow, saver, account, recipe.upgrade, stack)
+        invocation.context = given if given is not None or not enclosing else enclosing.context
+        if parent:
+            invocation.parent, invocation.report, invocation.context = parent, parent.run.report, parent.context
+            invocation.objects = {**parent.run.objects, **recipe.objects}
+        return invocation
+
+
+def _budget_in(context: object) -> dict[str, Any]:
+    """Of another graph's context, only `max_calls` is read: `model` or `max_tokens` may mean other things."""
+    calls = context.get("max_calls") if isinstance(context, Mapping) else getattr(context, "max_calls", None)
+    return chosen({"max_calls": calls})

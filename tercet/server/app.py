@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from tercet.checkpoints import Store, open_store
 from tercet.errors import TercetError
 from tercet.files import home
-from tercet.runs.runner import GRAPHS
+from tercet.runtime.specs import SPECS
 from tercet.runtime.workflow import Workflow
 from tercet.server.guard import Guard, listed
 
@@ -53,7 +53,7 @@ class _Threads:
                 with suppress(ValueError):  # a program may name a thread anything, but the server takes only UUIDs
                     await get_client().threads.create(
                         thread_id=str(UUID(run["run"])),
-                        graph_id=GRAPHS[run["workflow"]],
+                        graph_id=SPECS[run["workflow"]].graph,
                         metadata={"task": run["task"]},
                         if_exists="do_nothing",
                     )

@@ -16,11 +16,13 @@ from tercet.nodes.chatchain.delivery import CALLS, LOG, SUMMARY
 from tercet.nodes.chatchain.state import history
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
-from tercet.runs.story import Turn, dialogue
+from tercet.runs.views import view_of
+from tercet.runtime.records import Call
 from tercet.runtime.workflow import Workflow
 from tercet.viewer.markup import code, diff, markdown
 
 Report = dict[str, Any]
+Card = dict[str, Any]  # a turn, with what the page adds to it
 _SHOWN = ("stop_reason", "verdict", "report", "loops", "notes", "steps", "sources", "timings", "basis")
 _NODES = {"Task": "Start", "summary": "summarize", "chat": "agent"}
 
@@ -58,10 +60,8 @@ def company_report(name: str) -> Report:
     return _report(run, {"company": configs}, [], chatchain.build_graph(company=configs))
 
 
-def _report(
-    run: Mapping[str, Any], state: Mapping[str, Any], calls: Sequence[dict[str, Any]], graph: Workflow
-) -> Report:
-    turns = _with_calls(dialogue(run["workflow"], state), calls)
+def _report(run: Mapping[str, Any], state: Mapping[str, Any], calls: Sequence[Call], graph: Workflow) -> Report:
+    turns = _with_calls(view_of(run["workflow"]).turns(state), calls)
     before: dict[str, str] = {}
     for turn, files in list(history(turns)):
         turn["node"] = "person" if turn.get("by_person") else _NODES.get(turn["phase"], turn["phase"])
@@ -89,12 +89,12 @@ def _report(
     }
 
 
-def _with_calls(turns: list[Turn], calls: Sequence[dict[str, Any]]) -> list[Turn]:
+def _with_calls(given: Sequence[Mapping[str, Any]], calls: Sequence[Call]) -> list[Card]:
     """Copies of the turns, each with the calls that made it. Calls whose node is still at work become turns too."""
-    turns = [{**turn, "calls": []} for turn in turns]
+    turns: list[Card] = [{**turn, "calls": []} for turn in given]
     last_calls = {turn["call"]: turn for turn in turns if "call" in turn}
     named = {turn.get("id", turn["phase"]): turn for turn in turns if "at" not in turn}
-    loose: list[dict[str, Any]] = []
+    loose: list[Call] = []
     for call in calls:
         if turn := named.get(call["phase"] if call["phase"] == "summary" else call.get("about", call["phase"])):
             turn["calls"].append(call["id"])

@@ -83,13 +83,11 @@ def test_submitting_or_resuming_twice_runs_once(cluster):
 def test_thirty_runs_outlive_a_killed_worker(cluster):
     doomed, script, release, held = cluster.add_worker(), Script(), threading.Event(), []
 
-    def reply(messages):
+    def reply(asked):
         # Hold each run's last call, so that exactly those are in flight when the worker dies.
-        text = script(messages)
-        if any(
-            sign in messages[-1]["content"] for sign in ("user manual", "Answer the question", "Reviewer: Reviewer")
-        ):
-            held.append(messages)
+        text = script(asked)
+        if asked.kind in ("manual", "solve") or "Reviewer: Reviewer" in asked.last:
+            held.append(asked.messages)
             release.wait(200)
         return text
 

@@ -1,0 +1,64 @@
+"""tercet build."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from tercet.cli.options import Json, Quiet, SandboxMode, Server, text_of
+from tercet.cli.settings import with_settings
+from tercet.cli.starting import start
+from tercet.cli.terminal import one_line, say
+from tercet.errors import InputError
+
+_COLOURS = {"verified": "bold green", "failed": "bold red", "unverified": "bold yellow"}
+
+
+@with_settings
+def build(
+    text: Annotated[str | None, Argument(metavar="TASK", help="What to build; - reads standard input.")] = None,
+    task: Annotated[str | None, Option(help="The same as TASK.")] = None,
+    name: Annotated[str | None, Option(help="The project's name.")] = None,
+    org: Annotated[str | None, Option(help="The organisation, used in the folder's name.")] = None,
+    config: Annotated[str | None, Option(help="default, human, incremental or a ChatDev company folder.")] = None,
+    path: Annotated[str | None, Option(help="An existing project to change, in a copy.")] = None,
+    out: Annotated[Path | None, Option(help="A new or empty folder for the project.")] = None,
+    check: Annotated[list[str] | None, Option(help="A shell command that the project must pass.")] = None,
+    install: Annotated[bool, Option("--install", help="Install packages into the project's own .venv.")] = False,
+    sandbox: SandboxMode = None,
+    server: Server = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Turn a sentence into a reviewed, tested program."""
+    if text is not None and task is not None:
+        raise InputError("Give the task once: as an argument, or with --task.")
+    if server and out and out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} already exists and is not empty. Choose a new folder, so that nothing is lost.")
+    fields = {
+        "workflow": "build",
+        "task": text_of(text or task or ""),
+        "name": name,
+        "org": org,
+        "source": path,
+        "out": str(out) if out and not server else None,
+        "checks": check or None,
+        "install": install or None,
+        "company": config or ("incremental" if path and not server else None),
+        "sandbox": sandbox,
+    }
+    start(fields, settings, server, as_json, quiet, out)
+
+
+def print_result(result: dict[str, Any]) -> None:
+    if result["status"] != "done":
+        return
+    report = result["report"]
+    say(f"{result['verdict']}: {report['reason']}", _COLOURS[result["verdict"]])
+    for check in report["checks"]:
+        say(f"  {check['status']:8} {one_line(check['name'], 100)}")
+    say(f"Project: {result['path']}\nFiles:   {one_line(', '.join(result['files']), 300)}")
+    if report["command"]:
+        say(f"Run it:  {report['command']}")

@@ -1,0 +1,37 @@
+"""tercet chat."""
+
+from typing import Annotated, Any
+
+from typer import Argument
+
+from tercet.cli.options import Json, Quiet, SandboxMode, Server, text_of
+from tercet.cli.settings import with_settings
+from tercet.cli.starting import start
+from tercet.cli.terminal import say
+from tercet.errors import InputError
+
+
+@with_settings
+def chat(
+    team: Annotated[str, Argument(help="joke, guess, tutor, email, or a YAML or JSON file.")],
+    message: Annotated[str | None, Argument(help="The opening message; - reads standard input.")] = None,
+    sandbox: SandboxMode = None,
+    server: Server = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Let a team of agents talk until a rule ends it."""
+    if message is not None and not (message := text_of(message)).strip():
+        raise InputError("message: it is empty. Write what you want in a sentence or more.")
+    start({"workflow": "chat", "team": team, "message": message, "sandbox": sandbox}, settings, server, as_json, quiet)
+
+
+def print_result(result: dict[str, Any]) -> None:
+    for message in result["messages"]:
+        say(f"{message['name']}:", "bold")
+        say(f"{message['content']}\n")
+    if result["summary"] and result["summary"] != result["messages"][-1]["content"]:
+        say("Summary:", "bold")
+        say(result["summary"])

@@ -1,0 +1,90 @@
+"""One account for a whole run, shared by its parallel steps, its subgraphs and the workflows that it uses as tools."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from langgraph.errors import GraphInterrupt
+from langgraph.types import interrupt
+
+from tercet.models import usage
+from tercet.models.usage import Usage
+from tercet.runtime.records import Call
+
+BUDGETS = ("max_calls", "max_tokens")
+
+
+class Account:
+    def __init__(self, before: Usage, recorded: Callable[[], Sequence[Call]] | None) -> None:
+        """`recorded` reads the calls that the run has paid for and that `before` does not count."""
+        self.total = usage.add(usage.NOTHING, before)
+        self.raised: dict[str, int] = {}  # budgets, as the answers to its pauses set them
+        self._recorded = recorded
+        self._counted: set[str] = set()
+        self._in_subgraphs: dict[str, Usage] = {}  # the recorded calls, by namespace
+        self._in_flight = 0
+        self._paused = False
+        self._lock = threading.RLock()
+
+    def catch_up(self) -> None:
+        with self._lock:
+            recorded = self._recorded() if self._recorded else []
+            self._recorded = None
+            for call in recorded:
+                namespace = call["namespace"]
+                if namespace and call["id"] not in self._counted:
+                    self._in_subgraphs[namespace] = usage.add(
+                        self._in_subgraphs.get(namespace, {}), usage.of_call(call)
+                    )
+                self.book(call)
+
+    def book(self, call: Call) -> None:
+        with self._lock:
+            if call["id"] not in self._counted:
+                self._counted.add(call["id"])
+                self.total = usage.add(self.total, usage.of_call(call))
+
+    def spent_beneath(self, task: str) -> Usage:
+        """What a task's subgraphs had spent before the run was resumed."""
+        total: Usage = {}
+        with self._lock:
+            for namespace, spent in self._in_subgraphs.items():
+                if f"{namespace}|".startswith(f"{task}|"):
+                    total = usage.add(total, spent)
+        return total
+
+    @contextmanager
+    def reserve(self, settings: Callable[[], Mapping[str, Any]]) -> Iterator[None]:
+        """Hold a place for one call, pausing the run first if its budget is spent."""
+        with self._lock:
+            while limit := self._limit_reached(settings()):
+                self._ask_for_more(limit, settings())
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+
+    def _limit_reached(self, settings: Mapping[str, Any]) -> str | None:
+        budgets = [name for name in BUDGETS if name in settings]
+        if budgets:
+            self.catch_up()
+        used = {"max_calls": self.total["calls"] + self._in_flight, "max_tokens": usage.total_tokens(self.total)}
+        return next((name for name in budgets if used[name] >= settings[name]), None)
+
+    def _ask_for_more(self, limit: str, settings: Mapping[str, Any]) -> None:
+        budgets = {name: settings.get(name) for name in BUDGETS}
+        try:
+            answer = interrupt({"kind": "budget", "limit": limit, **budgets, "usage": self.total})
+        except GraphInterrupt:
+            if self._paused:
+                raise GraphInterrupt(()) from None  # a parallel step is already asking, and one question is enough
+            self._paused = True
+            raise
+        # An answer is replayed whenever the node runs again, so one that is no use must not raise an error.
+        answers = answer if isinstance(answer, dict) else {limit: answer}
+        for name in BUDGETS:
+            if str(answers.get(name)).isdecimal():
+                self.raised[name] = max(int(answers[name]), settings.get(name, 0))
