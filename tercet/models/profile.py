@@ -14,10 +14,22 @@ class Profile:
     passages: int  # the most that one prompt should show
     whole_passages: bool  # if not, a passage is cut down to its most relevant sentences
     writes_edits: bool  # it copies lines exactly enough for search and replace
+    candidates: int  # the solutions to try side by side when the first one fails
+    judges_code: bool  # its tests and review comments are worth a call once the user's own checks have passed
 
 
-SMALL = Profile("small", worked_examples=True, passages=3, whole_passages=False, writes_edits=False)
-CAPABLE = Profile("capable", worked_examples=False, passages=20, whole_passages=True, writes_edits=True)
+SMALL = Profile(
+    "small", worked_examples=True, passages=3, whole_passages=False, writes_edits=False, candidates=4, judges_code=False
+)
+CAPABLE = Profile(
+    "capable",
+    worked_examples=False,
+    passages=20,
+    whole_passages=True,
+    writes_edits=True,
+    candidates=1,
+    judges_code=True,
+)
 PROFILES = {profile.name: profile for profile in (SMALL, CAPABLE)}
 
 
