@@ -1,1 +1,1 @@
-"""Tools that the workflows share: search over documents and the web, a calculator, and LangChain tools."""
+"""The tools that ask and chat share: LangChain tools, functions, retrievers, MCP servers and a calculator."""

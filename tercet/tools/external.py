@@ -1,5 +1,6 @@
 """Tools and functions that come from outside Tercet: by import path, or by their name in langchain-community."""
 
+import inspect
 import sys
 import warnings
 from collections.abc import Callable
@@ -7,9 +8,17 @@ from functools import reduce
 from importlib import import_module
 from typing import Any
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.tools import BaseTool, StructuredTool, create_retriever_tool
 
 from tercet.errors import InputError, redact, suggest
+from tercet.prompts import prompt
+from tercet.tools.loop import settled
+from tercet.tools.results import function_name
+
+__all__ = ["Loadable", "as_tool", "imported", "settled", "use"]
+
+Loadable = BaseTool | BaseRetriever | Callable[..., Any] | str
 
 
 def imported(path: str, folder: str = "") -> Any:
@@ -23,14 +32,22 @@ def imported(path: str, folder: str = "") -> Any:
         raise InputError(f"Cannot import {path}: {error}. Write it as module:function.") from None
 
 
-def as_tool(tool: BaseTool | Callable[..., Any] | str, folder: str = "") -> BaseTool:
+def as_tool(tool: Loadable, folder: str = "") -> BaseTool:
     if isinstance(tool, str):
         tool = imported(tool, folder) if ":" in tool else _community_tool(tool)
     if isinstance(tool, BaseTool):
         return tool
+    if isinstance(tool, BaseRetriever):
+        return create_retriever_tool(tool, function_name(tool.get_name()), prompt("tools.retriever"))
     if not callable(tool):
         raise InputError(f"{tool!r} is neither a LangChain tool nor a function.")
-    return StructuredTool.from_function(tool, description=tool.__doc__ or tool.__name__)
+    if not hasattr(tool, "__name__"):
+        raise InputError(f"The tool {tool!r} has no name. Wrap it in a function, or in a LangChain tool.")
+    name = function_name(tool.__name__)
+    description = inspect.getdoc(tool) or name
+    if inspect.iscoroutinefunction(tool):
+        return StructuredTool.from_function(coroutine=tool, name=name, description=description)
+    return StructuredTool.from_function(tool, name=name, description=description)
 
 
 def use(tool: BaseTool, arguments: Any) -> tuple[bool, str]:
@@ -46,7 +63,8 @@ def _community_tool(name: str) -> BaseTool:
     with warnings.catch_warnings(action="ignore"):  # the package announces on import that it is being retired
         from langchain_community.agent_toolkits.load_tools import get_all_tool_names, load_tools
 
-        if name not in (names := get_all_tool_names()):
+        names = get_all_tool_names()
+        if name not in names:
             raise InputError(f"There is no tool {name!r} in langchain-community. {suggest(name, names)}")
         try:
             return load_tools([name])[0]

@@ -1,0 +1,62 @@
+"""What a tool is to a workflow, and what a call of one gives."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NotRequired
+
+from pydantic import JsonValue
+from typing_extensions import TypedDict
+
+from tercet.runtime.caller import Caller
+
+Arguments = dict[str, JsonValue]
+
+
+class Excerpt(TypedDict):
+    """A document that a tool found."""
+
+    title: str
+    location: str
+    text: str
+
+
+class ToolResult(TypedDict):
+    ok: bool
+    text: str  # the result, or what went wrong
+    documents: NotRequired[list[Excerpt]]
+    artifact: NotRequired[JsonValue]  # for the program, and never shown to a model
+
+
+@dataclass(frozen=True)
+class Handoff:
+    """The agent passes the conversation on."""
+
+    to: str
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """One call of a tool."""
+
+    id: str
+    arguments: Arguments
+    state: Mapping[str, Any]
+    caller: Caller
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema of what the model gives, so without injected arguments
+    run: Callable[[Invocation], ToolResult]
+
+
+def failure(text: str) -> ToolResult:
+    return {"ok": False, "text": text}
+
+
+def function_name(text: str) -> str:
+    """`text` in the letters and the length that providers accept for a tool's name."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:60]

@@ -1,0 +1,120 @@
+"""MCP servers as the usual JSON names them, and how their secrets stay out of the store."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+
+from tercet.errors import InputError, Strict, redact, validated
+from tercet.files import read_config
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE|PRIVATE|(?:\b|_)(?:PAT|DSN|PWD)\b", re.I)
+_SECRET_OPTION = re.compile(r"(?:[?&]|--)[\w-]*(?:key|token|secret|password)[= ](?!\$\{)[^\s&-]", re.I)
+_FOR_OTHER_CLIENTS = ("type", "transport", "autoApprove", "alwaysAllow", "description")
+
+
+def _as_text(value: object) -> object:
+    """YAML reads a port as a number and a switch as a boolean, and a process takes only text."""
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+Word = Annotated[str, BeforeValidator(_as_text)]
+
+
+class Server(Strict):
+    """A program to start, or an address. `${NAME}` in any text is filled from the environment."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    command: str = ""
+    args: list[Word] = []
+    env: dict[str, Word] = Field({}, repr=False)
+    cwd: str = ""
+    url: str = ""
+    headers: dict[str, Word] = Field({}, repr=False)
+    timeout: float = Field(60, gt=0)  # seconds, for its start and for each call
+    disabled: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ours(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if "sse" in (data.get("type"), data.get("transport")):
+            raise ValueError("the older SSE transport is not supported. Give the server's streamable HTTP address.")
+        return {key: value for key, value in data.items() if key not in _FOR_OTHER_CLIENTS}
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either command or url.")
+        if self.url and not self.url.lower().startswith(("http://", "https://", "${")):
+            raise ValueError("url must start with http:// or https://.")
+        written = " ".join([self.url, *self.args])
+        fixed = _VARIABLE.sub("", written)
+        if redact(fixed) != fixed or _SECRET_OPTION.search(written):
+            raise ValueError("url and args are stored, so write the secret in them as ${NAME}, and set that variable.")
+        return self
+
+    def filled(self, name: str) -> "Server":
+        """The server with its variables filled in, checked as far as is possible without starting it."""
+
+        def value(found: re.Match[str]) -> str:
+            text = os.environ.get(found[1], found[2])
+            if text is None:
+                raise InputError(f"The MCP server {name} needs the environment variable {found[1]}. Set it.")
+            return text
+
+        def fill(text: str) -> str:
+            return _VARIABLE.sub(value, text)
+
+        texts = {key: fill(getattr(self, key)) for key in ("command", "cwd", "url")}
+        tables = {key: {k: fill(v) for k, v in getattr(self, key).items()} for key in ("env", "headers")}
+        server = self.model_copy(update={**texts, **tables, "args": [fill(each) for each in self.args]})
+        program = Path(server.cwd, server.command).absolute() if os.sep in server.command else server.command
+        if program and not shutil.which(program, path=server.env.get("PATH")):
+            raise InputError(f"The MCP server {name} needs the program {self.command}, which was not found.")
+        return server
+
+    def secrets(self) -> list[str]:
+        """The values to hide in whatever the server says."""
+        found = [text for name, text in (self.env | self.headers).items() if _SECRET_NAME.search(name)]
+        variables = {match[1] for text in found for match in _VARIABLE.finditer(text)}
+        everything = " ".join([self.url, *self.args, *self.env.values(), *self.headers.values()])
+        variables |= {match[1] for match in _VARIABLE.finditer(everything) if _SECRET_NAME.search(match[1])}
+        return [text for text in [*found, *(os.environ.get(name, "") for name in variables)] if len(text) >= 8]
+
+    def stored(self) -> dict[str, JsonValue]:
+        """A secret that was written out becomes a variable of its own name, which a later process must set."""
+
+        def hidden(name: str, text: str) -> str:
+            fixed = _VARIABLE.sub("", text)
+            if redact(fixed) != fixed or (_SECRET_NAME.search(name) and text and fixed == text):
+                return "${" + re.sub(r"\W", "_", name).upper() + "}"
+            return text
+
+        env = {name: hidden(name, text) for name, text in self.env.items()}
+        headers = {name: hidden(name, text) for name, text in self.headers.items()}
+        return self.model_copy(update={"env": env, "headers": headers}).model_dump(exclude_defaults=True)
+
+
+def read_servers(given: str | Path | Mapping[str, Any]) -> dict[str, Server]:
+    """The servers in a JSON or YAML file, or in its content."""
+    where = "mcp" if isinstance(given, Mapping) else str(given)
+    data = given if isinstance(given, Mapping) else read_config(Path(given).expanduser())
+    for key in ("mcpServers", "mcp_servers", "servers"):
+        if isinstance(data, Mapping) and key in data:
+            data = data[key]
+    if not isinstance(data, Mapping):
+        raise InputError(f'{where}: expected {{"mcpServers": {{NAME: {{"command": ...}}}}}}.')
+    servers = {str(name): validated(Server, each, f"{where}: {name}") for name, each in data.items()}
+    return {name: server for name, server in servers.items() if not server.disabled}
+
+
+def stored_servers(servers: Mapping[str, Server]) -> dict[str, JsonValue]:
+    return {name: server.stored() for name, server in servers.items()}

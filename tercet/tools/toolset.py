@@ -1,0 +1,134 @@
+"""The tools of one agent or one plan, by name. Every call is recorded, so it is never made twice."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from langgraph.errors import GraphBubbleUp
+
+from tercet.errors import InputError, TercetError, redact
+from tercet.prompts import prompt
+from tercet.runtime.caller import Caller
+from tercet.tools.external import Loadable, as_tool
+from tercet.tools.results import Arguments, Handoff, Invocation, Tool, ToolResult, failure, function_name
+from tercet.tools.servers import Server
+
+__all__ = ["Tool", "Toolset"]
+
+_log = logging.getLogger(__name__)
+
+
+class Toolset:
+    def __init__(
+        self, tools: Iterable[Loadable | Tool] = (), folder: str = "", handoffs: Mapping[str, str] | None = None
+    ) -> None:
+        """`handoffs` describes each agent who may take over. Nothing is started, so this suits a check of input."""
+        self.tools: dict[str, Tool] = {}
+        self.handoffs: dict[str, str] = {}  # for each transfer tool, its agent
+        self._targets = handoffs or {}
+        for number, agent in enumerate(self._targets, 1):
+            name = function_name(f"transfer_to_{agent}")
+            if name in self.handoffs or not name.removeprefix("transfer_to_").strip("_"):
+                name = f"{name.rstrip('_')}_{number}"
+            self.handoffs[name] = agent
+        for given in tools:
+            tool = _loaded(given, folder)
+            if tool.name in self.tools or tool.name in self.handoffs:
+                raise InputError(f"Two tools are named {tool.name}. Rename one of them.")
+            self.tools[tool.name] = tool
+
+    @property
+    def schemas(self) -> list[dict[str, Any]]:
+        """The tools as a model is shown them."""
+        functions = [(tool.name, tool.description, tool.parameters) for tool in self.tools.values()]
+        for name, agent in self.handoffs.items():
+            description = prompt("tools.handoff", name=agent, description=self._targets[agent]).strip()
+            functions.append((name, description, {"type": "object", "properties": {}}))
+        keys = ("name", "description", "parameters")
+        return [{"type": "function", "function": dict(zip(keys, each, strict=True))} for each in functions]
+
+    def with_servers(self, servers: Mapping[str, Server], caller: Caller) -> "Toolset":
+        """These tools and those of the MCP servers, each of which starts once for an invocation."""
+        if not servers:
+            return self
+        from tercet.tools.client import tools_of  # the mcp package takes a second to import
+
+        offered = [(name, tool) for name, server in servers.items() for tool in tools_of(name, server, caller)]
+        names = [*self.tools, *self.handoffs, *(tool.name for _, tool in offered)]
+        distinct = [
+            tool if names.count(tool.name) == 1 else replace(tool, name=function_name(f"{server}_{tool.name}"))
+            for server, tool in offered
+        ]
+        return Toolset([*self.tools.values(), *distinct], handoffs=self._targets)
+
+    def handoff(self, name: str) -> Handoff | None:
+        """The hand-off that a call of `name` makes, if any. Models change a name's letter case."""
+        folded = {tool.casefold(): agent for tool, agent in self.handoffs.items()}
+        agent = self.handoffs.get(name) or folded.get(name.casefold())
+        return Handoff(agent) if agent and name not in self.tools else None
+
+    def run(
+        self,
+        name: str,
+        arguments: Arguments | str,
+        caller: Caller,
+        state: Mapping[str, Any],
+        label: str = "tool",
+        call_id: str = "",
+    ) -> ToolResult:
+        """The tool's result, or its error. A text is given to the tool's only argument."""
+        result: ToolResult | str = caller.once(label, lambda: self._run(name, arguments, caller, state, call_id))
+        if isinstance(result, str):  # the form in which the first release recorded it
+            return {"ok": True, "text": result}
+        return result
+
+    def _run(
+        self, name: str, arguments: Arguments | str, caller: Caller, state: Mapping[str, Any], call_id: str
+    ) -> ToolResult:
+        tool = self.tools.get(name)
+        if tool is None:
+            return failure(f"there is no tool {name}. The tools are {', '.join([*self.tools, *self.handoffs])}.")
+        try:
+            named = _named(tool, arguments) if isinstance(arguments, str) else arguments
+            result = tool.run(Invocation(call_id or caller.key("tool call"), named, state, caller))
+        except GraphBubbleUp:  # interrupt(), or a spent budget
+            raise
+        except InputError as error:
+            result = failure(str(error))
+        except TercetError:  # a workflow inside the tool met an outage, and a resume will finish its work
+            raise
+        except Exception as error:  # a tool may raise anything, and that is its answer
+            _log.debug("The tool %s raised %s", name, type(error).__name__)
+            result = failure(f"{type(error).__name__}: {error}")
+        stored: ToolResult = _storable(result)
+        return stored
+
+
+def _loaded(given: Loadable | Tool, folder: str) -> Tool:
+    if isinstance(given, Tool):
+        return given
+    from tercet.tools.langchain import from_langchain  # a chat without tools need not import ToolNode
+
+    return from_langchain(as_tool(given, folder))
+
+
+def _named(tool: Tool, text: str) -> Arguments:
+    properties = list(tool.parameters.get("properties", {}))
+    needed = tool.parameters.get("required") or properties[:1]
+    if len(needed) > 1:
+        raise InputError(f"{tool.name} takes a JSON object with {', '.join(needed)}.")
+    return dict.fromkeys(needed, text)
+
+
+def _storable(value: Any) -> Any:
+    """Without secrets, and without the characters and numbers that some stores refuse."""
+    if isinstance(value, dict):
+        return {key: _storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    if isinstance(value, str):
+        return redact(value).replace("\0", "").encode(errors="replace").decode()
+    if isinstance(value, int) and value.bit_length() > 63:
+        return str(value)
+    return value
