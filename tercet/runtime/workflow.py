@@ -1,6 +1,6 @@
 """A compiled graph that checks its input, holds its run's lock and keeps the list of runs true."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, aclosing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -114,6 +114,9 @@ class Workflow(Compiled):
         graph: Workflow = recipe.build(recipe.model, self.checkpointer, **stored | recipe.live, **recipe.settings)
         return graph.copy({"config": self.config, "store": self.store})
 
+    def _input_keys(self) -> Iterable[str]:
+        return self.builder.schemas[self.builder.input_schema]
+
     def _registry(self, config: RunnableConfig) -> Registry | None:
         saver = compat.saver_in(config, self.checkpointer)
         if saver is None or config["configurable"].get("checkpoint_ns"):  # a subgraph is part of its parent's run
@@ -130,11 +133,14 @@ class Workflow(Compiled):
         if registry:
             config["configurable"].setdefault("thread_id", str(uuid4()))
         run = str(config["configurable"].get("thread_id", ""))
-        tags = [] if config["configurable"].get("checkpoint_ns") else config.get("tags", [])
+        nested = bool(config["configurable"].get("checkpoint_ns"))
+        tags = [] if nested else config.get("tags", [])
         follows = FOLLOW_UP in tags
         title = None
         if isinstance(input, Mapping) or hasattr(input, "model_dump"):
-            title, input = (self._as_stored(config) if follows else self).recipe.prepare(dict(input))
+            # As a subgraph it is handed all of its parent's state.
+            own = {key: value for key, value in dict(input).items() if not nested or key in self._input_keys()}
+            title, input = (self._as_stored(config) if follows else self).recipe.prepare(own)
         with ExitStack() as stack:
             if registry:
                 stack.enter_context(registry.own(run, self.recipe.name))

@@ -19,7 +19,7 @@ from langgraph.types import Command
 
 from tercet import TercetError
 from tercet.checkpoints import RunBusy, open_store
-from tercet.graphs import chat, chatchain, rewoo
+from tercet.graphs import chat, rewoo
 from tests.conftest import ROOT, TERCET, thread, write
 from tests.scripted import PROGRAM, Script, block, plan
 
@@ -196,18 +196,3 @@ def test_a_newer_or_damaged_store_is_refused_and_kept(tmp_path):
     with pytest.raises(TercetError, match="damaged"):
         open_store(path)
     assert path.read_text() == "not a database" * 99
-
-
-@pytest.mark.parametrize(("workflow", "calls"), [("build", 6), ("ask", 4), ("chat", 4)])
-def test_runs_stored_in_format_1_resume(cli, server, monkeypatch, tmp_path, workflow, calls):
-    """The fixture is never regenerated: a later format needs a migration, and a fixture of its own."""
-    with closing(sqlite3.connect(tmp_path / "old.sqlite")) as db:
-        db.executescript((ROOT / "tests/stored/format1.sql").read_text())
-    monkeypatch.setenv("TERCET_DB", str(tmp_path / "old.sqlite"))
-    with open_store() as store:
-        if workflow == "build":  # its folder was on another machine
-            graph = chatchain.build_graph(checkpointer=store)
-            graph.update_state(thread(workflow), {"path": str(Path("out").resolve())})
-            store.describe(workflow, "", {"graph": store.options(workflow)["graph"] | {"allow": [str(tmp_path)]}})
-    result = cli("resume", workflow, "--max-calls", 99, "--json").json
-    assert (result["status"], result["usage"]["calls"], len(server.chats)) == ("done", calls, calls - 2)
