@@ -59,3 +59,12 @@ def in_style_of(old: str, lines: Sequence[str]) -> str:
         ends[-1] = ""
     mark = BOM if old.startswith(BOM) else ""
     return mark + "".join(line + end for line, end in zip(lines, ends, strict=True))
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def fence_for(text: str) -> str:
+    """A fence that nothing in the text can close."""
+    return "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import PurePosixPath
 
@@ -41,8 +41,8 @@ def is_test(name: str) -> bool:
     return bool(re.search(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|[_.]test\.\w+$", name))
 
 
-def python_sources(files: Files) -> Files:
-    return {name: text for name, text in files.items() if name.endswith(".py") and not is_test(name)}
+def python_sources(files: Mapping[str, str]) -> Files:
+    return {name: files[name] for name in files if name.endswith(".py") and not is_test(name)}
 
 
 def module_name(name: str) -> str:
@@ -93,7 +93,7 @@ def _rest_of_line(text: str, node: ast.stmt) -> str:
 
 def _is_stand_in(node: ast.stmt) -> bool:
     if isinstance(node, ast.Raise):
-        return "NotImplemented" in ast.unparse(node)
+        return any(isinstance(inner, ast.Name) and "NotImplemented" in inner.id for inner in ast.walk(node))
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
@@ -102,7 +102,7 @@ def imports(text: str) -> set[str]:
     optional = {
         inner
         for node in walk(text)
-        if isinstance(node, ast.Try) and any(re.search("Import|ModuleNot", ast.unparse(h)[:80]) for h in node.handlers)
+        if isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers))
         for inner in ast.walk(node)
     }
     found = set()
@@ -114,8 +114,30 @@ def imports(text: str) -> set[str]:
     return found
 
 
+def _catches_import_error(handler: ast.ExceptHandler) -> bool:
+    return handler.type is not None and bool(re.search("Import|ModuleNot", ast.unparse(handler.type)))
+
+
+def _flattened(text: str) -> ast.Module:
+    """A tree in which each chain of operators is one tuple of its terms. Pyflakes would recurse once for each."""
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(text.encode())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.BinOp) and isinstance(node.left, ast.BinOp):
+            terms: list[ast.expr] = []
+            left: ast.expr = node.left
+            while isinstance(left, ast.BinOp):
+                terms.append(left.right)
+                left = left.left
+            node.left = ast.copy_location(ast.Tuple([left, *reversed(terms)], ast.Load()), node)
+    return tree
+
+
 def undefined_names(text: str) -> list[tuple[int, str]]:
-    found = checker.Checker(ast.parse(text.encode())).messages if statements(text) else []
+    try:
+        found = checker.Checker(_flattened(text)).messages if statements(text) else []
+    except RecursionError:  # nested too deeply to tell, as in a chain of hundreds of `elif`s
+        return []
     kinds = (messages.UndefinedName, messages.UndefinedLocal)
     return sorted((problem.lineno, problem.message_args[0]) for problem in found if isinstance(problem, kinds))
 

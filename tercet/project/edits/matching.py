@@ -1,0 +1,176 @@
+"""Finding the one place where an edit's lines stand. White space may differ; nothing else is guessed."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+from heapq import nlargest
+from re import findall
+
+from tercet.errors import BadReply
+from tercet.project.lines import Difference, differences, fence_for, indent_of
+
+MAX_PLACES = 50
+QUOTED_LINES = 30
+_STRICT: tuple[Callable[[str], str], ...] = (str, str.rstrip)
+
+
+def find(lines: Sequence[str], wanted: Sequence[str]) -> list[range]:
+    """Where `wanted` stands, by the strictest comparison that finds it at all."""
+    return find_exactly(lines, wanted) or _find_loosely(lines, wanted)
+
+
+def find_exactly(lines: Sequence[str], wanted: Sequence[str]) -> list[range]:
+    if not any(map(str.strip, wanted)):
+        return []
+    for normal in _STRICT:
+        starts = _starts([normal(line) for line in lines], [normal(line) for line in wanted])
+        if starts:
+            return [range(start, start + len(wanted)) for start in starts]
+    return []
+
+
+def replaced(name: str, lines: list[str], old: list[str], new: list[str], hint: int | None) -> tuple[list[str], bool]:
+    """The file's lines after an edit, and whether the edit's own indentation could be used."""
+    exact = find_exactly(lines, old)
+    places = exact or _find_loosely(lines, old)
+    if not places:
+        return _within_lines(name, lines, old, new), True
+    if len(places) > 1:
+        # Line 1 is what a model writes when it has not counted.
+        hinted = [place for place in exact if hint and place.start == hint]
+        if not hinted:
+            raise BadReply(_ambiguous(name, lines, places))
+        places = hinted
+    place = places[0]
+    if not exact:
+        old, new = _without_blank_edges(old, new)
+    middle = _fitted(lines[place.start : place.stop], old, new)
+    return [*lines[: place.start], *middle, *lines[place.stop :]], bool(exact)
+
+
+def _find_loosely(lines: Sequence[str], wanted: Sequence[str]) -> list[range]:
+    """Whatever the indentation and the blank lines."""
+    filled = [at for at, line in enumerate(lines) if line.strip()]
+    needle = [line.strip() for line in wanted if line.strip()]
+    starts = _starts([lines[at].strip() for at in filled], needle) if needle else []
+    return [range(filled[start], filled[start + len(needle) - 1] + 1) for start in starts]
+
+
+def _starts(lines: list[str], wanted: list[str]) -> list[int]:
+    # Searching one string takes linear time, however alike the lines are.
+    text, needle = "\n" + "\n".join(lines) + "\n", "\n" + "\n".join(wanted) + "\n"
+    starts: list[int] = []
+    at = text.find(needle)
+    while at >= 0 and len(starts) < MAX_PLACES:
+        starts.append(text.count("\n", 0, at))
+        at = text.find(needle, at + 1)
+    return starts
+
+
+def _within_lines(name: str, lines: list[str], old: list[str], new: list[str]) -> list[str]:
+    """Old text that starts or ends inside a line, though not inside a word."""
+    text, needle = "\n".join(lines), "\n".join(old).strip()
+    starts: list[int] = []
+    at = text.find(needle)
+    while at >= 0 and len(starts) < MAX_PLACES:
+        starts.append(at)
+        at = text.find(needle, at + 1)
+    if len(starts) > 1:
+        rows = [text.count("\n", 0, start) for start in starts]
+        raise BadReply(_ambiguous(name, lines, [range(row, row + len(old)) for row in rows]))
+    replacement = "\n".join(new).strip()
+    if starts and replacement.count("\n") == needle.count("\n"):
+        before, after = text[: starts[0]], text[starts[0] + len(needle) :]
+        if not _joins(before, needle) and not _joins(needle, after):
+            return (before + replacement + after).split("\n")
+    raise BadReply(
+        f"the old lines of an edit are not in {name}:\n{_quoted(old[:8])}\n{_nearest(lines, old)}\n"
+        "Copy the old lines exactly, and send all the edits again: none was made."
+    )
+
+
+def _joins(left: str, right: str) -> bool:
+    seam = left[-1:] + right[:1]
+    return len(seam) == 2 and seam.replace("_", "a").isalnum()
+
+
+def _without_blank_edges(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    for _ in "start", "end":
+        blanks = next(at for at, line in enumerate(old) if line.strip())
+        new_blanks = next((at for at, line in enumerate(new) if line.strip()), len(new))
+        old, new = old[blanks:][::-1], new[min(blanks, new_blanks) :][::-1]
+    return old, new
+
+
+def _fitted(real: list[str], old: list[str], new: list[str]) -> list[str]:
+    """`new` in the file's indentation. A line that the edit keeps stays as the file has it."""
+    if real == old:
+        return new
+    filled = [at for at, line in enumerate(old) if line.strip()]
+    row = dict(zip(filled, (at for at, line in enumerate(real) if line.strip()), strict=True))
+    changes = differences(old, new)
+    removed = [at for change in changes for at in range(change.start, change.end) if at in row]
+    # What the edit's removed lines show about its indentation outranks what its context shows.
+    indents = {indent_of(old[at]): indent_of(real[row[at]]) for at in [*filled, *removed]}
+    first_new = next((indent_of(line) for line in new if line.strip()), "")
+    if indent_of(old[filled[0]]) != first_new == indent_of(real[row[filled[0]]]):
+        return new  # only the old lines were shifted
+    result: list[str] = []
+    at = 0
+    for change in [*changes, Difference(len(old), len(old), len(new), len(new))]:
+        kept = [index for index in range(at, change.start) if index in row]
+        if kept:
+            result += [*old[at : kept[0]], *real[row[kept[0]] : row[kept[-1]] + 1], *old[kept[-1] + 1 : change.start]]
+        else:
+            result += old[at : change.start]
+        result += [_reindented(line, indents) for line in new[change.new_start : change.new_end]]
+        at = change.end
+    return result
+
+
+def _reindented(line: str, indents: dict[str, str]) -> str:
+    indent = indent_of(line)
+    if not line.strip():
+        return ""
+    if indent in indents:
+        return indents[indent] + line.lstrip()
+    written, real = min(indents.items(), key=lambda pair: abs(len(pair[0]) - len(indent)))
+    width = max(len(real.expandtabs(4)) + len(indent.expandtabs(4)) - len(written.expandtabs(4)), 0)
+    if any("\t" in each for each in indents.values()):
+        return "\t" * (width // 4) + " " * (width % 4) + line.lstrip()
+    return " " * width + line.lstrip()
+
+
+def _ambiguous(name: str, lines: list[str], places: list[range]) -> str:
+    shown = []
+    for place in places[:3]:
+        around = lines[max(place.start - 3, 0) : min(place.stop, place.start + 6) + 2]
+        shown.append(f"At line {place.start + 1}:\n{_quoted(around)}")
+    count = f"{len(places)} or more" if len(places) == MAX_PLACES else len(places)
+    return "\n".join(
+        [
+            f"the old lines of an edit stand in {count} places in {name}.",
+            *shown,
+            "Add lines around them until only one place fits, and send all the edits again: none was made.",
+        ]
+    )
+
+
+def _nearest(lines: list[str], old: list[str]) -> str:
+    """The stretch of the file that is most like `old`. Each of its lines votes for where the edit would start."""
+    wanted = [(at, line.strip()[:200]) for at, line in enumerate(old) if line.strip()][:8]
+    words = [set(findall(r"\w+", line[:200])) for line in lines]
+    votes: Counter[int] = Counter()
+    for offset, text in wanted:
+        own = set(findall(r"\w+", text))
+        shared = [len(own & each) / (len(own | each) or 1) for each in words]
+        for at in nlargest(10, range(len(lines)), key=shared.__getitem__):
+            likeness = SequenceMatcher(None, text, lines[at].strip()[:200]).ratio()
+            votes[at - offset] += round(100 * likeness**2 * min(len(text), 30))
+    start = max(votes.most_common(1)[0][0] - 2, 0) if votes else 0
+    return f"The nearest real lines, from line {start + 1}:\n{_quoted(lines[start : start + len(old) + 5])}"
+
+
+def _quoted(lines: Sequence[str]) -> str:
+    text = "\n".join(line[:200] for line in lines[:QUOTED_LINES])
+    return f"{fence_for(text)}\n{text}\n{fence_for(text)}"

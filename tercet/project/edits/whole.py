@@ -1,0 +1,50 @@
+"""The form of a whole file in a fence. It takes every block that no other form recognises."""
+
+from collections.abc import Iterator, Sequence
+
+from tercet.project import names
+from tercet.project.edits import matching, targets
+from tercet.project.edits.draft import Draft
+from tercet.project.edits.kinds import Edit, Write
+from tercet.project.fences import Block
+from tercet.project.lines import bare
+
+QUOTATION = "`quotation`"  # in place of a language, which cannot hold a backtick
+
+
+def recognises(block: Block) -> bool:
+    return True
+
+
+def read(block: Block, draft: Draft) -> Iterator[Edit]:
+    name = targets.of_code(block, draft)
+    if name:
+        said = [line for line in block.prose.split("\n") if line.strip() and not names.label(line, draft)]
+        yield Write(name, block.code, said[-1][-names.LONGEST_LABEL :] if said else "")
+
+
+def without_quotations(blocks: Sequence[Block], draft: Draft) -> list[Block]:
+    """The blocks, with those emptied that repeat lines of another block, or of a file, in order to talk about them."""
+    if len(blocks) < 2:
+        return list(blocks)
+    stated = [block.stated_name(draft) for block in blocks]
+    contents = [{line.strip().lstrip("+").strip() for line in bare(block.code)} - {""} for block in blocks]
+
+    def is_quotation(at: int) -> bool:
+        block, name = blocks[at], stated[at]
+        spoken_of = names.mentioned(block.prose, block.language, draft)
+        if not contents[at] or block.language == "diff" or "<<<<" in block.code:
+            return False
+        if not name and any(each not in draft and each not in stated for each in spoken_of):
+            return False  # a new file
+        others = [other for other in range(len(blocks)) if other != at and name in (None, stated[other])]
+        if any(contents[at] < contents[other] for other in others):
+            return True
+        sources = [name] if name else [*spoken_of, *filter(None, stated)] or draft
+        longest = max(contents[at], key=len)
+        return bool(others) and any(
+            longest in draft.get(source, "") and matching.find(bare(draft[source]), bare(block.code))
+            for source in sources
+        )
+
+    return [Block(block.prose, QUOTATION, "") if is_quotation(at) else block for at, block in enumerate(blocks)]
