@@ -1,135 +1,140 @@
-"""Runs one command under guard. This is a program of its own: it reads a job as JSON, and prints how it ended.
+"""Runs one command under guard. This is a program of its own: it reads a job as JSON, and prints how it ended."""
 
-Landlock or Seatbelt, through nono, confines the command's files and network. Where Linux lets a user make
-namespaces, the command also gets a private loopback, a read-only file system and its own process tree.
-"""
-
-import ctypes
-import fcntl
 import json
 import os
 import resource
+import select
+import shutil
 import signal
 import socket
-import struct
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 import psutil
 
-Job = dict[str, Any]
-LINUX = sys.platform == "linux"
-NEW_MOUNTS, NEW_IPC, NEW_USER, NEW_PIDS, NEW_NETWORK = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
-SET_DEATH_SIGNAL, SET_SUBREAPER = 1, 36
+if TYPE_CHECKING:
+    from tercet.sandbox import confinement
+else:
+    import confinement  # from beside this file, since importing Tercet would slow every command
+
 MAX_FILE = 64 * 1024**2
-READABLE = """
-    /bin /sbin /lib /lib32 /lib64 /System /Library/Frameworks /Library/Fonts /dev/zero /dev/random /dev/urandom
-    /etc/ld.so.cache /etc/localtime /etc/fonts /etc/alternatives /etc/mime.types /etc/hosts /etc/resolv.conf
-    /etc/nsswitch.conf /etc/ssl/certs /var/cache/fontconfig /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu
-""".split()  # noqa: SIM905
-libc = ctypes.CDLL(None, use_errno=True)
+POLL = 0.03  # seconds
 
 
-def enter_namespaces(job: Job) -> bool:
-    # Tried in a child first: some systems allow the namespaces and then refuse the set-up, and there is no way back.
-    if not LINUX or job["mode"] == "none":
-        return False
-    if (child := os.fork()) == 0:
-        try:
-            unshare(job)
-            os._exit(0)
-        finally:
-            os._exit(1)
-    if os.waitpid(child, 0)[1]:
-        return False
-    unshare(job)
-    if os.fork() == 0:  # the namespace's first process: when it goes, the kernel ends all the others
-        libc.prctl(SET_DEATH_SIGNAL, signal.SIGKILL)
-        os.closerange(0, 1024)
-        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        while True:
-            signal.pause()
-    return True
+class Job(TypedDict):
+    caller: int  # the process that waits for the report
+    command: list[str]
+    folder: str
+    stdin: str
+    environment: dict[str, str]
+    readable: list[str]
+    confined: bool
+    private: bool  # with namespaces
+    network: bool
+    display: str | None  # the path of Xvfb
+    seconds: float
+    memory: int
+    reserves: bool
+    processes: int
+    output: int
 
 
-def unshare(job: Job) -> None:
-    user, group = os.getuid(), os.getgid()
-    must(libc.unshare(NEW_USER | NEW_MOUNTS | NEW_IPC | NEW_PIDS | (0 if job["network"] else NEW_NETWORK)))
-    for name, text in ("setgroups", "deny"), ("uid_map", f"1000 {user} 1"), ("gid_map", f"1000 {group} 1"):
-        Path("/proc/self", name).write_text(text)
-    must(libc.mount(None, b"/", None, 0x44000, None))  # recursively private
-    if not job["network"]:
-        with socket.socket() as control:
-            fcntl.ioctl(control, 0x8914, struct.pack("16sH22x", b"lo", 0x41))  # bring the loopback up
-
-
-def seal_mounts(job: Job) -> None:
-    """Landlock alone would let a program change any file's mode, and reach the services that listen under /run."""
-    own = os.fsencode(Path(job["folder"]).parent)
-    must(libc.mount(own, own, None, 0x1000, None))  # bind it, to make it a mount of its own
-    for path, flags, attributes in (b"/", 0x8000, (1, 0)), (own, 0, (0, 1)):  # all read-only, then ours writable
-        change = struct.pack("4Q", *attributes, 0, 0)
-        must(libc.syscall(442, -100, path, flags, change, ctypes.c_size_t(len(change))))  # mount_setattr
-    for path in (b"/dev/shm", b"/tmp/.X11-unix", *([] if job["network"] else [b"/run"])):
-        if not own.startswith(path):
-            libc.mount(b"tmpfs", path, b"tmpfs", 0, b"size=64m")
-
-
-def must(status: int) -> None:
-    if status < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-
-
-def confine(job: Job, private: bool) -> None:
-    import nono_py as nono
-
-    grants = nono.CapabilitySet()
-    # Not whole prefixes: /usr/src and /usr/local often hold an application, and its .env.
-    prefixes = {"/usr", "/usr/local", "/opt/homebrew", sys.prefix, sys.base_prefix}
-    parts = ("bin", "sbin", "lib", "lib64", "libexec", "share", "Cellar", "pyvenv.cfg")
-    readable = [*READABLE, *job["readable"], *(Path(prefix, part) for prefix in prefixes for part in parts)]
-    readable += [folder for folder in sys.path if folder.endswith("-packages")]
-    writable = [Path(job["folder"]).parent, "/dev/null", *(["/dev/shm"] if private else [])]
-    for paths, mode in (readable, nono.AccessMode.READ), (writable, nono.AccessMode.READ_WRITE):
-        for path in (Path(str(each)) for each in paths if Path(str(each)).exists()):
-            (grants.allow_path if path.is_dir() else grants.allow_file)(str(path), mode)
-    if private or job["network"]:
-        nono.apply(grants)
-    else:
-        grants.block_network()
-        (nono.apply_seccomp if LINUX else nono.apply)(grants)  # Landlock filters TCP only
+class Report(TypedDict, total=False):
+    code: int | None
+    limit: str | None
+    stdout: str
+    stderr: str
+    listening: dict[int, int]
+    error: str  # the machine's fault, not the command's
 
 
 def start_display(program: str) -> str:
     heard, told = os.pipe()
-    options = ["-displayfd", str(told), "-listen", "tcp", "-nolisten", "unix", "-nolisten", "local", "-noreset"]
+    options = ["-displayfd", str(told), "-screen", "0", "1024x768x24", "-noreset"]
+    options += ["-listen", "tcp", "-nolisten", "unix", "-nolisten", "local"]
     subprocess.Popen([program, *options], pass_fds=[told], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     os.close(told)
-    return f"127.0.0.1:{int(os.read(heard, 16))}"
+    number = os.read(heard, 16)
+    if not number:
+        raise OSError("Xvfb did not start")
+    return f"127.0.0.1:{int(number)}"
 
 
-def watch(job: Job, process: "subprocess.Popen[bytes]") -> str | None:
-    """Wait for the command. Gives the limit that it reached, if any."""
-    deadline, caller = time.monotonic() + job["seconds"], os.getppid()
+def start(job: Job) -> "subprocess.Popen[bytes]":
+    own = Path(job["folder"]).parent
+    cause, told = os.pipe()
+
+    def prepare() -> None:
+        try:
+            if job["confined"]:
+                confinement.confine(own, job["readable"], job["network"], job["private"])
+        except Exception as error:  # Popen would report only that there was one
+            os.write(told, str(error).encode(errors="replace")[:1000])
+            raise
+        if confinement.LINUX and not job["reserves"]:
+            resource.setrlimit(resource.RLIMIT_DATA, (job["memory"], job["memory"]))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE, MAX_FILE))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    # The shell changes folder once it is confined, and reports a command that cannot be started as any shell does.
+    command = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', job["folder"], *job["command"]]
+    with tempfile.TemporaryFile(dir=own) as stdin:  # where the command may open it again, as /dev/stdin
+        stdin.write(job["stdin"].encode(errors="replace"))
+        stdin.seek(0)
+        try:
+            return subprocess.Popen(
+                command,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=own,
+                env=job["environment"],
+                preexec_fn=prepare,
+                start_new_session=True,
+            )
+        except subprocess.SubprocessError:
+            os.close(told)
+            raise OSError(os.read(cause, 1000).decode(errors="replace")) from None
+
+
+def watch(job: Job, process: "subprocess.Popen[bytes]", output: dict[int, bytearray]) -> str | None:
+    """Gather the command's output until it ends. Gives the limit that it reached, if any."""
+    deadline, next_look = time.monotonic() + job["seconds"], time.monotonic() + POLL
+    streams = list(output)
     while True:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(0.03)
-        if sum(os.fstat(stream).st_size for stream in job["streams"][1:]) > job["output"]:
+        ended = process.poll() is not None
+        ready = select.select(streams, [], [], 0 if ended else POLL if streams else POLL / 10)[0]
+        for stream in ready:
+            data = os.read(stream, 65536)
+            output[stream] += data
+            if not data:
+                streams.remove(stream)
+        if sum(map(len, output.values())) > job["output"]:
             return "output"
-        if process.returncode is not None:
+        if ended and not ready:
             return None
-        family = psutil.Process().children(recursive=True)
-        if len(family) > job["processes"]:
-            return "processes"
-        with suppress(psutil.Error):
-            if sum(member.memory_info().rss for member in family) > job["memory"]:
-                return "memory"
-        if time.monotonic() > deadline or os.getppid() != caller:
+        if time.monotonic() > deadline or os.getppid() != job["caller"]:
             return "time"
+        if time.monotonic() > next_look:
+            limit = overgrown(job)
+            if limit:
+                return limit
+            next_look = time.monotonic() + POLL * (1 if not job["reserves"] else 8)
+
+
+def overgrown(job: Job) -> str | None:
+    family = psutil.Process().children(recursive=True)
+    if len(family) > job["processes"]:
+        return "processes"
+    with suppress(psutil.Error):
+        if sum(member.memory_info().rss for member in family) > job["memory"]:
+            return "memory"
+    return None
 
 
 def listening(process: "subprocess.Popen[bytes]") -> dict[int, int]:
@@ -145,10 +150,7 @@ def listening(process: "subprocess.Popen[bytes]") -> dict[int, int]:
     return ports
 
 
-def end_all(group: int | None) -> None:
-    if group:
-        with suppress(OSError):
-            os.killpg(group, signal.SIGKILL)
+def end_all() -> None:
     while family := psutil.Process().children(recursive=True):
         for member in family:
             with suppress(psutil.Error):
@@ -158,51 +160,40 @@ def end_all(group: int | None) -> None:
                 pass
 
 
-def run(job: Job, private: bool) -> Job:
-    if job.get("display"):
+def run(job: Job) -> Report:
+    if job["private"]:
+        confinement.enter_namespaces(job["network"])
+    if job["display"]:
         job["environment"]["DISPLAY"] = start_display(job["display"])
-    if private:
-        seal_mounts(job)
-
-    def prepare() -> None:
-        if "memory" in job and LINUX:
-            resource.setrlimit(resource.RLIMIT_DATA, (job["memory"], job["memory"]))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE, MAX_FILE))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if job["mode"] != "none":
-            confine(job, private)
-
-    if job.get("probe"):
-        subprocess.run([sys.executable, "-c", ""], preexec_fn=prepare, cwd=job["folder"], env={}, check=True)
-        return {"isolated": True, "loopback": private}
-    stdin, stdout, stderr = job["streams"]
-    process = subprocess.Popen(
-        job["command"],
-        stdin=stdin,
-        stdout=stdout,
-        stderr=stderr,
-        cwd=job["folder"],
-        env=job["environment"],
-        preexec_fn=prepare,
-        start_new_session=True,
-    )
-    job["group"] = process.pid
-    limit = watch(job, process)
-    ports = listening(process) if limit == "time" else {}
-    return {"code": None if limit else process.returncode, "limit": limit, "listening": ports}
+    process = start(job)
+    assert process.stdout and process.stderr
+    output = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
+    try:
+        limit = watch(job, process, output)
+        ports = listening(process) if limit == "time" else {}
+    finally:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    stdout, stderr = (data[: job["output"]].decode(errors="replace") for data in output.values())
+    code = None if limit else process.returncode
+    return {"code": code, "limit": limit, "stdout": stdout, "stderr": stderr, "listening": ports}
 
 
 def main() -> None:
-    job = json.load(sys.stdin)
-    if LINUX:
-        libc.prctl(SET_SUBREAPER, 1)  # a daemon that the command leaves behind becomes our child
+    job: Job = json.load(sys.stdin)
+    if confinement.LINUX:
+        confinement.libc.prctl(confinement.SET_SUBREAPER, 1)  # a daemon that the command leaves becomes our child
+    report: Report
     try:
-        report = run(job, enter_namespaces(job))
-    except (OSError, ValueError, subprocess.SubprocessError) as error:
-        report = {"error": str(error)}
+        report = run(job)
+    except OSError as error:
+        report = {"error": error.strerror or str(error)}
     finally:
-        end_all(job.get("group"))
-    print(json.dumps(report))
+        end_all()
+    if os.getppid() != job["caller"]:  # the workspace's janitor may have swept while the command still wrote
+        shutil.rmtree(Path(job["folder"]).parent, ignore_errors=True)
+    else:
+        print(json.dumps(report))
 
 
 if __name__ == "__main__":
