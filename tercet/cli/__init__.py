@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tercet.cli import ask, batches, build, chat, evaluate, manage
+from tercet.cli import ask, batches, build, chat, evaluate, manage, view
 from tercet.cli.terminal import complain
 from tercet.errors import InputError, TercetError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 for command in (
     *(build.build, ask.ask, chat.chat),
-    *(manage.runs, manage.show, manage.resume, manage.fork, manage.export, manage.delete, manage.view),
+    *(manage.runs, manage.show, manage.resume, manage.fork, manage.export, manage.delete, view.view),
     batches.batch,
 ):
     app.command()(command)

@@ -164,20 +164,6 @@ def delete(reference: Reference) -> None:
     say(f"Deleted run {run}.")
 
 
-def view(
-    folder: Annotated[Path | None, Argument(help="A built project to replay from its log.")] = None,
-    config: Annotated[str | None, Option(help="Show a company's chain without running it.")] = None,
-    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8737,
-    browser: Annotated[bool, Option(help="Open the page.")] = True,
-) -> None:
-    """Watch and replay runs in the browser, offline."""
-    from tercet.viewer.app import serve
-    from tercet.viewer.reports import company_report, folder_report
-
-    single = folder_report(folder) if folder else company_report(config) if config else None
-    serve(single or local_runner(), port, browser, lambda url: print(f"Serving on {url} (Ctrl-C stops)", flush=True))
-
-
 def _with_prompts(calls: "list[Call]") -> list[dict[str, Any]]:
     from tercet.runtime import journal
 
