@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
-from tercet.project.listing import fenced
+from tercet.project.excerpts import fenced
 from tercet.project.patches import patch
 from tercet.project.replies import Unseen, read_changes
 from tercet.project.snapshot import Snapshot
