@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tercet.cli import ask, batches, build, chat, evaluate, manage, view
+from tercet.cli import ask, batches, build, chat, evaluate, manage, read, view
 from tercet.cli.terminal import complain
 from tercet.errors import InputError, TercetError
 
@@ -19,6 +19,7 @@ for command in (
     *(build.build, ask.ask, chat.chat),
     *(manage.runs, manage.show, manage.resume, manage.fork, manage.export, manage.delete, view.view),
     batches.batch,
+    read.read,
 ):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)

@@ -1,73 +1,77 @@
-"""A full-text index of the user's documents, kept on disk and brought up to date with the files."""
+"""The index of the user's documents, kept on disk and brought up to date with the files."""
 
 import json
-import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
-from tercet.errors import InputError, TercetError
+from tercet.errors import TercetError
 from tercet.files import digest, home
-from tercet.retrieval.documents import MAX_FILES, find_documents, read_document
-from tercet.retrieval.passages import STOP_WORDS, Passage, keywords, words
+from tercet.retrieval import ranking
+from tercet.retrieval.chunks import Chunk, storable
+from tercet.retrieval.documents import Document, find_documents
+from tercet.retrieval.embedders import NONE, Embedder, embedder_name
+from tercet.retrieval.passages import Passage, Span, located, words
+from tercet.retrieval.sql import Database, Rows
+from tercet.retrieval.tables import Table, catalogue
+from tercet.retrieval.vectors import NoEmbedder, Vectors, embedded_text, key_of
 
-_VERSION = 1  # of the tables and of how files are read; another version gets another index
+Progress = Callable[[str, int, int], None]  # "reading" files or "embedding" passages, how many are done, of how many
+
+SAVE_SECONDS = 2  # about the most reading that a crash can lose, besides the file in hand
+_VERSION = 2  # of the tables and of how files are read; another version gets another index
 _SCHEMA = """
-    CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT, problems TEXT, length INTEGER);
+    CREATE TABLE IF NOT EXISTS files (
+        id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problems TEXT, length INTEGER, tables TEXT);
     CREATE TABLE IF NOT EXISTS passages (
-        id INTEGER PRIMARY KEY, path TEXT, name TEXT, title TEXT, location TEXT, text TEXT);
-    CREATE INDEX IF NOT EXISTS by_path ON passages (path);
+        id INTEGER PRIMARY KEY, file INTEGER, name TEXT, key BLOB, record INTEGER,
+        part TEXT, unit TEXT, first INTEGER, last INTEGER, title TEXT, subject TEXT, heading TEXT, text TEXT);
+    CREATE INDEX IF NOT EXISTS by_file ON passages (file);
     CREATE INDEX IF NOT EXISTS by_name ON passages (name);
+    CREATE INDEX IF NOT EXISTS by_key ON passages (key) WHERE key NOT NULL;
     CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(title, text, content='', tokenize='porter unicode61');
 """
-# Tuned on HotpotQA's development questions 101 to 500. Scores are relative to the best plain match.
-NAMED = 0.5  # for a passage whose title the query names
-LINKED = 0.7  # the share of its score that a leading passage gives to those whose titles it mentions
-LEADERS = 2
-TITLE_WEIGHT = 2
+_SELECT = "SELECT path, part, unit, first, last, title, text, record FROM passages JOIN files ON files.id = file"
 
 
 class Index:
-    def __init__(self, paths: Sequence[str]) -> None:
+    """A Retriever over files. `embedder` is `none`, `provider:name` or a LangChain Embeddings."""
+
+    def __init__(self, paths: Sequence[str], embedder: str | Embedder | None = None) -> None:
         self.paths = sorted(set(paths))
+        self.notes: list[str] = []
         folder = home() / "indexes"
         folder.mkdir(mode=0o700, exist_ok=True)
         self.file = folder / f"{digest(_VERSION, self.paths)}.sqlite"
+        self.embedder = embedder_name(embedder) if embedder is None or isinstance(embedder, str) else embedder
+        self._vectors: Vectors | None = None
+        self._database: Database | None = None
+        self._lock = threading.Lock()
 
-    def refresh(self) -> list[str]:
+    def refresh(self, progress: Progress | None = None, *, embed: bool = True) -> list[str]:
         """Index the files that are new or changed, and drop those that are gone. Gives what could not be read."""
-        found = list(islice(find_documents(self.paths), MAX_FILES + 1))
-        if len(found) > MAX_FILES:
-            raise InputError(f"The documents are more than {MAX_FILES:,} files. Name a smaller folder.")
-        stamps = {str(path): repr((s.st_size, s.st_mtime_ns, s.st_ctime_ns)) for path in found for s in [path.stat()]}
+        report = progress or (lambda *_: None)
+        skipped: dict[str, str] = {}
+        found = {storable(str(path)): path for path in find_documents(self.paths, skipped)}
+        problems = list(skipped.values())
+        self.notes, self._vectors, self._database = [], None, None
         with FileLock(f"{self.file}.lock"), self._open() as db:
             db.executescript(_SCHEMA)
-            known = dict(db.execute("SELECT path, stamp FROM files"))
-            for path in (path for path in known if known[path] != stamps.get(path)):
-                rows = db.execute("SELECT id, title, text FROM passages WHERE path = ?", [path]).fetchall()
-                db.executemany(
-                    "INSERT INTO terms (terms, rowid, title, text) VALUES ('delete', ?, ?, ?)", map(_terms, rows)
-                )
-                db.execute("DELETE FROM passages WHERE path = ?", [path])
-                db.execute("DELETE FROM files WHERE path = ?", [path])
-            for path in (path for path in stamps if known.get(path) != stamps[path]):
-                problems: list[str] = []
-                passages = read_document(Path(path), problems, named=path in self.paths)
-                for title, location, text in ((each["title"], each["location"], each["text"]) for each in passages):
-                    name = " ".join(words(re.sub(r"\s*\(.*\)$", "", title)))
-                    row = db.execute(
-                        "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", [path, name, title, location, text]
-                    )
-                    db.execute(
-                        "INSERT INTO terms (rowid, title, text) VALUES (?, ?, ?)", _terms((row.lastrowid, title, text))
-                    )
-                length = sum(len(each["text"]) for each in passages)
-                db.execute("INSERT INTO files VALUES (?, ?, ?, ?)", [path, stamps[path], json.dumps(problems), length])
-            return [problem for (row,) in db.execute("SELECT problems FROM files") for problem in json.loads(row)]
+            self._read(db, found, partial(report, "reading"))
+            for (listed,) in db.execute("SELECT problems FROM files ORDER BY path").fetchall():
+                problems += json.loads(listed)
+            if embed and self.embedder != NONE:
+                self._vectors = Vectors(self.embedder)
+                with self._or_by_keyword(self._vectors):
+                    self._vectors.update(db, partial(report, "embedding"))
+        return problems
 
     def lengths(self) -> dict[str, int]:
         """The characters in each readable file."""
@@ -76,17 +80,73 @@ class Index:
 
     def passages(self, path: str) -> list[Passage]:
         with self._open() as db:
-            return [_passage(row) for row in db.execute(f"{_SELECT} WHERE path = ? ORDER BY id", [path])]
+            return [_passage(row) for row in db.execute(f"{_SELECT} WHERE path = ? ORDER BY passages.id", [path])]
 
     def search(self, query: str, count: int, context: str = "", follow_titles: bool = True) -> list[Passage]:
         """The best passages for `query`. Among those that match it, ones that also suit `context` come first."""
         with self._open() as db:
-            scores = _scores(db, query) if follow_titles else _matches(db, query)
+            scores = self._scores(db, storable(query), follow_titles)
             if context and context != query:
-                wider = _scores(db, context)
+                wider = self._scores(db, storable(context), follow_titles)
                 scores = {row: score + wider.get(row, 0) for row, score in scores.items()}
             best = sorted(scores, key=lambda row: (-scores[row], row))[:count]
-            return [_passage(db.execute(f"{_SELECT} WHERE id = ?", [row]).fetchone()) for row in best]
+            rows = [row for id in best for row in db.execute(f"{_SELECT} WHERE passages.id = ?", [id])]
+        tables = {(table["path"], table["surveyed"]["part"]): table["name"] for table in self.tables()}
+        passages = list(map(_passage, rows))
+        for passage, (path, part, *_, record) in zip(passages, rows, strict=True):
+            if record and (path, part) in tables:
+                passage["table"] = tables[path, part]
+        return passages
+
+    def tables(self) -> list[Table]:
+        return list(self._tables().tables)
+
+    def query(self, sql: str) -> Rows:
+        """Run one SELECT over the tables, or raise QueryError."""
+        return self._tables().query(sql)
+
+    def _tables(self) -> Database:
+        with self._lock:
+            if self._database is None:
+                with self._open() as db:
+                    files = db.execute("SELECT path, tables FROM files WHERE tables != '[]' ORDER BY path").fetchall()
+                self._database = Database(catalogue((path, json.loads(tables)) for path, tables in files))
+            return self._database
+
+    def _scores(self, db: sqlite3.Connection, query: str, follow_titles: bool) -> ranking.Scores:
+        scores = ranking.by_words(db, query)
+        vectors = self._vectors
+        if vectors and query.strip():
+            with self._or_by_keyword(vectors):
+                scores = ranking.mixed(scores, vectors.nearness(db, query, scores))
+        return ranking.with_titles(db, query, scores) if follow_titles else scores
+
+    def _read(self, db: sqlite3.Connection, found: dict[str, Path], progress: Callable[[int, int], None]) -> None:
+        stamps = {name: _stamp(path) for name, path in found.items()}
+        for file, name, stamp in db.execute("SELECT id, path, stamp FROM files").fetchall():
+            if stamps.get(name) == stamp:
+                del stamps[name]
+            else:
+                _forget(db, file)
+        saved = time.monotonic()
+        for done, (name, stamp) in enumerate(stamps.items()):
+            progress(done, len(stamps))
+            _add(db, Document(found[name], named=str(found[name]) in self.paths), stamp)
+            if time.monotonic() > saved + SAVE_SECONDS:
+                db.commit()
+                saved = time.monotonic()
+        db.commit()
+        if stamps:
+            progress(len(stamps), len(stamps))
+
+    @contextmanager
+    def _or_by_keyword(self, vectors: Vectors) -> Iterator[None]:
+        try:
+            yield
+        except NoEmbedder as error:
+            self._vectors = None
+            cause = str(error).rstrip(".")
+            self.notes = [f"Searched by keyword only, because the embedder {vectors.name} cannot be used: {cause}."]
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -95,60 +155,54 @@ class Index:
                 yield db
         except sqlite3.Error as error:
             raise TercetError(
-                f"Cannot use the index {self.file}: {error}. Make room, or delete it to rebuild it."
+                f"Cannot use the index in {self.file.parent}: {error}. Make room, or delete that folder to rebuild it."
             ) from None
 
 
-_SELECT = "SELECT title, location, text FROM passages"
+def _stamp(path: Path) -> str:
+    try:
+        facts = path.stat()
+    except OSError:
+        return "gone"  # reading it gives the problem
+    return repr((facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
 
 
-def _passage(row: Sequence[str]) -> Passage:
-    return {"title": row[0], "location": row[1], "text": row[2]}
+def _add(db: sqlite3.Connection, document: Document, stamp: str) -> None:
+    file = db.execute("INSERT INTO files (path) VALUES (?)", [document.name]).lastrowid
+    length = 0
+    for chunk in document.chunks():
+        title, text = chunk.passage["title"], chunk.passage["text"]
+        row = db.execute(
+            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [file, *_fields(chunk)]
+        )
+        terms = _terms(row.lastrowid, title, chunk.heading, text)
+        db.execute("INSERT INTO terms (rowid, title, text) VALUES (?, ?, ?)", terms)
+        length += len(text)
+    facts = [stamp, json.dumps(document.problems), length, json.dumps(document.tables), file]
+    db.execute("UPDATE files SET stamp = ?, problems = ?, length = ?, tables = ? WHERE id = ?", facts)
 
 
-def _terms(row: Sequence[object]) -> tuple[object, str, str]:
-    return row[0], " ".join(words(str(row[1]))), " ".join(words(str(row[2])))
+def _fields(chunk: Chunk) -> list[object]:
+    title, text, span = chunk.passage["title"], chunk.passage["text"], chunk.passage["span"]
+    # A file's name is not embedded, so that renaming or copying the file costs nothing.
+    key = key_of(embedded_text(chunk.subject, chunk.heading, text)) if chunk.by_meaning else None
+    place = [span["part"], span["unit"], span["first"], span["last"]]
+    return [ranking.name_of(title), key, chunk.record, *place, title, chunk.subject, chunk.heading, text]
 
 
-def _matches(db: sqlite3.Connection, query: str) -> dict[int, float]:
-    """BM25, relative to the best match."""
-    terms = (keywords(query) or words(query))[:64]
-    # Quoted, so that nothing in a query is FTS syntax. A lone character of an unspaced script starts a pair.
-    match = " OR ".join(f'"{term}"' + "*" * (len(term) == 1 and term > "\u0e00") for term in terms)
-    ranking = f"SELECT rowid, -bm25(terms, {TITLE_WEIGHT}, 1) AS score FROM terms WHERE terms MATCH ?"
-    ranking += " ORDER BY score DESC LIMIT 300"
-    plain: dict[int, float] = dict(db.execute(ranking, [match])) if terms else {}
-    best = max(plain.values(), default=1)
-    return {row: score / best for row, score in plain.items()}
+def _forget(db: sqlite3.Connection, file: int) -> None:
+    rows = db.execute("SELECT id, title, heading, text FROM passages WHERE file = ?", [file])
+    deleting = "INSERT INTO terms (terms, rowid, title, text) VALUES ('delete', ?, ?, ?)"
+    db.executemany(deleting, (_terms(*row) for row in rows))
+    db.execute("DELETE FROM passages WHERE file = ?", [file])
+    db.execute("DELETE FROM files WHERE id = ?", [file])
 
 
-def _scores(db: sqlite3.Connection, query: str) -> dict[int, float]:
-    """BM25, plus one hop: an answer often lies in a passage that the best match only mentions."""
-    scores = _matches(db, query)
-    for row in _mentioned(db, query[:2000]):
-        scores[row] = scores.get(row, 0) + NAMED
-    boosts: dict[int, float] = {}
-    for leader in sorted(scores, key=scores.__getitem__, reverse=True)[:LEADERS]:
-        name, text = db.execute("SELECT name, text FROM passages WHERE id = ?", [leader]).fetchone()
-        for row in _mentioned(db, text, but=name):
-            boosts[row] = max(boosts.get(row, 0), LINKED * scores[leader])
-    return scores | {
-        row: min(scores.get(row, 0) + boost, max(scores.get(row, 0), boost / LINKED * 0.99))
-        for row, boost in boosts.items()
-    }
+def _terms(row: int | None, title: str, heading: str, text: str) -> tuple[int | None, str, str]:
+    return row, " ".join(words(f"{title} {heading}")), " ".join(words(text))
 
 
-def _mentioned(db: sqlite3.Connection, text: str, but: str = "") -> list[int]:
-    """The passages whose title stands in `text`. A title that many share, such as a file's, points nowhere."""
-    tokens = words(text)
-    spans = {
-        " ".join(tokens[start:end])
-        for start in range(len(tokens))
-        for end in range(start + 1, min(start + 10, len(tokens)) + 1)
-        if end - start > 1 or (tokens[start] not in STOP_WORDS and not re.search(rf"\b{tokens[start]}\b", text))
-    }
-    query = "SELECT name, id FROM passages WHERE name IN (SELECT value FROM json_each(?)) LIMIT 2000"
-    rows = db.execute(query, [json.dumps(sorted(spans))]).fetchall()
-    names = [name for name, _ in rows]
-    longest = {name for name in set(names) if not any(f" {name} " in f" {other} " for other in set(names) - {name})}
-    return [row for name, row in rows if name in longest and name != but and names.count(name) <= 4]
+def _passage(row: Sequence[Any]) -> Passage:
+    path, part, unit, first, last, title, text, _ = row
+    span = Span(path=path, part=part, unit=unit, first=first, last=last)
+    return Passage(title=title, location=located(span), text=text, span=span)

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import TypedDict
+from pathlib import Path
+from typing import NotRequired, TypedDict
 
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 STOP_WORDS = frozenset(
@@ -11,12 +13,53 @@ STOP_WORDS = frozenset(
     if in into is it its me of on or s she so than that the their them there these they this to was we were what when
     where which who whom whose why will with would you""".split()  # noqa: SIM905
 )
+_NO_ABBREVIATION = r"(?<![A-Z])(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!^\d)"
+_ENDING = re.compile(_NO_ABBREVIATION + r"[.!?][\"”')]*(?: *\[\d+\])*(?:\s+|$)|[。！？](?:\[\d+\])*|\n+", re.M)
+
+
+class Span(TypedDict):
+    """Where a passage lies in a file."""
+
+    path: str
+    part: str  # such as "sheet Costs" or "attachment a.pdf"; empty for the file's main text
+    unit: str  # what `first` and `last` count, such as line, page or row; empty if the part is not numbered
+    first: int
+    last: int
 
 
 class Passage(TypedDict):
     title: str
-    location: str  # a file with its page or lines, or a URL
+    location: str  # a span in words, or a URL
     text: str
+    span: NotRequired[Span]
+    table: NotRequired[str]  # the SQL table of which this is one row
+
+
+def located(span: Span) -> str:
+    if not span["unit"]:
+        place = ""
+    elif span["first"] == span["last"]:
+        place = f"{span['unit']} {span['first']}"
+    else:
+        place = f"{span['unit']}s {span['first']}-{span['last']}"
+    return ", ".join(filter(None, [span["path"], span["part"], place]))
+
+
+def joined(passages: Sequence[Passage]) -> Passage:
+    """Passages that follow each other in one file, as one."""
+    first, last = passages[0]["span"], passages[-1]["span"]
+    span: Span = {**first, "last": last["last"]}
+    location = located(span)
+    if (first["part"], first["unit"]) != (last["part"], last["unit"]):
+        start = located({**first, "last": first["first"]})
+        end = located({**last, "path": "", "first": last["last"]})
+        span, location = first, f"{start} to {end or 'the end'}"
+    title = passages[0]["title"]
+    texts = [passage["text"] for passage in passages]
+    if any(passage["title"] != title for passage in passages):
+        title = Path(first["path"]).stem
+        texts = [f"{passage['title']}: {passage['text']}" for passage in passages]
+    return {"title": title, "location": location, "text": "\n\n".join(texts), "span": span}
 
 
 def words(text: str) -> list[str]:
@@ -33,15 +76,14 @@ def keywords(text: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     """Split at the ends of sentences and lines, keeping every character. A citation stays with its sentence."""
-    no_abbreviation = r"(?<![A-Z])(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!^\d)"
-    ending = no_abbreviation + r"[.!?][\"”')]*(?: *\[\d+\])*(?:\s+|$)|[。！？](?:\[\d+\])*|\n+"
-    cuts = [0, *(end.end() for end in re.finditer(ending, text, re.M)), len(text)]
+    cuts = [0, *(end.end() for end in _ENDING.finditer(text)), len(text)]
     return [text[start:end] for start, end in pairwise(cuts) if start < end]
 
 
 def titled(title: str, text: str) -> str:
     """The text, under its title only if it does not name its subject: small models take a label for the answer."""
-    return text if set(keywords(title.partition("(")[0])) <= set(words(text)) else f"({title}) {text}"
+    subject = keywords(title.partition("(")[0])
+    return text if set(subject) <= set(words(text)) else f"({title}) {text}"
 
 
 def _pairs(run: str) -> str:

@@ -1,0 +1,65 @@
+"""`tercet read`: what `ask` would find in some documents, and what it would not."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tercet.cli.terminal import note, say
+from tercet.errors import InputError
+
+if TYPE_CHECKING:
+    from tercet.retrieval.documents import Document
+
+
+def read(
+    paths: Annotated[list[Path], typer.Argument(help="Files or folders.", show_default=False, readable=False)],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")] = False,
+) -> None:
+    """Show the text that ask finds in documents, and what could not be read."""
+    from tercet.retrieval.documents import Document, find_documents
+
+    paths = [path.expanduser() for path in paths]
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"There is no file or folder {path}. Check the path.")
+    skipped: dict[str, str] = {}
+    documents = [Document(path, named=path in paths) for path in find_documents(map(str, paths), skipped)]
+    if as_json:
+        _print_json(documents, skipped)
+    else:
+        _print_text(documents, skipped)
+
+
+def _print_text(documents: list["Document"], skipped: dict[str, str]) -> None:
+    passages = 0
+    for document in documents:
+        for chunk in document.chunks():
+            passages += 1
+            say(f"[{chunk.passage['location']}]", "bold")
+            say(f"{chunk.shown}\n")
+    problems = [*skipped.values(), *(problem for document in documents for problem in document.problems)]
+    for problem in problems:
+        note(problem)
+    note(f"Files: {len(documents):,}. Passages: {passages:,}. Problems: {len(problems):,}.", "dim")
+
+
+def _print_json(documents: list["Document"], skipped: dict[str, str]) -> None:
+    """Written a passage at a time, so that a large file's text is never in memory."""
+    write = sys.stdout.write
+    write("[")
+    comma = ""
+    for document in documents:
+        write(f'{comma}\n  {{"path": {json.dumps(document.name)}, "text": "')
+        gap = ""
+        for chunk in document.chunks():
+            write(json.dumps(gap + chunk.shown)[1:-1])
+            gap = "\n\n"
+        write(f'", "problems": {json.dumps(document.problems)}}}')
+        comma = ","
+    for path, problem in skipped.items():
+        write(f"{comma}\n  {json.dumps({'path': path, 'text': '', 'problems': [problem]})}")
+        comma = ","
+    write("\n]\n")

@@ -1,0 +1,126 @@
+"""Finding a table's header, so that each row can carry it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
+
+from tercet.retrieval.blocks import Block, Grid, Row
+
+SAMPLE = 30  # the rows in which the header is looked for
+LONGEST_NAME = 100
+EMBEDDED_ROWS = 1000  # past these, only rows with prose are embedded: figures are found by keyword and by SQL
+PROSE_WORDS = 8
+_VALUE = re.compile(r"[-−+(]?[$€£¥]? ?\d[\d.,:/ T-]*[%)$€£]?|[^\s@]+@[^\s@]+\.\w+")
+_PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}")
+_CODE = re.compile(r"(\D+)\d{2,}")
+
+
+class Layout(NamedTuple):
+    above: list[Row]  # titles, and the header as it was written
+    header: list[str]  # empty if there is none
+    body: Iterator[Row]
+
+
+def layout(grid: Grid) -> Layout:
+    rows = (row for row in grid.rows if any(row.cells))
+    if grid.header is not None:
+        return Layout([], grid.header, rows)
+    sample = list(islice(rows, SAMPLE))
+    at = _first_full(sample)
+    if not sample or _is_data(sample[at].cells, sample[at + 1 :]):
+        return Layout(sample[:at], [], chain(sample[at:], rows))
+    header, end = sample[at].cells, at + 1
+    if end < len(sample) and _continues(header, sample[end].cells):
+        header, end = _stacked(header, sample[end].cells), end + 1
+    header = [" ".join(name.split())[:LONGEST_NAME] for name in header]
+    # Files that were joined, and reports that were cut into pages, repeat their header.
+    body = (row for row in chain(sample[end:], rows) if row.cells != sample[at].cells)
+    return Layout(sample[:end], header, body)
+
+
+def row_blocks(grid: Grid, parts: Layout) -> Iterator[Block]:
+    """A passage for each row. The columns `title` and `text` give its title and its opening."""
+    for row in parts.above:
+        yield Block(_plain(row.cells), grid.unit, row.number, grid.part)
+    names = [name.casefold() for name in parts.header]
+    title_at, text_at = (names.index(name) if name in names else None for name in ("title", "text"))
+    for count, row in enumerate(parts.body):
+        cells = dict(enumerate(row.cells))
+        title = "" if title_at is None else cells.get(title_at, "")
+        opening = "" if text_at is None else cells.pop(text_at, "")
+        if opening and title_at is not None and len(title) <= LONGEST_NAME:
+            cells.pop(title_at, None)
+        rest = _labelled(parts.header, [cells.get(at, "") for at in range(len(row.cells))])
+        by_meaning = count < EMBEDDED_ROWS or any(cell.count(" ") >= PROSE_WORDS - 1 for cell in row.cells)
+        text = f"{opening}\n{rest}".strip()
+        yield Block(text, grid.unit, row.number, grid.part, title[:LONGEST_NAME], record=True, by_meaning=by_meaning)
+
+
+def table_lines(table: Iterable[Sequence[str]], has_header: bool | None = None) -> list[str]:
+    """A table inside a document, as one line for each of its rows. None leaves the header to be found."""
+    rows = [Row(at, [" ".join(cell.split()) for cell in cells]) for at, cells in enumerate(table)]
+    lines = [_plain(row.cells) for row in rows]
+    if not rows or has_header is False:
+        return lines
+    parts = layout(Grid(rows, ""))
+    if has_header and not parts.header:
+        parts = Layout([], rows[0].cells, iter(rows[1:]))
+    # Unless a header is marked, a long cell or a colon shows that the table only lays text out.
+    prose = any(len(name) >= LONGEST_NAME or name.endswith(":") for name in parts.header)
+    if len(parts.header) > 1 and (has_header or not prose):
+        for row in parts.body:
+            lines[row.number] = _labelled(parts.header, row.cells)
+    return lines
+
+
+def _plain(cells: Sequence[str]) -> str:
+    return " | ".join(filter(None, cells))
+
+
+def _labelled(header: Sequence[str], cells: Sequence[str]) -> str:
+    if not header:
+        return _plain(cells)
+    pairs = zip_longest(header, cells, fillvalue="")
+    return "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell)
+
+
+def _first_full(sample: list[Row]) -> int:
+    """Titles may stand above the header, which is the first row to fill about all of the columns."""
+    counts = [sum(map(bool, row.cells)) for row in sample]
+    usual = sorted(counts)[len(counts) * 3 // 4] if counts else 0
+    return next((at for at, count in enumerate(counts) if count >= 2 and count > usual / 2), 0) if usual > 1 else 0
+
+
+def _is_data(cells: list[str], below: list[Row]) -> bool:
+    """Whether a first row has a value like those under it. Years and dates also serve as the names of columns."""
+    for at, cell in enumerate(cells):
+        column = [row.cells[at] for row in below if at < len(row.cells) and row.cells[at]]
+        if not column:
+            continue
+        code = _CODE.fullmatch(cell)
+        if _PERIOD.fullmatch(cell):
+            alike = all(_PERIOD.fullmatch(other) for other in column)
+        elif code:
+            alike = all(other.rstrip("0123456789") == code[1] for other in column)
+        else:
+            alike = bool(_VALUE.fullmatch(cell)) and any(_VALUE.fullmatch(other) for other in column)
+        if alike:
+            return True
+    return False
+
+
+def _continues(header: list[str], cells: list[str]) -> bool:
+    """Whether a row is the header's second line, which names the columns under a merged cell."""
+    pairs = list(zip_longest(header, cells, fillvalue=""))
+    fills_gap = any(lower and not upper for upper, lower in pairs[1:])
+    has_value = any(_VALUE.fullmatch(cell) and not _PERIOD.fullmatch(cell) for cell in cells)
+    return fills_gap and cells[0] in ("", header[0]) and not has_value
+
+
+def _stacked(header: list[str], cells: list[str]) -> list[str]:
+    names, group = [], ""
+    for upper, lower in zip_longest(header, cells, fillvalue=""):
+        group = upper or group
+        names.append(upper if lower in ("", upper) else f"{group} {lower}".strip())
+    return names

@@ -1,0 +1,126 @@
+"""HTML, as a browser would show it, located by the lines of its source."""
+
+import re
+from collections.abc import Iterator
+
+import webencodings
+from bs4.dammit import EncodingDetector
+from lxml import etree
+
+from tercet.retrieval.blocks import Block, Source, Unreadable
+from tercet.retrieval.readers.cells import Cell, lines
+from tercet.retrieval.readers.packages import Element
+from tercet.retrieval.readers.styles import RAISED, STRUCK, settled
+
+_HIDDEN = ("script", "style", "template", "title", "rp")
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_BREAKS = frozenset(
+    """address article aside blockquote body br caption center dd details dialog div dl dt fieldset figcaption figure
+    footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav noscript ol option p pre section summary table td text
+    textarea th tr ul""".split()  # noqa: SIM905
+)
+_MARKS = {"sup": RAISED, "del": STRUCK, "s": STRUCK, "strike": STRUCK, "rt": ("(", ")"), "button": (" ", " ")}
+
+
+def read(source: Source) -> Iterator[Block]:
+    return blocks(decoded(source.path.read_bytes()), source)
+
+
+def decoded(data: bytes) -> str:
+    declared = EncodingDetector.find_declared_encoding(data, is_html=True)
+    try:
+        text: str = webencodings.decode(data, declared or "utf-8", errors="strict")[0]
+    except (UnicodeError, LookupError):
+        said = f"the {declared} that it declares" if declared else "UTF-8, and declares no other encoding"
+        raise Unreadable(f"is not in {said}. Save it as UTF-8.") from None
+    return text
+
+
+def blocks(markup: str, source: Source) -> Iterator[Block]:
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    # Browsers show what follows these tags, and lxml does not.
+    markup = re.sub(r"(?i)</(body|html)>", "", markup)
+    page = etree.fromstring(f"<html>{markup}".encode(errors="replace"), parser)
+    if any(error.level_name == "FATAL" for error in parser.error_log):  # type: ignore[attr-defined]
+        source.lost("its elements are nested too deeply, so its end was not read.")
+    title = page.findtext("head/title") or ""
+    for block in _walk(page):
+        yield block._replace(title=title)
+
+
+def _walk(root: Element) -> Iterator[Block]:
+    pieces: list[str] = []
+    line, heading = root.sourceline or 1, False
+    marks: list[tuple[str, str]] = []
+    preformatted = 0
+    walker = etree.iterwalk(root, events=("start", "end"))
+    for event, element in walker:
+        tag, starts = str(element.tag), event == "start"
+        if tag in _BREAKS:
+            text = settled("".join([*pieces, *(closing for _, closing in reversed(marks))]))
+            if text.strip():
+                yield Block(text if preformatted else " ".join(text.split()), "line", line, heading=heading)
+            pieces = [opening for opening, _ in marks]
+            line = max(line, element.sourceline or 1)
+            heading = starts if tag in _HEADINGS else heading and tag != "br"
+        if tag == "pre":
+            preformatted += 1 if starts else -1
+        if not starts:
+            pieces += [marks.pop()[1] if tag in _MARKS else "", element.tail or ""]
+        elif tag in _HIDDEN:
+            walker.skip_subtree()  # type: ignore[attr-defined]
+        elif tag == "table" and _holds_data(element):
+            walker.skip_subtree()  # type: ignore[attr-defined]
+            yield from _table(element)
+        else:
+            if tag in _MARKS:
+                marks.append(_MARKS[tag])
+                pieces.append(marks[-1][0])
+            pieces += [_described(element), element.text or ""]
+    rest = " ".join(settled("".join(pieces)).split())
+    if rest:
+        yield Block(rest, "line", line)
+
+
+def _described(element: Element) -> str:
+    """The text that stands in an attribute."""
+    shown = element.tag == "input" and element.get("type", "text").lower() in ("text", "number", "date", "email")
+    text = element.get("value") if shown else element.get("alt")
+    return f" {text} " if text else ""
+
+
+def _holds_data(table: Element) -> bool:
+    """Pages are laid out with tables too. One that has text outside its cells is read as such a page is."""
+    if next(table.iterdescendants("table", *_HEADINGS), None) is not None:
+        return False
+    inside = [*table.iterfind(".//tr/td"), *table.iterfind(".//tr/th"), *table.iterfind("caption")]
+    return _letters(table) == sum(map(_letters, inside))
+
+
+def _letters(element: Element) -> int:
+    return sum(len("".join(str(text).split())) for text in element.itertext())
+
+
+def _table(table: Element) -> Iterator[Block]:
+    for caption in table.iterfind("caption"):
+        yield from _walk(caption)
+    rows = {row: list(row.iterchildren("td", "th")) for row in table.iter("tr")}
+    spans = [
+        [Cell(_cell(cell), _count(cell, "colspan"), _count(cell, "rowspan")) for cell in cells]
+        for cells in rows.values()
+    ]
+    first = [cell.tag for cell in next(iter(rows.values()), [])]
+    has_header = None
+    if "th" in first:
+        has_header = first[-1] == "th"  # one at the left only names its own row
+    for row, text in zip(rows, lines(spans, has_header), strict=True):
+        yield Block(text, "line", row.sourceline or 1)
+
+
+def _cell(cell: Element) -> str:
+    return " ".join(block.text for block in _walk(cell))
+
+
+def _count(cell: Element, attribute: str) -> int:
+    value = cell.get(attribute, "")
+    return int(value) if value.isdecimal() and len(value) < 5 else 1

@@ -1,0 +1,85 @@
+"""An e-mail: its main headers, its text and its attachments."""
+
+import email
+import email.policy
+from collections.abc import Iterator
+from email.message import EmailMessage
+from mimetypes import guess_extension
+from typing import cast
+
+from tercet.retrieval import readers
+from tercet.retrieval.blocks import Block, Source
+from tercet.retrieval.readers import html
+
+HEADERS = ("Subject", "From", "To", "Cc", "Date")
+_ENVELOPES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature", "text/css")
+
+
+def read(source: Source) -> Iterator[Block]:
+    return message(source, source.path.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip())
+
+
+def message(source: Source, data: bytes, part: str = "") -> Iterator[Block]:
+    parsed = email.message_from_bytes(data, policy=email.policy.default)
+    lines = [f"{name}: {parsed[name]}" for name in HEADERS if parsed[name]]
+    attachments = []
+    for piece in _pieces(parsed):
+        kind, name = piece.get_content_type(), piece.get_filename()
+        if kind == "message/rfc822":
+            attachments.append((f"{(name or 'message').removesuffix('.eml')}.eml", piece.get_content().as_bytes()))
+        elif kind in ("text/plain", "text/html") and not name:
+            lines += ["", *_body(source, piece)]
+        elif kind.startswith("image/") and not piece.is_attachment():
+            continue  # a logo in a signature
+        elif kind not in _ENVELOPES:
+            content = cast(bytes | None, piece.get_payload(decode=True)) or b""
+            if piece.get_content_maintype() == "text" and piece.get_content_charset():
+                content = _text(source, piece).encode("utf-8-sig")
+            attachments.append((name or f"unnamed{guess_extension(kind) or ''}", content))
+    yield from letter(source, str(parsed["Subject"] or ""), lines, attachments, part)
+
+
+def letter(
+    source: Source, subject: str, lines: list[str], attachments: list[tuple[str, bytes]], part: str = ""
+) -> Iterator[Block]:
+    for line in lines:
+        yield Block(line, part=part, title=subject)
+    for name, content in attachments:
+        yield from readers.attached(source, name, content, part)
+
+
+def _pieces(piece: EmailMessage) -> Iterator[EmailMessage]:
+    if piece.get_content_maintype() != "multipart":
+        yield piece
+        return
+    parts = cast(list[EmailMessage], list(piece.iter_parts()))
+    if not parts:
+        piece.set_type("text/plain")  # its boundary never comes, so all of it is one text
+        yield piece
+    if piece.get_content_subtype() == "alternative":
+        # The richest form comes last. The plain one may be no more than a link to it.
+        forms = [
+            each for each in parts if each.get_content_type() in ("text/plain", "text/html") or each.is_multipart()
+        ]
+        parts = forms[-1:] + [each for each in parts if each not in forms]
+    for each in parts:
+        yield from _pieces(each)
+
+
+def _body(source: Source, piece: EmailMessage) -> list[str]:
+    text = _text(source, piece)
+    if piece.get_content_subtype() == "html":
+        return [block.text for block in html.blocks(text, source)]
+    return text.splitlines()
+
+
+def _text(source: Source, piece: EmailMessage) -> str:
+    charset = piece.get_content_charset("utf-8")
+    try:
+        text = cast(bytes, piece.get_payload(decode=True)).decode(charset, "replace")
+    except LookupError:
+        source.lost(f"a part is in the unknown encoding {charset}, and was not read.")
+        return ""
+    if "\ufffd" in text:
+        source.lost(f"some characters are not {charset}, and were lost.")
+    return text

@@ -1,0 +1,32 @@
+"""A Jupyter notebook: its cells, and the text of their outputs."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tercet.retrieval.blocks import Block, Source, Unreadable
+from tercet.retrieval.readers import html
+
+
+def read(source: Source) -> Iterator[Block]:
+    notebook = json.loads(source.text())
+    if "cells" not in notebook:
+        raise Unreadable("is not a notebook of version 4. Open it in Jupyter and save it again.")
+    for number, cell in enumerate(notebook["cells"], 1):
+        for at, line in enumerate("".join(cell.get("source", "")).split("\n")):
+            heading = at == 0 and cell.get("cell_type") == "markdown" and line.startswith("#")
+            yield Block(line, "cell", number, heading=heading)
+        for output in cell.get("outputs", []):
+            for line in re.sub(r"\x1b\[[\d;]*m", "", _output(source, output)).split("\n"):
+                yield Block(line, "cell", number)
+        yield Block("", "cell", number)
+
+
+def _output(source: Source, output: Any) -> str:
+    if "evalue" in output:
+        return f"{output.get('ename')}: {output['evalue']}"
+    forms = output.get("data", {})
+    if "text/html" in forms:  # a data frame's plain form leaves columns out
+        return "\n".join(block.text for block in html.blocks("".join(forms["text/html"]), source))
+    return "".join(forms.get("text/markdown") or forms.get("text/plain") or output.get("text", ""))

@@ -1,0 +1,141 @@
+"""The markup that Word, PowerPoint and Excel share: paragraphs, tables, charts and diagrams.
+
+python-docx and python-pptx skip tracked insertions, content controls, text boxes and diagrams, so the XML is read here.
+"""
+
+import posixpath
+from collections.abc import Collection, Iterator
+
+from tercet.retrieval import readers
+from tercet.retrieval.blocks import Block, Source
+from tercet.retrieval.grids import table_lines
+from tercet.retrieval.readers.cells import Cell, lines
+from tercet.retrieval.readers.packages import Element, Package, attribute, child, tag
+from tercet.retrieval.readers.styles import settled, styled
+
+_REMOVED = ("del", "moveFrom", "Fallback")  # a fallback repeats its choice, for older programs
+_SILENT = (*_REMOVED, "pPr", "rPr", "rt", "txbxContent", "drawing", "pict", "object")
+_SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_OFF = ("0", "false", "off")
+
+
+def find(element: Element, *tags: str) -> Iterator[Element]:
+    """The outermost descendants with one of the tags, leaving out what a tracked change has removed."""
+    for part in element:
+        if tag(part) in tags:
+            yield part
+        elif tag(part) not in _REMOVED:
+            yield from find(part, *tags)
+
+
+def texts(element: Element) -> Iterator[str]:
+    """Every paragraph and table row in an element."""
+    for part in find(element, "p", "tbl"):
+        if tag(part) == "tbl":
+            yield from table(part)
+        else:
+            yield paragraph(part)
+            yield from floating(part)
+
+
+def paragraph(element: Element) -> str:
+    return settled(_inline(element))
+
+
+def floating(element: Element) -> Iterator[str]:
+    """The text boxes in an element, and the descriptions of its pictures."""
+    for part in find(element, "txbxContent", "docPr", "textpath"):
+        yield from texts(part)
+        yield part.get("descr") or part.get("string") or ""
+
+
+def table(element: Element) -> list[str]:
+    rows = [row for row in find(element, "tr") if child(row, "trPr", "del") is None]
+    grid: list[list[Cell]] = []
+    above: dict[int, str] = {}
+    for row in rows:
+        skipped = int(attribute(child(row, "trPr", "gridBefore"), "val", "0"))
+        cells = [Cell("", skipped)] if skipped else []
+        column = skipped
+        for cell in find(row, "tc"):
+            text = " / ".join(filter(str.strip, texts(cell)))
+            merge = child(cell, "tcPr", "vMerge")
+            continued = cell.get("vMerge") == "1" or (merge is not None and attribute(merge, "val") != "restart")
+            above[column] = above.get(column, "") if continued and not text else text
+            cells.append(Cell(above[column], int(attribute(child(cell, "tcPr", "gridSpan"), "val", "1"))))
+            column += cells[-1].columns
+        grid.append(cells)
+    marked = bool(rows) and _is_on(child(rows[0], "trPr", "tblHeader"))
+    return lines(grid, True if marked else None)
+
+
+def graphics(package: Package, name: str, ids: Collection[str] | None = None) -> Iterator[str]:
+    """The text of a part's charts and diagrams: all of them, or those with the given ids."""
+    for id, link in package.links(name).items():
+        if link.kind in ("chart", "chartEx", "diagramData") and (ids is None or id in ids):
+            graphic = package.xml(link.target)
+            yield from texts(graphic)
+            yield from _series(graphic)
+
+
+def embedded(source: Source, package: Package, name: str, within: str = "") -> Iterator[Block]:
+    """The files that were put into a part."""
+    for target in package.linked(name, "package", "aFChunk"):
+        yield from readers.attached(source, posixpath.basename(target), package.data(target), within)
+    if package.linked(name, "oleObject"):
+        source.lost(f"an embedded object in {within or 'it'} was not read. Save the object as a file of its own.")
+
+
+def _series(chart: Element) -> Iterator[str]:
+    for series in chart.iterfind(".//{*}ser"):
+        name = " ".join(value.text or "" for value in series.iterfind("{*}tx//{*}v"))
+        labels = _points(series, "cat") or _points(series, "xVal")
+        values = _points(series, "val") or _points(series, "yVal")
+        rows = [[labels.get(at, ""), value] for at, value in values.items()]
+        yield from table_lines([["", name], *rows], has_header=True)
+
+
+def _points(series: Element, axis: str) -> dict[str, str]:
+    points: dict[str, str] = {}
+    for point in series.iterfind(f"{{*}}{axis}//{{*}}pt"):
+        at = point.get("idx", "")
+        points[at] = f"{points.get(at, '')} {point.findtext('{*}v') or ''}".strip()
+    return points
+
+
+def _inline(element: Element) -> str:
+    name = tag(element)
+    if name == "t":
+        return element.text or ""
+    if name in _SIGNS:
+        return _SIGNS[name]
+    if name in _SILENT:
+        return ""
+    if name == "checkBox":
+        state = child(element, "checked")
+        return "☒ " if _is_on(child(element, "default") if state is None else state) else "☐ "
+    if name == "ddList":
+        entries = [attribute(entry, "val") for entry in element.iterfind("{*}listEntry")]
+        chosen = int(attribute(child(element, "result"), "val", "0"))
+        return "".join(entries[chosen : chosen + 1])
+    text = "".join(map(_inline, element))
+    if name == "r":
+        return _run(text, child(element, "rPr"))
+    # The parts of an equation.
+    if name in ("num", "den") and not text.isalnum():
+        text = f"({text})"
+    forms = {"den": f"/{text}", "rad": f"√({text})", "d": f"({text})", "sup": styled(text, raised=True)}
+    return forms.get(name, text)
+
+
+def _run(text: str, style: Element | None) -> str:
+    if style is None:
+        return text
+    offset = style.get("baseline", "0")
+    raised = attribute(child(style, "vertAlign"), "val") == "superscript" or not offset.startswith(("0", "-"))
+    struck = style.get("strike", "noStrike") != "noStrike" or any(map(_is_on, find(style, "strike", "dstrike")))
+    return styled(text, raised, struck)
+
+
+def _is_on(switch: Element | None) -> bool:
+    return switch is not None and attribute(switch, "val") not in _OFF

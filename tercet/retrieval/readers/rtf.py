@@ -1,0 +1,107 @@
+"""RTF, through striprtf. That drops notes, headers and text boxes and keeps deleted text, so they are moved first."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from striprtf.striprtf import rtf_to_text
+
+from tercet.retrieval.blocks import Block, Source, Unreadable
+from tercet.retrieval.grids import table_lines
+from tercet.retrieval.readers.styles import settled, styled
+
+_TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.S | re.I)
+_ASIDES = {"footnote": "footnotes", "annotation": "comments", "shptxt": "text boxes", "dptxbxtext": "text boxes"}
+_ASIDES |= {f"{kind}{side}": f"page {kind}" for kind in ("header", "footer") for side in ("", "l", "r", "f")}
+_DROPPED = ("pict", "fldinst", "objdata", "shprslt")
+_SWITCHES = {"deleted": "deleted", "super": "raised", "strike": "struck", "striked": "struck"}
+# Control characters that pass through striprtf, to mark a cell's end and an aside's start.
+_CELL, _ASIDE = "\x05", "\x06"
+_REPLACED = {"cell": _CELL, "nestcell": " / ", "object": "", "result": ""}
+
+
+@dataclass
+class _Group:
+    output: list[str]
+    deleted: bool = False
+    raised: bool = False
+    struck: bool = False
+    aside: bool = False  # this group opened one
+
+
+def read(source: Source) -> Iterator[Block]:
+    markup = source.path.read_bytes().decode("latin-1")  # each byte as itself: the markup names its own code page
+    if "{\\rtf" not in markup[:20]:
+        raise Unreadable("is damaged, or is not RTF.")
+    if "\\objdata" in markup:
+        source.lost("an embedded object in it was not read. Save the object as a file of its own.")
+    text = rtf_to_text(_rearranged(markup), errors="replace")
+    # A character beyond the first 65,536 is written as two halves.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    body, *asides = text.split(_ASIDE)
+    for number, line in enumerate(_lines(body), 1):
+        yield Block(line, "paragraph", number)
+    for part, aside in sorted(dict.fromkeys(zip(asides[::2], asides[1::2], strict=False)), key=lambda pair: pair[0]):
+        yield from (Block(line, part=part) for line in _lines(aside))
+
+
+def _lines(text: str) -> Iterator[str]:
+    for is_table, group in groupby(settled(text).split("\n"), lambda line: _CELL in line):
+        lines = list(group)
+        yield from table_lines(line.removesuffix(_CELL).split(_CELL) for line in lines) if is_table else lines
+
+
+def _rearranged(markup: str) -> str:
+    """The same document with its asides at its end."""
+    body: list[str] = []
+    asides: list[list[str]] = []
+    stack = [_Group(body)]
+    in_table = False
+    token = _TOKEN.match(markup, markup.index("{"))
+    while token:
+        text, word, value, position = token[0], token[1], token[2], token.end()
+        group = stack[-1]
+        if text == "{":
+            group.output.append(text)
+            stack.append(replace(group, aside=False))
+        elif text == "}":
+            stack.pop()
+            if len(stack) == 1:
+                break
+            stack[-1].output.append(text)
+            if group.aside:
+                group.output.append(text)
+        elif word in _DROPPED:
+            group.output = []
+        elif word in _ASIDES and not group.aside:
+            group = stack[-1] = _Group([f"{{{_ASIDE}{_ASIDES[word]}{_ASIDE}"], aside=True)
+            asides.append(group.output)
+        elif word == "bin":
+            position += max(int(value or 0), 0)
+        elif word in _SWITCHES:
+            setattr(group, _SWITCHES[word], value != "0")
+        elif word == "plain":
+            group.deleted = group.raised = group.struck = False
+        elif word in ("nosupersub", "sub"):
+            group.raised = False
+        elif word in ("intbl", "pard"):
+            in_table = word == "intbl"
+        elif word in ("par", "line") and in_table:
+            group.output.append("{ }")
+        elif word:
+            if not (group.deleted and word in ("u", "par", "tab")):
+                group.output.append(_REPLACED.get(word, f"{text.rstrip()} "))
+        elif text == "\\*" or not group.deleted:
+            group.output.append(_visible(text, group))
+        token = _TOKEN.match(markup, position)
+    return "".join([*body, *(piece for aside in asides for piece in aside), "}"])
+
+
+def _visible(text: str, group: _Group) -> str:
+    if text.startswith("\\"):
+        return text
+    escaped = re.sub(r"[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):02x}", re.sub(r"[\r\n\x01-\x06]", "", text))
+    # After \uN comes a stand-in for that character, which striprtf skips by counting.
+    follows_unicode = bool(group.output) and re.match(r"\\u-?\d", group.output[-1])
+    return escaped if follows_unicode else styled(escaped, group.raised, group.struck)

@@ -1,0 +1,65 @@
+"""Excel and OpenDocument workbooks: the values of every sheet, and what floats over the cells."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import datetime
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError
+
+from tercet.retrieval.blocks import Block, Grid, Row, Source, Unreadable
+from tercet.retrieval.readers import opendocument
+from tercet.retrieval.readers.packages import PASSWORD, opened
+from tercet.retrieval.readers.worksheets import Worksheets
+
+
+def read(source: Source) -> Iterator[Block | Grid]:
+    with ExitStack() as stack:
+        # Opening it as a package first applies the limits on unpacking.
+        zipped = source.path.suffix.lower() != ".xls" or zipfile.is_zipfile(source.path)
+        package = stack.enter_context(opened(source)) if zipped else None
+        sheets = Worksheets(source, package) if package and "xl/workbook.xml" in package else None
+        try:
+            book = stack.enter_context(CalamineWorkbook.from_filelike(stack.enter_context(source.path.open("rb"))))
+        except PasswordError:
+            raise Unreadable(PASSWORD) from None
+        except CalamineError:
+            raise Unreadable("is damaged, or is not what its ending says. Open it and save it as .xlsx.") from None
+        for name in book.sheet_names:
+            if sheets is None or sheets.check(name):
+                yield Grid(_rows(book.get_sheet_by_name(name)), "row", f"sheet {name}", name)
+            if sheets:
+                yield from sheets.floating(name)
+        if package and "content.xml" in package:
+            yield from opendocument.sheet_notes(package)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    if sheet.start is None:
+        return
+    left = sheet.start[1]
+    merged: dict[int, list[tuple[int, int]]] = {}  # by row: a column, and the last row to which its cell reaches
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+        merged.setdefault(top, []).append((column - left, bottom))
+    reaching: dict[int, tuple[int, str]] = {}
+    for at, values in enumerate(sheet.iter_rows()):
+        cells = list(map(_shown, values))
+        if any(cells):
+            for column, (bottom, text) in reaching.items():
+                if at <= bottom and not cells[column]:
+                    cells[column] = text
+        for column, bottom in merged.get(at, []):
+            # A merged label holds for each of its rows. A merged amount does not, or a sum would count it again.
+            if 0 <= column < len(cells) and not isinstance(values[column], int | float):
+                reaching[column] = (bottom, cells[column])
+        yield Row(at + 1, cells)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() else f"{value:.15g}"
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+    return str(value).strip()

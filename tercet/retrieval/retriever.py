@@ -1,0 +1,59 @@
+"""What a search needs of an index, and LangChain's retrievers and vector stores in that role."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Protocol, runtime_checkable
+
+from langchain_core.documents import Document
+from langchain_core.runnables import Runnable
+from langchain_core.vectorstores import VectorStore
+
+from tercet.errors import InputError
+from tercet.retrieval.chunks import storable
+from tercet.retrieval.passages import Passage
+
+
+@runtime_checkable
+class Retriever(Protocol):
+    def search(self, query: str, count: int, context: str = "") -> list[Passage]:
+        """At most `count` passages, best first. `context` is the wider question, which may break ties."""
+
+
+@dataclass(frozen=True)
+class _Adapted:
+    find: Callable[[str, int], Iterable[Document]]
+
+    def search(self, query: str, count: int, context: str = "") -> list[Passage]:
+        return from_documents(self.find(query, count))[:count]
+
+
+def as_retriever(given: object) -> Retriever:
+    # A vector store has a `search` method too, with other arguments.
+    if isinstance(given, VectorStore):
+        return _Adapted(lambda query, count: given.similarity_search(query, k=count))
+    if isinstance(given, Runnable):
+        return _Adapted(lambda query, _: given.invoke(query))
+    if isinstance(given, Retriever):
+        return given
+    raise InputError(
+        f"A {type(given).__name__} is not a retriever. Give a LangChain retriever or vector store, "
+        "or an object with search(query, count, context)."
+    )
+
+
+def from_documents(documents: Iterable[Document]) -> list[Passage]:
+    return [_passage(document) for document in documents if document.page_content.strip()]
+
+
+def _passage(document: Document) -> Passage:
+    facts = document.metadata
+    origins = [facts.get(key) for key in ("source", "url", "link", "file_path", "path", "title")]
+    origin = str(next(filter(None, origins), document.id or "the retriever"))
+    # LangChain's PDF loaders count `page` from 0, and give the printed number as `page_label`.
+    page = facts.get("page_label", facts.get("page_number", facts.get("page")))
+    return Passage(
+        title=storable(str(facts.get("title") or PurePath(origin).stem or origin)),
+        location=storable(origin if page is None else f"{origin}, page {page}"),
+        text=storable(document.page_content),
+    )

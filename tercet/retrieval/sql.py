@@ -1,0 +1,194 @@
+"""Read-only SQL over all rows of the tables. A query's database holds those tables and nothing else."""
+
+import re
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from tercet.errors import TercetError
+from tercet.retrieval import readers
+from tercet.retrieval.blocks import Grid, Source
+from tercet.retrieval.chunks import storable
+from tercet.retrieval.columns import typed
+from tercet.retrieval.grids import layout
+from tercet.retrieval.tables import Table, describe
+
+SECONDS = 10
+MAX_ROWS = 200
+MAX_CHARACTERS = 20_000  # of a result
+MAX_VALUE_BYTES = 500_000
+_ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+_REFUSED_FUNCTIONS = ("load_extension", "fts3_tokenizer")
+_FENCE = re.compile(r"\A```(?:sql\w*)?|```\Z", re.I)
+_QUOTED = re.compile(
+    r"""'[^']*'|\bIN\s*\(\s*"[^()]*\)|(?:=|<>|\b(?:LIKE|WHEN|THEN|ELSE))\s*"[^"]*"|"(?P<name>(?:[^"]|"")*)\"""", re.I
+)
+
+
+class QueryError(TercetError):
+    """The message says what is wrong, and what the tables hold."""
+
+
+class Rows(TypedDict):
+    text: str  # a lone value, or a line of names and a line for each row
+    count: int
+    partial: bool
+    location: str  # of the tables that were read
+    notes: list[str]  # how those tables were taken, where that can change the result
+
+
+class Database:
+    """Loads a table from its file when a query first names it."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self.tables = tables
+        self._loaded: set[str] = set()
+        self._lock = threading.Lock()
+        # An empty name gives a private file that SQLite deletes. A cached statement would skip the authorizer.
+        self._db = sqlite3.connect("", check_same_thread=False, cached_statements=0)
+        weakref.finalize(self, self._db.close)
+
+    def query(self, sql: str) -> Rows:
+        sql = _FENCE.sub("", storable(sql).strip())
+        folded = sql.casefold().replace('""', '"')
+        named = [
+            table
+            for table in self.tables
+            if any(name.casefold() in folded for name in [table["name"], *table["aliases"]])
+        ]
+        read: set[tuple[str, str]] = set()
+        with self._lock:
+            for table in named:
+                if table["name"] not in self._loaded:
+                    self._load(table)
+            try:
+                names, rows, partial = self._run(_strict(sql), read)
+            except (sqlite3.Error, MemoryError) as error:
+                raise QueryError(self._explain(error, sql, named)) from None
+        used = [table for table in named if table["name"].casefold() in {name for name, _ in read}]
+        return Rows(
+            text=_text(names, rows, partial),
+            count=len(rows),
+            partial=partial,
+            location="; ".join(table["location"] for table in used) or "SQL",
+            notes=[note for table in used for note in _notes(table, read)],
+        )
+
+    def _run(self, sql: str, read: set[tuple[str, str]]) -> tuple[list[str], list[list[str]], bool]:
+        def authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+            if action == sqlite3.SQLITE_READ:
+                read.add((str(first).casefold(), str(second).casefold()))
+            refused = action == sqlite3.SQLITE_FUNCTION and second in _REFUSED_FUNCTIONS
+            return sqlite3.SQLITE_OK if action in _ALLOWED and not refused else sqlite3.SQLITE_DENY
+
+        deadline = time.monotonic() + SECONDS
+        self._db.set_authorizer(authorize)
+        self._db.set_progress_handler(lambda: time.monotonic() > deadline, 200)
+        usual_length = self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+        cursor = self._db.cursor()
+        try:
+            cursor.execute(sql)
+            if cursor.description is None:
+                raise sqlite3.ProgrammingError("it is empty")
+            names = [column[0] for column in cursor.description]
+            rows: list[list[str]] = []
+            room = MAX_CHARACTERS
+            for values in cursor:
+                cells = list(map(_shown, values))
+                length = sum(map(len, cells))
+                if len(rows) == MAX_ROWS or (rows and length > room):
+                    return names, rows, True
+                if length > room:
+                    return names, [[cell[: room // len(cells)] for cell in cells]], True
+                rows.append(cells)
+                room -= length
+            return names, rows, False
+        finally:
+            cursor.close()
+            self._db.set_authorizer(None)
+            self._db.set_progress_handler(None, 0)
+            self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_length)
+
+    def _load(self, table: Table) -> None:
+        surveyed, name = table["surveyed"], _quoted(table["name"])
+        kept = [(at, column) for at, column in enumerate(surveyed["columns"]) if column["name"]]
+        kinds = {"TEXT": "TEXT COLLATE NOCASE", "DATE": "TEXT", "INTEGER": "INTEGER", "REAL": "REAL"}
+        definitions = ", ".join(f"{_quoted(column['name'])} {kinds[column['type']]}" for _, column in kept)
+        source = Source(Path(table["path"]), table["path"])
+        try:
+            found = readers.read(source, named=True)
+            grid = next(each for each in found if isinstance(each, Grid) and storable(each.part) == surveyed["part"])
+            values = (
+                [typed(column, row.cells[at]) if at < len(row.cells) else None for at, column in kept]
+                for row in layout(grid).body
+                if row.number != surveyed["total"]
+            )
+            with self._db:
+                self._db.execute("BEGIN")
+                self._db.execute(f"CREATE TABLE {name} ({definitions})")
+                inserted = self._db.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' for _ in kept)})", values)
+                if inserted.rowcount != table["rows"]:
+                    raise ValueError("it has changed since it was indexed")
+                for alias in table["aliases"]:
+                    self._db.execute(f"CREATE VIEW {_quoted(alias)} AS SELECT * FROM {name}")
+        except Exception as error:  # the file may have been replaced by anything
+            raise QueryError(f"{table['location']} cannot be loaded as a table ({error}).") from None
+        self._loaded.add(table["name"])
+
+    def _explain(self, error: Exception, sql: str, named: Sequence[Table]) -> str:
+        problem = str(error) or "it needs too much memory"
+        if problem == "interrupted":
+            return f"The query was stopped after {SECONDS} seconds. Write a simpler one."
+        if re.search("not authorized|authorization denied|may not be modified|one statement at a time", problem):
+            return "Only one SELECT statement can be run: the tables are read-only, and no file can be reached."
+        tables = self.tables if "no such table" in problem else named or self.tables
+        listed = describe(tables, sql, 1500) or "There are none."
+        return f"The query failed: {problem.rstrip('.')}. The dialect is SQLite's. The tables:\n{listed}"
+
+
+def _strict(sql: str) -> str:
+    """SQLite takes a misspelt "column" for a string, whose sum is 0. In backticks it is an error."""
+
+    def respelt(found: re.Match[str]) -> str:
+        if found["name"] is None:
+            return found[0]
+        return _quoted(found["name"].replace('""', '"'))
+
+    return _QUOTED.sub(respelt, sql)
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _shown(value: object) -> str:
+    if value is None:
+        return "NULL"
+    if isinstance(value, float):
+        return f"{value:.13g}" if abs(value) < 1e13 else f"{value:.0f}"  # without the noise of binary fractions
+    return " ".join(str(value).split())
+
+
+def _text(names: list[str], rows: list[list[str]], partial: bool) -> str:
+    if not rows:
+        return ""
+    lone = len(rows) == 1 and len(names) == 1
+    lines = [" | ".join(cells) for cells in (rows if lone else [names, *rows])]
+    if partial:
+        lines.append(f"(The result is partial: it was cut after row {len(rows)}.)")
+    return "\n".join(lines)
+
+
+def _notes(table: Table, read: set[tuple[str, str]]) -> list[str]:
+    notes = [
+        f"{table['location']}, column {column['name']}: {column['note']}."
+        for column in table["columns"]
+        if column["note"] and (table["name"].casefold(), column["name"].casefold()) in read
+    ]
+    if table["surveyed"]["total"]:
+        notes.append(f"{table['location']}: the last row is a total, and is left out of the table.")
+    return notes

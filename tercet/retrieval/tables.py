@@ -1,0 +1,104 @@
+"""The tables among the documents: their names, and how a planner is told of them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from tercet.retrieval.columns import EXAMPLES, Column, Surveyed, unique
+from tercet.retrieval.passages import keywords
+
+__all__ = ["Column", "Table", "catalogue", "describe", "identifier"]
+
+# The words that columns are often called, and that SQLite does not take bare.
+_RESERVED = frozenset(
+    """add all alter and as between case check collate commit constraint create default delete distinct drop else escape
+    except exists foreign from group having in index insert intersect into is join limit not nothing null on or order
+    primary references returning select set table then to transaction union unique update using values when where
+    """.split()  # noqa: SIM905
+)
+
+
+class Table(TypedDict):
+    name: str
+    location: str
+    rows: int
+    columns: list[Column]
+    aliases: list[str]  # other spellings that a query may use
+    path: str
+    surveyed: Surveyed
+
+
+def catalogue(files: Iterable[tuple[str, list[Surveyed]]]) -> list[Table]:
+    """A table is named after its file, and a file's further tables after their sheets too."""
+    tables = []
+    taken: set[str] = set()
+    for path, found in files:
+        stem = re.sub(r"(?i)^sqlite_", r"_\g<0>", Path(path).stem)  # SQLite keeps that prefix for itself
+        for at, surveyed in enumerate(found):
+            full_name = f"{stem}_{surveyed['sheet']}" if surveyed["sheet"] else stem
+            table = Table(
+                name=unique(full_name if at else stem, taken),
+                location=", ".join(filter(None, [path, surveyed["part"]])),
+                rows=surveyed["rows"],
+                columns=[column for column in surveyed["columns"] if column["name"]],
+                aliases=[full_name],
+                path=path,
+                surveyed=surveyed,
+            )
+            tables.append(table)
+    for table in tables:
+        spellings = [*table["aliases"], *(re.sub(r"\W+", "_", name) for name in [table["name"], *table["aliases"]])]
+        table["aliases"] = [unique(name, taken) for name in spellings if name.casefold() not in taken]
+    return tables
+
+
+def describe(tables: Sequence[Table], question: str = "", limit: int = 6000) -> str:
+    """A line for each table, within `limit` characters. Those that share words with the question come first."""
+    asked = _roots(question)
+
+    def relevance(table: Table) -> int:
+        inside = " ".join(" ".join([column["name"], *column["examples"]]) for column in table["columns"])
+        return 3 * len(asked & _roots(table["name"])) + len(asked & _roots(inside))
+
+    lines: list[str] = []
+    room = limit - 40  # for the last line
+    for table in sorted(tables, key=relevance, reverse=True):
+        line = _line(table, examples=True)
+        if len(line) >= room:
+            line = _line(table, examples=False)
+        if len(line) >= room and lines:
+            lines.append(f"({len(tables) - len(lines):,} more tables are not listed)")
+            break
+        lines.append(line if len(line) < room else f"{line[: room - 2]}…")
+        room -= len(lines[-1]) + 1
+    return "\n".join(lines)
+
+
+def identifier(name: str) -> str:
+    """A name as a query has to write it."""
+    if re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _RESERVED:
+        return name
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _roots(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in keywords(text)}
+
+
+def _line(table: Table, examples: bool) -> str:
+    columns = ", ".join(_column(column, examples) for column in table["columns"])
+    return f"{identifier(table['name'])} ({table['rows']:,} rows): {columns}"
+
+
+def _column(column: Column, examples: bool) -> str:
+    described = f"{identifier(column['name'])} {column['type']}"
+    values = [" ".join(value.split()) for value in column["examples"]]
+    if not examples or not values:
+        return described
+    if column["type"] != "TEXT":
+        return f"{described} (such as {values[0]})"
+    quoted = ["'" + value.replace("'", "''") + "'" for value in values]
+    if len(values) <= EXAMPLES:
+        return f"{described} ({' | '.join(quoted)})"
+    return f"{described} (such as {quoted[0]})"

@@ -1,0 +1,80 @@
+"""Numbers and dates, as people write them in cells."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+Value = int | float | str
+LARGEST = 2**63  # of SQLite's integers
+_ORNAMENTS = re.compile(r"^(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF) ?| ?(?:[$€£¥₹%]|USD|EUR|GBP|CHF)$")
+_SPELLINGS = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+# A zero in front marks a code, such as a postcode, which is not a number.
+_POINT = re.compile(r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d\d)*(?:[, ']\d{3})+|(?=\.\d))(?:\.\d*)?(?:[eE][-+]\d{1,3})?")
+_COMMA = re.compile(r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?(?:[eE][-+]\d{1,3})?")
+_ISO = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
+_NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)")
+_TIME = re.compile(r",?[ T](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?: ?([AP])M)?Z?$", re.I)
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+
+
+class Form(NamedTuple):
+    """One way of writing a column's values."""
+
+    type: str
+    parse: Callable[[str], Value | None]
+
+
+def _number(decimal: str, cell: str) -> int | float | None:
+    text = cell.translate(_SPELLINGS)
+    negative = text.startswith("(") and text.endswith(")")
+    text = _ORNAMENTS.sub("", text[1:-1] if negative else text)
+    negative = negative or text.startswith("-") or text.endswith("-")
+    text = _ORNAMENTS.sub("", text.removeprefix("+").removeprefix("-").removesuffix("-"))
+    if len(text) > 40 or not (_POINT if decimal == "." else _COMMA).fullmatch(text):
+        return None
+    digits = re.sub("[, ']" if decimal == "." else "[. ']", "", text).replace(",", ".")
+    value = int(digits) if digits.isdigit() else float(digits)
+    if isinstance(value, int) and value >= LARGEST:
+        return None
+    return -value if negative else value
+
+
+def _date(order: str, cell: str) -> str | None:
+    """In ISO form, which sorts and which SQLite's date functions take."""
+    time = _TIME.search(cell)
+    try:
+        day = _day(order, cell[: time.start()] if time else cell)
+        if not time:
+            return day.date().isoformat()
+        hour = int(time[1])
+        if time[4]:
+            hour = hour % 12 + (12 if time[4].upper() == "P" else 0)
+        moment = day.replace(hour=hour, minute=int(time[2]), second=int(time[3] or 0))
+    except ValueError:
+        return None
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
+def _day(order: str, text: str) -> datetime:
+    iso, numeric = _ISO.fullmatch(text), _NUMERIC_DATE.fullmatch(text)
+    if iso:
+        return datetime(int(iso[1]), int(iso[2]), int(iso[3]))
+    if numeric:
+        return datetime.strptime(" ".join(numeric.groups()), f"{order} {'%Y' if len(numeric[3]) == 4 else '%y'}")
+    spelled = " ".join(re.split(r"[-,. ]+", text))
+    for form in _NAMED_MONTHS if spelled.count(" ") == 2 else ():
+        try:
+            return datetime.strptime(spelled, form)
+        except ValueError:
+            continue
+    raise ValueError(text)
+
+
+FORMS = {
+    "decimal point": Form("REAL", partial(_number, ".")),
+    "decimal comma": Form("REAL", partial(_number, ",")),
+    "day first": Form("DATE", partial(_date, "%d %m")),
+    "month first": Form("DATE", partial(_date, "%m %d")),
+}
