@@ -60,7 +60,7 @@ class Index:
         report = progress or (lambda *_: None)
         skipped: dict[str, str] = {}
         found = {storable(str(path)): path for path in find_documents(self.paths, skipped)}
-        problems = list(skipped.values())
+        problems: list[str] = []
         self.notes, self._vectors, self._database = [], None, None
         with FileLock(f"{self.file}.lock"), self._open() as db:
             db.executescript(_SCHEMA)
@@ -71,7 +71,7 @@ class Index:
                 self._vectors = Vectors(self.embedder)
                 with self._or_by_keyword(self._vectors):
                     self._vectors.update(db, partial(report, "embedding"))
-        return problems
+        return [*problems, *skipped.values()]
 
     def lengths(self) -> dict[str, int]:
         """The characters in each readable file."""

@@ -1,5 +1,6 @@
 """Search by meaning. Vectors are kept by their text's hash, so no text is embedded twice, in whichever index."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
@@ -27,6 +28,8 @@ class NoEmbedder(TercetError):
 
 
 def embedded_text(title: str, heading: str, text: str) -> str:
+    if not re.search(r"\b[^\W\d]{2,}\b", title):  # an id such as "a17" has no meaning, and blurs the text's
+        title = ""
     return "\n".join(filter(None, [title, heading, text]))
 
 
@@ -112,8 +115,8 @@ class Vectors:
         kept = db.execute("SELECT length(vector) FROM vectors LIMIT 1").fetchone()
         if kept and kept[0] != vectors[0].nbytes:
             raise NoEmbedder(f"its vectors have another size than those that were kept. Delete {self.file}")
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return vectors
 
 
 def _signs(vector: NDArray[np.float32]) -> bytes:

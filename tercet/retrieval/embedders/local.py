@@ -17,7 +17,8 @@ from tercet.errors import TercetError
 
 MAX_TOKENS = 512
 THREADS = min(cpu_count() or 1, 8)
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")  # the first is used
+# The first that a model has is used. The default's quantized file is quicker, but cost two points on StackFAQ.
+_WEIGHTS = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx", "model.safetensors")
 _POOLING = "1_Pooling/config.json"
 _loading = threading.Lock()
 
@@ -74,15 +75,10 @@ def _load(name: str) -> Local:
 
 def _download(name: str) -> None:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import tqdm
-
-    class Silent(tqdm):
-        def __init__(self, *arguments: object, **options: object) -> None:
-            super().__init__(*arguments, **{**options, "disable": True})
 
     for weights in _WEIGHTS:
         files = ["tokenizer.json", "config.json", _POOLING, weights]
-        snapshot_download(name, allow_patterns=files, tqdm_class=Silent)
+        snapshot_download(name, allow_patterns=files)
         if downloaded(name):
             return
 

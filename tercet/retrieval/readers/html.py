@@ -41,7 +41,7 @@ def blocks(markup: str, source: Source) -> Iterator[Block]:
     # Browsers show what follows these tags, and lxml does not.
     markup = re.sub(r"(?i)</(body|html)>", "", markup)
     page = etree.fromstring(f"<html>{markup}".encode(errors="replace"), parser)
-    if any(error.level_name == "FATAL" for error in parser.error_log):  # type: ignore[attr-defined]
+    if any(error.level_name == "FATAL" for error in parser.error_log):
         source.lost("its elements are nested too deeply, so its end was not read.")
     title = page.findtext("head/title") or ""
     for block in _walk(page):
@@ -68,9 +68,9 @@ def _walk(root: Element) -> Iterator[Block]:
         if not starts:
             pieces += [marks.pop()[1] if tag in _MARKS else "", element.tail or ""]
         elif tag in _HIDDEN:
-            walker.skip_subtree()  # type: ignore[attr-defined]
+            walker.skip_subtree()
         elif tag == "table" and _holds_data(element):
-            walker.skip_subtree()  # type: ignore[attr-defined]
+            walker.skip_subtree()
             yield from _table(element)
         else:
             if tag in _MARKS:

@@ -24,6 +24,6 @@ def read(source: Source) -> Iterator[Block]:
         name = each.file_name or "unnamed"
         if not each.attached_by_value:
             source.lost(f"attachment {name} is an Outlook item or a link, and was not read. Save it by itself.")
-        elif not (each.mime_type.startswith("image/") and f"cid:{name}" in (message.html_body or "")):
+        elif not (str(each.mime_type).startswith("image/") and f"cid:{name}" in (message.html_body or "")):
             attachments.append((name, each.file_bytes or b""))
     yield from mail.letter(source, message.subject, lines, attachments)

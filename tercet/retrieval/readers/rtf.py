@@ -36,7 +36,7 @@ def read(source: Source) -> Iterator[Block]:
         raise Unreadable("is damaged, or is not RTF.")
     if "\\objdata" in markup:
         source.lost("an embedded object in it was not read. Save the object as a file of its own.")
-    text = rtf_to_text(_rearranged(markup), errors="replace")
+    text = rtf_to_text(_rearranged(markup), errors="replace")  # type: ignore[no-untyped-call]
     # A character beyond the first 65,536 is written as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     body, *asides = text.split(_ASIDE)

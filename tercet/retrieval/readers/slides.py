@@ -44,7 +44,7 @@ def _slide(package: Package, name: str, slide: Element) -> Iterator[tuple[str, b
         if text:
             yield f"[Notes: {text}]", False
     for comments in map(package.xml, package.linked(name, "comments")):
-        for text in [*office.texts(comments), *(each.text for each in comments.iterfind(".//{*}text"))]:
+        for text in [*office.texts(comments), *(each.text or "" for each in comments.iterfind(".//{*}text"))]:
             yield f"[Comment: {text}]", False
 
 
