@@ -1,22 +1,25 @@
 """The store on Postgres, where advisory locks hold the one-owner rule across machines."""
 
+import logging
 import threading
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from hashlib import sha256
 from typing import Any, ClassVar
 
 import psycopg
 from langgraph.checkpoint.postgres import PostgresSaver
 from psycopg.rows import dict_row, tuple_row
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from tercet.checkpoints.store import Store
 from tercet.errors import TercetError
 from tercet.models.usage import Usage
+from tercet.runtime import compat
 
+PATIENCE = 5  # seconds to wait for a connection
 # With these the server notices within half a minute that an owner's machine is gone, and frees its locks.
 _KEEPALIVE = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 
@@ -42,21 +45,30 @@ class PostgresStore(Store, PostgresSaver):
     )
 
     def __init__(self, url: str) -> None:
+        logging.getLogger("psycopg").addHandler(logging.NullHandler())  # its pool logs each attempt to reconnect
         self._url = url
         self._owned: set[str] = set()
         self._guard = threading.RLock()
+        self._down_until, self._failure = 0.0, ""
         with self._explained():
             self._holder = self._connect()  # one connection holds all of this process's locks
             self._pool: Any = ConnectionPool(
                 url,
                 min_size=1,
                 max_size=8,
-                kwargs={"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row},
+                timeout=PATIENCE,
+                kwargs={
+                    "autocommit": True,
+                    "prepare_threshold": 0,
+                    "row_factory": dict_row,
+                    "connect_timeout": PATIENCE,
+                },
                 check=ConnectionPool.check_connection,
                 open=True,
             )
             self._close = weakref.finalize(self, self._pool.close)
             PostgresSaver.__init__(self, self._pool)
+            compat.guard_postgres(self, self._explained)
             # Polled, because a waiting statement would block the saver's CREATE INDEX CONCURRENTLY.
             while not self._advisory("pg_try_advisory_lock", "setup"):
                 time.sleep(0.1)
@@ -78,14 +90,12 @@ class PostgresStore(Store, PostgresSaver):
                 raise self.busy(run)
         super().report(run, phase, spent)
 
-    @contextmanager
-    def _cursor(self, *, pipeline: bool = False) -> Iterator[Any]:
-        with self._explained(), super()._cursor(pipeline=pipeline) as cursor:
-            yield cursor
-
-    def _sql(self, query: str, *values: Any) -> Sequence[Sequence[Any]]:
+    def _together(self, statements: Sequence[tuple[str, Sequence[Any]]]) -> Sequence[Sequence[Any]]:
         with self._explained(), self._pool.connection() as connection:
-            cursor = connection.cursor(row_factory=tuple_row).execute(query.replace("?", "%s"), values)
+            cursor = connection.cursor(row_factory=tuple_row)
+            with connection.transaction() if len(statements) > 1 else nullcontext():
+                for query, values in statements:
+                    cursor.execute(query.replace("?", "%s"), values)
             return list(cursor.fetchall()) if cursor.description else []
 
     @contextmanager
@@ -110,7 +120,7 @@ class PostgresStore(Store, PostgresSaver):
         return self._holder.execute(f"SELECT {function}(%s)", [_key(name)]).fetchone() == (True,)
 
     def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(self._url, autocommit=True, connect_timeout=10)
+        connection = psycopg.connect(self._url, autocommit=True, connect_timeout=PATIENCE)
         connection.execute(_KEEPALIVE)
         return connection
 
@@ -123,8 +133,14 @@ class PostgresStore(Store, PostgresSaver):
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        # A failing run still tries several writes on its way out, and each would wait for a connection anew.
+        if time.monotonic() < self._down_until:
+            raise TercetError(self._failure)
         try:
             yield
         except psycopg.Error as error:
             cause = str(error).strip().partition("\n")[0]
-            raise TercetError(f"Cannot use Postgres: {cause}. Check TERCET_DB and that the server is up.") from None
+            self._failure = f"Cannot use Postgres: {cause}. Check TERCET_DB and that the server is up."
+            if isinstance(error, PoolTimeout):
+                self._down_until = time.monotonic() + PATIENCE / 2
+            raise TercetError(self._failure) from None

@@ -14,7 +14,7 @@ import yaml
 from dotenv import load_dotenv
 from platformdirs import user_data_path
 
-from tercet.errors import InputError
+from tercet.errors import InputError, TercetError
 
 MAX_TEXT = 200_000  # characters in a task, a question, a message or a plan
 MAX_CONFIG_BYTES = 2_000_000
@@ -36,7 +36,10 @@ def load_env(folder: str | Path = ".") -> None:
 def home() -> Path:
     """The private folder that holds runs and indexes."""
     folder = Path(os.environ.get("TERCET_HOME") or user_data_path("tercet")).expanduser().resolve()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise TercetError(f"Cannot create {folder}: {error.strerror}. Set TERCET_HOME to another folder.") from None
     return folder
 
 
@@ -51,9 +54,12 @@ def is_secret(name: str) -> bool:
 
 def read_text(path: str | Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
     try:
-        if Path(path).stat().st_size > max_bytes:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            # A pipe has no size, and may have no end.
+            text = "" if Path(path).stat().st_size > max_bytes else file.read(max_bytes + 1)
+        if max(Path(path).stat().st_size, len(text)) > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes // 1_000_000} MB.")
-        return Path(path).read_text(encoding="utf-8-sig")
+        return text
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:

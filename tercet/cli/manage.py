@@ -28,9 +28,9 @@ def runs(
     if server:
         listed = runner_for(server).runs()
     else:
-        from tercet.checkpoints import open_store
+        from tercet.checkpoints import open_listing
 
-        listed = open_store().runs()
+        listed = open_listing().runs()
     if as_json:
         return print_json(listed[:limit])
     row = "{:8}  {:8}  {:11}  {:22}  {:>9}  {:>4}  {}".format

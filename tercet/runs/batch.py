@@ -1,6 +1,7 @@
 """Many pieces of work, one result a line. The results file is the only record of what is finished."""
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -13,12 +14,13 @@ from uuid import NAMESPACE_URL, uuid5
 
 from filelock import FileLock, Timeout
 
-from tercet.errors import InputError, TercetError
+from tercet.errors import InputError, TercetError, redact
 from tercet.files import digest, home, numbered_lines, write_atomically
 from tercet.runs.export import deliver, remember_destination
 from tercet.runs.jobs import make_job
 from tercet.runs.runner import Result, Runner
 
+log = logging.getLogger(__name__)
 MAX_BATCH_BYTES = 200_000_000
 Work = Mapping[str, Callable[[], Result]]
 
@@ -42,8 +44,11 @@ def batch_work(file: Path, out: Path, runner: Runner, settings: dict[str, Any]) 
             return {"line": number, **({"id": fields["id"]} if "id" in fields else {}), **result}
         except (json.JSONDecodeError, RecursionError) as error:
             problem = f"not valid JSON: {getattr(error, 'msg', 'it is nested too deeply')}."
-        except (TercetError, TypeError) as error:
-            problem = str(error)
+        except TercetError as error:
+            problem = str(error)[:1000]
+        except Exception as error:  # whatever one line holds, the others go on
+            log.info("Line %d failed", number, exc_info=error)
+            problem = redact(f"{type(error).__name__}: {error}")[:300]
         return {"line": number, "status": "error", "error": f"line {number}: {problem}"}
 
     if out.exists() and file.exists() and out.samefile(file):

@@ -29,9 +29,11 @@ log = logging.getLogger(__name__)
 class Local:
     flag = ""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self._control = RunControl()
+    def __init__(self, store: Store, trusted: bool = True) -> None:
+        """A runner that is not `trusted` resumes a run without the privileges that it was started with."""
+        self.store, self._trusted = store, trusted
+        self._controls: set[RunControl] = set()
+        self._stopped = False
         self._graphs: dict[str, Workflow] = {}
         self._building = threading.Lock()
 
@@ -43,7 +45,9 @@ class Local:
 
     def stop(self) -> None:
         """Stop every run at its next checkpoint."""
-        self._control.request_drain()
+        self._stopped = True
+        for control in list(self._controls):
+            control.request_drain()
 
     def start(self, job: Job, run: str, listener: Listener | None) -> Result:
         if self.store.options(run) and self.store.get_tuple(_thread(run)):  # a batch that is restarted
@@ -59,7 +63,9 @@ class Local:
             raise InputError(f"Run {run['run']} is not waiting for a reply. Resume it without --reply.")
         stored = self.store.options(run["run"]) or {}
         load_env(stored.get("folder", "."))
-        graph = self.graph(run["workflow"], stored.get("graph", {}) | settings)
+        withheld = () if self._trusted else SPECS[run["workflow"]].privileges
+        options = {key: value for key, value in stored.get("graph", {}).items() if key not in withheld}
+        graph = self.graph(run["workflow"], options | settings)
         if reply is not None and run["status"] == "done":
             inputs = view_of(run["workflow"]).follow_up(self.state(run), reply)
             return self._drive(graph, inputs, run["run"], settings, listener, FOLLOW_UP)
@@ -135,7 +141,10 @@ class Local:
         self, graph: Workflow, given: Any, run: str, settings: dict[str, Any], listener: Listener | None, *tags: str
     ) -> Result:
         modes = ["custom", "messages"] if listener else []
-        failure = None
+        failure, control = None, RunControl()
+        self._controls.add(control)
+        if self._stopped:
+            control.request_drain()
         try:
             events = graph.stream(
                 given,
@@ -143,7 +152,7 @@ class Local:
                 context=settings,
                 stream_mode=modes,
                 subgraphs=bool(listener),
-                control=self._control,
+                control=control,
             )
             for _, mode, data in events:
                 if listener:
@@ -156,6 +165,8 @@ class Local:
                 raise
             log.info("Run %s failed", run, exc_info=error)
             failure = str(error) if isinstance(error, TercetError) else redact(f"{type(error).__name__}: {error}")
+        finally:
+            self._controls.discard(control)
         found = self.find(run)
         if failure:
             found["status"], found["error"] = "error", failure

@@ -1,5 +1,6 @@
 """What the commands need from a place that runs workflows."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -48,7 +49,10 @@ def result_of(run: Run, values: Mapping[str, Any], pause: Any) -> Result:
         "usage": values.get("usage") or NOTHING,
         **{key: values.get(key, empty) for key, empty in SPECS[run["workflow"]].outputs.items()},
     }
-    if status in _REASONS and pause:
+    if status in _REASONS and pause is not None:
+        if not (isinstance(pause, dict) and "kind" in pause and ("question" in pause or "limit" in pause)):
+            question = pause if isinstance(pause, str) else json.dumps(pause, ensure_ascii=False, default=str)
+            pause = {"kind": "tool", "question": question, "value": pause}  # a tool's own interrupt
         result |= {"interrupt": pause, "usage": pause.get("usage", result["usage"])}
     return result | ({"error": run["error"]} if status == "error" else {})
 

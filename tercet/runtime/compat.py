@@ -1,6 +1,7 @@
 """Every use of LangGraph's internals. tests/runtime/test_compat.py fails when one of them moves."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -11,6 +12,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
+INTERRUPT = "__interrupt__"  # the channel of a pause, among a checkpoint's pending writes
 Graph = TypeVar("Graph", bound=CompiledStateGraph[Any, Any, Any, Any])
 
 
@@ -44,6 +46,18 @@ def two_way_node(run: Callable[..., Any], arun: Callable[..., Awaitable[Any]], n
 def recast(compiled: CompiledStateGraph[Any, Any, Any, Any], kind: type[Graph], **changes: Any) -> Graph:
     """The same graph as an instance of a subclass, since `compile` takes none."""
     return kind(**vars(compiled) | changes)
+
+
+def guard_postgres(saver: Any, guard: Callable[[], AbstractContextManager[None]]) -> None:
+    """Run all of a PostgresSaver's statements within `guard`. Unlike the SQLite saver, it has no public cursor."""
+    cursor = saver._cursor
+
+    @contextmanager
+    def guarded(*, pipeline: bool = False) -> Iterator[Any]:
+        with guard(), cursor(pipeline=pipeline) as opened:
+            yield opened
+
+    saver._cursor = guarded
 
 
 def next_nodes(checkpoint: Checkpoint) -> list[str]:

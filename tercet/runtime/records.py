@@ -49,4 +49,15 @@ class Work(TypedDict):
     usage: Usage  # of the model calls that it made itself
 
 
+class Flight(TypedDict):
+    """A call that has not finished."""
+
+    id: str
+    phase: str
+    agent: str
+    about: str
+    started: float
+    text: str  # what has streamed so far
+
+
 Record = Call | Work

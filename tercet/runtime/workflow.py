@@ -8,13 +8,16 @@ from typing import Any, ClassVar, Protocol, cast, runtime_checkable
 from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
 from langgraph.graph.state import CompiledStateGraph, StateGraph
+from langgraph.runtime import RunControl
 from langgraph.types import GraphOutput, StateSnapshot
 
 from tercet.files import load_env
 from tercet.models.settings import chosen
 from tercet.models.usage import Usage
 from tercet.runtime import compat
+from tercet.runtime.flights import Board, watched
 from tercet.runtime.invocation import Invocation, Saver, enclosing_account, own_account
 from tercet.runtime.ledger import CURRENT, Ledger
 from tercet.runtime.node import in_thread
@@ -28,7 +31,7 @@ Compiled = CompiledStateGraph[Any, Any, Any, Any]
 
 
 @runtime_checkable
-class Registry(Protocol):
+class Registry(Board, Protocol):
     """What `tercet.checkpoints` adds to a saver."""
 
     def options(self, run: str) -> dict[str, Any] | None: ...
@@ -152,6 +155,11 @@ class Workflow(Compiled):
             invocation.follows = follows
             if registry and not invocation.parent:
                 invocation.report = lambda phase, spent: registry.report(run, phase, spent)
+                kwargs = kwargs | {"control": kwargs.get("control") or RunControl()}
+                flights = stack.enter_context(watched(registry, run, kwargs["control"]))
+                config["callbacks"] = merge_configs({"callbacks": config.get("callbacks")}, {"callbacks": [flights]})[
+                    "callbacks"
+                ]
             if registry and title and not follows:
                 stored = {**graph.recipe.stored, "allow": invocation.allow}
                 registry.describe(run, title, {"graph": stored, "folder": str(Path.cwd())})

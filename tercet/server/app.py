@@ -5,10 +5,11 @@ import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from importlib import import_module
 from uuid import UUID
 
-from fastapi import FastAPI
 from langgraph_sdk import get_client
+from starlette.applications import Starlette
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tercet.checkpoints import Store, open_store
@@ -61,7 +62,7 @@ class _Threads:
 
 
 @asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(app: Starlette) -> AsyncIterator[None]:
     if _on_aegra():
         if not listed("TERCET_TOKENS"):
             raise TercetError("Set TERCET_TOKENS to the tokens that may use this server, separated by commas.")
@@ -77,6 +78,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     await asyncio.to_thread(store.close)
 
 
-app = FastAPI(lifespan=_lifespan)
+# Aegra takes only FastAPI's kind of app, and brings that library. `langgraph dev` does not.
+app = (import_module("fastapi").FastAPI if _on_aegra() else Starlette)(lifespan=_lifespan)
 app.add_middleware(_Threads)
 app.add_middleware(Guard)
