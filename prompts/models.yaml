@@ -9,3 +9,10 @@ tools: |
   To use one, reply with nothing but JSON: {{"tool": "its name", "arguments": {{...}}}}. Otherwise reply in plain text.
 tool_result: |
   The tool returned: {result}
+broken_call: |
+  The call was not run, because its arguments are not a valid JSON object: {text}
+  Make the call again with valid JSON.
+empty: |
+  Your reply was empty. Give your answer now.
+image_left_out: |
+  [An image is attached here, which this model cannot see.]

@@ -15,11 +15,12 @@ def _setting(kind: Any, text: str, metavar: str | None = None) -> Any:
 
 
 _SETTINGS = {
-    "model": _setting(str, "watsonx:ID, ollama:NAME, openai:NAME or hf:REPO. Default: TERCET_MODEL, or hf."),
+    "model": _setting(str, "hf:REPO, ollama:NAME, openai:NAME, watsonx:ID and more. Default: TERCET_MODEL, or hf."),
     "model_for": _setting(list[str], "Another model for one role or agent.", "NAME=MODEL"),
     "max_calls": _setting(int, "Stop, resumably, after this many model calls."),
     "max_tokens": _setting(int, "Stop, resumably, once this many tokens are used."),
     "profile": _setting(str, "small or capable: how much help prompts give. Default: by the model's size."),
+    "reasoning": _setting(str, "How hard a reasoning model thinks. Default: its own.", "off|low|medium|high"),
     "temperature": _setting(float, "Sampling temperature. Default: 0.2."),
     "seed": _setting(int, "Sampling seed."),
     "max_output_tokens": _setting(int, "The longest reply to one call. Longer ones are continued."),

@@ -1,59 +1,70 @@
 """A model as the layer sees it, and the cache that connects to each one once."""
 
 import os
-import ssl
+import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, ClassVar
-from urllib.parse import urlencode
 
-import httpx
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.callbacks import BaseCallbackManager
+from langchain_core.runnables import RunnableConfig
 
-from tercet.errors import InputError
-from tercet.models.faults import Rejected, with_retries
-from tercet.models.messages import Message, to_langchain
+from tercet.models import answer, http
+from tercet.models.answer import Answer, Listener
+from tercet.models.faults import Malformed, Overflow, Rejected, with_retries
+from tercet.models.limits import ASSUMED_WINDOW, Limits
+from tercet.models.messages import to_langchain
+from tercet.models.profile import Profile, profile_of
+from tercet.models.providers import OTHER, PROVIDERS
+from tercet.models.request import Request, response_format
+from tercet.models.runnables import ChatModel, binds_tools, models_in, with_tools
 from tercet.models.settings import number
 
-_call: ContextVar[str] = ContextVar("tercet_call", default="")
-ASSUMED_WINDOW = 32_768
-PROVIDERS = {"watsonx": "watsonx.Watsonx", "ollama": "ollama.Ollama", "openai": "openai.OpenAI", "hf": "hf.Embedded"}
+__all__ = ["ChatModel", "Endpoint", "connect"]
 
-
-@dataclass(frozen=True)
-class Request:
-    messages: Sequence[Message]
-    window: int
-    max_output_tokens: int
-    temperature: float
-    seed: int | None
-    schema: dict[str, Any] | None
-    tools: Sequence[dict[str, Any]]
+_REASONERS = re.compile(r"gpt-[5-9]|gpt-oss|\bo\d\b|\br1\b|qwen3(?!.*(?:instruct|coder))|qwq|think|reason|magistral")
+_PROFILE_KEYS = {"tools": "tool_calling", "temperature": "temperature", "images": "image_inputs"}
+_SHARED_VARIABLES = ("TERCET_TIMEOUT", "TERCET_CA_BUNDLE", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 
 class Endpoint:
-    """Any LangChain chat model, used as its owner configured it. Each provider is a subclass."""
+    """Any LangChain chat model, used as its owner configured it. Each provider is a subclass, made from its name."""
 
     parallel: ClassVar[int | None] = None  # calls at once, over all of the provider's models
     reports_finish: ClassVar[bool] = False  # if so, a reply with no finish reason broke off
+    variables: ClassVar[tuple[str, ...]] = ()  # those of the environment that a connection is made from
+    image_schemes: ClassVar[tuple[str, ...]] = ("data:", "https:", "http:")
 
-    def __init__(self, name: str, chat: BaseChatModel, window: int | None = None) -> None:
-        self.name = name
+    def __init__(self, name: str, chat: ChatModel, window: int | None = None) -> None:
+        self.name = name  # provider:model
         self.chat = chat
-        known = window or getattr(chat, "num_ctx", None) or (chat.profile or {}).get("max_input_tokens")
-        self.window = int(known or ASSUMED_WINDOW)
-        self.takes_schema = True
-        self.takes_tools = type(chat).bind_tools is not BaseChatModel.bind_tools
+        models = models_in(chat)
+        profiles: list[Mapping[str, Any]] = [getattr(model, "profile", None) or {} for model in models]
+        windows = [getattr(model, "num_ctx", None) for model in models]
+        windows += [profile.get("max_input_tokens") for profile in profiles]
+        window = window or min(filter(None, windows), default=None)
+        self.limits = Limits(
+            window=int(window or ASSUMED_WINDOW),
+            window_is_known=bool(window),
+            output=min(filter(None, (profile.get("max_output_tokens") for profile in profiles)), default=None),
+            reasons=profiles[0].get("reasoning_output", bool(_REASONERS.search(name.lower()))),
+            lacks={name for name, key in _PROFILE_KEYS.items() if any(each.get(key) is False for each in profiles)},
+        )
+        if not all(map(binds_tools, models)):
+            self.limits.lacks.add("tools")
+
+    @property
+    def profile(self) -> Profile:
+        model = models_in(self.chat)[0]
+        stated = [getattr(model, key, None) for key in ("model_name", "model", "model_id")]
+        names = [self.name, *(name for name in stated if isinstance(name, str))]
+        return profile_of(" ".join(names), self.limits.parameters)
 
     @staticmethod
-    def advice(name: str) -> dict[str, str]:
+    def advice(model: str) -> dict[str, str]:
         return {
             "key": "Check the model's key.",
             "model": "Check the model's name.",
@@ -61,88 +72,86 @@ class Endpoint:
             "tls": "For a private CA, set TERCET_CA_BUNDLE to its PEM file.",
         }
 
+    def model_for(self, request: Request) -> ChatModel:
+        return with_tools(self.chat, request.tools) if request.tools else self.chat
+
     def arguments(self, request: Request) -> dict[str, Any]:
         """The request's settings in the client's own words."""
-        if request.schema is None:
+        models = models_in(self.chat)
+        libraries = {type(model).__module__.partition(".")[0] for model in models}
+        if request.schema is None or len(libraries) > 1:
             return {}
         form = response_format(request.schema)
+        # Given `response_format` itself, OpenAI's client raises an error for a reply that was cut off.
+        body = {**(getattr(models[0], "extra_body", None) or {}), "response_format": form}
         by_library: dict[str, dict[str, Any]] = {
             "langchain_ollama": {"format": request.schema},
             "langchain_ibm": {"response_format": form},
-            "langchain_openai": {
-                "extra_body": {**(getattr(self.chat, "extra_body", None) or {}), "response_format": form}
-            },
+            "langchain_openai": {"extra_body": body},
         }
-        return by_library.get(type(self.chat).__module__.partition(".")[0], {})
+        return by_library.get(libraries.pop(), {})
 
-    def send(self, request: Request, config: RunnableConfig) -> BaseMessage:
-        """Make one model call, with retries. This is the only place in Tercet that does."""
-        chat: Runnable[Any, Any] = self.chat.bind_tools(request.tools) if request.tools else self.chat
-        messages = [to_langchain(message) for message in request.messages]
+    def send(self, request: Request, config: RunnableConfig, attempts: int | None = None) -> Answer:
+        """Make one model call, with retries and without what the model refuses. Nothing else in Tercet calls one."""
+        advice = self.advice(self.name.partition(":")[2])
+        while True:
+            lacked = self.limits.lacks
+            sent = self.limits.shape(request, self.image_schemes)
+            try:
+                return with_retries(partial(self._attempt, sent, config), self.name, advice, attempts)
+            except Overflow as overflow:
+                self.limits.learn_window(self.name, overflow)
+                raise
+            except Rejected as refusal:
+                if not self.limits.learn(self.name, sent, lacked, refusal):
+                    raise
 
-        def call() -> BaseMessage:
-            with _slots(type(self).__name__, self.parallel):
-                token = _call.set(urlencode({key: config["metadata"][key] for key in ("phase", "agent")}))
-                try:
-                    reply: BaseMessage = chat.invoke(messages, config, **self.arguments(request))
-                finally:
-                    _call.reset(token)
-                return reply
-
-        return with_retries(call, self.name, self.advice(self.name.partition(":")[2]))
-
-    def adapt(self, request: Request, refusal: Rejected) -> bool:
-        """Give up the feature that a refusal is probably about. False if there is none left."""
-        if request.tools:
-            self.takes_tools = False
-        elif request.schema:
-            self.takes_schema = False
-        return bool(request.tools or request.schema)
-
-
-def response_format(schema: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "json_schema", "json_schema": {"name": "decision", "schema": schema, "strict": True}}
-
-
-def name_the_call(request: Any) -> None:
-    """A request hook that tells a proxy's or a server's log which phase and agent a request is for."""
-    if call := _call.get():
-        request.headers["X-Tercet-Call"] = call
-
-
-def timeout() -> httpx.Timeout:
-    return httpx.Timeout(seconds := number("TERCET_TIMEOUT", 600), connect=min(seconds, 10))
-
-
-def trust() -> ssl.SSLContext:
-    """The system's certificate authorities, and the user's private one."""
-    context = httpx.create_ssl_context()
-    if bundle := os.environ.get("TERCET_CA_BUNDLE"):
-        try:
-            context.load_verify_locations(bundle)
-        except OSError as error:
-            raise InputError(f"TERCET_CA_BUNDLE: cannot load {bundle}: {error}.") from None
-    return context
+    def _attempt(self, request: Request, config: RunnableConfig) -> Answer:
+        listener = Listener(request)
+        callbacks = config.get("callbacks")
+        if isinstance(callbacks, BaseCallbackManager) and callbacks.handlers:
+            config = {**config, "callbacks": listener.ahead_of(callbacks)}
+        model, arguments = self.model_for(request), self.arguments(request)
+        messages = list(map(to_langchain, request.messages))
+        with _slots(type(self).__name__, self.parallel), http.calling_for(request.phase, request.agent):
+            try:
+                reply = model.invoke(messages, config, **arguments)
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
+                if "other" not in self.advice(""):
+                    raise
+                raise Malformed(f"{type(error).__name__}: {error}") from error  # how a client meets an empty 200
+        given = answer.read(reply, listener)
+        given.finish = given.finish or ("broken" if self.reports_finish else "stop")
+        given.constrained = bool(request.schema and self.reports_finish)
+        return given
 
 
 _connected: dict[tuple[object, ...], Endpoint] = {}
 _connecting = threading.Lock()
 
 
-def connect(spec: str) -> Endpoint:
-    """The endpoint for `provider:name`. Its library is imported here, on first use."""
-    provider, _, name = spec.partition(":")
-    module, _, kind = PROVIDERS[provider].partition(".")
+def connect(spec: str, attempts: int | None = None) -> Endpoint:
+    """The endpoint for `provider:model`. Its library is imported here, on first use."""
+    provider, _, model = spec.partition(":")
+    module, _, kind = PROVIDERS.get(provider, OTHER).endpoint.partition(".")
     with _connecting:
-        endpoint = getattr(import_module(f"tercet.models.{module}"), kind)
-        key = (spec, *map(os.environ.get, (*endpoint.variables, "TERCET_TIMEOUT", "TERCET_CA_BUNDLE")))
+        endpoint = getattr(import_module(f"tercet.models.providers.{module}"), kind)
+        key = (spec, *map(os.environ.get, (*endpoint.variables, *_SHARED_VARIABLES)))
         if key not in _connected:
-            _connected[key] = with_retries(lambda: endpoint(name), spec, endpoint.advice(name))
+            _connected[key] = with_retries(partial(endpoint, spec), spec, endpoint.advice(model), attempts)
         return _connected[key]
 
 
-@cache
+_making_slots = threading.Lock()
+
+
 def _slots(provider: str, default: int | None) -> AbstractContextManager[object]:
     if default is None:
         return nullcontext()
-    return threading.BoundedSemaphore(max(int(number("TERCET_PARALLEL", default)), 1))
+    with _making_slots:  # `cache` alone lets two first calls each make a semaphore
+        return _semaphore(provider, max(int(number("TERCET_PARALLEL", default)), 1))
+
+
+@cache
+def _semaphore(provider: str, slots: int) -> threading.BoundedSemaphore:
+    return threading.BoundedSemaphore(slots)

@@ -1,29 +1,50 @@
 """The one retry layer, and what each provider's failures mean."""
 
+import json
+import logging
+import os
 import random
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import httpx
 
-from tercet.errors import TercetError
+from tercet.errors import TercetError, redact
 from tercet.models.settings import number
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
-MAX_WAIT = 120
+ATTEMPTS = 4
+RATE_LIMITED_ATTEMPTS = 9  # their waits add up to two minutes, and most limits are for one
+MAX_WAIT = 300
 _OVERFLOW = re.compile(
-    r"context[ _](?:length|size|window)|maximum (?:context|sequence)|too many tokens|prompt is too long"
-    r"|number of input tokens",
+    r"context[ _](?:length|size|window|limit)|maximum (?:context|sequence)|too many tokens|(?:prompt|input) is too long"
+    r"|number of input tokens|input token count.{0,40} exceeds",
     re.IGNORECASE,
 )
+_TOO_LARGE = re.compile(r"request (?:entity )?too large|request_too_large", re.IGNORECASE)
+_SPENT = re.compile(r"quota_reached|insufficient_quota|credit balance is too low")
+_STATED_WAIT = re.compile(r"(?:retryDelay|retry_delay|(?:try again|retry) (?:in|after))\W+((?:[\d.]+ ?(?:ms|[hms]))+)")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+# LangChain's integrations raise these, whatever their provider's own errors look like.
+_STANDARD_STATUS = {
+    "ModelAuthenticationError": 401,
+    "ModelPermissionDeniedError": 403,
+    "ModelNotFoundError": 404,
+    "ModelRateLimitError": 429,
+    "ModelInvalidRequestError": 400,
+    "ModelAPIError": 500,
+}
 
 
 class ModelError(TercetError):
-    pass
+    def __init__(self, message: str, said: str | None = None) -> None:
+        super().__init__(message)
+        self.said = redact(said or message)  # the server's own words
 
 
 class Overflow(ModelError):
@@ -35,7 +56,27 @@ class EmptyReply(ModelError):
 
 
 class Rejected(ModelError):
-    """The server refused the form of the request, perhaps for its schema or its tools."""
+    """The server refused the form of the request, perhaps for a feature that the call can do without."""
+
+
+class Malformed(Exception):
+    """A server answered with success, and with something other than a reply."""
+
+
+class _Fault(NamedTuple):
+    """What can be read from any client's error."""
+
+    kinds: str  # the names of the classes of the error and of its causes
+    status: int  # 0 if there was no answer
+    text: str
+    headers: Mapping[str, str]
+
+
+class _Diagnosis(NamedTuple):
+    cause: str
+    fix: str  # a sentence, or a key of the provider's advice
+    passing: bool = False
+    kind: type[ModelError] = ModelError
 
 
 def raise_for_status(response: httpx.Response) -> None:
@@ -45,9 +86,14 @@ def raise_for_status(response: httpx.Response) -> None:
         response.raise_for_status()
 
 
-def with_retries(action: Callable[[], T], model: str, advice: dict[str, str]) -> T:
-    """Run `action`, retrying passing faults. `advice` says what to do about `key`, `model`, `connection` and `tls`."""
-    attempts = int(number("TERCET_ATTEMPTS", 4))
+def with_retries(action: Callable[[], T], model: str, advice: Mapping[str, str], attempts: int | None = None) -> T:
+    """Run `action`, retrying passing faults.
+
+    `advice` says what to do about `key`, `model`, `connection` and `tls`. An error that is none of these is raised as
+    it is, unless there is advice for `other`.
+    """
+    if attempts is None and os.environ.get("TERCET_ATTEMPTS"):
+        attempts = int(number("TERCET_ATTEMPTS", ATTEMPTS))
     attempt = 0
     while True:
         attempt += 1
@@ -56,53 +102,75 @@ def with_retries(action: Callable[[], T], model: str, advice: dict[str, str]) ->
         except TercetError:
             raise
         except Exception as error:
-            failure, wait = _diagnose(error, model, advice)
-            if failure is None:
+            fault = _read(error)
+            diagnosis = _diagnose(fault)
+            if diagnosis.fix == "other" and "other" not in advice:
                 raise
-            if wait is None or wait > MAX_WAIT or attempt >= attempts:
-                raise failure from None
-            time.sleep(max(wait, 0.5 * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)))
+        said = _message_in(fault.text)
+        detail = " ".join(redact(said).split())[:600].rstrip(".")
+        wait = _stated_wait(fault)
+        allowed = attempts or (RATE_LIMITED_ATTEMPTS if fault.status == 429 else ATTEMPTS)
+        if not diagnosis.passing or attempt >= allowed or wait > MAX_WAIT:
+            fix = advice.get(diagnosis.fix, diagnosis.fix)
+            raise diagnosis.kind(f"{model}: {diagnosis.cause} ({detail}). {fix}".strip(), said)
+        wait = max(wait, 0.5 * 2 ** (attempt - 1) * random.uniform(0.75, 1.25))
+        level = logging.WARNING if wait > 5 else logging.INFO
+        log.log(level, "%s: %s (%.200s). Trying again in %.1f s.", model, diagnosis.cause, detail, wait)
+        time.sleep(wait)
 
 
-def _diagnose(error: Exception, model: str, advice: dict[str, str]) -> tuple[ModelError | None, float | None]:
-    """The error to report, and the least wait before another attempt; None for the wait if that would be futile."""
+def _diagnose(fault: _Fault) -> _Diagnosis:
+    kinds, status, text, _ = fault
+    recover = "Resume when it has recovered."
+    if "SSLCertVerificationError" in kinds:
+        return _Diagnosis("the server's certificate is not trusted, so nothing was sent", "tls")
+    if status == 402 or _SPENT.search(text):
+        return _Diagnosis("the quota is spent", "Raise the plan's quota, or resume with another --model.")
+    too_long = "ContextOverflowError" in kinds or (status != 429 and _OVERFLOW.search(text))
+    if too_long or status == 413 or _TOO_LARGE.search(text):
+        return _Diagnosis("the prompt does not fit the model's window", "Set --context-window.", kind=Overflow)
+    if status in (401, 403) or "CredentialsError" in kinds or "resolve authentication" in text:
+        return _Diagnosis("the key was refused", "key")
+    if status == 404:
+        return _Diagnosis("the model was not found", "model")
+    # llama.cpp and others answer 500 where a chat template or a start-up flag rules the request out.
+    if status == 500 and re.search(r"not supported|does not support|requires? --|must alternate", text):
+        return _Diagnosis("the request was refused with 500", "", kind=Rejected)
+    if status in (408, 409, 425, 429) or status >= 500:
+        return _Diagnosis(f"the server answered {status}", recover, passing=True)
+    if status >= 400:
+        return _Diagnosis(f"the request was refused with {status}", "", kind=Rejected)
+    if "TooLarge" in kinds:
+        return _Diagnosis("the server's reply has no end", recover)
+    if "Timeout" in kinds and "ConnectTimeout" not in kinds:
+        return _Diagnosis("the server did not answer in time", "TERCET_TIMEOUT sets the seconds to wait.", passing=True)
+    if re.search(r"Malformed|RemoteProtocolError|DecodingError|JSONDecodeError|IncompleteStreamError", kinds):
+        return _Diagnosis("the server's reply broke off or was malformed", recover, passing=True)
+    if re.search(r"TransportError|ConnectionError", kinds):
+        return _Diagnosis("cannot reach the server", "connection", passing=True)
+    if re.search(r"ResponseError|APIError", kinds) or "Error event occurred" in text:
+        return _Diagnosis("the server reported an error within its reply", recover, passing=True)
+    return _Diagnosis("the client failed", "other")
+
+
+def _read(error: Exception) -> _Fault:
     chain = list(_causes(error))
     kinds = " ".join(kind.__name__ for cause in chain for kind in type(cause).__mro__)
-    response: Any = next((r for cause in chain if hasattr(r := getattr(cause, "response", None), "status_code")), None)
-    status, detail = 0, str(error)
-    if response is not None:
-        status = response.status_code
-        with suppress(RuntimeError):  # a streamed body that was not read
-            detail = response.text
-    detail = " ".join(detail.split())[:600]
-
-    def failed(cause: str, fix: str, kind: type[ModelError] = ModelError) -> ModelError:
-        return kind(f"{model}: {cause} ({detail.rstrip('.')}). {advice.get(fix, fix)}".strip())
-
-    if "SSLCertVerificationError" in kinds:
-        detail = str(chain[-1])
-        return failed("the server's certificate is not trusted, so nothing was sent", "tls"), None
-    if re.search(r"quota_reached|insufficient_quota", detail) or status == 402:
-        return failed("the quota is spent", "Raise the plan's quota, or resume with another --model."), None
-    if status != 429 and _OVERFLOW.search(detail):
-        return failed("the prompt does not fit the model's window", "Set --context-window.", Overflow), None
-    if status in (401, 403) or "InvalidCredentialsError" in kinds:
-        return failed("the key was refused", "key"), None
-    if status == 404:
-        return failed("the model was not found", "model"), None
-    if status in (408, 409, 425, 429) or status >= 500:
-        wait = _retry_after(response.headers.get("retry-after", ""))
-        return failed(f"the server kept answering {status}", "Resume when it has recovered."), wait
-    if status:
-        return failed(f"the request was refused with {status}", "", Rejected), None
-    if "Timeout" in kinds and "ConnectTimeout" not in kinds:
-        return failed("the server did not answer in time", "TERCET_TIMEOUT sets the seconds to wait."), 0
-    if re.search(r"TransportError|ConnectionError", kinds):
-        detail = str(chain[-1])
-        return failed("cannot reach the server", "connection"), 0
-    if re.search(r"ResponseError|APIError|JSONDecodeError", kinds):
-        return failed("the server's reply broke off or was malformed", "Resume when it has recovered."), 0
-    return (failed("the client failed", "other") if "other" in advice else None), None
+    for cause in chain:
+        response: Any = getattr(cause, "response", None)
+        if isinstance(getattr(response, "status_code", None), int):
+            text = str(error)
+            with suppress(RuntimeError):  # a streamed body that was not read
+                text = response.text or text
+            return _Fault(kinds, response.status_code, text, response.headers)
+        if isinstance(response, dict) and "ResponseMetadata" in response:  # botocore's
+            facts = response["ResponseMetadata"]
+            return _Fault(kinds, facts.get("HTTPStatusCode", 0), str(error), facts.get("HTTPHeaders", {}))
+    codes = [getattr(cause, name, None) for cause in chain for name in ("status_code", "code")]
+    codes += [status for kind, status in _STANDARD_STATUS.items() if kind in kinds]
+    status = next((code for code in codes if isinstance(code, int) and 400 <= code < 600), 0)
+    at_root = re.search("TransportError|ConnectionError", kinds)
+    return _Fault(kinds, status, str(chain[-1] if at_root else error) or str(error), {})
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -111,9 +179,25 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _retry_after(header: str) -> float:
+def _message_in(body: str) -> str:
+    """An error's message and the parameter that it blames. Its `type` is left out: that says "invalid" for all."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        data = json.loads(body)
+        error = data.get("error", data)
+        if isinstance(error, str):
+            return error
+        blamed = [f"{key}: {error[key]}" for key in ("param", "n_ctx") if error.get(key)]
+        return ", ".join([error["message"], *blamed])
+    return body
+
+
+def _stated_wait(fault: _Fault) -> float:
     with suppress(ValueError):
-        return float(header)
+        return float(fault.headers.get("retry-after-ms", "")) / 1000
     with suppress(ValueError):
-        return parsedate_to_datetime(header).timestamp() - time.time()
-    return 0
+        return float(fault.headers.get("retry-after", ""))
+    with suppress(ValueError):
+        return parsedate_to_datetime(fault.headers.get("retry-after", "")).timestamp() - time.time()
+    stated = _STATED_WAIT.search(fault.text)
+    parts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[hms])", stated[1] if stated else "")
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in parts)

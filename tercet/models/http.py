@@ -4,7 +4,10 @@ import os
 import ssl
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
+from urllib.parse import urlencode
 
 import httpx
 import truststore
@@ -16,6 +19,7 @@ MAX_BYTES = 64 * 2**20
 SILENT_SECONDS = 600
 TOTAL_SECONDS = 3600  # a slow local model streams a long reply for more than ten minutes
 _NEVER_PROXIED = ("all://localhost", "all://127.0.0.1", "all://0.0.0.0", "all://[::1]")
+_call: ContextVar[str] = ContextVar("tercet_call", default="")
 
 
 class TooLarge(httpx.HTTPError):
@@ -27,23 +31,29 @@ def client(*, seconds: float | None = None, max_bytes: int = MAX_BYTES, **argume
     return httpx.Client(**options(seconds=seconds, max_bytes=max_bytes, **arguments))
 
 
-def options(*, seconds: float | None = None, max_bytes: int = MAX_BYTES, **arguments: Any) -> dict[str, Any]:
-    """The arguments of `client`, for a library that makes the httpx client itself."""
+def options(
+    *, seconds: float | None = None, max_bytes: int = MAX_BYTES, library: Any = httpx, **arguments: Any
+) -> dict[str, Any]:
+    """The arguments of `client`, for a package that makes the client itself, perhaps with a fork of httpx."""
     silent = seconds or silent_seconds()
     total = seconds or number("TERCET_TIMEOUT", TOTAL_SECONDS)
+    stream = type("Bounded", (_Bounded, library.SyncByteStream), {})
 
     def start(request: httpx.Request) -> None:
         request.extensions.setdefault("deadline", time.monotonic() + total)  # a redirect keeps it
+        if _call.get():
+            request.headers["X-Tercet-Call"] = _call.get()
 
     def bound(response: httpx.Response) -> None:
-        response.stream = _Bounded(response, max_bytes)
-        response.headers.pop("content-encoding", None)  # _Bounded has undone it
+        body = library.Response(200, headers=response.headers, stream=response.stream, request=response.request)
+        response.stream = stream(body, max_bytes)
+        response.headers.pop("content-encoding", None)  # `body` undoes it
 
     hooks = arguments.pop("event_hooks", {})
     return {
         "verify": trust(),
-        "timeout": httpx.Timeout(silent, connect=min(silent, 10)),
-        "limits": httpx.Limits(max_connections=None),
+        "timeout": library.Timeout(silent, connect=min(silent, 10)),
+        "limits": library.Limits(max_connections=None),
         "mounts": dict.fromkeys(_NEVER_PROXIED),
         "event_hooks": {
             "request": [start, *hooks.get("request", [])],
@@ -51,6 +61,16 @@ def options(*, seconds: float | None = None, max_bytes: int = MAX_BYTES, **argum
         },
         **arguments,
     }
+
+
+@contextmanager
+def calling_for(phase: str, agent: str) -> Iterator[None]:
+    """Within it, requests tell a proxy's or a server's log which phase and agent they are for."""
+    token = _call.set(urlencode({"phase": phase, "agent": agent}))
+    try:
+        yield
+    finally:
+        _call.reset(token)
 
 
 def silent_seconds() -> float:
@@ -69,12 +89,11 @@ def trust() -> ssl.SSLContext:
     return context
 
 
-class _Bounded(httpx.SyncByteStream):
+class _Bounded:
     """A reply's body, decompressed so that its true size counts. httpx's own time-out starts anew with each byte."""
 
-    def __init__(self, response: httpx.Response, max_bytes: int) -> None:
-        self.request = response.request
-        self.body = httpx.Response(200, headers=response.headers, stream=response.stream, request=self.request)
+    def __init__(self, body: httpx.Response, max_bytes: int) -> None:
+        self.body = body
         self.max_bytes = max_bytes
 
     def __iter__(self) -> Iterator[bytes]:
@@ -83,8 +102,8 @@ class _Bounded(httpx.SyncByteStream):
             received += len(piece)
             if received > self.max_bytes:
                 raise TooLarge(f"the reply is larger than {self.max_bytes:,} bytes")
-            if time.monotonic() > self.request.extensions["deadline"]:
-                raise httpx.ReadTimeout("the reply did not end in time", request=self.request)
+            if time.monotonic() > self.body.request.extensions["deadline"]:
+                raise httpx.ReadTimeout("the reply did not end in time", request=self.body.request)
             yield piece
 
     def close(self) -> None:

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from typing_extensions import TypedDict
 
 FRAMING = 6  # tokens that a chat template spends on each message
 IMAGE_TOKENS = 1000  # providers charge from about 100 to 1,600

@@ -1,35 +1,95 @@
-"""Tool calls as plain text, for models whose server or template has none."""
+"""Tool calls as plain text: for models whose server has none, and for templates that write them as JSON."""
 
 import json
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from tercet.models.messages import Message
-from tercet.models.replies import find_json
+from tercet.models.messages import Message, ToolCall
+from tercet.models.replies import json_values
 from tercet.prompts import prompt
+
+_TAGGED = re.compile(r"<tool_call>((?:(?!</?tool_call>).)*)(?:</tool_call>)?", re.DOTALL)
+_NAMED = re.compile(r"""["'](?:tool|name)["']\s*:\s*["']([^"'\n]{1,100})["']""")
+_OPENING = re.compile(r"""\s*(?:```\w*\s*)?\[?\s*\{\s*["'](?:tool|name)["']""")
+_ARGUMENT_KEYS = ("arguments", "parameters", "args")
+
+
+class Written(NamedTuple):
+    calls: list[ToolCall]
+    broken: list[ToolCall]
 
 
 def describe(messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> list[Message]:
     """The same conversation, with the tools in its system message and their calls written out."""
-    listed = "\n".join(json.dumps(tool["function"], ensure_ascii=False) for tool in tools)
-    plain = []
-    for role, content, tool_call, _ in messages:
-        if role == "system":
-            content = f"{content}\n\n{prompt('models.tools', tools=listed)}"
-        elif role == "tool":
-            role, content = "user", prompt("models.tool_result", result=content)
-        elif tool_call:
-            call = json.loads(tool_call)
-            content = json.dumps({"tool": call["name"], "arguments": call["args"]}, ensure_ascii=False)
-        plain.append(Message(role, content))
-    return plain
+    plain: list[Message] = []
+    for message in messages:
+        if message.role == "tool":
+            message = Message("user", prompt("models.tool_result", result=message.content))
+        elif message.tool_call:
+            calls = [{"tool": call["name"], "arguments": call["args"]} for call in message.calls]
+            lines = [message.content, *(json.dumps(call, ensure_ascii=False) for call in calls)]
+            message = Message("assistant", "\n".join(filter(None, lines)))
+        if plain and plain[-1].role == message.role == "user":  # some templates insist that the roles alternate
+            earlier = plain.pop()
+            message = Message("user", f"{earlier.content}\n\n{message.content}", "", earlier.images + message.images)
+        plain.append(message)
+    if not tools:
+        return plain
+    listed = prompt("models.tools", tools="\n".join(json.dumps(tool["function"], ensure_ascii=False) for tool in tools))
+    if plain[0].role == "system":
+        return [Message("system", f"{plain[0].content}\n\n{listed}"), *plain[1:]]
+    return [Message("system", listed), *plain]
 
 
-def read(reply: str, tools: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The call that a reply writes as JSON, if it names one of the tools."""
-    data = find_json(reply) if tools else None
-    if isinstance(data, dict):
-        name, arguments = data.get("tool", data.get("name")), data.get("arguments", data.get("parameters"))
-        if isinstance(arguments, dict) and name in [tool["function"]["name"] for tool in tools]:
-            return [{"name": name, "args": arguments}]
-    return []
+def read(reply: str, tools: Sequence[dict[str, Any]]) -> Written:
+    """The calls that a reply writes as JSON. Outside <tool_call> tags, only those that name one of the tools count."""
+    written = Written([], [])
+    if not tools:
+        return written
+    names = [tool["function"]["name"] for tool in tools]
+    for tagged in _TAGGED.finditer(reply):
+        calls = list(_calls(tagged[1]))
+        written.calls.extend(calls)
+        if not calls and "{" in tagged[1]:
+            written.broken.append(broken_call(_name_in(tagged[1]), tagged[1]))
+    if not (written.calls or written.broken):
+        written.calls.extend(call for call in _calls(reply) if call["name"] in names)
+    if not (written.calls or written.broken) and _OPENING.match(reply) and _name_in(reply) in names:
+        written.broken.append(broken_call(_name_in(reply), reply))
+    return written
+
+
+def broken_call(name: str | None, text: str | None) -> ToolCall:
+    error = prompt("models.broken_call", text=(text or "").strip()[:300])
+    return {"name": name or "unknown", "args": {}, "error": error}
+
+
+def _calls(text: str) -> Iterator[ToolCall]:
+    for value in json_values(text):
+        for each in value if isinstance(value, list) else [value]:
+            call = _as_call(each)
+            if call:
+                yield call
+
+
+def _as_call(value: Any) -> ToolCall | None:
+    if isinstance(value, dict) and isinstance(value.get("function"), dict):
+        value = value["function"]
+    if not isinstance(value, dict):
+        return None
+    name = value.get("tool", value.get("name"))
+    keys = [key for key in _ARGUMENT_KEYS if key in value]
+    arguments = value[keys[0]] if keys else None
+    if isinstance(arguments, str):  # as OpenAI's protocol has them
+        arguments = next(json_values(arguments), None)
+    if len(value) == 1:  # a tool that takes no arguments
+        arguments = {}
+    if isinstance(name, str) and isinstance(arguments, dict) and "description" not in value:
+        return {"name": name, "args": arguments}
+    return None
+
+
+def _name_in(text: str) -> str | None:
+    found = _NAMED.search(text)
+    return found[1] if found else None

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tercet.errors import BadReply
@@ -12,6 +11,7 @@ _FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})", re.MULTILINE)
 _THOUGHT_MARK = re.compile(
     r"(?P<fence>^ {0,3}(?:```|~~~))|(?P<open><think(?:ing)?>)|(?P<close></think(?:ing)?>)", re.IGNORECASE | re.MULTILINE
 )
+_JSON_START = re.compile(r"[{\[]")
 _NEGATION = re.compile(
     r"(?:\b(?:not|but|except|besides|never|no|than|instead of)|n't)(?:\s+(?:be|the|pick|choose))*\W*$"
     r"|(?:不是|除了|不要)\W*$"
@@ -85,10 +85,24 @@ def _repeats(text: str, least: int) -> bool:
 
 def find_json(text: str) -> Any:
     """The first JSON object or array in `text`, or None."""
-    for start in list(re.finditer(r"[{\[]", text))[:50]:
-        with suppress(ValueError, RecursionError):
-            return json.JSONDecoder(strict=False).raw_decode(text, start.start())[0]
-    return None
+    return next(json_values(text), None)
+
+
+def json_values(text: str) -> Iterator[Any]:
+    """The JSON objects and arrays that stand in `text`, in order."""
+    decoder = json.JSONDecoder(strict=False)
+    place = failures = 0
+    # Each false start may read to the end of the text, so their number is bounded.
+    while failures < 50:
+        start = _JSON_START.search(text, place)
+        if not start:
+            return
+        try:
+            value, place = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            place, failures = start.end(), failures + 1
+        else:
+            yield value
 
 
 def choice_schema(key: str, options: Sequence[str]) -> dict[str, Any]:
@@ -110,7 +124,8 @@ def read_choice(reply: str, options: Sequence[str]) -> str:
     text, named = _plain(" ".join(values) or reply), set()
     for option in sorted(options, key=len, reverse=True):  # "Senior Writer" uses up its "Writer"
         pattern = rf"(?<![a-z0-9]){re.escape(_plain(option))}(?![a-z0-9+#])"
-        if any(not _NEGATION.search(text[: found.start()]) for found in re.finditer(pattern, text)):
+        places = [found.start() for found in re.finditer(pattern, text)]
+        if any(not _NEGATION.search(text, max(place - 80, 0), place) for place in places):
             named.add(option)
         text = re.sub(pattern, "\0", text)
     if len(named) != 1:

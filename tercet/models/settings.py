@@ -4,16 +4,12 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, NonNegativeFloat
 
 from tercet.errors import InputError, spelled, validated
+from tercet.models import compat
+from tercet.models.providers import ALIASES, OTHER, PROVIDERS
 
-DEFAULT_NAMES = {
-    "watsonx": "meta-llama/llama-4-maverick-17b-128e-instruct-fp8",
-    "ollama": "llama3.1:8b",
-    "openai": "",
-    "hf": "ibm-granite/granite-3.2-2b-instruct",
-}
 OBJECT = "python:"  # stands in stored settings for a LangChain model that a program passed in
 
 
@@ -22,13 +18,10 @@ def full_name(spec: str) -> str:
     if spec.startswith(OBJECT):
         return spec
     provider, _, name = (part.strip() for part in spec.partition(":"))
-    try:
-        provider = spelled(provider, DEFAULT_NAMES, "provider")
-    except InputError as error:
-        raise InputError(f"{error} A model is written provider:name, such as ollama:llama3.1:8b.") from None
-    name = name or DEFAULT_NAMES[provider]
+    provider = _known_provider(provider.lower())
+    name = name or PROVIDERS.get(provider, OTHER).default
     if not name:
-        raise InputError("openai has no default model. Name one, as in openai:NAME.")
+        raise InputError(f"{provider} has no default model. Name one, as in {provider}:NAME.")
     if provider == "hf" and (folder := Path(name).expanduser()).is_dir():
         name = str(folder.resolve())
     elif provider == "hf" and name.startswith(("/", ".", "~")):
@@ -36,15 +29,35 @@ def full_name(spec: str) -> str:
     return f"{provider}:{name}"
 
 
+def _known_provider(provider: str) -> str:
+    if provider in PROVIDERS:  # which spares importing LangChain's list
+        return provider
+    try:
+        provider = spelled(provider, [*PROVIDERS, *compat.langchain_providers()], "provider")
+    except InputError as error:
+        raise InputError(f"{error} A model is written provider:name, such as ollama:llama3.1:8b.") from None
+    return ALIASES.get(provider, provider)
+
+
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Reasoning = Literal["off", "low", "medium", "high"]
 ModelName = Annotated[str, AfterValidator(full_name)]
 
 
 class Settings(BaseModel):
     """The model and the budgets. What is left empty keeps the run's present value, or the default."""
 
-    model: ModelName | None = Field(None, description="watsonx:ID, ollama:NAME, openai:NAME or hf:REPO.")
+    model: ModelName | None = Field(None, description="provider:name, such as ollama:llama3.1:8b or hf:REPO.")
     models: dict[str, ModelName] | None = Field(None, description="Another model for a role or an agent, by name.")
-    profile: Literal["small", "capable"] | None = Field(None, description="What the model needs; by its size if empty.")
+    reasoning: Annotated[Reasoning | None, BeforeValidator(_lower_case)] = Field(
+        None, description="How hard a reasoning model thinks; its own default if empty."
+    )
+    profile: Annotated[Literal["small", "capable"] | None, BeforeValidator(_lower_case)] = Field(
+        None, description="What the model needs; by its size if empty."
+    )
     temperature: float | None = Field(None, ge=0, le=2, description="Sampling temperature; 0.2 by default.")
     seed: int | None = Field(None, description="Sampling seed.")
     max_output_tokens: int | None = Field(None, ge=1, description="The longest reply to one call.")

@@ -2,16 +2,12 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from tercet.models.messages import ToolCall
 from tercet.models.usage import Usage
 
 # Raised by every release that changes a prompt or a workflow's state.
 FORMAT = 2
 CHANNEL = "__tercet_call__"  # the name that records are saved under
-
-
-class ToolRequest(TypedDict):
-    name: str
-    args: dict[str, Any]
 
 
 class Call(TypedDict):
@@ -34,8 +30,8 @@ class Call(TypedDict):
     about: NotRequired[str]  # the step, message or candidate that it was for
     estimated: NotRequired[bool]  # the provider counted no tokens
     reasoning_tokens: NotRequired[int]
-    tool_calls: NotRequired[list[ToolRequest]]
-    broken_calls: NotRequired[list[dict[str, str]]]  # tool calls that could not be read
+    tool_calls: NotRequired[list[ToolCall]]
+    broken_calls: NotRequired[list[ToolCall]]  # tool calls that could not be read
     cost: NotRequired[float]
     checkpoint: NotRequired[str]  # where it is stored; added when it is read back
     namespace: NotRequired[str]

@@ -1,0 +1,52 @@
+"""The embedded model's tokens a CPU-second, on one thread, for one caller and for several at once.
+
+Arguments: the model, and the numbers of callers. With PYTHONPATH set to another checkout, it measures that one.
+"""
+
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+
+from tercet.models.endpoint import Request, connect
+from tercet.models.messages import Message
+
+TOPICS = ["rivers", "bread", "chess", "glass", "bees", "clocks", "tides", "paper"]
+CONFIG = {"metadata": {"phase": "benchmark", "agent": "Writer"}}
+
+
+def ask(endpoint, text, tokens):
+    endpoint.send(Request([Message("user", text)], 8192, tokens, 0, None, None, ()), CONFIG)
+
+
+def seconds(action, *arguments):
+    started = time.process_time()
+    action(*arguments)
+    return time.process_time() - started
+
+
+def essays(endpoint, callers, tokens):
+    texts = [f"Write essay {n} of {callers}, of 1,000 words, on {TOPICS[n % 8]}." for n in range(callers)]
+    with ThreadPoolExecutor(callers) as pool:
+        list(pool.map(lambda text: ask(endpoint, text, tokens), texts))
+
+
+def questions(endpoint, count):
+    """Questions about one document, all at once."""
+    document = " ".join(f"Shelf {n} of row {count} holds {n * 37 % 101} jars." for n in range(80))
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(lambda n: ask(endpoint, f"{document}\n\nHow many jars does shelf {n} hold?", 1), range(count)))
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    model, *counts = sys.argv[1:]
+    print(f"loading: {seconds(connect, model):.1f} s", flush=True)
+    endpoint = connect(model)
+    ask(endpoint, "Hello.", 2)
+    for callers in map(int, counts):
+        # The prompts are read within this time. No essay ends before its limit.
+        print(f"{callers} callers: {callers * 96 / seconds(essays, endpoint, callers, 96):.1f} tokens/s", flush=True)
+    for count in 1, 8:
+        print(f"{count} questions on a document: {seconds(questions, endpoint, count):.1f} s", flush=True)

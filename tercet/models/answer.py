@@ -1,0 +1,130 @@
+"""What came back from one call, in the same form for every provider."""
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+
+from tercet.models.messages import ToolCall, size, tokens
+from tercet.models.plain_tools import broken_call
+from tercet.models.request import Request
+from tercet.models.usage import Counts
+
+UNFINISHED = {"length", "max_tokens", "model_length", "time_limit", "token_limit", "model_context_window_exceeded"}
+BROKEN = {"broken", "error", "cancelled", "malformed_function_call"}
+REFUSED = {"refusal", "content_filter", "content_filtered", "safety", "prohibited_content", "guardrail_intervened"}
+PROMPT_CUT = "prompt_cut"  # the server answered after dropping part of the prompt
+_FINISH_KEYS = ("finish_reason", "done_reason", "stop_reason", "stopReason")
+
+
+@dataclass
+class Answer:
+    sent: Request
+    text: str
+    finish: str  # in lower case; empty if the provider gave no reason
+    counts: Counts
+    estimated: bool
+    tool_calls: list[ToolCall]
+    broken_calls: list[ToolCall]
+    constrained: bool = False  # the server was asked to hold it to the schema
+
+
+class Listener(BaseCallbackHandler):
+    """Names a call's chunks before any stream shows them, and keeps its tool calls as they were written."""
+
+    run_inline = True
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.arguments: defaultdict[int, str] = defaultdict(str)
+        self.ids: dict[str, int] = {}
+
+    def ahead_of(self, callbacks: BaseCallbackManager) -> BaseCallbackManager:
+        callbacks = callbacks.copy()
+        callbacks.handlers = [self, *callbacks.handlers]
+        callbacks.inheritable_handlers = [self, *callbacks.inheritable_handlers]
+        return callbacks
+
+    def on_chat_model_start(self, *arguments: Any, **keywords: Any) -> None:
+        self.arguments.clear()  # a fallback starts afresh
+
+    def on_llm_new_token(self, token: Any, *, chunk: Any = None, **keywords: Any) -> None:
+        if not isinstance(chunk, ChatGeneration):
+            return
+        self._name(chunk.message)
+        for part in getattr(chunk.message, "tool_call_chunks", ()):
+            if part["index"] is not None:
+                self.arguments[part["index"]] += part["args"] or ""
+                if part["id"]:
+                    self.ids[part["id"]] = part["index"]
+
+    def on_llm_end(self, response: LLMResult, **keywords: Any) -> None:
+        for generation in response.generations[0]:
+            if isinstance(generation, ChatGeneration):
+                self._name(generation.message)
+
+    def torn(self, call_id: str | None) -> str:
+        """A streamed call's arguments, if they are not JSON. LangChain would guess at their missing end."""
+        written = self.arguments[self.ids[call_id]] if call_id in self.ids else ""
+        try:
+            json.loads(written or "{}", strict=False)
+        except ValueError:
+            return written
+        return ""
+
+    def _name(self, message: BaseMessage) -> None:
+        if self.request.message_id:
+            message.id, message.name = self.request.message_id, self.request.agent
+
+
+def read(reply: BaseMessage | str, listener: Listener) -> Answer:
+    if not isinstance(reply, AIMessage):  # a runnable may end in a parser
+        reply = AIMessage(reply if isinstance(reply, str) else reply.content)
+    sent, facts = listener.request, reply.response_metadata
+    text = str(reply.text)
+    finish = str(next((facts[key] for key in _FINISH_KEYS if facts.get(key)), "")).lower()
+    if facts.get("status") == "incomplete":  # OpenAI's Responses API
+        finish = "length"
+    refusal = reply.additional_kwargs.get("refusal")
+    if refusal:
+        text, finish = str(refusal), "refusal"
+    calls: list[ToolCall] = []
+    broken = [broken_call(call["name"], call["args"]) for call in reply.invalid_tool_calls]
+    for call in reply.tool_calls:
+        torn = listener.torn(call["id"])
+        if torn:
+            broken.append(broken_call(call["name"], torn))
+        else:
+            calls.append({"name": call["name"], "args": call["args"]})
+    text = text.replace("\0", "").encode(errors="replace").decode()  # what every store can hold
+    return Answer(sent, text, finish, _counts(reply, sent), not reply.usage_metadata, calls, broken)
+
+
+def _counts(reply: AIMessage, sent: Request) -> Counts:
+    counted: Any = reply.usage_metadata or {}
+    thought = str(reply.additional_kwargs.get("reasoning_content") or "")
+    read_in = counted.get("input_tokens") or size(sent.messages)
+    written = counted.get("output_tokens") or tokens(thought + reply.text)
+    # Some servers count hidden thought in the total alone.
+    uncounted = max(counted.get("total_tokens", 0) - read_in - written, 0)
+    counts: Counts = {"input_tokens": read_in, "output_tokens": written + uncounted}
+    hidden = counted.get("output_token_details", {}).get("reasoning") or uncounted
+    if thought and not hidden:
+        hidden = written * len(thought) // len(thought + reply.text)
+    if hidden:
+        counts["reasoning_tokens"] = hidden
+    return counts
+
+
+def lost_prompt(answer: Answer) -> bool:
+    """Whether the server read fewer tokens than the prompt has words, as when it cuts a prompt without saying so."""
+    read_in = answer.counts["input_tokens"]
+    # A count below this is a server's placeholder. And a quick estimate spares counting the words of most prompts.
+    if answer.estimated or read_in < 200 or read_in > size(answer.sent.messages) * 0.6:
+        return False
+    return read_in < sum(len(re.findall(r"\w+", message.content)) for message in answer.sent.messages) * 0.9

@@ -1,0 +1,155 @@
+"""What a model takes: as its provider says at first, and as its refusals teach later."""
+
+import json
+import logging
+import re
+import threading
+from dataclasses import dataclass, field, replace
+
+from tercet.models import plain_tools
+from tercet.models.faults import Overflow, Rejected
+from tercet.models.request import Request, keeping_images, without_system
+
+log = logging.getLogger(__name__)
+ASSUMED_WINDOW = 32_768
+LEAST_WINDOW = 256
+# How a refusal names each feature that a call can do without.
+_NAMES = {
+    "max_tokens": r"use \W?max_completion_tokens",
+    "output": r"max[_ ]?(?:completion|output|new)?[_ ]?tokens|num_predict|output tokens",
+    "temperature": r"temperature",
+    "seed": r"\bseed\b",
+    "stream_options": r"stream_options|include_usage",
+    "template_switch": r"chat_template_kwargs",
+    "reasoning": r"reasoning|\bthink|effort",
+    "schema": r"format\b|schema|grammar|guided|structured output",
+    "tools": r"\btools?\b|tool[_ ]choice|tool[- ]call|function[- ]call",
+    "system": r"system(?:'| role| message| prompt| instruction)|role\W+system|developer instruction|must alternate",
+    "images": r"image|vision|multimodal",
+}
+_ECHO = re.compile(r"""['"]input['"]: .*""", re.DOTALL)  # a validation error goes on to quote the request
+_NUMBER = re.compile(r"(?<![\w.-])(\d{2,7})(?![\w-])( \(exclusive\))?")
+_WINDOW = re.compile(
+    r"(?:maximum context length(?: is| of)?|context (?:size|window|length)(?: of| is)?(?: only)?|n_ctx\W*"
+    r"|total tokens limit|tokens allowed|Limit|tokens >) ?\(?(\d{3,8})"
+)
+
+
+@dataclass
+class Limits:
+    """Calls in any thread read it and add to it."""
+
+    window: int = ASSUMED_WINDOW  # what is used unless the user sets another
+    window_is_known: bool = False
+    proven_window: int | None = None  # what the server has refused to exceed, whatever the user sets
+    output: int | None = None  # the most tokens in one reply
+    parameters: float | None = None
+    reasons: bool = False  # it thinks before it answers, and needs room for that
+    lacks: set[str] = field(default_factory=set)  # keys of _NAMES, or one of them with the value that was refused
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def shape(self, request: Request, image_schemes: tuple[str, ...]) -> Request:
+        """The nearest request that the model takes."""
+        lacks = self.lacks
+        messages, tools, schema, reasoning = request.messages, request.tools, request.schema, request.reasoning
+        if "tools" in lacks or (tools and lacks and _valued("tools", tools) in lacks):
+            if tools or any(message.tool_call for message in messages):
+                messages = plain_tools.describe(messages, tools)
+            tools = ()
+        # A schema would forbid the calls.
+        if request.tools or "schema" in lacks or (schema and lacks and _valued("schema", schema) in lacks):
+            schema = None
+        if "system" in lacks:
+            messages = without_system(messages)
+        if any(message.images for message in messages):
+            schemes = () if "images" in lacks else image_schemes
+            messages = [keeping_images(message, schemes) if message.images else message for message in messages]
+        if reasoning == "off" and _valued("reasoning", "off") in lacks:
+            reasoning = "low"
+        return replace(
+            request,
+            messages=messages,
+            max_output_tokens=min(request.max_output_tokens, self.output or request.max_output_tokens),
+            temperature=None if "temperature" in lacks else request.temperature,
+            seed=None if "seed" in lacks else request.seed,
+            schema=schema,
+            tools=tools,
+            reasoning=None if "reasoning" in lacks else reasoning,
+        )
+
+    def learn(self, model: str, sent: Request, lacked: set[str], refusal: Rejected) -> bool:
+        """Give up what the refusal names first, of what was sent. False if it names nothing of the kind.
+
+        `lacked` is what was known when the request was made: another call may have learnt the same since.
+        """
+        said = _ECHO.sub("", refusal.said)
+        named = {name: re.search(_NAMES[name], said, re.IGNORECASE) for name in _used(sent) - lacked}
+        places = {name: found.start() for name, found in named.items() if found}
+        if not places:
+            return False
+        name = "max_tokens" if "max_tokens" in places else min(places, key=places.__getitem__)
+        if name == "output":
+            return self._lower_output(model, sent.max_output_tokens, said)
+        is_faulty = re.search("invalid", said, re.IGNORECASE) and not re.search("support", said, re.IGNORECASE)
+        if name == "schema" and (is_faulty or "Invalid schema" in said):
+            name = _valued("schema", sent.schema)
+        elif name == "tools" and is_faulty:
+            name = _valued("tools", sent.tools)
+        elif name == "images" and is_faulty:  # this image is bad, and the user should hear of it
+            return False
+        elif name == "reasoning" and sent.reasoning == "off":
+            name = _valued("reasoning", "off")
+        with self._lock:
+            if name not in self.lacks:
+                log.info("%s refused %.60s, so calls go without it: %s", model, name, refusal)
+                self.lacks = self.lacks | {name}  # a new set, so that a call can tell what it knew
+        return name not in lacked
+
+    def learn_window(self, model: str, overflow: Overflow) -> None:
+        stated = _WINDOW.search(overflow.said)
+        if stated and int(stated[1]) >= LEAST_WINDOW:
+            self._lower_window(model, int(stated[1]))
+
+    def learn_cut(self, model: str, tokens_read: int) -> None:
+        """A server that cut a prompt to this has a window of at least as much, which is usually a power of two."""
+        self._lower_window(model, max(1 << (tokens_read - 1).bit_length(), 2048))
+
+    def window_for(self, chosen: int | None) -> int:
+        """The window in force, given the user's setting."""
+        window = chosen or self.window
+        return min(window, self.proven_window or window)
+
+    def _lower_window(self, model: str, window: int) -> None:
+        with self._lock:
+            if window < (self.proven_window or float("inf")):
+                log.info("%s has a window of %d tokens.", model, window)
+                self.proven_window = window
+
+    def _lower_output(self, model: str, asked: int, said: str) -> bool:
+        numbers = [int(digits) - bool(exclusive) for digits, exclusive in _NUMBER.findall(said)]
+        most = max((number for number in numbers if number < asked), default=asked // 2)
+        if most < LEAST_WINDOW:
+            return False
+        with self._lock:
+            if most < (self.output or float("inf")):
+                log.info("%s writes at most %d tokens in one reply.", model, most)
+                self.output = most
+        return True
+
+
+def _used(request: Request) -> set[str]:
+    features = {
+        "temperature": request.temperature is not None,
+        "seed": request.seed is not None,
+        "template_switch": request.reasoning,
+        "reasoning": request.reasoning,
+        "schema": request.schema,
+        "tools": request.tools,
+        "system": request.messages[0].role == "system",
+        "images": any(message.images for message in request.messages),
+    }
+    return {"max_tokens", "output", "stream_options", *(name for name, used in features.items() if used)}
+
+
+def _valued(feature: str, value: object) -> str:
+    return f"{feature} {json.dumps(value)}"

@@ -1,0 +1,79 @@
+"""Any provider that LangChain's `init_chat_model` knows, set up from its own variables in the environment."""
+
+import logging
+from functools import lru_cache
+from typing import Any
+
+from langchain.chat_models import init_chat_model
+
+from tercet.errors import redact
+from tercet.models import http
+from tercet.models.endpoint import Endpoint
+from tercet.models.faults import ModelError
+from tercet.models.request import Request, is_strict, response_format
+from tercet.models.runnables import ChatModel, with_tools
+from tercet.models.settings import Reasoning
+
+log = logging.getLogger(__name__)
+THINKING_TOKENS = {"off": 0, "low": 2048, "medium": 8192, "high": 24_576}
+
+
+class Integration(Endpoint):
+    parallel = 16
+
+    def __init__(self, spec: str) -> None:
+        try:
+            plain = init_chat_model(spec)
+        except ImportError as error:  # it names the package
+            raise ModelError(f"{spec}: {error}.") from None
+        except ValueError as error:
+            # Pydantic goes on to quote its input, shortened in a way that `redact` cannot see through.
+            cause = " ".join(redact(str(error)).partition("[type=")[0].split())[:600]
+            raise ModelError(f"{spec}: cannot set the provider up ({cause}). Check its variables.") from None
+        super().__init__(spec, plain)
+        fields = type(plain).model_fields
+        self.fields = {*fields, *(field.alias for field in fields.values())}
+        self.facts = plain.profile or {}
+        self._made = lru_cache(maxsize=32)(self._make)
+
+    @staticmethod
+    def advice(model: str) -> dict[str, str]:
+        return Endpoint.advice(model) | {
+            "key": "Check the provider's key in the environment or in .env.",
+            "connection": "Check the network, and the provider's address if you have set one.",
+            "other": "Check the model's name and the provider's variables.",
+        }
+
+    def connection(self) -> dict[str, Any]:
+        return {"timeout": http.silent_seconds(), "max_retries": 0}
+
+    def thinking(self, level: Reasoning, max_tokens: int) -> dict[str, Any]:
+        """The constructor's arguments for a level of reasoning."""
+        levels = self.facts.get("reasoning_effort_levels", ())
+        if "thinking_budget" in self.fields and not levels:
+            return {"thinking_budget": min(THINKING_TOKENS[level], max_tokens * 3 // 4)}
+        if "reasoning_effort" not in self.fields:
+            log.warning("%s has no setting for reasoning that Tercet knows, so --reasoning is not sent.", self.name)
+        least = "none" if "none" in levels else "low"
+        return {"reasoning_effort": least if level == "off" else level}
+
+    def model_for(self, request: Request) -> ChatModel:
+        chat = self._made(request.max_output_tokens, request.temperature, request.seed, request.reasoning)
+        return with_tools(chat, request.tools) if request.tools else chat
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        arguments = super().arguments(request)
+        # LangChain's agents pass a schema in this form to any model with such a profile.
+        if not arguments and request.schema and self.facts.get("structured_output") and is_strict(request.schema):
+            return {"response_format": response_format(request.schema)}
+        return arguments
+
+    def _make(self, max_tokens: int, temperature: float | None, seed: int | None, level: Reasoning | None) -> ChatModel:
+        """Integrations agree on the names of these settings in their constructors, and not in their calls."""
+        settings: dict[str, Any] = {"max_tokens": max_tokens, "temperature": temperature, "seed": seed}
+        settings |= self.connection()
+        if level:
+            settings |= self.thinking(level, max_tokens)
+        known = {key: value for key, value in settings.items() if key in self.fields and value is not None}
+        chat: ChatModel = init_chat_model(self.name, **known)
+        return chat

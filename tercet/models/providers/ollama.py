@@ -1,0 +1,98 @@
+"""Ollama, with its silent truncation turned off."""
+
+import json
+import os
+from typing import Any
+
+import httpx
+
+from tercet.models import http
+from tercet.models.endpoint import Endpoint
+from tercet.models.faults import raise_for_status
+from tercet.models.limits import Limits
+from tercet.models.request import Request
+
+# Ollama reserves memory for the whole window, so a model's full 128K is not a safe default.
+DEFAULT_WINDOW = 16_384
+_CAPABILITIES = {"tools": "tools", "images": "vision", "reasoning": "thinking"}
+
+
+def address() -> str:
+    """OLLAMA_HOST as a URL. Without a scheme, its port is 11434 unless it names another."""
+    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/")
+    if "://" in host:
+        return host
+    if not host or host.startswith(":"):
+        host = f"127.0.0.1{host}"
+    has_port = ":" in host.rpartition("]")[2]
+    return str(httpx.URL(f"http://{host}") if has_port else httpx.URL(f"http://{host}", port=11434))
+
+
+def note_facts(limits: Limits, shown: dict[str, Any]) -> None:
+    """Take a model's size and abilities from the reply of /api/show."""
+    limits.parameters = (shown.get("model_info") or {}).get("general.parameter_count")
+    if "capabilities" in shown:
+        limits.reasons = "thinking" in shown["capabilities"]
+        limits.lacks |= {name for name, word in _CAPABILITIES.items() if word not in shown["capabilities"]}
+
+
+def _forbid_truncation(request: httpx.Request) -> None:
+    """Adds the two switches for which the client has no option."""
+    if request.url.path.endswith("/api/chat"):
+        body = json.dumps({**json.loads(request.read()), "truncate": False, "shift": False}).encode()
+        request.stream = httpx.ByteStream(body)
+        request.headers["content-length"] = str(len(body))
+
+
+class Ollama(Endpoint):
+    parallel = 4
+    reports_finish = True
+    variables = ("OLLAMA_HOST",)
+    image_schemes = ("data:",)
+
+    def __init__(self, spec: str) -> None:
+        from langchain_ollama import ChatOllama
+
+        name = spec.partition(":")[2]
+        options = http.options(event_hooks={"request": [_forbid_truncation], "response": [raise_for_status]})
+        key = os.environ.get("OLLAMA_API_KEY")
+        with httpx.Client(**options, headers={"Authorization": f"Bearer {key}"} if key else {}) as client:
+            shown = client.post(f"{address()}/api/show", json={"model": name}).json()
+        facts = shown.get("model_info") or {}
+        trained = next((value for key, value in facts.items() if key.endswith(".context_length")), DEFAULT_WINDOW)
+        unused = {"verify": options["verify"]}  # or the asynchronous client loads certificates of its own
+        chat = ChatOllama(model=name, base_url=address(), sync_client_kwargs=options, async_client_kwargs=unused)
+        super().__init__(spec, chat, min(trained, DEFAULT_WINDOW))
+        note_facts(self.limits, shown)
+        self.takes_levels = facts.get("general.architecture") == "gptoss" or "gpt-oss" in name
+
+    @staticmethod
+    def advice(model: str) -> dict[str, str]:
+        host = os.environ.get("OLLAMA_HOST", "127.0.0.1:11434")
+        return Endpoint.advice(model) | {
+            "model": f"Download it with `ollama pull {model}`.",
+            "connection": f"Start Ollama at {host} with `ollama serve`, or set OLLAMA_HOST.",
+            "other": "Check that OLLAMA_HOST names an Ollama server.",
+        }
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        # A change of num_ctx reloads the model, so it is the same in every call.
+        options = {
+            "num_ctx": request.window,
+            "num_predict": request.max_output_tokens,
+            "temperature": request.temperature,
+            "seed": request.seed,
+        }
+        return {
+            "options": {key: value for key, value in options.items() if value is not None},
+            "format": request.schema,
+            "reasoning": self._think(request),
+        }
+
+    def _think(self, request: Request) -> bool | str | None:
+        """gpt-oss takes a level and cannot stop thinking. The other models take on or off."""
+        if request.reasoning is None:
+            return None
+        if self.takes_levels:
+            return "low" if request.reasoning == "off" else request.reasoning
+        return request.reasoning != "off"

@@ -1,0 +1,135 @@
+"""OpenAI, and the servers that speak its protocol: vLLM, llama.cpp, LM Studio and others."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import httpx
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import RunnableConfig
+from langchain_openai import ChatOpenAI
+
+from tercet.models import answer, http
+from tercet.models.answer import Answer
+from tercet.models.endpoint import Endpoint
+from tercet.models.faults import ModelError, raise_for_status
+from tercet.models.providers import ollama
+from tercet.models.request import Request, response_format, template_switches
+
+_OPENAIS_OWN = re.compile(r"(?:ft:)?(?:gpt-(?!oss)|chatgpt|o\d)")
+_WINDOW_KEYS = ("max_model_len", "n_ctx", "context_length", "context_window", "max_context_length", "n_ctx_train")
+_ROLES = {"system": "system", "human": "user", "ai": "assistant"}
+OWN_WINDOW = 128_000  # for a model of OpenAI's that LangChain has no profile of. A refusal corrects it
+OLLAMA_WINDOW = 4096  # what Ollama gives a model on most machines
+
+
+class _Chat(ChatOpenAI):
+    """Sends the messages in `extra_body`, through the two methods that every LangChain chat model implements.
+
+    LangChain and OpenAI's client each inspect every message at length, which in a long chat costs more than all the
+    rest of a turn. They pass `extra_body` on as it is.
+    """
+
+    def _generate(self, messages: list[BaseMessage], *arguments: Any, **settings: Any) -> ChatResult:
+        del settings["stream_usage"]
+        return super()._generate([], *arguments, **_with_messages(messages, settings))
+
+    def _stream(self, messages: list[BaseMessage], *arguments: Any, **settings: Any) -> Iterator[ChatGenerationChunk]:
+        return super()._stream([], *arguments, **_with_messages(messages, settings))
+
+
+def _with_messages(messages: list[BaseMessage], settings: dict[str, Any]) -> dict[str, Any]:
+    turns = []
+    for each in messages:
+        is_plain = each.type in _ROLES and not (isinstance(each, AIMessage) and each.tool_calls)
+        turn = {"role": _ROLES[each.type], "content": each.content} if is_plain else convert_to_openai_messages(each)
+        turns.append(turn)
+    return {**settings, "extra_body": {**settings["extra_body"], "messages": turns}}
+
+
+class OpenAI(Endpoint):
+    parallel = 128
+    reports_finish = True
+    variables = ("OPENAI_BASE_URL", "OPENAI_API_KEY")
+
+    def __init__(self, spec: str) -> None:
+        name = spec.partition(":")[2]
+        url, key = (os.environ.get(variable, "").strip() for variable in self.variables)
+        if not (url or key):
+            raise ModelError(f"{spec}: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
+        client = http.client(follow_redirects=True, headers={"Authorization": f"Bearer {key or 'none'}"})
+        listed = _listed(client, url, name) if url else {}
+        settings: dict[str, Any] = {
+            "base_url": url or None,
+            "api_key": key or "none",
+            "http_client": client,
+            "http_async_client": httpx.AsyncClient(verify=http.trust()),  # unused; the default is slow to make
+            "timeout": client.timeout,
+            "max_retries": 0,
+        }
+        chat = _Chat(model=name, use_responses_api=False, require_finish_signal=False, **settings)
+        window = next((int(listed[key]) for key in _WINDOW_KEYS if listed.get(key)), None)
+        super().__init__(spec, chat, window)
+        self.limits.parameters = listed.get("n_params")
+        if not url:
+            self.limits.lacks.add("max_tokens")
+        if not url or _OPENAIS_OWN.match(name):
+            self.limits.lacks.add("template_switch")
+            if not self.limits.window_is_known:
+                self.limits.window = OWN_WINDOW
+        elif listed.get("owned_by") == "library" and not window:
+            self._ask_ollama(client, url.rstrip("/").removesuffix("/v1"), name)
+
+    @staticmethod
+    def advice(model: str) -> dict[str, str]:
+        return Endpoint.advice(model) | {
+            "key": "Check OPENAI_API_KEY.",
+            "model": "Check the model's name, and that OPENAI_BASE_URL ends in /v1.",
+            "connection": "Start the server, or check OPENAI_BASE_URL.",
+            "other": "Check that OPENAI_BASE_URL names an OpenAI-compatible server.",
+        }
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        lacks = self.limits.lacks
+        body: dict[str, Any] = {
+            "max_completion_tokens" if "max_tokens" in lacks else "max_tokens": request.max_output_tokens,
+            "temperature": request.temperature,
+            "seed": request.seed,
+            "response_format": request.schema and response_format(request.schema),
+            "reasoning_effort": "none" if request.reasoning == "off" else request.reasoning,
+        }
+        if request.reasoning and "template_switch" not in lacks:
+            body["chat_template_kwargs"] = template_switches(request.reasoning)
+        return {
+            "extra_body": {key: value for key, value in body.items() if value is not None},
+            "stream_usage": "stream_options" not in lacks,
+        }
+
+    def send(self, request: Request, config: RunnableConfig, attempts: int | None = None) -> Answer:
+        given = super().send(request, config, attempts)
+        # A server that lists its window also enforces it. Ollama does neither under this protocol.
+        if not self.limits.window_is_known and answer.lost_prompt(given):
+            given.finish = answer.PROMPT_CUT
+        return given
+
+    def _ask_ollama(self, client: httpx.Client, root: str, name: str) -> None:
+        """Under this protocol Ollama takes no window, and cuts a prompt to the one that it loads the model with."""
+        with suppress(httpx.HTTPStatusError, ValueError):
+            response = client.post(f"{root}/api/show", json={"model": name})
+            raise_for_status(response)
+            ollama.note_facts(self.limits, response.json())
+            configured = re.search(r"^num_ctx +(\d+)", response.json().get("parameters") or "", re.MULTILINE)
+            self.limits.window = int(configured[1]) if configured else OLLAMA_WINDOW
+
+
+def _listed(client: httpx.Client, url: str, name: str) -> dict[str, Any]:
+    """What the server lists about the model. The protocol has no field for a window, so each server has its own."""
+    with suppress(ValueError, LookupError, TypeError):
+        models = client.get(f"{url.rstrip('/')}/models").json()["data"]
+        for model in models:
+            if model["id"] in (name, f"{name}:latest") or len(models) == 1:
+                return {**(model.get("meta") or {}), **model}
+    return {}

@@ -1,0 +1,76 @@
+"""What a call asks of a model, and the forms that it takes for a model that lacks a feature."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tercet.models.messages import Message
+from tercet.models.settings import Reasoning
+from tercet.prompts import prompt
+
+_NOT_STRICT = {"allOf", "oneOf", "not", "if", "patternProperties", "default", "prefixItems", "uniqueItems"}
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    window: int
+    max_output_tokens: int
+    temperature: float | None = None
+    seed: int | None = None
+    schema: dict[str, Any] | None = None
+    tools: Sequence[dict[str, Any]] = ()
+    reasoning: Reasoning | None = None
+    phase: str = ""
+    agent: str = ""
+    message_id: str = ""  # for its streamed chunks
+
+
+def template_switches(reasoning: Reasoning) -> dict[str, bool]:
+    """The variables by which chat templates turn thinking on or off: Qwen's, and Granite's and DeepSeek's."""
+    return dict.fromkeys(("enable_thinking", "thinking"), reasoning != "off")
+
+
+def without_system(messages: Sequence[Message]) -> Sequence[Message]:
+    """The system message as the start of the first user message."""
+    if messages[0].role != "system":
+        return messages
+    system, *rest = messages
+    if rest and rest[0].role == "user":
+        return [rest[0]._replace(content=f"{system.content}\n\n{rest[0].content}"), *rest[1:]]
+    return [Message("user", system.content), *rest]
+
+
+def keeping_images(message: Message, schemes: tuple[str, ...]) -> Message:
+    """The message with a note in place of each image whose URL starts with none of `schemes`."""
+    kept = tuple(url for url in message.images if url.startswith(schemes))
+    notes = [prompt("models.image_left_out") for _ in range(len(message.images) - len(kept))]
+    return message._replace(content="\n".join([message.content, *notes]), images=kept)
+
+
+def response_format(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "json_schema", "json_schema": {"name": "decision", "schema": schema, "strict": is_strict(schema)}}
+
+
+def is_strict(schema: dict[str, Any]) -> bool:
+    """Whether OpenAI's strict mode takes the schema: an object in which every object is closed and has all its keys."""
+    for part in _parts(schema):
+        closed = part.get("additionalProperties") is False
+        whole = set(part.get("required", ())) == set(part.get("properties", ()))
+        typed = any(key in part for key in ("type", "anyOf", "$ref"))
+        is_object = "object" in part.get("type", "")
+        if not typed or _NOT_STRICT & part.keys() or (is_object and not (closed and whole)):
+            return False
+    return schema.get("type") == "object"
+
+
+def _parts(schema: Any) -> Iterator[dict[str, Any]]:
+    if not isinstance(schema, dict):  # `true` stands for any value
+        yield {}
+        return
+    yield schema
+    children = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", ())]
+    if "items" in schema:
+        children.append(schema["items"])
+    for child in children:
+        yield from _parts(child)
