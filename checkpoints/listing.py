@@ -73,10 +73,10 @@ class Listing:
     def page(
         self, status: str = "", workflow: str = "", query: str = "", offset: int = 0, limit: int = 50
     ) -> tuple[list[Run], int]:
-        """Some of the runs that match, and how many do. Each word of `query` is in the task or the id."""
+        """Some of the runs that match, and how many do. Each word of `query` is somewhere in a run's row."""
         runs = [run for run in self.runs() if status in ("", run["status"]) and workflow in ("", run["workflow"])]
         for word in _folded(query).split():
-            runs = [run for run in runs if word in _folded(f"{run['run']} {run['task']}")]
+            runs = [run for run in runs if word in _folded("{run} {task} {status} {workflow} {verdict}".format(**run))]
         return runs[offset : offset + limit], len(runs)
 
     def options(self, run: str) -> dict[str, Any] | None:

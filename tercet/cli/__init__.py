@@ -2,27 +2,41 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
-from tercet.cli import ask, batches, build, chat, evaluate, manage, read, view
+from tercet.cli import ask, batches, build, chat, evaluate, manage, mcp, read, view
 from tercet.cli.terminal import complain
+from tercet.cli.verbose import with_verbose
 from tercet.errors import InputError, TercetError
 
 app = typer.Typer(
     help="Three multi-agent workflows: build a program, ask a question, or let a team chat.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # Rich's help takes longer to load than all the rest
+    context_settings={"max_content_width": 120},
     pretty_exceptions_enable=False,
 )
-for command in (
-    *(build.build, ask.ask, chat.chat),
-    *(manage.runs, manage.show, manage.resume, manage.fork, manage.export, manage.delete, view.view),
-    batches.batch,
-    read.read,
-):
-    app.command()(command)
-app.command("eval")(evaluate.evaluate)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "build": build.build,
+    "ask": ask.ask,
+    "chat": chat.chat,
+    "read": read.read,
+    "runs": manage.runs,
+    "show": manage.show,
+    "resume": manage.resume,
+    "fork": manage.fork,
+    "export": manage.export,
+    "delete": manage.delete,
+    "view": view.view,
+    "batch": batches.batch,
+    "eval": evaluate.evaluate,
+    "mcp": mcp.mcp,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(with_verbose(command))
 
 
 def main() -> None:

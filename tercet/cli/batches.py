@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from tercet.cli.options import Json, Server, runner_for
 from tercet.cli.settings import with_settings
-from tercet.cli.terminal import complain, err, note, print_json, say
+from tercet.cli.terminal import complain, note, print_json, say
 
 if TYPE_CHECKING:
     from tercet.runs.batch import Work
@@ -44,6 +44,7 @@ def work_through(work: "Work", file: Path, jobs: int, runner: "Runner") -> tuple
     from rich.progress import MofNCompleteColumn, Progress
 
     from tercet.cli.session import interruptible
+    from tercet.cli.terminal import err
     from tercet.runs.batch import run_all
 
     results, stopping = [], Event()

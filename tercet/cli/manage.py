@@ -150,18 +150,18 @@ def export(
 
     runner = runner_for(server)
     names = write(runner, runner.find(reference), folder)
-    print_json({"path": str(folder.resolve()), "files": names}) if as_json else say(
-        f"Wrote {len(names)} files to {folder}."
-    )
+    if as_json:
+        print_json({"path": str(folder.resolve()), "files": names})
+    else:
+        say(f"Wrote {len(names)} files to {folder}.")
 
 
 def delete(reference: Reference) -> None:
     """Remove a run from the store. A built project's folder stays."""
-    from tercet.checkpoints import open_store
-
-    store = open_store()
-    store.delete(run := store.find(reference)["run"])
-    say(f"Deleted run {run}.")
+    runner = local_runner()
+    run = runner.find(reference)
+    runner.delete(run)
+    say(f"Deleted run {run['run']}.")
 
 
 def _with_prompts(calls: "list[Call]") -> list[dict[str, Any]]:

@@ -26,7 +26,8 @@ def interruptible(stop: Callable[[], None], hint: str) -> Iterator[None]:
         stop()
 
     def second(*_: Any) -> None:
-        os.write(2, ("\033[?25h" * err.is_terminal + f"\n{hint}\n").encode())
+        show_cursor = "\033[?25h" if err.is_terminal else ""
+        os.write(2, f"{show_cursor}\n{hint}\n".encode())
         os._exit(130)
 
     previous = signal.signal(signal.SIGINT, first)

@@ -3,12 +3,28 @@
 import json
 import re
 import sys
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
+if TYPE_CHECKING:
+    from rich.console import Console
 
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+    out: Console
+    err: Console
+
+
+@cache
+def _console(stderr: bool) -> "Console":
+    from rich.console import Console
+
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=stderr)
+
+
+def __getattr__(name: str) -> "Console":
+    """`out` and `err` are made on first use, because loading Rich would double the time that `--help` takes."""
+    if name not in ("out", "err"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _console(name == "err")
 
 
 def safe(text: str) -> str:
@@ -17,14 +33,14 @@ def safe(text: str) -> str:
 
 def say(text: str = "", style: str | None = None) -> None:
     """A result."""
-    if style and out.is_terminal:
-        out.print(safe(text), style=style)
+    if style and sys.stdout.isatty():
+        _console(False).print(safe(text), style=style)
     else:
         print(safe(text))
 
 
 def note(text: str, style: str = "yellow") -> None:
-    err.print(safe(text), style=style)
+    _console(True).print(safe(text), style=style)
 
 
 def complain(text: str) -> None:

@@ -16,6 +16,7 @@ from tercet.checkpoints import Run, RunBusy, Store
 from tercet.errors import InputError, TercetError, redact
 from tercet.files import load_env
 from tercet.models import usage
+from tercet.project import bases
 from tercet.runs.runner import Job, Listener, Result, result_of, token_event
 from tercet.runs.views import view_of
 from tercet.runtime import compat
@@ -69,7 +70,9 @@ class Local:
         if reply is not None and run["status"] == "done":
             inputs = view_of(run["workflow"]).follow_up(self.state(run), reply)
             return self._drive(graph, inputs, run["run"], settings, listener, FOLLOW_UP)
-        return self._drive(graph, None if reply is None else Command(resume=reply), run["run"], settings, listener)
+        # By id, since parallel steps may each be asking. The result shows the last question.
+        answer = None if reply is None else Command[Any](resume={self._snapshot(run).interrupts[-1].id: reply})
+        return self._drive(graph, answer, run["run"], settings, listener)
 
     def result(self, run: Run) -> Result:
         snapshot = self._snapshot(run)
@@ -86,6 +89,7 @@ class Local:
         stored = (self.store.options(run["run"]) or {}).get("graph", {})
         return {
             **self._snapshot(run).values,
+            "status": run["status"],
             "company": stored.get("company", {}),
             "built_with_team": bool(stored.get("team")),
         }
@@ -117,6 +121,18 @@ class Local:
                 f"Run {run['run']} has no step {step}. `tercet show` lists steps 0 to {max(steps, default=0)}."
             )
         return self.find(self.store.fork(run["run"], steps[step]))
+
+    def delete(self, run: Run) -> None:
+        """Remove a run, and the copy of the project that it started from unless another run names it."""
+        base = self._base(run)
+        self.store.delete(run["run"])
+        others = [other for other in self.runs() if other["workflow"] == run["workflow"]] if base else []
+        if base and not any(other["status"] == "running" or self._base(other) == base for other in others):
+            bases.forget(base)
+
+    def _base(self, run: Run) -> str:
+        saved = self.store.get_tuple(_thread(run["run"]))
+        return str(saved.checkpoint["channel_values"].get("base", "")) if saved else ""
 
     def graph(self, workflow: str, arguments: dict[str, Any]) -> Workflow:
         key = json.dumps([workflow, arguments], default=id)

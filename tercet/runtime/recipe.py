@@ -28,6 +28,7 @@ class Recipe:
     stored: dict[str, Any]  # arguments that are plain JSON
     live: dict[str, Any] = field(default_factory=dict)  # arguments that only this process has
     objects: dict[str, Any] = field(default_factory=dict)  # models, by the names that stand for them in the settings
+    carried: tuple[str, ...] = ()  # the inputs that a thread's next input takes over from its state, if it lacks them
     upgrade: Callable[[Any], Any] = _as_it_is  # state of any format, as the present one has it
     finish: Callable[[Any], Any] = _as_it_is  # adds to a result what state does not hold
 

@@ -117,6 +117,15 @@ class Workflow(Compiled):
         graph: Workflow = recipe.build(recipe.model, self.checkpointer, **stored | recipe.live, **recipe.settings)
         return graph.copy({"config": self.config, "store": self.store})
 
+    def _carried(self, given: dict[str, Any], config: RunnableConfig, saver: Saver) -> dict[str, Any]:
+        lacking = [key for key in self.recipe.carried if key not in given]
+        thread = config["configurable"]
+        if not (lacking and saver and thread.get("thread_id")) or thread.get("checkpoint_ns"):
+            return {}
+        reader = self.copy({"checkpointer": saver})
+        values = Compiled.get_state(reader, {"configurable": {"thread_id": thread["thread_id"]}}).values
+        return {key: values[key] for key in lacking if values.get(key)}
+
     def _input_keys(self) -> Iterable[str]:
         return self.builder.schemas[self.builder.input_schema]
 
@@ -143,6 +152,7 @@ class Workflow(Compiled):
         if isinstance(input, Mapping) or hasattr(input, "model_dump"):
             # As a subgraph it is handed all of its parent's state.
             own = {key: value for key, value in dict(input).items() if not nested or key in self._input_keys()}
+            own = self._carried(own, config, saver) | own
             title, input = (self._as_stored(config) if follows else self).recipe.prepare(own)
         with ExitStack() as stack:
             if registry:

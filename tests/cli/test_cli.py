@@ -114,3 +114,31 @@ def test_a_batch_reports_bad_lines_and_restarts_with_what_is_unfinished(cli, ser
     assert len(server.chats) == calls + 1
     assert len(cli("runs", "--json").json) == 2
     assert cli("batch", "in.jsonl", "--out", write("mine.txt", "mine\n")).returncode == 2
+
+
+def test_no_line_can_end_a_batch(cli, server):
+    write("docs/~$report.docx", b"\x00not a document")
+    rows = [
+        {"workflow": "ask", "question": "Q?", "docs": ["docs/~$report.docx"]},
+        {"workflow": "ask", "question": "Q?", "docs": ["~$report.docx"]},
+        {"workflow": "build", "task": "x", "source": "a\0b"},
+        {"workflow": "chat", "team": "n" * 5000},
+        {"workflow": "chat", "team": "joke"},
+    ]
+    huge = '{"workflow": "chat", "team": "joke", "seed": ' + "9" * 5000 + "}"
+    write("in.jsonl", "\n".join([huge, *map(json.dumps, rows)]))
+    assert cli("batch", "in.jsonl", "--out", "out.jsonl").returncode == 1
+    results = sorted(lines("out.jsonl"), key=lambda row: row["line"])
+    assert [row["status"] for row in results] == ["error"] * 5 + ["done"]
+    assert all(len(row["error"]) < 1100 for row in results[:5])
+
+
+def test_an_endless_batch_file_meets_the_limit(cli, monkeypatch):
+    monkeypatch.setattr("tercet.runs.batch.MAX_BATCH_BYTES", 1_000_000)
+    done = cli("batch", "/dev/zero", "--out", "out.jsonl")
+    assert done.returncode == 2 and "the limit of 1 MB" in done.stderr
+
+
+def test_verbose_logs_the_steps(cli, server):
+    assert "router starts" not in cli("chat", "joke", "-q").stderr
+    assert "tercet.runtime.node: router starts" in cli("chat", "joke", "-q", "--verbose").stderr

@@ -13,3 +13,13 @@ def test_packed_prompts_unpack_exactly(texts):
     earlier = [[], *prompts]
     calls = [{"id": i, "base": i - 1, "prompt": journal.pack(prompt, earlier[i])} for i, prompt in enumerate(prompts)]
     assert list(journal.prompts(calls).values()) == prompts
+
+
+def test_only_an_earlier_formats_call_is_replayed_by_its_place():
+    def call(id, **more):
+        return {"id": id, "phase": "Coding", "agent": "Programmer", "prompt": [], "at": 0, **more}
+
+    first, second, other, present = call("a"), call("b"), call("c", about="E2"), call("d", format=2)
+    page = journal.Page("", {each["id"]: each for each in (first, second, other, present)}, [first, second, other])
+    place = ("Coding", "Programmer", "")
+    assert [page.claim(key, place) for key in ("a", "reworded", "again", "d")] == [first, second, None, present]
