@@ -54,7 +54,7 @@ def split_reply(reply: str) -> tuple[list[Block], str]:
 class _Scanner:
     def __init__(self, reply: str) -> None:
         self.lines = reply.split("\n")
-        self.fences = [at for at, line in enumerate(self.lines) if "```" in line or line.lstrip().startswith("~~~")]
+        self.fences = [at for at, line in enumerate(self.lines) if "```" in line or "~~~" in line]
         if len(self.fences) > MAX_FENCES:
             raise BadReply(f"it has more than {MAX_FENCES // 2} code blocks. Send fewer.")
 

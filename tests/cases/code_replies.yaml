@@ -424,3 +424,21 @@
   before: {a.py: "A = 1\n"}
   reply: "Rename a.py to ../b.py"
   refuse: outside the project
+
+# Found by benchmarks/edit_fuzz.py and by mutating the cases above
+- case: a function as far as its change
+  before: {a.py: "def a(x):\n    print(x)\n    print(1)\n    assert x\n\n\ndef b():\n    pass\n"}
+  reply: "a.py\n```python\ndef a(x):\n    print(x + 1)\n    print(1)\n```"
+  refuse: not a whole file
+- case: lines that do not parse, around the only function's name
+  only: user
+  before: {a.py: "@mark(\n    1,\n)\ndef a(x):\n    print(x)\n    print(1)\n"}
+  reply: "a.py\n```python\n)\ndef a(y):\n```"
+  refuse: not a whole file
+- case: a class in which a method may be renamed or new
+  before: {a.py: "class A:\n    def f(self):\n        return 1\n\n    def g(self):\n        return 2\n\n\ndef b():\n    pass\n"}
+  reply: "a.py\n```python\nclass A:\n    def f(self):\n        return 1\n\n    def h(self):\n        return 2\n```"
+  refuse: not a whole file
+- case: tildes after a colon, and nothing else
+  reply: "Here:~~~"
+  refuse: cut off

@@ -118,6 +118,8 @@ class _Comparison:
         base = re.escape(PurePosixPath(self.name).name)
         if re.search(rf"\b(rewrite|shorten|empty|overwrite) (the |all of )?\S*{base}", self.draft.intent, re.I):
             return False
+        if self.is_users and self.shrunk and symbols.parses(self.name, self.text) is False:
+            return True
         had = _outer(self.name, self.old_text)
         return self._loses_code(had) if had else self._loses_lines()
 
@@ -138,7 +140,7 @@ class _Comparison:
         if not self.shrunk and (only_removes or removal_is_asked) and _kept(old_rest, rest) >= 0.5:
             return not (only_removes or rest)
         if not self.is_users:
-            is_rewrite = not self.shrunk and bool(rest or paths - old_paths)
+            is_rewrite = not self.shrunk and (bool(rest) or len(had) == 1)
             return not (is_rewrite or self._runs_alone()) or self._loses_rest(old_rest, rest)
         return self.shrunk or not self._runs_alone() or not (paths - old_paths or not paths)
 

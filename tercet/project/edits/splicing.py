@@ -35,7 +35,7 @@ def spliced(name: str, old: list[str], new: list[str], *, adds: bool, unseen: bo
         if not matches and members and not unseen:
             return None
         matches = matches or members
-        if len(matches) > 1 or (matches and unseen and _is_cut_short(unit, matches[0])):
+        if len(matches) > 1 or (matches and _is_cut_short(_body(lines, unit), _body(old, matches[0]), unseen)):
             return None
         if matches:
             pieces.append(_replacement(lines, unit, old, matches[0]))
@@ -46,6 +46,9 @@ def spliced(name: str, old: list[str], new: list[str], *, adds: bool, unseen: bo
         is_method = not unit.depth and (indent_of(new[unit.line]) or re.search(r"\((self|cls)\b", unit.header))
         if is_method or not siblings or not (adds or len(added) < len(given)):
             return None
+        omitted = [each for each in siblings if all(each.path != other.path for other in given)]
+        if not adds and any(_body(old, each)[-3:] == _body(lines, unit)[-3:] for each in omitted):
+            return None  # it may be one of those under a new name
         last = siblings[-1]
         if not unit.depth and indent_of(old[last.line]):
             return None  # the file's functions are wrapped in something
@@ -78,9 +81,20 @@ def _units(given: tuple[Definition, ...], present: tuple[Definition, ...]) -> li
     return [each for each in given if each.path not in partial and (not each.depth or each.owner in partial)]
 
 
-def _is_cut_short(unit: Definition, target: Definition) -> bool:
-    length = target.end - target.start
-    return length > _LONG and (unit.end - unit.start) * 2 < length
+def _body(lines: list[str], definition: Definition) -> list[str]:
+    margin = indent_of(lines[definition.line])
+    return [line.removeprefix(margin) for line in lines[definition.line + 1 : definition.end] if line.strip()]
+
+
+def _is_cut_short(body: list[str], old_body: list[str], unseen: bool) -> bool:
+    """Whether a function is given only as far as its change. Without braces, that still parses."""
+    if not body or len(body) >= len(old_body):
+        return False
+    if unseen and len(old_body) > _LONG and len(body) * 2 < len(old_body):
+        return True
+    start = set(old_body[: len(body)])
+    ends_alike = body[-1] == old_body[-1] or re.match(rf"{indent_of(body[0])}(return|raise)\b", body[-1])
+    return not ends_alike and sum(line not in start for line in body) <= max(len(body) // 3, 1)
 
 
 def _replacement(lines: list[str], unit: Definition, old: list[str], target: Definition) -> tuple[int, int, list[str]]:
