@@ -1,0 +1,175 @@
+"""The ways in which a claim can use a source's words and say something else. Each rule gives its reason, or None."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from tercet.retrieval.support.terms import Clause, Statement, Term, stem
+
+LONGEST_ALIGNED = 200  # terms; aligning is quadratic, and a longer run is no sentence
+# One of these that the source lacks changes when or how much, however well the other words match.
+_QUALIFIERS = frozenset(
+    map(
+        stem,
+        """all always every only most least must same following next previous
+        minute hour day week month year""".split(),  # noqa: SIM905
+    )
+)
+_OPPOSITES = [
+    [frozenset(map(stem, side.split())) for side in pair.split("/")]
+    for pair in (
+        "before earlier prior / after later",
+        "more higher above larger greater longer most maximum / less fewer lower below smaller shorter least minimum",
+        "rise rose risen increase grow grew gain / fall fell fallen decrease decline drop shrank reduce",
+        "allowed permitted / forbidden prohibited banned disallowed",
+        "required mandatory must / optional may",
+        "accept approve / reject refuse denied",
+        "include / exclude",
+        "win won / lose lost",
+        "buy bought / sell sold",
+        "open / closed",
+        "enable / disable",
+        "succeed passed / fail",
+        "profit / loss",
+        "true / false",
+    )
+]
+
+
+def denial(claim: Statement, quoted: Sequence[Statement]) -> str | None:
+    """One of them denies what the other states."""
+    clauses = [clause for statement in quoted for clause in statement.clauses]
+    for own in claim.clauses:
+        most = max((len(own.keys & clause.keys) for clause in clauses), default=0)
+        nearest = [clause for clause in clauses if len(own.keys & clause.keys) == most]
+        if most >= min(2, len(own.keys)) and all(_denies(own, clause) or _denies(clause, own) for clause in nearest):
+            return "the source denies it" if own.denied is None else "the source states what this denies"
+    return None
+
+
+def rival_number(claim: Statement, lead: Statement) -> str | None:
+    """The sentence that best matches the claim has another number in the same place."""
+    for own, neighbours in _numbers(claim):
+        if own.key in lead.keys:
+            continue
+        for other, around in _numbers(lead):
+            if other.key not in claim.keys and neighbours & around and _is_year(own) == _is_year(other):
+                return f"the source says {other.written}, not {own.written}"
+    return None
+
+
+def misplaced_number(claim: Statement, quoted: Sequence[Statement]) -> str | None:
+    """The source has the number, but gives it to something else: '16 weeks for staff, and 52 for managers'."""
+    clauses = [clause for statement in quoted for clause in statement.clauses]
+    for own in claim.clauses:
+        numbers = {term.key for term in own.terms if term.kind == "number"}
+        subject = own.keys - numbers
+        holders = [clause for clause in clauses if clause.keys & numbers]
+        best_holder = max((len(subject & clause.keys) for clause in holders), default=len(subject))
+        for clause in clauses:
+            others = [term for term in clause.terms if term.kind == "number" and term.key not in claim.keys]
+            if others and len(subject & clause.keys) > best_holder and _counts_alike(own, clause):
+                return f"the source gives {others[0].written} for this"
+    return None
+
+
+def substitution(claim: Statement, lead: Statement, known: frozenset[str]) -> tuple[Term, Term] | None:
+    """A term that stands in another's place. It may be a synonym, an opposite, or two parties changing roles."""
+    own, theirs = claim.terms[:LONGEST_ALIGNED], lead.terms[:LONGEST_ALIGNED]
+    matcher = SequenceMatcher(None, [term.key for term in own], [term.key for term in theirs], autojunk=False)
+    changes = [change for change in matcher.get_opcodes() if change[0] == "replace"]
+    matched = sum(block.size for block in matcher.get_matching_blocks())
+    for _, start, end, their_start, _ in changes:
+        new = [term for term in own[start:end] if term.key not in known or term.kind == "name"]
+        if new and len(changes) == 1 and matched + end - start == len(own) and end - start <= 2:
+            return new[0], theirs[their_start]
+    return _exchanged(own, theirs)
+
+
+def opposite(claim: Statement, quoted: Sequence[Statement]) -> str | None:
+    theirs = {term.key: term.written for statement in quoted for term in statement.terms}
+    for sides in _OPPOSITES:
+        for own, other in (sides, reversed(sides)):
+            if claim.keys & own and not claim.keys & other and not own & theirs.keys():
+                for key in other & theirs.keys():
+                    return f"the source says {theirs[key]!r}"
+    return None
+
+
+def qualifier(claim: Statement, known: frozenset[str]) -> str | None:
+    added = [term.written for term in claim.terms if term.key in _QUALIFIERS and term.key not in known]
+    return f"the source does not say {added[0]!r}" if added else None
+
+
+def mixed_records(claim: Statement, quoted: Sequence[Statement]) -> str | None:
+    """The names and numbers of one clause come from different rows of a table, or from sentences as alike."""
+    for own in claim.clauses:
+        facts = own.keys & {term.key for each in quoted for term in each.terms if term.kind != "word"}
+        holders = [each for each in quoted if facts & each.keys]
+        if any(facts <= each.keys for each in holders):
+            continue
+        for first, second in pairwise(holders):
+            if _are_parallel(first, second):
+                return "its parts come from different entries in the source"
+    return None
+
+
+def in_same_order(own: Sequence[Term], theirs: Sequence[Term]) -> bool:
+    """Whether `theirs` says these terms in their order and roles. 'A is B' and 'B is A' are the same order."""
+    places = {term.key: place for place, term in reversed(list(enumerate(theirs)))}
+    own = list({term.key: term for term in own}.values())
+    if not own or any(term.key not in places or term.role != theirs[places[term.key]].role for term in own):
+        return False
+    order = [places[term.key] for term in own]
+    keys = {term.key for term in own}
+    skipped = [term for term in theirs[min(order) : max(order)] if term.key not in keys]
+    if len(skipped) > 3 or any(term.kind != "word" for term in skipped):
+        return False
+    descents = sum(later < earlier for earlier, later in pairwise([*order, order[0]]))
+    return descents <= 1
+
+
+def _are_parallel(first: Statement, second: Statement) -> bool:
+    """Whether they begin with the same label, or differ mainly in their names and numbers."""
+    one, other = ({term.key for term in each.terms[1:] if term.kind == "word"} for each in (first, second))
+    return first.clauses[0].keys == second.clauses[0].keys or 2 * len(one & other) >= len(one | other)
+
+
+def _is_year(number: Term) -> bool:
+    return len(number.written) == 4 and number.written[:2] in ("17", "18", "19", "20")
+
+
+def _denies(clause: Clause, other: Clause) -> bool:
+    if clause.denied is None or other.denied is not None:
+        return False
+    return not clause.denied or bool(other.keys.intersection(clause.denied[:2]))
+
+
+def _numbers(statement: Statement) -> Iterator[tuple[Term, set[str]]]:
+    """Each number, with the words on either side of it."""
+    terms = statement.terms
+    for place, term in enumerate(terms):
+        if term.kind == "number":
+            before = {f"{each.key} _" for each in terms[max(place - 1, 0) : place]}
+            after = {f"_ {each.key}" for each in terms[place + 1 : place + 2]}
+            yield term, before | after
+
+
+def _counts_alike(first: Clause, second: Clause) -> bool:
+    around = [set().union(*(words for _, words in _numbers(Statement([each])))) for each in (first, second)]
+    return bool(around[0] & around[1])
+
+
+def _exchanged(own: Sequence[Term], theirs: Sequence[Term]) -> tuple[Term, Term] | None:
+    """'Alice paid Bob', where the source has 'Bob paid Alice'."""
+    places = {term.key: place for place, term in enumerate(theirs)}
+    for first, middle, last in zip(own, own[1:], own[2:], strict=False):
+        if middle.kind != "word" or any(term.key not in places for term in (first, middle, last)):
+            continue
+        before, between, after = (places[term.key] for term in (first, middle, last))
+        passive = (last.role == "by") != (theirs[max(before, after)].role == "by")
+        is_reversed = after < between < before and before - after <= 4
+        is_kept = before < between < after and after - before == 2
+        if (is_reversed and not passive) or (is_kept and passive):
+            return first, last
+    return None
