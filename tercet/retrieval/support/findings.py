@@ -11,6 +11,7 @@ from tercet.retrieval.support.terms import Statement, Term
 # Shares of a claim's terms that the quote holds. Tuned on the even lines of WiCE's development set.
 ENOUGH = 0.7
 TOO_LITTLE = 0.4
+BARE_TERMS = 2  # so few state nothing without their question
 
 
 class Grade(Enum):
@@ -28,15 +29,17 @@ class Finding:
     quotes: list[Quote] = field(default_factory=list)
 
 
-def examine(claim: Statement, sources: Sequence[Evidence], derived: frozenset[str] = frozenset()) -> Finding:
-    """`derived` are numbers that code worked out, which no source need hold."""
-    chosen = best_sentences(claim, sources)
+def examine(claim: Statement, sources: Sequence[Evidence], derived: frozenset[str], topic: frozenset[str]) -> Finding:
+    """`derived` are numbers that code worked out, which no source need hold. `topic` are the question's terms."""
+    if not claim.terms:
+        return Finding(Grade.DOUBTFUL, "a bare yes or no cannot be quoted")
+    chosen = best_sentences(claim, sources, topic)
     quotes = as_quotes(chosen, sources)
     used = [source for source in sources if any(each.source == source.id for each in chosen)]
     refutation = refute(claim, chosen, used or sources, derived)
     if refutation:
         return Finding(Grade.REFUTED, refutation, quotes)
-    if not chosen:
+    if not chosen and not claim.keys & derived:
         return Finding(Grade.UNLIKELY, "the source does not say it")
     headings = frozenset[str]().union(*(source.heading_keys for source in used))
     quoted = [sentence.statement for sentence in chosen]
@@ -49,6 +52,9 @@ def examine(claim: Statement, sources: Sequence[Evidence], derived: frozenset[st
         values = [term for term in claim.terms if term.kind != "word" and term.key not in headings]
         if not mixed and (values or quoted[0].keys <= claim.keys):
             return Finding(Grade.STATED, quotes=quotes)
+    is_bare = len(claim.terms) <= BARE_TERMS and not claim.keys & topic
+    if is_bare and len(topic & known) < TOO_LITTLE * len(topic):
+        return Finding(Grade.DOUBTFUL, "the source has these words, but not beside those of the question", quotes)
     if _is_stated(claim, quoted[0], headings):
         return Finding(Grade.STATED, quotes=as_quotes(chosen[:1], sources))
     grade, reason = _grade_wording(claim, quoted, known)

@@ -52,21 +52,26 @@ class Evidence:
         return self.heading_keys.union(*(sentence.statement.keys for sentence in self.sentences))
 
 
-def best_sentences(claim: Statement, sources: Sequence[Evidence]) -> list[Sentence]:
-    """The fewest sentences that hold the most of the claim, the best match first."""
+def best_sentences(claim: Statement, sources: Sequence[Evidence], topic: frozenset[str]) -> list[Sentence]:
+    """The fewest sentences that hold the most of the claim, the best match first. `topic` settles a tie."""
     numbers = {term.key for term in claim.terms if term.kind == "number"}
     facts = {term.key for term in claim.terms if term.kind != "word"}
     candidates = [each for source in sources for each in source.sentences if each.statement.keys & claim.keys]
     if not candidates:
         return []
+
+    def fit(sentence: Sentence, wanted: frozenset[str]) -> tuple[int, ...]:
+        keys = sentence.statement.keys
+        return len(keys & wanted), len(keys & claim.keys), len(keys & topic), -len(keys)
+
     # The lead is chosen by subject, so that a wrong number cannot pick the sentence that happens to hold it.
-    lead = max(candidates, key=lambda each: _fit(each, claim.keys - numbers, claim))
-    candidates = [each for each in candidates if each.source == lead.source or _fit(each, claim.keys, claim)[0] > 1]
+    lead = max(candidates, key=lambda each: fit(each, claim.keys - numbers))
+    candidates = [each for each in candidates if each.source == lead.source or fit(each, claim.keys)[0] > 1]
     chosen, wanted = [lead], claim.keys - lead.statement.keys
     while wanted and len(chosen) < MOST_SENTENCES:
         if len(chosen) == WORDING_SENTENCES:
             wanted &= facts
-        following = max(candidates, key=lambda each: _fit(each, wanted, claim))
+        following = max(candidates, key=lambda each: fit(each, wanted))
         if not following.statement.keys & wanted:
             break
         chosen.append(following)
@@ -108,11 +113,6 @@ def locate(quote: str, source: Evidence) -> list[Sentence]:
         start, end = piece_at[at].start(), piece_at[at + len(wanted) - 1].end()
         found += [each for each in source.sentences if each.start < end and start < each.end and each not in found]
     return found
-
-
-def _fit(sentence: Sentence, wanted: frozenset[str], claim: Statement) -> tuple[int, int, int]:
-    keys = sentence.statement.keys
-    return len(keys & wanted), len(keys & claim.keys), -len(keys)
 
 
 def _unwrapped(text: str) -> str:
