@@ -11,24 +11,26 @@ _CLOSED = re.compile(r"^(is|are|was|were|do|does|did|has|have|had|can|could|will
 _DENIAL = re.compile(r"\b(not|no|never|neither|cannot)\b|n't\b")
 
 
-def brief_prompt(evidence: str, question: str) -> list[Message]:
-    """Lets a small model answer in a sentence, which it gets right more often than a bare answer."""
-    asked = Message("user", prompt("rewoo.solve_briefly", evidence=evidence, question=question).strip())
-    return [*[Message("system", prompt("rewoo.brief_system"))] * bool(evidence), asked]
+def brief_prompt(evidence: str, question: str, rule: str = "") -> list[Message]:
+    """Lets a model answer in a sentence, which a small one gets right more often than a bare answer."""
+    asked = Message("user", prompt("rewoo.solve_briefly", evidence=evidence, question=question, rule=rule).strip())
+    return [Message("system", prompt("rewoo.brief_system")), asked] if evidence else [asked]
 
 
-def short_prompt(evidence: str, question: str, rule: str = "") -> list[Message]:
+def short_prompt(evidence: str, question: str, rule: str = "", worked_examples: bool = False) -> list[Message]:
     """Asks for a bare answer. Small models answer in sentences whatever they are told, unless they are shown."""
-    texts = prompt("rewoo.short_examples").split("\n---\n")
-    examples = (Message("assistant" if index % 2 else "user", text) for index, text in enumerate(texts))
-    asked = prompt("rewoo.solve_short", evidence=evidence, question=question).strip()
-    return [Message("system", f"{prompt('rewoo.short_system')} {rule}".strip()), *examples, Message("user", asked)]
+    messages = [Message("system", f"{prompt('rewoo.short_system')} {rule}".strip())]
+    if worked_examples:
+        for index, text in enumerate(prompt("rewoo.short_examples").split("\n---\n")):
+            messages.append(Message("assistant" if index % 2 else "user", text))
+    return [*messages, Message("user", prompt("rewoo.solve_short", evidence=evidence, question=question).strip())]
 
 
 def bare(reply: str, question: str) -> str | None:
     """The reply without the words that restate the question, or None if that leaves no bare answer."""
-    if said := re.match(r"(yes|no)(?:[,.!]|$)", reply, re.I):
-        return said[1]
+    verdict = re.match(r"(yes|no)(?:[,.!]|$)", reply, re.I)
+    if verdict:
+        return verdict[1]
     parts = reply.split()
     if len(parts) <= MOST_WORDS - 2:
         return reply

@@ -1,85 +1,105 @@
 """The evidence as the solver sees it: numbered sources, and what each step found."""
 
-from tercet.models.messages import Message, clip, tokens
-from tercet.nodes.rewoo.start import open_index
+from collections.abc import Sequence
+
+from tercet.models.messages import clip, tokens
+from tercet.models.profile import Profile
+from tercet.nodes.rewoo.library import interleaved
 from tercet.nodes.rewoo.state import AskState, Source, Step
-from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage, keywords, sentences, titled
-from tercet.runtime.caller import Caller
 
-SOURCES = 10  # the question's own best passages fill the steps' up to this many
-LEADING = 3  # of those, the ones shown whole; the others show their most relevant sentence
+FEWEST_SOURCES = 10  # the question's own best passages fill the steps' up to this many at least
+TOKENS_FOR_A_SOURCE = 600  # of the window
 
 
 def was_read(state: AskState) -> bool:
     return any(step["tool"] == "Read" and step["status"] == "ok" for step in state["steps"])
 
 
-def gather(state: AskState, caller: Caller) -> list[Source]:
-    """Each passage once, the most relevant first."""
+def was_queried(state: AskState) -> bool:
+    return any(step["tool"] == "SQL" and step["status"] == "ok" for step in state["steps"])
+
+
+def sources_wanted(profile: Profile, room: int) -> int:
+    return max(FEWEST_SOURCES, min(profile.passages, room // TOKENS_FOR_A_SOURCE))
+
+
+def is_computed(source: Source, state: AskState) -> bool:
+    """Whether it is a query's or a tool's own result, which is of no use in part."""
+    steps = [step for step in state["steps"] if step["id"] in source["steps"]]
+    return any(step["tool"] == "SQL" or step["tool"] == source["title"] for step in steps)
+
+
+def gather(state: AskState, further: Sequence[Passage], wanted: int) -> list[Source]:
+    """Each passage once: the steps' best first, then what earlier answers cited, then `further` ones up to `wanted`."""
     found: dict[tuple[str, str], Source] = {}
 
     def add(passage: Passage) -> Source:
-        blank: Source = {"id": 0, **passage, "cited": False, "steps": []}
-        return found.setdefault((passage["location"], passage["text"]), blank)
+        key = passage["location"], passage["text"]
+        return found.setdefault(key, {**passage, "id": len(found) + 1, "cited": False, "steps": []})
 
-    whole = was_read(state)
-    for step in state["steps"]:
-        if step["status"] == "ok":
-            for passage in state["evidence"].get(step["id"], []):
-                add(passage)["steps"].append(step["id"])
-    order: list[Passage] = []
-    # A plan can miss what the question itself finds, and that search costs no call.
-    if state["docs"] and not whole and not state["plan"]:
-        order = caller.once("question", lambda: open_index(state, caller)[0].search(state["question"], SOURCES))
-        for passage in order:
-            if len(found) < SOURCES:
-                add(passage)
-    ranks = {(passage["location"], passage["text"]): rank for rank, passage in enumerate(order)}
-    ranked = sorted(found, key=lambda key: ranks.get(key, SOURCES))
-    return [{**found[key], "id": number} for number, key in enumerate(ranked, 1)]
+    telling = [step for step in state["steps"] if step["status"] == "ok" or step["tool"] == "SQL"]
+    retrieved = {step["id"]: state["evidence"].get(step["id"], []) for step in telling}
+    for passage in interleaved(retrieved.values()):
+        add(passage)
+    for id, passages in retrieved.items():
+        for passage in passages:
+            add(passage)["steps"].append(id)
+    for source in state["carried"]:
+        if source["cited"]:
+            add(source)
+    for passage in interleaved([further, state["carried"]]):
+        if len(found) < wanted:
+            add(passage)
+    return list(found.values())
 
 
-def quoted(sources: list[Source], focus: str, room: int) -> list[str]:
-    """The most relevant come last, next to the question, which is where small models look."""
-    wanted, shown = set(keywords(focus)), []
-    for source in reversed(sources):
+def shown_texts(state: AskState, sources: Sequence[Source], profile: Profile, room: int) -> dict[int, str]:
+    """Each source as the prompt has it, by id. Those that do not fit are left out, the least relevant first."""
+    focus = set(keywords(" ".join([state["question"], *(step["output"][:200] for step in findings(state))])))
+    fewest = min(len(sources), profile.passages, 3)
+    most = max(sources_wanted(profile, room), len(state["steps"])) + sum(each["cited"] for each in state["carried"])
+    shown: dict[int, str] = {}
+    for source in sources[:most]:
         text = source["text"]
-        if not source["steps"] and source["id"] > LEADING and len(parts := sentences(text)) > 1:
-            text = max(parts, key=lambda part: len(wanted.intersection(keywords(part)))).strip() + " [...]"
-        line = prompt("rewoo.source", id=source["id"], title=source["title"], text=text)
-        shown.append(clip(line, room // len(sources) - 1))
+        if not profile.whole_passages and not is_computed(source, state):
+            text = _excerpt(text, focus, leads=source["id"] <= profile.passages, short=state["short"])
+        if state["short"]:
+            line = titled(source["title"], text)
+        else:
+            line = prompt("rewoo.source", id=source["id"], title=source["title"], text=text)
+        if len(shown) < fewest:  # so that one long source cannot crowd out the next best
+            others = sum(min(tokens(each["text"]) + 30, room // fewest) for each in sources[len(shown) + 1 : fewest])
+            line = clip(line, room - others - 1)
+        if tokens(line) < room:
+            shown[source["id"]] = line
+            room -= tokens(line) + 1
     return shown
 
 
-def excerpts(sources: list[Source], focus: str, room: int) -> list[str]:
-    """For a bare answer: the sentences that bear most on `focus`, and for a leading source also its first."""
-    wanted, shown = set(keywords(focus)), []
-    for source in reversed(sources):
-        parts = [part.strip() for part in sentences(source["text"]) if part.strip()] or [""]
-        ranked = sorted(range(len(parts)), key=lambda i: -len(wanted.intersection(keywords(parts[i]))))
-        kept = {0, *[i for i in ranked if i][:1]} if source["id"] <= LEADING else ranked[:1]
-        shown.append(clip(titled(source["title"], " ".join(parts[i] for i in sorted(kept))), room // len(sources) - 1))
-    return shown
+def findings(state: AskState) -> list[Step]:
+    return [step for step in state["steps"] if step["status"] == "ok" and not step.get("retrieves_only")]
 
 
-def finding(step: Step, sources: list[Source], cite: bool) -> str:
-    numbers = "".join(f"[{source['id']}]" for source in sources if cite and step["id"] in source["steps"])
+def finding(step: Step, sources: Sequence[Source], cite: bool) -> str:
+    own = [source for source in sources if step["id"] in source["steps"]]
     output = " ".join(step["output"].split())
+    if step["tool"] == "Search":  # of its passages, those that hold its answer
+        own = [source for source in own if output.casefold() in source["text"].casefold()] or own
+    elif step["tool"] != "Read" and own and tokens(output) > 100:
+        output = prompt("rewoo.see_source")
+    numbers = "".join(f"[{source['id']}]" for source in own) if cite else ""
     return f"{output} {numbers}".strip() if step["tool"] == "Read" else f"{step['input']} -> {output} {numbers}".strip()
 
 
-def condensed(notes: list[str], room: int, caller: Caller) -> list[str]:
-    """Merge the notes on a long document, group by group, until they fit in `room`."""
-    for _ in range(3):
-        if sum(map(tokens, notes)) <= room:
-            break
-        groups: list[list[str]] = [[]]
-        for note in notes:
-            if groups[-1] and sum(map(tokens, [*groups[-1], note])) > room:
-                groups.append([])
-            groups[-1].append(note)
-        asked = (prompt("rewoo.condense", notes=clip("\n".join(group), room)) for group in groups)
-        notes = [caller.say(READER, [Message("user", text)]).text for text in asked]
-    return notes
+def _excerpt(text: str, focus: set[str], leads: bool, short: bool) -> str:
+    """A small model loses its way in many passages. It gets the leading ones, and the best sentence of the others."""
+    parts = [part.strip() for part in sentences(text) if part.strip()]
+    if len(parts) < 2 or (leads and not short):
+        return text
+    ranked = sorted(range(len(parts)), key=lambda index: -len(focus.intersection(keywords(parts[index]))))
+    if not leads:
+        return parts[ranked[0]]
+    best_after_first = next(index for index in ranked if index)
+    return f"{parts[0]} {parts[best_after_first]}"

@@ -1,95 +1,170 @@
 """The planner: one call for the plan, and at most one more when evidence is missing."""
 
+import json
 from pathlib import Path
-from typing import Literal
 
-from langgraph.types import Overwrite, interrupt
-
-from tercet.errors import BadReply
+from tercet.errors import BadReply, InputError
 from tercet.models.messages import Message, clip
-from tercet.nodes.rewoo.plans import MAX_STEPS, new_step, plan_schema, read_plan, write_plan
-from tercet.nodes.rewoo.reading import read_steps, wants_summary
-from tercet.nodes.rewoo.start import open_index
+from tercet.nodes.rewoo.conversation import last_exchange, recalled
+from tercet.nodes.rewoo.library import Library, open_library
+from tercet.nodes.rewoo.plans import new_step, plan_schema, read_plan, tool_names, write_plan
+from tercet.nodes.rewoo.reading import TOO_LONG, parts_to_read, read_step
+from tercet.nodes.rewoo.requests import needs_every_row, wants_summary
 from tercet.nodes.rewoo.state import AskState, Options, Step
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
+from tercet.retrieval.passages import Passage
+from tercet.retrieval.tables import describe
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.runtime.node import Update
+from tercet.tools.toolset import Tool
 
 PLANNER = Speaker("Planner")
-MODEL_STEPS = 24  # the schema's bound, which ends a small model's run-on list
+MOST_PLANS = 2
+MODEL_STEPS = 24  # the schema's bound, which ends a run-on list
+NAMED_FILES = 5
 
 
 def plan(options: Options, state: AskState, caller: Caller) -> Update:
-    tools, done, notes = _tools(options, state), state["steps"], []
+    library = open_library(options, state["docs"], caller)
+    tools = offered_tools(options, state, caller)
     if state["plan"]:
-        return {"steps": read_plan(state["plan"], tools), "plans": 2}  # the user's plan is never added to
+        try:
+            return {"steps": read_plan(state["plan"], tools), "plans": MOST_PLANS}  # the user's is never added to
+        except BadReply as error:  # an MCP server's tools are known only now
+            raise InputError(f"The plan cannot be run: {error}") from None
+    update: Update = {"plans": state["plans"] + 1}
+    parts: list[Passage] = []
+    if library.index and not state["steps"] and wants_summary(state["question"]):
+        parts = parts_to_read(state["question"], library.index, caller.room(READER))
+        update["gaps"] = [] if parts else [TOO_LONG]
+    reads = [read_step(number, part) for number, part in enumerate(parts, 1)]
+    evidence = {step["id"]: [part] for step, part in zip(reads, parts, strict=True)}
+
+    # A small model copies the example's steps, and answers as well from one search at a fraction of the cost.
+    only_searches = "Search" in tools and not (options.tools.tools or options.servers)
+    if only_searches and not caller.profile(PLANNER).plans and not state["review_plan"]:
+        if not reads and _is_about_tables(state, library):
+            tools = ["SQL"]
+        else:
+            steps = reads or [_search_for_question(state)]
+            return update | {"steps": steps, "evidence": evidence, "plans": MOST_PLANS}
+    try:
+        steps = _ask_for_plan(options, state, caller, tools)
+    except Unusable as error:
+        which = "further plan" if state["steps"] else "plan"
+        update["notes"] = [*state["notes"], f"The model gave no usable {which}: {error}"]
+        fallback = "LLM" if tools[0] == "LLM" else "Search"
+        steps = [] if state["steps"] else [{**new_step("E1", fallback, state["question"]), "needs": []}]
+    return update | {"steps": reads + steps, "evidence": evidence | _reuse(steps, state)}
+
+
+def offered_tools(options: Options, state: AskState, caller: Caller) -> list[str]:
+    library = open_library(options, state["docs"], caller)
+    searches = bool(state["search"]) or not library.is_empty
+    return tool_names(searches, bool(library.tables), options.tools.with_servers(options.servers, caller).tools)
+
+
+def _is_about_tables(state: AskState, library: Library) -> bool:
+    if not library.tables or not needs_every_row(state["question"]):
+        return False
+    return any("table" in passage for passage in library.search(state["question"], 2, last_exchange(state)))
+
+
+def _search_for_question(state: AskState) -> Step:
+    query = f"{state['question']} {last_exchange(state)}".strip()
+    return {**new_step("E1", "Search", query), "needs": [], "retrieves_only": True}
+
+
+def _ask_for_plan(options: Options, state: AskState, caller: Caller, tools: list[str]) -> list[Step]:
+    done = state["steps"]
     request = prompt("rewoo.question", question=state["question"])
     if done:
         planned = [step for step in done if step["tool"] != "Read"]
-        ran = "\n".join(f"{write_plan([s])} -> {s['output'] if s['status'] == 'ok' else 'nothing'}" for s in planned)
         following = max(int(step["id"][1:]) for step in planned) + 1
+        ran = "\n".join(f"{write_plan([step])} -> {_outcome(step)}" for step in planned)
         request = prompt("rewoo.replan", question=state["question"], steps=ran, next=following)
-    system = _instructions(options, state, caller)
-    try:
-        steps = caller.decide(
-            PLANNER,
-            lambda room: [Message("system", system), Message("user", clip(request, room * 2 // 3))],
-            lambda reply: read_plan(reply, tools, done),
-            plan_schema(tools, min(MODEL_STEPS, MAX_STEPS)),
-        )
-    except Unusable as error:
-        steps = [] if done else [new_step("E1", tools[0], state["question"]) | {"needs": []}]
-        notes.append(f"The model gave no usable {'further ' * bool(done)}plan: {error}")
-    update: Update = {"steps": steps, "plans": state["plans"] + 1}
-    if state["docs"] and not done and wants_summary(state["question"]):
-        reads, update["evidence"], too_long = read_steps(
-            state["question"], open_index(state, caller)[0], caller.room(READER)
-        )
-        update["steps"], notes = reads + steps, notes + too_long
-    return update | {"notes": state["notes"] + notes}
+    optional = bool(state["carried"]) and not done and tools != ["SQL"]
+    if optional:
+        held = "\n".join(f"- {source['title']}: {source['text'][:200]}" for source in state["carried"])
+        request = f"{prompt('rewoo.carried', sources=held)}\n\n{request}"
+
+    def fit(room: int) -> list[Message]:
+        asked = recalled(state, room // 6) + clip(request, room // 2)
+        return [Message("system", _instructions(options, state, caller, tools, room)), Message("user", asked)]
+
+    schema = plan_schema(tools, 0 if optional else 1, 1 if tools == ["SQL"] else MODEL_STEPS)
+    allowed = offered_tools(options, state, caller)
+    return caller.decide(PLANNER, fit, lambda reply: read_plan(reply, allowed, done, optional=optional), schema)
 
 
-def after_plan(state: AskState) -> Literal["review", "schedule"]:
-    return (
-        "review" if state["review_plan"] and any(step["status"] == "pending" for step in state["steps"]) else "schedule"
-    )
+def _outcome(step: Step) -> str:
+    """The planner can mend a query or a tool's arguments only if it sees what was wrong."""
+    if step["status"] == "ok":
+        return clip(step["output"], 300)
+    return f"failed: {clip(step['output'], 300)}" if step["status"] == "error" else "nothing"
 
 
-def review(options: Options, state: AskState, caller: Caller) -> Update:
-    pending = [step for step in state["steps"] if step["status"] == "pending" and step["tool"] != "Read"]
-    others: list[Step] = [step for step in state["steps"] if step not in pending]
-    question = "Run this plan? An empty reply approves it; a plan in the same form replaces it."
-    while True:
-        answer = interrupt({"kind": "plan", "question": question, "plan": write_plan(pending)})
-        if not isinstance(answer, str) or answer.strip(" .\n").lower() in ("", "y", "yes", "ok", "approve", "approved"):
-            return {}
-        try:
-            return {"steps": Overwrite(others + read_plan(answer, _tools(options, state), others)), "plans": 2}
-        except BadReply as error:
-            question = f"That plan cannot be run: {error} Send another, or an empty reply to approve this one."
+def _reuse(steps: list[Step], state: AskState) -> dict[str, list[Passage]]:
+    """Finish each search that the previous question made too, if its passages still stand. Gives those passages."""
+    earlier = state["exchanges"][-1]["steps"] if state["exchanges"] else []
+    answered = {
+        step["input"].casefold(): step for step in earlier if (step["tool"], step["status"]) == ("Search", "ok")
+    }
+    evidence: dict[str, list[Passage]] = {}
+    for step in steps:
+        same = answered.get(step["input"].casefold()) if step["tool"] == "Search" else None
+        if same and not step["needs"]:
+            passages: list[Passage] = [source for source in state["carried"] if same["id"] in source["steps"]]
+            if passages:
+                step["status"], step["output"] = "ok", same["output"]
+                evidence[step["id"]] = passages
+    return evidence
 
 
-def _tools(options: Options, state: AskState) -> list[str]:
-    return options.names(bool(state["docs"] or state["search"]))
-
-
-def _instructions(options: Options, state: AskState, caller: Caller) -> str:
-    names = [Path(path).name for path in open_index(state, caller)[0].lengths()] if state["docs"] else []
-    places = [f"the user's documents ({', '.join(names[:5])}{', ...' * (len(names) > 5)})"] * bool(names)
-    places += ["the web"] * bool(state["search"])
+def _instructions(options: Options, state: AskState, caller: Caller, tools: list[str], room: int) -> str:
+    library = open_library(options, state["docs"], caller)
     described = {
-        **({"Search": prompt("rewoo.search_tool", where=" and ".join(places))} if places else {}),
+        "Search": prompt("rewoo.search_tool", where=_places(library, state)),
         "LLM": prompt("rewoo.llm_tool"),
         "Calculator": prompt("rewoo.calculator_tool"),
-        **{
-            name: tool.description
-            + (f" Its input is a JSON object with {', '.join(tool.args)}." if len(tool.args) > 1 else "")
-            for name, tool in options.tools.items()
-        },
     }
-    example = "rewoo.example_search" if places else "rewoo.example_plain"
-    if names and not state["search"] and wants_summary(state["question"]):
-        example = "rewoo.example_summary"  # small models copy the example, and these steps suit any document
-    tools = "\n".join(f"- {name}: {text}" for name, text in described.items())
-    return prompt("rewoo.planner", tools=tools, example=prompt(example), example_plan=prompt(f"{example}_plan"))
+    if "SQL" in tools:
+        described["SQL"] = prompt(
+            "rewoo.sql_tool", tables=describe(library.tables, state["question"], min(room, 12_000))
+        )
+    for name, tool in options.tools.with_servers(options.servers, caller).tools.items():
+        described[name] = _described(tool)
+    listed = "\n".join(f"- {name}: {described[name]}" for name in tools)
+    return f"{prompt('rewoo.planner', tools=listed)} {prompt(_example(state, caller, tools))}"
+
+
+def _places(library: Library, state: AskState) -> str:
+    places = []
+    if library.index:
+        names = [Path(path).name for path in library.index.lengths()]
+        more = ", ..." if len(names) > NAMED_FILES else ""
+        places.append(f"the user's documents ({', '.join(names[:NAMED_FILES])}{more})")
+    elif library.retriever:
+        places.append("the user's documents")
+    if state["search"]:
+        places.append("the web")
+    return " and ".join(places)
+
+
+def _described(tool: Tool) -> str:
+    properties = tool.parameters.get("properties", {})
+    if len(properties) == 1 and next(iter(properties.values())).get("type", "string") == "string":
+        return tool.description
+    shown = {key: tool.parameters[key] for key in ("properties", "required", "$defs") if key in tool.parameters}
+    return prompt("rewoo.typed_tool", description=tool.description, schema=json.dumps(shown, ensure_ascii=False))
+
+
+def _example(state: AskState, caller: Caller, tools: list[str]) -> str:
+    if not caller.profile(PLANNER).worked_examples:
+        return "rewoo.plan_form"
+    if tools == ["SQL"]:
+        return "rewoo.example_sql"
+    if "Search" not in tools:
+        return "rewoo.example_plain"
+    return "rewoo.example_summary" if wants_summary(state["question"]) else "rewoo.example_search"

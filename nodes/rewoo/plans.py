@@ -1,5 +1,6 @@
 """Reading and checking a plan, in the paper's text form or as JSON. A fault raises BadReply with the reason."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -10,28 +11,50 @@ from tercet.models.replies import find_json, without_reasoning
 from tercet.nodes.rewoo.state import Step
 
 MAX_STEPS = 50
-REFERENCE = re.compile(r"#[Ee]0*(\d+)(?![0-9A-Za-z])")
-_ASSIGNMENT = re.compile(r"(?:#|^[\W\d]*?)E0*(\d+)[*`_ \t]*[=＝]|^[\W\d]*#E0*(\d+)[*`_]*:", re.I | re.M)
-_CALL = re.compile(r"[*`_\s]*(\w[\w .-]*?)[*`_ \t]*([\[(［（])")
-_CLOSERS = dict(zip("[(［（", "])］）", strict=True))
+REFERENCE = re.compile(r"#[Ee]0{0,9}(\d{1,9})(?![0-9A-Za-z])")
+_MARGIN = r"^(?:[^\w\n]|\d){0,80}?"  # indentation, bullets, numbering and emphasis
+_NUMBER = r"E0{0,9}(\d{1,9})"
+_ASSIGNMENT = re.compile(
+    rf"(?:#|{_MARGIN}){_NUMBER}[*`_ \t]{{0,80}}[=＝]|{_MARGIN}#{_NUMBER}[*`_]{{0,9}}:", re.I | re.M
+)
+_NEXT_STEP = re.compile(rf"{_MARGIN}#{_NUMBER}[*`_ \t]{{0,80}}=", re.I | re.M)
+_CALL = re.compile(r"[*`_\s]{0,80}(\w[\w .-]{0,80}?)[*`_ \t]{0,9}([\[(［（])")
+_CLOSERS = {"[": "]", "(": ")", "［": "］", "（": "）"}
+_HINTS = {"search": " Search needs --docs or --search.", "sql": " SQL needs --docs with a table, such as a CSV file."}
 
 
-def plan_schema(tools: Sequence[str], most: int) -> dict[str, Any]:
+def tool_names(searches: bool, has_tables: bool, others: Iterable[str]) -> list[str]:
+    """The first is the one that can take the question as it is."""
+    offered = {"Search": searches, "LLM": True, "Calculator": True, "SQL": has_tables}
+    return list(dict.fromkeys([*(name for name in offered if offered[name]), *others]))
+
+
+def plan_schema(tools: Sequence[str], least: int, most: int) -> dict[str, Any]:
     step = _object(tool={"type": "string", "enum": list(tools)}, input={"type": "string", "minLength": 2})
-    return _object(steps={"type": "array", "items": step, "minItems": 1, "maxItems": most})
+    return _object(steps={"type": "array", "items": step, "minItems": least, "maxItems": most})
 
 
-def read_plan(text: str, tools: Sequence[str], earlier: Sequence[Step] = ()) -> list[Step]:
-    """The plan's steps. `earlier` are steps that have run, to which a further plan may refer."""
-    text = without_reasoning(text.replace("\r\n", "\n").lstrip("\ufeff"))
-    data = find_json(text) if re.search(r'"tool"\s*:', text, re.I) else None
-    if isinstance(data, dict) and "tool" in data and len(re.findall(r'"tool"\s*:', text)) > 1:
-        raise BadReply("the plan is cut off, or is not valid JSON.")
+def read_plan(
+    text: str, tools: Sequence[str], earlier: Sequence[Step] = (), *, any_tool: bool = False, optional: bool = False
+) -> list[Step]:
+    """The plan's steps. `earlier` are steps that have run, to which a further plan may refer.
+
+    An `optional` plan may be an empty list of steps.
+    """
+    text = without_reasoning(text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff"))
+    if optional and find_json(text) == {"steps": []}:
+        return []
     first = max((int(step["id"][1:]) for step in earlier if step["id"][0] == "E"), default=0) + 1
-    steps = _from_json(data, first) if data and not _ASSIGNMENT.match(text) else _from_text(text)
-    if earlier and {step["id"] for step in steps} & {step["id"] for step in earlier}:
+    tool_key, assignment = re.search(r'"tool"\s*:', text, re.I), _ASSIGNMENT.search(text)
+    # A step of a text plan may itself give a tool an argument named "tool".
+    is_text = assignment and _CALL.match(text, assignment.end()) and (not tool_key or assignment.end() < tool_key.end())
+    steps = _from_json(text, first) if tool_key and not is_text else _from_text(text, tools)
+    if len(steps) <= MAX_STEPS and {step["id"] for step in steps} & {step["id"] for step in earlier}:
         _renumber(steps, first)
-    _check(steps, tools, {step["id"] for step in earlier})
+    for step in steps:
+        if any(each["tool"] != "Read" for each in earlier):
+            step["further"] = True
+    _check(steps, [*tools, *(step["tool"] for step in steps if any_tool)], {step["id"] for step in earlier})
     return steps
 
 
@@ -47,52 +70,80 @@ def new_step(id: str, tool: str, input: str, reason: str = "") -> Step:
     return step
 
 
-def _from_text(text: str) -> list[Step]:
+def _from_text(text: str, tools: Sequence[str]) -> list[Step]:
+    names = "|".join(map(re.escape, dict.fromkeys(["Search", "LLM", "Calculator", "SQL", *tools])))
+    unnamed_step = re.compile(rf"{_MARGIN}(?:#E\d{{1,9}}[^\w\n]{{0,9}})?(?:{names})\[.*", re.M | re.I)
     steps: list[Step] = []
     at, reason = 0, ""
     while True:
         head = _ASSIGNMENT.search(text, at)
         prose = text[at : head.start() if head else len(text)]
-        if stray := re.search(r"^[\W\d]*(?:#E\d+\W*)?(?:Search|LLM|Calculator)\[.*", prose, re.M | re.I):
-            raise BadReply(f"write {stray[0].strip()!r} in the form #E1 = Tool[input].")
+        stray = unnamed_step.search(prose)
+        if stray:
+            raise BadReply(f"write {stray[0].strip()[:200]!r} in the form #E1 = Tool[input].")
         if not head:
             return steps
+        if len(steps) == MAX_STEPS:
+            raise BadReply(f"the plan has more than {MAX_STEPS} steps, and the limit is {MAX_STEPS}.")
         id = f"E{head[1] or head[2]}"
-        if not (call := _CALL.match(text, head.end())):
-            if head[2]:  # prose that only mentions a step
-                at = head.end()
-                continue
-            cut = "\n" not in text[head.end() :].strip()
-            raise BadReply(f"{'the plan is cut off: ' * cut}#{id} must have the form Tool[input].")
-        if stated := re.search(r"Plan\W*:\W*(.*)", prose, re.S | re.I):
+        call = _CALL.match(text, head.end())
+        if not call and head[2]:  # prose that only mentions a step
+            at = head.end()
+            continue
+        if not call:
+            is_last_line = "\n" not in text[head.end() :].strip()
+            raise BadReply(f"{'the plan is cut off: ' if is_last_line else ''}#{id} must have the form Tool[input].")
+        stated = re.search(r"Plan\W{0,9}:\W*(.*)", prose, re.S | re.I)
+        if stated:
             reason = " ".join(stated[1].split()).strip("*` ")
         at = _closing(text, call.end(), call[2], id)
-        value = text[call.end() : at].strip()
-        if len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”") and value[-1] not in value[1:-1]:
-            value = value[1:-1]
-        steps.append(new_step(id, call[1], value, reason))
+        steps.append(new_step(id, call[1], _unquoted(text[call.end() : at].strip()), reason))
 
 
 def _closing(text: str, start: int, opener: str, id: str) -> int:
-    following = re.compile(r"^[\W\d]*#E\d+[*`_ \t]*=", re.I | re.M).search(text, start)
-    end, depth = following.start() if following else len(text), 1
+    """The bracket that closes an input. An input with a stray one, as in `a) b`, runs on to the last on that line."""
+    following = _NEXT_STEP.search(text, start)
+    end = following.start() if following else len(text)
+    depth, closed = 1, None
     for at in range(start, end):
-        depth += (text[at] == opener) - (text[at] == _CLOSERS[opener])
-        if not depth:
-            return at
-    raise BadReply(f"the plan is cut off: the input of #{id} never closes.")
+        if closed is not None and (text[at] == "\n" or (text[at] == "#" and _ASSIGNMENT.match(text, at))):
+            break
+        if text[at] == opener:
+            depth += 1
+        elif text[at] == _CLOSERS[opener] and depth > 1:
+            depth -= 1
+        elif text[at] == _CLOSERS[opener]:
+            closed = at
+    if closed is None:
+        raise BadReply(f"the plan is cut off: the input of #{id} never closes.")
+    return closed
 
 
-def _from_json(data: Any, first: int) -> list[Step]:
-    if isinstance(data, dict):
-        data = next((value for value in data.values() if isinstance(value, list)), [data])
+def _unquoted(value: str) -> str:
+    is_quoted = len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”") and value[-1] not in value[1:-1]
+    return value[1:-1] if is_quoted else value
+
+
+def _from_json(text: str, first: int) -> list[Step]:
+    items = find_json(text)
+    if isinstance(items, dict) and "tool" in map(str.lower, items):
+        items = [items]
+    elif isinstance(items, dict):
+        items = next((value for value in items.values() if isinstance(value, list)), None)
+    # JSON that is cut off still holds whole steps, and the first of them must not pass for the plan.
+    written = len(re.findall(r'(?<!\\)"tool"\s*:', text, re.I))
+    if not isinstance(items, list) or written > len(re.findall(r'(?<!\\)"tool":', json.dumps(items), re.I)):
+        raise BadReply("the plan is cut off, or is not valid JSON.")
     steps = []
-    for number, item in enumerate(data, first):
+    for number, item in enumerate(items, first):
         fields = {key.lower(): value for key, value in item.items()} if isinstance(item, dict) else {}
-        if "tool" not in fields or not isinstance(fields.get("input"), str | int | float):
-            raise BadReply('each step needs a "tool", and an "input" that is text.')
-        own = re.fullmatch(r"#?E?0*(\d+)", str(fields.get("id", "")), re.I)
-        steps.append(new_step(f"E{own[1] if own else number}", str(fields["tool"]), str(fields["input"]).strip()))
+        given = next((fields[key] for key in ("input", "args", "arguments") if fields.get(key) is not None), None)
+        if "tool" not in fields or given is None:
+            raise BadReply('each step needs a "tool" and an "input".')
+        own = re.fullmatch(r"#?E?0{0,9}(\d{1,9})", str(fields.get("id", "")), re.I)
+        written_input = given.strip() if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+        storable = written_input.replace("\0", "").encode(errors="replace").decode()
+        steps.append(new_step(f"E{own[1] if own else number}", str(fields["tool"]), storable))
     return steps
 
 
@@ -112,17 +163,19 @@ def _check(steps: list[Step], tools: Sequence[str], earlier: set[str]) -> None:
     if len(steps) > MAX_STEPS:
         raise BadReply(f"the plan has {len(steps)} steps, and the limit is {MAX_STEPS}.")
     ids = [step["id"] for step in steps]
-    spellings = {tool.casefold(): tool for tool in tools}
+    spellings = {tool.casefold(): tool for tool in reversed(tools)}
     for step in steps:
         if ids.count(step["id"]) > 1:
             raise BadReply(f"{step['id']} is defined twice.")
         if step["tool"].casefold() not in spellings:
-            hint = " Search needs --docs or --search." * (step["tool"].casefold() == "search")
+            hint = _HINTS.get(step["tool"].casefold(), "")
             raise BadReply(f"unknown tool {step['tool']!r} in #{step['id']}. The tools are {', '.join(tools)}.{hint}")
-        step["tool"] = spellings[step["tool"].casefold()]
+        if step["tool"] not in tools:
+            step["tool"] = spellings[step["tool"].casefold()]
         if not step["input"]:
-            raise BadReply(f"#{step['id']} has no input.")
-        if undefined := [need for need in step["needs"] if need not in ids and need not in earlier]:
+            raise BadReply(f"#{step['id']} has no input. For a tool that takes none, write {{}}.")
+        undefined = [need for need in step["needs"] if need not in ids and need not in earlier]
+        if undefined:
             raise BadReply(f"{undefined[0]} is not defined, and #{step['id']} uses it.")
     try:
         TopologicalSorter({step["id"]: step["needs"] for step in steps}).prepare()

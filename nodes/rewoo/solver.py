@@ -1,78 +1,99 @@
-"""The solver: one call that answers from the evidence, with code checking what it cites."""
+"""The solver: one call that drafts the answer from the evidence."""
 
-import re
+from collections.abc import Sequence
 
 from tercet.models.messages import Message, clip, size, tokens
-from tercet.nodes.rewoo.bare import bare, brief_prompt, short_prompt
-from tercet.nodes.rewoo.citations import attribute, check_citations, cited
-from tercet.nodes.rewoo.evidence import condensed, excerpts, finding, gather, quoted, was_read
-from tercet.nodes.rewoo.reading import wants_summary
-from tercet.nodes.rewoo.state import AskState, Source
+from tercet.nodes.rewoo import gaps
+from tercet.nodes.rewoo.bare import brief_prompt
+from tercet.nodes.rewoo.conversation import answer_id, last_exchange, question_id, recalled
+from tercet.nodes.rewoo.evidence import finding, findings, gather, shown_texts, sources_wanted, was_queried, was_read
+from tercet.nodes.rewoo.library import open_library
+from tercet.nodes.rewoo.requests import wants_summary
+from tercet.nodes.rewoo.state import AskState, Options, Source
+from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
+from tercet.retrieval.passages import Passage
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update
 
 SOLVER = Speaker("Solver")
-UNSOURCED = "No evidence was found, so this answer is the model's own knowledge and has no source."
+MERGES = 3  # rounds in which the notes on a long document are merged
 
 
-def solve(state: AskState, caller: Caller) -> Update:
-    sources, notes = gather(state, caller), list(state["notes"])
-    answer = _ask(state, sources, caller) or "The model gave no answer."
-    if sources:
-        answer, invented = check_citations(answer, {source["id"] for source in sources})
-        answer = attribute(answer, {source["id"]: _gist(source, state) for source in sources})
-    else:  # other numbers in brackets may be data, such as a list that a step worked on
-        invented = [int(number) for number in re.findall(r" \[(\d{1,3})\]", answer)]
-        answer = re.sub(r" \[\d{1,3}\]", "", answer)
-    if invented:
-        notes.append(f"Removed citations of sources that were never retrieved: {', '.join(map(str, invented))}.")
-    for source in sources:
-        source["cited"] = source["id"] in cited(answer)
-    computed = any(step["tool"] == "Calculator" and step["status"] == "ok" for step in state["steps"])
-    basis = "sources" if sources else "tools" if computed else "model"
-    if state["short"]:
-        answer = re.sub(r" ?\[\d+\]", "", answer).strip() if sources else answer
-        notes += [UNSOURCED] * (basis == "model")
-    elif basis == "model":
-        answer = f"{UNSOURCED}\n\n{answer}"
-    elif sources and not cited(answer):
-        notes.append("The answer cites none of the retrieved passages, so take it as the model's own knowledge.")
-    if basis == "model" and not (state["docs"] or state["search"]):
-        notes.append("Nothing was searched. Try --search wikipedia, or --docs PATH.")
-    notes += [f"#{step['id']} failed: {step['output']}" for step in state["steps"] if step["status"] == "error"]
-    return {"answer": answer, "sources": sources, "basis": basis, "notes": notes, "stop_reason": "answered"}
+def solve(options: Options, state: AskState, caller: Caller) -> Update:
+    library = open_library(options, state["docs"], caller)
+    wanted = sources_wanted(caller.profile(SOLVER), caller.room(SOLVER))
+    further: list[Passage] = []
+    # A plan can miss what the question itself finds, and that search costs no call.
+    if not (library.is_empty or was_read(state) or state["plan"]):
+        further = caller.once("question", lambda: library.search(state["question"], wanted, last_exchange(state)))
+    if was_queried(state):  # a few of the rows, beside a result over all of them, would only mislead
+        further = [passage for passage in further if "table" not in passage]
+    sources = gather(state, further, wanted)
+    notes = state["notes"] + (library.index.notes if library.index else [])
+    if state["sources_only"] and not sources:
+        return {"draft": "", "notes": notes}
+
+    draft, shown, lacking = _draft(state, sources, caller)
+    lacking += state["gaps"] + gaps.in_steps(state)
+    if not was_read(state):
+        lacking += gaps.in_prompt(state, sources, shown) + gaps.in_tables(state, sources, shown, library.tables)
+    return {"draft": draft, "sources": sources, "gaps": lacking, "notes": notes}
 
 
-def _ask(state: AskState, sources: list[Source], caller: Caller) -> str:
-    question, whole = state["question"], was_read(state)
-    findings = [finding(step, sources, not state["short"]) for step in state["steps"] if step["status"] == "ok"]
+def _draft(state: AskState, sources: Sequence[Source], caller: Caller) -> tuple[str, dict[int, str], list[str]]:
+    """The reply, the sources as they were shown, and any gap that the window made."""
+    whole, profile = was_read(state), caller.profile(SOLVER)
+    found = [finding(step, sources, cite=not state["short"]) for step in findings(state)]
     if whole:
-        findings = condensed(findings, caller.room(SOLVER) * 3 // 4, caller)
-
-    show = excerpts if state["short"] else quoted
-
-    def render(evidence: str) -> list[Message]:
-        if state["short"]:
-            return brief_prompt(evidence, question)
-        template = "solve_unsourced" if not sources else "solve_summary" if wants_summary(question) else "solve"
-        return [Message("user", prompt(f"rewoo.{template}", evidence=evidence, question=question).strip())]
+        found = _merged(found, caller.room(SOLVER) * 3 // 4, caller)
+    shown: dict[int, str] = {}
+    lacking: list[str] = []
 
     def fit(room: int) -> list[Message]:
-        room -= size(render(""))
-        found = clip("\n".join(findings), room if whole else room // 2)
+        nonlocal shown, lacking
+        earlier = recalled(state, room // 6)
+        room -= size(_prompt(state, sources, earlier, " "))
+        results = clip("\n".join(found), room if whole or not sources else room // 2)
+        lacking = [] if results == "\n".join(found) else ["the steps' results did not all fit the model's window"]
         # A document that was read whole is known by its notes; otherwise the passages themselves are shown.
-        passages = [] if whole else show(sources, f"{question} {found}", room - tokens(found))
-        return render("\n\n".join(filter(None, [found, *passages] if state["short"] else [*passages, found])))
+        shown = {} if whole else shown_texts(state, sources, profile, room - tokens(results))
+        # The most relevant come last, next to the question, which is where models look most.
+        passages = list(reversed(shown.values()))
+        parts = [results, *passages] if state["short"] else [*passages, results]
+        return _prompt(state, sources, earlier, "\n\n".join(filter(None, parts)))
 
-    said = caller.say(SOLVER, fit).text
-    if not state["short"] or not said:
-        return said
-    said = re.sub(r" \[\d+\]", "", said) if sources else said
-    return bare(said, question) or caller.say(SOLVER, lambda room: short_prompt(clip(said, room // 2), question)).text
+    reply = caller.say(Speaker(SOLVER.name, message_id=answer_id(question_id(state))), fit)
+    if reply.cut:
+        lacking.append("the model's reply was cut off")
+    return reply.text, shown, lacking
 
 
-def _gist(source: Source, state: AskState) -> str:
-    """What a sentence is matched against. A whole part of a document holds nearly any word, so its note stands in."""
-    notes = [step["output"] for step in state["steps"] if step["tool"] == "Read" and step["id"] in source["steps"]]
-    return " ".join(notes) or f"{source['title']} {source['text']}"
+def _prompt(state: AskState, sources: Sequence[Source], earlier: str, evidence: str) -> list[Message]:
+    question = state["question"]
+    evidence = "\n\n".join(filter(None, [evidence, earlier.rstrip()]))
+    if state["short"]:
+        return brief_prompt(evidence, question, f" {prompt('rewoo.or_decline')}" if state["sources_only"] else "")
+    if not sources:
+        template = "solve_unsourced"
+    elif wants_summary(question):
+        template = "solve_summary"
+    else:
+        template = "solve"
+    rule = prompt("rewoo.or_decline" if state["sources_only"] else "rewoo.or_say_so")
+    return [Message("user", prompt(f"rewoo.{template}", evidence=evidence, question=question, rule=rule).strip())]
+
+
+def _merged(notes: list[str], room: int, caller: Caller) -> list[str]:
+    """Merge the notes on a long document, group by group, until they fit in `room`."""
+    for _ in range(MERGES):
+        if sum(map(tokens, notes)) <= room:
+            break
+        groups: list[list[str]] = [[]]
+        for note in notes:
+            if groups[-1] and sum(map(tokens, [*groups[-1], note])) > room:
+                groups.append([])
+            groups[-1].append(note)
+        requests = [prompt("rewoo.condense", notes=clip("\n".join(group), room)) for group in groups]
+        notes = [caller.say(READER, [Message("user", request)]).text for request in requests]
+    return notes

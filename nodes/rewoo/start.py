@@ -1,55 +1,118 @@
 """Checking a question's input, and setting the run up."""
 
-from collections.abc import Mapping
+import time
+from functools import cache
 from typing import Any
 
 from langgraph.types import Overwrite
 
 from tercet.errors import BadReply, InputError, validated
 from tercet.files import permit
-from tercet.nodes.rewoo.plans import read_plan
-from tercet.nodes.rewoo.state import AskInput, AskState, Options
+from tercet.nodes.rewoo.conversation import read_messages, with_thread
+from tercet.nodes.rewoo.library import Library, open_library
+from tercet.nodes.rewoo.plans import read_plan, tool_names
+from tercet.nodes.rewoo.state import AskInput, AskState, Exchange, Options, Source, exchange_of
 from tercet.retrieval.index import Index
 from tercet.retrieval.web import key_for, keyed_service
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 
+KEPT_ON_A_THREAD = ("docs", "search", "sources_only")  # a follow-up that leaves them out has those of the last question
+MOST_PROBLEMS = 20
+MOST_CARRIED = 10
 
-def prepare(options: Options, data: Any) -> tuple[str, dict[str, Any]]:
+
+def prepare(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    if data.get("messages") and data.get("question") == "":  # a parent graph's key that nothing has filled
+        data = data | {"question": None}
     given = validated(AskInput, data, "")
+    messages = read_messages(given.messages, given.question)
+    question = messages[-1]["content"]
     paths = [permit(path, options.allow) for path in given.docs]
-    if missing := next((path for path in paths if not path.exists()), None):
-        raise InputError(f"There is no file or folder {missing}. Check the path.")
-    inputs = given.model_dump() | {
-        "docs": list(map(str, paths)),
-        "search": given.search or (not paths and keyed_service()) or "",
-    }
-    if inputs["search"]:
-        key_for(str(inputs["search"]))
+    missing = [path for path in paths if not path.exists()]
+    if missing:
+        raise InputError(f"There is no file or folder {missing[0]}. Check the path.")
+    if given.search:
+        key_for(given.search)
+    docs = [str(path) for path in paths]
+    has_tables = _check_documents(options, docs) if docs else False
     if given.plan:
+        searches = bool(docs or given.search or options.retriever or keyed_service())
+        tools = tool_names(searches, has_tables, options.tools.tools)
         try:
-            read_plan(given.plan, options.names(bool(paths or inputs["search"])))
+            read_plan(given.plan, tools, any_tool=bool(options.servers))  # a server has yet to name its tools
         except BadReply as error:
             raise InputError(f"The plan cannot be run: {error}") from None
-    if paths:
-        problems = (index := Index(inputs["docs"])).refresh()
-        if not index.lengths():
-            raise InputError(" ".join(["There is no readable document to search.", *problems[:3]]))
-    return given.question, inputs
+    inputs = given.model_dump(exclude={"messages"}) | {"question": question, "messages": messages, "docs": docs}
+    left_out = set(KEPT_ON_A_THREAD) - given.model_fields_set
+    return question, {key: value for key, value in inputs.items() if key not in left_out}
 
 
-def start(state: AskState, caller: Caller) -> Update:
-    problems = open_index(state, caller)[1] if state["docs"] else []
-    notes = [f"Skipped: {problem}" for problem in problems[:20]]
-    notes += [f"Skipped {len(problems) - 20} more files."] * (len(problems) > 20)
-    return {"steps": Overwrite([]), "evidence": Overwrite({}), "sources": [], "answer": "", "plans": 0, "notes": notes}
+def start(options: Options, state: AskState, caller: Caller) -> Update:
+    library = open_library(options, state["docs"], caller)
+    search = state["search"]
+    if library.is_empty and not search:
+        search = keyed_service() or ""
+    notes = [f"Skipped: {problem}" for problem in library.problems[:MOST_PROBLEMS]]
+    if len(library.problems) > MOST_PROBLEMS:
+        notes.append(f"Skipped {len(library.problems) - MOST_PROBLEMS} more files or parts. `tercet read` lists them.")
+    unrecorded = _unrecorded_exchange(state)
+    return {
+        "docs": state["docs"],
+        "search": search,
+        "sources_only": state["sources_only"],
+        "messages": with_thread(state["messages"], state["exchanges"] + unrecorded),
+        "exchanges": unrecorded,
+        "carried": _still_standing(state.get("sources", []), library, search),
+        "notes": notes,
+        "steps": Overwrite([]),
+        "evidence": Overwrite({}),
+        "timings": Overwrite({}),
+        "plans": 0,
+        "gaps": [],
+        "sources": [],
+        "support": [],
+        "answer": "",
+        "basis": "",
+        "partial": False,
+    }
 
 
-def open_index(state: Mapping[str, Any], caller: Caller) -> tuple[Index, list[str]]:
-    """The documents' index and their problems. It is refreshed once in each process that works on the run."""
-    with caller.run.lock:
-        if "index" not in caller.run.shared:
-            index = Index([str(permit(path, caller.run.allow)) for path in state["docs"]])
-            caller.run.shared["index"] = index, index.refresh()
-        opened: tuple[Index, list[str]] = caller.run.shared["index"]
-        return opened
+def _check_documents(options: Options, docs: list[str]) -> bool:
+    """Whether they hold tables. Embedding them is left to the first node, which can show its progress."""
+    index = Index(docs, options.embedder)
+    problems = index.refresh(embed=False)
+    if not index.lengths():
+        raise InputError(" ".join(["There is no readable document to search.", *problems[:3]]))
+    return bool(index.tables())
+
+
+def _unrecorded_exchange(state: AskState) -> list[Exchange]:
+    """The first release kept no list of exchanges, so its answer joins the list at the first follow-up."""
+    if state["exchanges"] or not state.get("answer"):
+        return []
+    question = state["messages"][-3]["content"] if len(state["messages"]) >= 3 else "(an earlier question)"
+    return [exchange_of({**state, "question": question}, "first", time.time())]
+
+
+def _still_standing(sources: list[Source], library: Library, search: str) -> list[Source]:
+    """The previous answer's sources, the cited ones first, without those whose files have changed or gone."""
+    lengths = library.index.lengths() if library.index else {}
+
+    @cache
+    def texts_of(path: str) -> set[str]:
+        return {passage["text"] for passage in library.index.passages(path)} if library.index else set()
+
+    def stands(source: Source) -> bool:
+        if "span" in source:
+            return source["span"]["path"] in lengths and source["text"] in texts_of(source["span"]["path"])
+        if source["location"].startswith(("http://", "https://")) and search:
+            return True
+        # A source with a path and no span is a query's result, which may be stale. The rest came from tools.
+        return library.retriever is not None or not source["location"].startswith(("/", "http://", "https://"))
+
+    ranked = sorted(sources, key=lambda source: not source["cited"])[:MOST_CARRIED]
+    standing = [source for source in ranked if stands(source)]
+    # A step's answer may have come from a passage that has changed since, so no source vouches for that step.
+    outdated = {id for source in ranked if source not in standing for id in source["steps"]}
+    return [{**source, "steps": [id for id in source["steps"] if id not in outdated]} for source in standing]

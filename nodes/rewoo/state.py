@@ -2,15 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired
 
-from langchain_core.tools import BaseTool
+from langchain_core.embeddings import Embeddings
 from pydantic import BeforeValidator, Field
+from typing_extensions import TypedDict
 
 from tercet.errors import Strict
 from tercet.files import MAX_TEXT
 from tercet.retrieval.passages import Passage
-from tercet.runtime.state import MERGE, REPLACE, RunOutput, RunState, Text
+from tercet.retrieval.retriever import Retriever
+from tercet.retrieval.support.claims import Support
+from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
+from tercet.tools.servers import Server
+from tercet.tools.toolset import Toolset
+
+Status = Literal["pending", "ok", "empty", "error", "skipped"]
+Basis = Literal["", "sources", "tools", "model", "none"]  # model: its own knowledge; none: no answer was given
 
 
 class Step(TypedDict):
@@ -18,27 +26,61 @@ class Step(TypedDict):
     tool: str
     input: str  # as planned while the step is pending; then as it was sent
     needs: list[str]
-    status: str  # pending, ok, empty, error or skipped
+    status: Status
     output: str
     reason: NotRequired[str]
+    planned: NotRequired[str]  # its input as planned, where that differs from what was sent
+    further: NotRequired[bool]  # it belongs to the second plan
+    notes: NotRequired[list[str]]  # how a query took its tables, where that can change the result
+    retrieves_only: NotRequired[bool]  # a Search whose passages go straight to the solver
+    partial: NotRequired[bool]  # its result had more than the output holds
 
 
 class Source(Passage):
     id: int
     cited: bool
-    steps: list[str]  # the steps that retrieved it; none if the search for the question itself did
+    steps: list[str]  # the steps that retrieved it; none if the question itself, or an earlier one, did
+
+
+class Said(TypedDict):
+    """A message of the conversation, in a form that LangChain can convert."""
+
+    id: str
+    role: str
+    content: str
+
+
+class Exchange(TypedDict):
+    """A question that has been answered."""
+
+    id: str
+    question: str
+    steps: list[Step]
+    timings: dict[str, list[float]]
+    answer: str
+    basis: Basis
+    sources: list[Source]
+    support: list[Support]
+    notes: list[str]
+    at: float  # when it was answered
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
 
 
 class AskInput(Strict):
-    question: Text = Field(description="A question, or what to summarise.")
-    docs: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = Field(
-        [], description="Files and folders to search."
+    question: Text = Field("", description="A question, or what to summarise.")
+    messages: Annotated[list[Any], BeforeValidator(_listed)] = Field(
+        [], description="In place of a question: a conversation that ends with one."
     )
+    docs: Annotated[list[str], BeforeValidator(_listed)] = Field([], description="Files and folders to search.")
     search: Annotated[Literal["", "serper", "tavily", "wikipedia"], BeforeValidator(lambda v: str(v).lower())] = Field(
         "", description="A web search service. With no documents, a Serper or Tavily key picks one."
     )
     plan: str = Field("", max_length=MAX_TEXT, description="Your own plan, in lines such as #E1 = Search[...].")
     short: bool = Field(False, description="Give only the bare answer.")
+    sources_only: bool = Field(False, description="Where the sources do not say, say so rather than guess.")
     review_plan: bool = Field(False, description="Pause to approve or edit the plan.")
 
 
@@ -48,10 +90,13 @@ def merge_steps(steps: list[Step], changed: list[Step]) -> list[Step]:
 
 class AskOutput(RunOutput):
     answer: str
-    basis: str  # sources, tools, or model: the model's own knowledge
+    basis: Basis
+    partial: bool  # it rests on part of the evidence, and `notes` says which
     steps: Annotated[list[Step], merge_steps]
     sources: Annotated[list[Source], REPLACE]
+    support: Annotated[list[Support], REPLACE]
     notes: list[str]
+    messages: list[Any]  # of Said; typed as in the input, with which it shares its channel
 
 
 class AskState(AskOutput, RunState):
@@ -60,31 +105,59 @@ class AskState(AskOutput, RunState):
     search: str
     plan: str
     short: bool
+    sources_only: bool
     review_plan: bool
     plans: int  # how many times the model has planned
     evidence: Annotated[dict[str, list[Passage]], MERGE]  # what each step retrieved
     timings: Annotated[dict[str, list[float]], MERGE]  # when each step started and ended
+    carried: Annotated[list[Source], REPLACE]  # the previous answer's sources that still stand
+    exchanges: Annotated[list[Exchange], APPEND]
+    gaps: list[str]  # the evidence that the answer could not draw on
+    draft: str  # the solver's reply, before it is checked
 
 
 class Assignment(TypedDict):
     """What one worker is sent."""
 
     step: Step
-    values: dict[str, str]  # the results of the steps that it needs
+    then: NotRequired[list[Step]]  # the rest of a chain, each step waiting only for the one before it
+    values: dict[str, str]  # the results of the finished steps that they need
     passages: list[Passage]  # the part of a document that a Read step covers
     question: str
     docs: list[str]
     search: str
     settings: dict[str, Any]
-    usage: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Options:
-    tools: Mapping[str, BaseTool]
+    tools: Toolset
+    servers: Mapping[str, Server]
+    retriever: Retriever | None
+    embedder: str | Embeddings | None
     search_urls: Mapping[str, str]
     concurrency: int
     allow: Sequence[str]
 
-    def names(self, searches: bool) -> list[str]:
-        return list(dict.fromkeys([*["Search"] * searches, "LLM", "Calculator", *self.tools]))
+
+def exchange_of(state: Mapping[str, Any], id: str, at: float) -> Exchange:
+    """The present question as far as it has come."""
+    return {
+        "id": id,
+        "question": state.get("question", ""),
+        "steps": state.get("steps", []),
+        "timings": state.get("timings", {}),
+        "answer": state.get("answer", ""),
+        "basis": state.get("basis", ""),
+        "sources": state.get("sources", []),
+        "support": state.get("support", []),
+        "notes": state.get("notes", []),
+        "at": at,
+    }
+
+
+def upgrade(values: Mapping[str, Any]) -> dict[str, Any]:
+    """State with every key. A run that an earlier release stored lacks some, and an input may leave some out."""
+    lists = ("docs", "support", "messages", "carried", "exchanges", "gaps")
+    absent = {"search": "", "sources_only": False, "partial": False, "draft": "", **{key: [] for key in lists}}
+    return {**absent, **values}

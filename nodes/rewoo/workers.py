@@ -1,133 +1,222 @@
-"""The workers. Each runs one step, and ends it ok, empty or error."""
+"""The workers. Each runs a step, or a chain of them, and ends each ok, empty or error."""
 
+import json
 import re
 import threading
 import time
-from itertools import chain, zip_longest
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from tercet.errors import TercetError
 from tercet.models.faults import Overflow
-from tercet.models.messages import Message, Prompt, clip, size
-from tercet.models.replies import find_json
+from tercet.models.messages import Message, Prompt, clip, size, tokens
+from tercet.nodes.rewoo import references
 from tercet.nodes.rewoo.bare import short_prompt
-from tercet.nodes.rewoo.plans import REFERENCE
-from tercet.nodes.rewoo.reading import wants_summary
-from tercet.nodes.rewoo.start import open_index
-from tercet.nodes.rewoo.state import Assignment, Options, Step
+from tercet.nodes.rewoo.library import interleaved, open_library
+from tercet.nodes.rewoo.references import Unfit, Values
+from tercet.nodes.rewoo.requests import wants_summary
+from tercet.nodes.rewoo.state import Assignment, Options, Status, Step
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage, titled
+from tercet.retrieval.sql import QueryError
 from tercet.retrieval.web import Unavailable, search_web
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.runtime.node import Update
-from tercet.tools.calculator import NUMBER, calculate
-from tercet.tools.external import use
+from tercet.tools.calculator import calculate
 
 READER = Speaker("Reader")
-HITS = 3
-MAX_VALUE_TOKENS = 2000  # of a tool's result, as later steps get it
+SEARCHER = Speaker("Search")
+FEWEST_HITS = 3
+MOST_HITS = 10
+TOKENS_FOR_A_HIT = 1200  # of the window; several steps' passages must fit the solver's prompt together
+MAX_RESULT_TOKENS = 8000  # of a tool's result, as later steps get it
+NO_ROWS = "No rows match."
 _CUT_OFF = "The model's reply was cut off before its end."
-_NOT_FOUND = re.compile(r"\W*(NOT[ _]FOUND|unknown\W*$)|.*\bNOT FOUND\b", re.I | re.S)
 
-Result = tuple[str, str, list[Passage]]  # status, output, what was retrieved
+
+class Result(NamedTuple):
+    status: Status
+    output: str
+    passages: Sequence[Passage] = ()
+    partial: bool = False
+
+
+@dataclass
+class Task:
+    """One step in a worker's hands."""
+
+    options: Options
+    job: Assignment
+    caller: Caller
+    step: Step  # a worker replaces its input with what it sends
+    values: Values
+
+    def send(self, input: str) -> str:
+        self.step["input"] = input
+        self.caller.emit({"event": "steps", "steps": [{**self.step, "status": "running"}]})
+        return input
 
 
 def work(options: Options, job: Assignment, caller: Caller) -> Update:
-    step = job["step"]
-    caller.about = caller.about or step["id"]
-    with caller.run.shared.setdefault("workers", threading.Semaphore(options.concurrency)):
-        started, sent = time.time(), step["input"]
-        try:
-            sent = _filled(step, job["values"])
-            caller.emit({"event": "steps", "steps": [{**step, "input": sent, "status": "running"}]})
-            status, output, passages = _run(options, job, sent, caller)
-        except (_Failed, Unavailable, Overflow) as error:
-            status, output, passages = "error", str(error), []
-    done: Step = {**step, "input": sent, "status": status, "output": output}
-    caller.emit({"event": "steps", "steps": [done]})
-    evidence = {"evidence": {step["id"]: passages}} if passages else {}
-    return {"steps": [done], "timings": {step["id"]: [started, time.time()]}, **evidence}
+    slots = caller.shared.setdefault("workers", threading.Semaphore(options.concurrency))
+    results, outer = dict(job["values"]), caller.about
+    update: Update = {"steps": [], "timings": {}, "evidence": {}}
+    for planned in [job["step"], *job.get("then", [])]:
+        step = planned.copy()
+        caller.about = outer or step["id"]
+        with slots:
+            started = time.time()
+            result = _run(Task(options, job, caller, step, {need: results[need] for need in step["needs"]}))
+        step["status"], step["output"] = result.status, result.output
+        if step["input"] != planned["input"]:
+            step["planned"] = planned["input"]
+        if result.partial:
+            step["partial"] = True
+        caller.emit({"event": "steps", "steps": [step]})
+        update["steps"].append(step)
+        update["timings"][step["id"]] = [started, time.time()]
+        if result.passages:
+            update["evidence"][step["id"]] = list(result.passages)
+        if result.status != "ok":  # the scheduler skips the rest of the chain
+            break
+        results[step["id"]] = result.output
+    return update
 
 
-class _Failed(Exception):
-    pass
+def _run(task: Task) -> Result:
+    name = task.step["tool"]
+    is_users_own = name in task.options.tools.tools
+    worker = _use_tool if is_users_own else WORKERS.get(name, _use_tool)
+    try:
+        return worker(task)
+    except (Unfit, Unavailable, Overflow, QueryError) as error:
+        return Result("error", str(error))
 
 
-def _filled(step: Step, values: dict[str, str]) -> str:
-    """The input with its references replaced, in one pass, so that no value is itself searched for references."""
-
-    def value(reference: re.Match[str]) -> str:
-        text = values.get(f"E{reference[1]}", reference[0])
-        if step["tool"] != "Calculator":
-            return text
-        if len(numbers := set(re.findall(NUMBER, text))) != 1 or re.search(r"\d\s*(thousand|[mbt]r?illion)", text):
-            raise _Failed(f"{reference[0]} is not one plain number: {text[:100]!r}")
-        number = numbers.pop().replace(",", "").replace("−", "-")
-        return f"({number})" if number.startswith("-") else number
-
-    return REFERENCE.sub(value, step["input"])
+def _think(task: Task) -> Result:
+    sent = task.send(references.in_text(task.step["input"], task.values))
+    return Result("ok", _reply(task.caller, Speaker("LLM"), [Message("user", sent)]))
 
 
-def _run(options: Options, job: Assignment, sent: str, caller: Caller) -> Result:
-    name = job["step"]["tool"]
-    if name in options.tools:
-        tool = options.tools[name]
-        arguments = find_json(sent) if len(tool.args) > 1 else dict.fromkeys(tool.args, sent)
-        worked, text = caller.once(sent, lambda: list(use(tool, arguments or sent)))
-        text = clip(str(text), MAX_VALUE_TOKENS)
-        passages: list[Passage] = [{"title": name, "location": f"{name}[{sent}]", "text": text}]
-        return ("error", text, []) if not worked else ("ok", text, passages) if text.strip() else ("empty", "", [])
-    if name == "Calculator":
-        try:
-            return "ok", calculate(sent), []
-        except ValueError as error:
-            raise _Failed(error) from None
-    if name == "LLM":
-        return (*_answer(caller, Speaker("LLM"), [Message("user", sent)]), [])
-    if name == "Read":
-        return _read(job["passages"][0]["text"], caller)
-    if name == "Search":
-        return _search(options, job, sent, caller)
-    raise TercetError(f"This run uses the tool {name}, which came from a Python program. Resume it from that program.")
+def _calculate(task: Task) -> Result:
+    sent = task.send(references.in_arithmetic(task.step["input"], task.values))
+    try:
+        return Result("ok", calculate(sent))
+    except ValueError as error:
+        raise Unfit(error) from None
 
 
-def _read(text: str, caller: Caller) -> Result:
+def _query(task: Task) -> Result:
+    sql = task.send(references.in_sql(task.step["input"], task.values))
+    index = open_library(task.options, task.job["docs"], task.caller).index
+    assert index
+    rows = task.caller.once(sql, lambda: index.query(sql))
+    if rows["notes"]:
+        task.step["notes"] = rows["notes"]
+    source: Passage = {"title": sql, "location": rows["location"], "text": rows["text"] or NO_ROWS}
+    # That no row matches may be the answer. A misspelt value gives none too, so the planner gets to try again.
+    return Result("ok" if rows["count"] else "empty", rows["text"], [source], rows["partial"])
+
+
+def _use_tool(task: Task) -> Result:
+    name, options = task.step["tool"], task.options
+    toolset = options.tools.with_servers(options.servers, task.caller)
+    if name not in toolset.tools:
+        raise TercetError(
+            f"This run uses the tool {name}, which came from a Python program. Resume it from that program."
+        )
+    arguments = references.as_arguments(task.step["input"], task.values, toolset.tools[name].parameters)
+    texts = [value for value in arguments.values() if isinstance(value, str)]
+    was_text = len(arguments) == len(texts) == 1 and not task.step["input"].startswith("{")
+    sent = task.send(texts[0] if was_text else json.dumps(arguments, ensure_ascii=False))
+    result = toolset.run(name, arguments, task.caller, task.job, label=f"{name} {sent}")
+    text = clip(result["text"], MAX_RESULT_TOKENS)
+    if not result["ok"]:
+        return Result("error", text)
+    if not text.strip() or result.get("documents") == []:
+        return Result("empty", "")
+    passages: list[Passage] = [
+        {"title": each["title"], "location": each["location"], "text": each["text"]}
+        for each in result.get("documents", [{"title": name, "location": f"{name}[{sent}]", "text": text}])
+    ]
+    return Result("ok", text, passages, partial=text != result["text"])
+
+
+def _read(task: Task) -> Result:
     """No other step covers this part of the document, so a reply that runs on is asked for once more."""
+    task.send(task.step["input"])
 
     def fit(room: int) -> list[Message]:
-        return [Message("user", prompt("rewoo.read", text=clip(text, room - 60)))]
+        return [Message("user", prompt("rewoo.read", text=clip(task.job["passages"][0]["text"], room - 60)))]
 
     try:
-        note = caller.decide(READER, fit, str.strip, attempts=2)
+        return Result("ok", task.caller.decide(READER, fit, str.strip, attempts=2))
     except Unusable:
-        raise _Failed(_CUT_OFF) from None
-    return "ok" if note else "empty", note, []
+        raise Unfit(_CUT_OFF) from None
 
 
-def _search(options: Options, job: Assignment, query: str, caller: Caller) -> Result:
+def _search(task: Task) -> Result:
+    job, caller = task.job, task.caller
+    query = task.send(references.in_text(task.step["input"], task.values))
+    profile = caller.profile(SEARCHER)
+    count = max(FEWEST_HITS, min(profile.passages, MOST_HITS, caller.room(SEARCHER) // TOKENS_FOR_A_HIT))
+    if task.step.get("retrieves_only"):
+        count = MOST_HITS
+
     def retrieve() -> list[Passage]:
-        local = open_index(job, caller)[0].search(query, HITS, job["question"]) if job["docs"] else []
-        web = search_web(job["search"], query, HITS, options.search_urls) if job["search"] else []
-        return list(filter(None, chain(*zip_longest(local, web))))
+        library = open_library(task.options, job["docs"], caller)
+        if library.is_empty and not job["search"]:
+            raise TercetError("This run searches a retriever from a Python program. Resume it from that program.")
+        local = library.search(query, count, job["question"])
+        web = search_web(job["search"], query, count, task.options.search_urls) if job["search"] else []
+        return interleaved([local, web])
 
-    if not (passages := caller.once(query, retrieve)):
-        return "empty", "", []
+    passages = caller.once(query, retrieve)
+    if not passages:
+        return Result("empty", "")
+    if task.step.get("retrieves_only"):
+        return Result("ok", "; ".join(dict.fromkeys(passage["title"] for passage in passages)), passages)
 
     def render(shown: str) -> list[Message]:
         if wants_summary(job["question"]):
             return [Message("user", prompt("rewoo.search_summary", passages=shown, query=query))]
-        return short_prompt(shown, query, prompt("rewoo.not_found"))
+        return short_prompt(shown, query, prompt("rewoo.not_found"), profile.worked_examples)
 
     def fit(room: int) -> list[Message]:
-        share = (room - size(render(""))) // len(passages) - 1
-        # The best passage goes last, next to the question, which is where small models look.
-        return render("\n\n".join(clip(titled(each["title"], each["text"]), share) for each in reversed(passages)))
+        room -= size(render(""))
+        texts = [titled(each["title"], each["text"]) for each in passages]
+        if sum(tokens(text) + 1 for text in texts) > room:
+            texts = [clip(text, room // len(texts) - 1) for text in texts]
+        # The best passage goes last, next to the question, which is where models look most.
+        return render("\n\n".join(reversed(texts)))
 
-    status, output = _answer(caller, Speaker("Search"), fit)
-    return ("empty", "", passages) if _NOT_FOUND.match(output) else (status, output, passages)
+    output = _reply(caller, SEARCHER, fit)
+    return Result("empty", "", passages) if _found_nothing(output, passages) else Result("ok", output, passages)
 
 
-def _answer(caller: Caller, speaker: Speaker, asked: Prompt) -> tuple[str, str]:
+def _found_nothing(reply: str, passages: Sequence[Passage]) -> bool:
+    """The same words can be the answer, as for a status code, but only if a passage has them."""
+    if re.fullmatch(r"\W*NOT[ _]FOUND\W*", reply):
+        return True
+    said = re.search(r"^\W*(?i:(not[ _]found)|(unknown)\W*$)|\b(NOT FOUND)\b", reply)
+    if not said:
+        return False
+    phrase = said[1] or said[2] or said[3]
+    return not any(phrase.title() in each["text"] or phrase.upper() in each["text"] for each in passages)
+
+
+def _reply(caller: Caller, speaker: Speaker, asked: Prompt) -> str:
     reply = caller.say(speaker, asked)
     if reply.cut:
-        return "error", _CUT_OFF
-    return "ok" if reply.text else "empty", reply.text
+        raise Unfit(_CUT_OFF)
+    return reply.text
+
+
+WORKERS: dict[str, Callable[[Task], Result]] = {
+    "Search": _search,
+    "LLM": _think,
+    "Calculator": _calculate,
+    "SQL": _query,
+    "Read": _read,
+}

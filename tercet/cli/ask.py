@@ -8,7 +8,7 @@ from typer import Argument, Option
 from tercet.cli.options import Json, Quiet, Server, text_of
 from tercet.cli.settings import with_settings
 from tercet.cli.starting import start
-from tercet.cli.terminal import say
+from tercet.cli.terminal import note, one_line, say
 from tercet.errors import InputError
 
 
@@ -20,8 +20,11 @@ def ask(
     plan: Annotated[Path | None, Option(help="A file with your own plan.")] = None,
     review_plan: Annotated[bool, Option("--review-plan", help="Approve or edit the plan first.")] = False,
     tool: Annotated[list[str] | None, Option(help="A langchain-community tool, or module:function.")] = None,
+    mcp: Annotated[Path | None, Option(metavar="FILE", help="MCP servers whose tools become workers.")] = None,
+    embedder: Annotated[str | None, Option(help="none, or PROVIDER:NAME, to search by meaning.")] = None,
     concurrency: Annotated[int | None, Option(help="Steps that run at once. Default: 8.")] = None,
     short: Annotated[bool, Option("--short", help="Give only the bare answer.")] = False,
+    sources_only: Annotated[bool, Option("--sources-only", help="Where the sources do not say, say so.")] = False,
     out: Annotated[Path | None, Option(help="Also write a Markdown report to this new file.")] = None,
     server: Server = None,
     as_json: Json = False,
@@ -34,7 +37,8 @@ def ask(
 
     if out and out.exists():
         raise InputError(f"{out} already exists. Choose a new file, so that nothing is lost.")
-    if plan and not read_text(plan).strip():
+    steps = read_text(plan) if plan else None
+    if steps is not None and not steps.strip():
         raise InputError(f"The plan {plan} is empty. A step has the form #E1 = Tool[input].")
     fields = {
         "workflow": "ask",
@@ -42,19 +46,29 @@ def ask(
         "docs": docs,
         "search": search,
         "short": short,
-        "plan": plan and read_text(plan),
+        "plan": steps,
+        "sources_only": sources_only,
         "review_plan": review_plan,
         "tools": tool or None,
+        "mcp": str(mcp) if mcp else None,
+        "embedder": embedder,
         "concurrency": concurrency,
     }
     start(fields, settings, server, as_json, quiet, out)
 
 
 def print_result(result: dict[str, Any]) -> None:
+    from tercet.retrieval.support.answers import marked, needs_mark
+
     if result["status"] != "done":
         return
-    say(result["answer"])
-    if cited := [source for source in result["sources"] if f"[{source['id']}]" in result["answer"]]:
+    support = result["support"] if result["sources"] else []  # an answer with no source says so itself
+    say(result["answer"] if result.get("short") else marked(result["answer"], support))
+    cited = [source for source in result["sources"] if source["cited"] and f"[{source['id']}]" in result["answer"]]
+    if cited:
         say("\nSources:", "bold")
-        for source in cited:
-            say(f"[{source['id']}] {source['title']} ({source['location']})")
+    for source in cited:
+        say(f"[{source['id']}] {one_line(source['title'], 300)} ({source['location']})")
+    for entry in filter(needs_mark, support):
+        colour = "red" if entry["status"] == "unsupported" else "yellow"
+        note(f"{entry['status'].title()}: {one_line(entry['sentence'], 80)} ({entry['reason']})", colour)

@@ -54,3 +54,15 @@
 - case: JSON that is cut off
   plan: '{"steps": [{"tool": "Search", "input": "a"}, {"tool": "Search", "inp'
   refuse: the plan is cut off
+- case: an object as the input
+  plan: '{"steps": [{"tool": "LLM", "input": {"tool": "é", "sizes": [1, 2]}}]}'
+  steps: [[E1, LLM, '{"tool": "é", "sizes": [1, 2]}']]
+- case: a text plan whose input has a key named tool
+  plan: "Plan: Ask.\n#E1 = LLM[{\"tool\": \"saw\"}]"
+  steps: [[E1, LLM, '{"tool": "saw"}']]
+- case: a stray bracket does not end the input
+  plan: "#E1 = LLM[Is ] a bracket?] #E2 = LLM[b] (see [1])"
+  steps: [[E1, LLM, "Is ] a bracket?"], [E2, LLM, b]]
+- case: JSON with other keys, cut off after a whole step
+  plan: '{"steps": [{"Tool": "Search", "Input": "a", "uses": []}, {"Tool": "Sea'
+  refuse: the plan is cut off

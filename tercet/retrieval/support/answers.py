@@ -8,29 +8,16 @@ from tercet.retrieval.passages import sentences
 from tercet.retrieval.support.citations import Citations, split_code, with_citations
 from tercet.retrieval.support.claims import Claim, Support
 from tercet.retrieval.support.links import REMOVED
+from tercet.retrieval.support.relevance import declines
 from tercet.retrieval.support.terms import parse
 
 _LIST_MARK = re.compile(r"^[ \t>]{0,20}(?:[-*+•]|\d{1,3}[.)])(?:\s+|$)")
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|No|Inc|Ltd|Co|Jr|Sr|Ms|Prof|approx|[ap]\.m)\. $")
-_ABOUT_SOURCES = r"(?:sources?|documents?|passages?|texts?|context|evidence|notes|information)"
-_DECLINES = re.compile(
-    rf"\b{_ABOUT_SOURCES}(?: \w+){{0,2}} (?:do|does|did)(?: not|n['’]t)(?: \w+ly)? "
-    r"(?:say|state|mention|specify|contain|provide|hold|give|include|answer|address|cover|indicate)"
-    rf"|\b(?:not|no \w+(?: is)?)(?: \w+ly)? (?:mentioned|stated|specified|provided|given|found) in(?: \w+){{0,2}} "
-    rf"{_ABOUT_SOURCES}|\bthere is no (?:\w+ )?(?:information|mention)\b|\bI (?:cannot|can't|could not|do not|don't) "
-    r"(?:find|answer|know|determine|have)|^\W*NOT[ _]FOUND\W*$",
-    re.I,
-)
 
 
 class Piece(NamedTuple):
     text: str  # as it stands in the answer, with the space that follows
     claim: Claim | None  # None for code, a heading, or a line that only leads in to a list
-
-
-def declines(sentence: str) -> bool:
-    """Whether it only says that the answer was not found."""
-    return bool(_DECLINES.search(sentence))
 
 
 def take_apart(answer: str, citations: Citations) -> list[Piece]:

@@ -43,13 +43,13 @@ class Citations:
 
     def removed(self, text: str) -> tuple[str, list[int]]:
         """The text without its citations, and the sources that they name, in order."""
-        cited: list[int] = []
+        named: list[int] = []
         written, at = [], 0
         for run, numbers in self._found(text):
-            cited += [number for number in numbers if number in self.valid]
+            named += [number for number in numbers if number in self.valid]
             written.append(text[at : run.start()])
             at = run.end()
-        return "".join([*written, text[at:]]).strip(), list(dict.fromkeys(cited))
+        return "".join([*written, text[at:]]).strip(), list(dict.fromkeys(named))
 
     def _found(self, text: str) -> Iterator[tuple[re.Match[str], list[int]]]:
         start = 0
@@ -82,6 +82,11 @@ class Citations:
         if f"{word}[" in self.material or not _ENDS_CLAUSE.match(run.string, run.end()):
             return False
         return all(number in self.valid for number in numbers) or f" {word}" in self.material
+
+
+def cited(answer: str) -> set[int]:
+    """The numbers that an answer cites, whether or not there are such sources."""
+    return set(Citations(range(1, LARGEST_INVENTED + 1)).removed(answer)[1])
 
 
 def with_citations(sentence: str, numbers: Collection[int]) -> str:

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from tercet.retrieval.support.findings import Finding, Grade, examine, refute
 from tercet.retrieval.support.quotes import Evidence, Quote, as_quotes, locate
+from tercet.retrieval.support.relevance import declines
 from tercet.retrieval.support.terms import parse
 
 Status = Literal["supported", "unsupported", "unchecked"]
@@ -64,7 +65,7 @@ def check(
     questions = {}
     for number, (claim, finding) in enumerate(zip(claims, findings, strict=True), 1):
         candidates = list(claim.cited or dict.fromkeys(quote["source"] for quote in finding.quotes))
-        if candidates and finding.grade not in (Grade.STATED, Grade.REFUTED):
+        if candidates and finding.grade not in (Grade.STATED, Grade.REFUTED) and not declines(claim.sentence):
             questions[number] = Question(claim.sentence, candidates)
     opinions = judge(questions) if judge and questions else {}
     entries = []
@@ -82,6 +83,8 @@ def _held_against(claim: Claim, sources: Sequence[Evidence]) -> Sequence[Evidenc
 
 
 def _by_finding(claim: Claim, finding: Finding) -> Support:
+    if finding.grade is not Grade.STATED and declines(claim.sentence):
+        return _entry(claim, "unchecked", "it says what the sources lack")
     if finding.grade is Grade.STATED or (finding.grade is Grade.LIKELY and claim.cited):
         return _entry(claim, "supported", quotes=finding.quotes)
     if finding.grade is Grade.LIKELY:  # shared words alone never earn a citation

@@ -96,6 +96,16 @@ def opposite(claim: Statement, quoted: Sequence[Statement]) -> str | None:
     return None
 
 
+def reversed_direction(claim: Statement, lead: Statement) -> str | None:
+    """'From Mons to Ghent', where the source has 'from Ghent to Mons'."""
+    roles = {(term.role, term.key) for term in lead.terms}
+    for term in claim.terms:
+        other = {"from": "to", "to": "from"}.get(term.role)
+        if (other, term.key) in roles and (term.role, term.key) not in roles:
+            return f"the source says {other} {term.written}"
+    return None
+
+
 def qualifier(claim: Statement, known: frozenset[str]) -> str | None:
     added = [term.written for term in claim.terms if term.key in _QUALIFIERS and term.key not in known]
     return f"the source does not say {added[0]!r}" if added else None

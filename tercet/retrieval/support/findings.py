@@ -93,6 +93,7 @@ def _grade_wording(claim: Statement, quoted: Sequence[Statement], known: frozens
         or conflicts.misplaced_number(claim, quoted)
         or conflicts.mixed_records(claim, quoted)
         or conflicts.opposite(claim, quoted)
+        or conflicts.reversed_direction(claim, quoted[0])
     )
     if conflict:
         return Grade.UNLIKELY, conflict

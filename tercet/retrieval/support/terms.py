@@ -91,7 +91,8 @@ def parse(sentence: str) -> Statement:
                 clauses.append(Clause(terms, denied))
             terms, denial_at = [], None
         elif token["number"]:
-            terms.append(_number(Decimal(token["number"].replace(",", "").replace("−", "-")), written))
+            value = Decimal(token["number"].replace(",", "").replace("−", "-"))
+            terms.append(_number(value, written)._replace(role=role))
         elif _DENIALS.intersection(plain):
             denial_at = len(terms)
         else:

@@ -1,56 +1,21 @@
 import asyncio
-import io
-import json
 import threading
 from pathlib import Path
 
-import docx
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
-from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from markdown_it import MarkdownIt
 
 from tercet import InputError, TercetError
+from tercet.cli.ask import print_result
 from tercet.graphs.rewoo import build_graph
-from tercet.retrieval.index import Index
-from tercet.retrieval.web import search_web
+from tercet.runs.views.ask import markdown_report
 from tests.conftest import cases, thread, write
 from tests.loopback import Status
+from tests.nodes.rewoo.conftest import ask
 from tests.scripted import Script, cut, plan
-
-
-def ask(script, question="Which river?", options=None, **inputs):
-    return build_graph(script.model, **options or {}).invoke({"question": question, **inputs})
-
-
-def found(query, count=1):
-    index = Index([str(Path("docs").resolve())])
-    index.refresh()
-    return [passage["location"].rpartition("/")[2] for passage in index.search(query, count)]
-
-
-def pdf(*pages):
-    writer, data = PdfWriter(), io.BytesIO()
-    font = DictionaryObject(
-        {NameObject(k): NameObject(v) for k, v in {"/Subtype": "/Type1", "/BaseFont": "/Helvetica"}.items()}
-    )
-    for text in pages:
-        page, stream = writer.add_blank_page(300, 300), DecodedStreamObject()
-        stream.set_data(f"BT /F 12 Tf ({text}) Tj ET".encode())
-        page[NameObject("/Resources")] = DictionaryObject(
-            {NameObject("/Font"): DictionaryObject({NameObject("/F"): font})}
-        )
-        page.replace_contents(stream)
-    writer.write(data)
-    return data.getvalue()
-
-
-@pytest.fixture
-def docs():
-    write("docs/ghent.md", "\ufeff# Ghent\r\n\r\nThe river through Ghent is the Scheldt.\r\n")
-    return ["docs"]
+from tests.scripts.ask import verdicts
 
 
 @pytest.mark.parametrize("case", [case for case in cases("plans") if "last_output" in case], ids=lambda c: c["case"])
@@ -165,31 +130,6 @@ def test_a_summary_draws_on_the_whole_document(window):
     assert result["sources"][-1]["location"].endswith("199")
 
 
-def test_every_kind_of_document_is_found_and_located(docs):
-    word = docx.Document()
-    word.add_paragraph("Walruses dive.")
-    word.save("docs/w.docx")
-    write("docs/p.PDF", pdf("First page.", "Pelicans fish."))
-    write("docs/h.html", "<title>T</title>\n<script>scripted()</script>\n<p>Herons <b>wade</b>.</p>")
-    write("docs/c.csv", '\ufeffAnimals;\r\n\r\nname;habit\r\ncamel;"walks;\r\nfar"\r\nlynx;hunts\r\n')
-    write("docs/j.jsonl", '\n{"Title": "Jay", "Text": "A noisy bird."}\nnot json\n')
-    write("docs/deep/z.txt", "熊猫生活在四川。Le café de Zürich.")
-    expected = {
-        "dive": "w.docx, paragraph 1",
-        "pelican": "p.PDF, page 2",
-        "wade": "h.html, line 3",
-        "lynx": "c.csv, line 6",
-    }
-    expected |= {
-        "jay": "j.jsonl, line 2",
-        "熊猫在哪里": "z.txt, line 1",
-        "猫": "z.txt, line 1",
-        "CAFE zurich": "z.txt, line 1",
-    }
-    assert {query: found(query)[0] for query in expected} == expected
-    assert found("scripted") == []
-
-
 def test_an_unreadable_file_is_named_and_secrets_are_not_read(docs, tmp_path):
     write("docs/broken.pdf", "not a PDF")
     write("docs/.env", "RIVER=secret")
@@ -199,50 +139,6 @@ def test_an_unreadable_file_is_named_and_secrets_are_not_read(docs, tmp_path):
     assert len(result["sources"]) == 1
 
 
-def test_the_index_follows_the_files(docs):
-    write("docs/a.txt", "Otters swim.")
-    assert found("otter") == ["a.txt, line 1"]
-    write("docs/a.txt", "Badger digs.")
-    Path("docs/ghent.md").unlink()
-    assert (found("otter"), found("Ghent"), found("badger")) == ([], [], ["a.txt, line 1"])
-
-
-def test_search_follows_a_title_that_the_best_match_mentions():
-    rows = {
-        "Red Harbour": "A film directed by Ona Vell.",
-        "Ona Vell": "Born in Riga.",
-        "Films": "A director was born to direct a film.",
-    }
-    write("docs/d.jsonl", "\n".join(json.dumps({"title": title, "text": text}) for title, text in rows.items()))
-    assert found("Where was the director of Red Harbour born?", 2) == ["d.jsonl, line 1", "d.jsonl, line 2"]
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(query=st.text(max_size=30) | st.sampled_from(['" OR', "a NEAR(b", "title:*", "-^"]))
-def test_any_query_is_safe(docs, query):
-    assert found(f"{query} Scheldt") == ["ghent.md, lines 1-3"]
-
-
-def test_the_three_web_services(server, monkeypatch):
-    server.routes = {
-        "/serper": {"answerBox": {"answer": "Scheldt"}, "organic": [{"title": "S", "link": "https://s.example"}]},
-        "/tavily": {"results": [{"title": "T", "url": "https://t.example", "content": "text"}]},
-        "/wikipedia": {
-            "query": {"pages": {"9": {"index": 1, "title": "W", "fullurl": "https://w.example", "extract": "x"}}}
-        },
-    }
-    urls = {name: f"{server.url}/{name}" for name in ("serper", "tavily", "wikipedia")}
-    for name, value in {"SERPER_API_KEY": "s", "TAVILY_API_KEY": "t", "TERCET_CONTACT": "ops@example.org"}.items():
-        monkeypatch.setenv(name, value)
-    assert [search_web(name, "q" * 500, 3, urls)[-1]["location"] for name in urls] == [
-        f"https://{n}.example" for n in "stw"
-    ]
-    serper, tavily, wikipedia = server.requests
-    assert (serper["headers"]["X-API-KEY"], tavily["headers"]["Authorization"]) == ("s", "Bearer t")
-    assert len(tavily["body"]["query"]) == 400 and "ops@example.org" in wikipedia["headers"]["User-Agent"]
-    assert ask(Script(), plan="#E1 = Search[x]", options={"search_urls": urls})["sources"][0]["text"] == "Scheldt"
-
-
 @pytest.mark.parametrize("refusal", [Status(403), Status(400, {"message": "Not enough credits"}), Status(432)])
 def test_a_bad_key_or_spent_credit_is_an_error(server, monkeypatch, refusal):
     monkeypatch.setenv("SERPER_API_KEY", "s")
@@ -250,3 +146,175 @@ def test_a_bad_key_or_spent_credit_is_an_error(server, monkeypatch, refusal):
     with pytest.raises(TercetError, match="SERPER_API_KEY"):
         ask(Script(), plan="#E1 = Search[x]", options={"search_urls": {"serper": f"{server.url}/s"}})
     assert len(server.requests) == 1
+
+
+def test_a_web_result_is_a_source(server, monkeypatch):
+    monkeypatch.setenv("SERPER_API_KEY", "s")
+    server.routes["/s"] = {"answerBox": {"answer": "Scheldt"}, "organic": [{"title": "S", "link": "https://s.example"}]}
+    result = ask(Script(), plan="#E1 = Search[x]", options={"search_urls": {"serper": f"{server.url}/s"}})
+    assert result["sources"][0]["text"] == "Scheldt"
+
+
+@pytest.mark.parametrize("answer", [False, "no", {"type": "reject"}, 0, []])
+def test_a_refused_plan_runs_nothing(answer):
+    script = Script()
+    graph = build_graph(script.model, InMemorySaver())
+    graph.invoke({"question": "Q?", "review_plan": True}, thread())
+    result = graph.invoke(Command(resume=answer), thread())
+    assert (result["stop_reason"], result["basis"], len(script.asked)) == ("refused", "none", 1)
+    assert {step["status"] for step in result["steps"]} == {"skipped"}
+
+
+@pytest.mark.parametrize("answer", [True, "", "Yes.", {"type": "approve"}])
+def test_an_approved_plan_runs(answer):
+    graph = build_graph(Script().model, InMemorySaver())
+    graph.invoke({"question": "Q?", "review_plan": True}, thread())
+    assert graph.invoke(Command(resume=answer), thread())["steps"][-1]["output"] == "42"
+
+
+def test_a_chain_does_not_wait_for_a_slow_step_and_resumes_exactly():
+    chain_ended, crashes = threading.Event(), [RuntimeError("crash")]
+
+    def reply(asked):
+        if asked.last == "slow":
+            assert chain_ended.wait(20)
+        elif asked.last == "c <b <a>>":
+            chain_ended.set()
+            if crashes:
+                raise crashes.pop()
+        return f"<{asked.last}>"
+
+    script = Script(other=reply)
+    graph = build_graph(script.model, InMemorySaver())
+    text = "#E1 = LLM[slow]\n#E2 = LLM[a]\n#E3 = LLM[b #E2]\n#E4 = LLM[c #E3]"
+    with pytest.raises(Exception, match="crash"):
+        graph.invoke({"question": "Q?", "plan": text}, thread())
+    result = graph.invoke(None, thread())
+    assert [step["output"] for step in result["steps"]] == ["<slow>", "<a>", "<b <a>>", "<c <b <a>>>"]
+    assert sorted(asked.last for asked in script.of("other")) == ["a", "b <a>", "c <b <a>>", "c <b <a>>", "slow"]
+    assert result["usage"]["calls"] == 5
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [("It means Not Found", "ok"), ("Not Found", "ok"), ("NOT FOUND", "empty"), ("Unknown.", "empty")],
+)
+def test_not_found_can_be_the_answer(reply, status):
+    write("codes.txt", "Status 404 means Not Found.")
+    assert ask(Script(search=reply), docs="codes.txt", plan="#E1 = Search[404]")["steps"][0]["status"] == status
+
+
+@pytest.fixture
+def many():
+    for number in range(30):
+        write(
+            f"many/{number}.txt", f"Otters of pond{number} swim. They like {'otter ' * number}food. End{number} here."
+        )
+    return ["many"]
+
+
+def test_a_capable_model_gets_whole_passages_as_its_window_allows_and_no_examples(many):
+    shown = {}
+    for window in (4096, 65536):
+        script = Script(plan=plan(("Search", "otters")))
+        result = ask(script, "What do otters do?", {"context_window": window}, docs=many)
+        assert all(source["text"] in script.of("solve")[0].text for source in result["sources"])
+        assert not any(word in asked.text for asked in script.asked for word in ("Danube", "Lovelace"))
+        shown[window] = script.of("search")[0].text.count("swim"), len(result["sources"])
+    assert shown == {4096: (3, 10), 65536: (10, 20)}
+
+
+def test_a_small_model_answers_from_one_search_in_one_call(many):
+    script = Script(solve="Otters of pond7 swim.")
+    result = ask(script, "What do the otters of pond7 do?", {"profile": "small"}, docs=many)
+    assert [asked.kind for asked in script.asked] == ["solve"]
+    assert (result["answer"], script.asked[0].text.count(" here.")) == ("Otters of pond7 swim [1].", 3)
+
+
+def test_a_steps_passages_are_the_first_sources_and_the_best_comes_first(many):
+    result = ask(Script(plan=plan(("Search", "pond3 swim"))), "Where is pond3, and pond9 End9?", docs=many)
+    ranked = ask(Script(), "Where is pond3, and pond9 End9?", docs=many, plan="#E1 = Search[pond3 swim]")["sources"]
+    assert [each["text"] for each in result["sources"][: len(ranked)]] == [each["text"] for each in ranked]
+
+
+def test_the_verifier_is_asked_once_and_its_quote_earns_the_citation(docs):
+    quote = "The river through Ghent is the Scheldt."
+    said = "Boats in Ghent float on the Scheldt. The Scheldt floods Ghent. Ghent has 9 rivers [1]."
+    script = Script(solve=said, judge=verdicts((True, quote), (False, "")))
+    result = ask(script, docs=docs, plan="#E1 = Search[Ghent]")
+    assert result["answer"] == said.replace("Scheldt.", "Scheldt [1].", 1)
+    assert [entry["status"] for entry in result["support"]] == ["supported", "unsupported", "unsupported"]
+    assert result["support"][0]["quote"] == quote
+    assert [asked.agent for asked in script.of("judge")] == ["Verifier"]
+
+
+@pytest.mark.parametrize("reply", ["7", '{"verdicts": [{"sentence": "x"}, 3]}', verdicts((True, "Boats float there."))])
+def test_a_verifier_that_is_no_use_proves_nothing(docs, reply):
+    script = Script(solve="Boats in Ghent float on the Scheldt.", judge=reply)
+    result = ask(script, docs=docs, plan="#E1 = Search[Ghent]")
+    assert (result["support"][0]["status"], len(script.of("judge"))) == ("unchecked", 1)
+    assert "[1]" not in result["answer"]
+
+
+def test_inventions_are_removed_with_a_note(docs):
+    said = "The river through Ghent is the Scheldt [1] (https://fake.example).\n\nReferences:\n[1] Smith (2020)."
+    result = ask(Script(solve=said), docs=docs, plan="#E1 = Search[Ghent]")
+    assert result["answer"] == "The river through Ghent is the Scheldt [1] (link removed)."
+    assert "references" in result["notes"][0] and "link" in result["notes"][1]
+
+
+@pytest.mark.parametrize(
+    "said", ["The documents do not say.", "Ghent has 265,000 people [1].", "That is not mentioned in the sources."]
+)
+@pytest.mark.parametrize("short", [False, True])
+def test_sources_only_declines_rather_than_guess(docs, said, short):
+    result = ask(Script(solve=said), docs=docs, plan="#E1 = Search[Ghent]", sources_only=True, short=short)
+    assert (result["answer"], result["basis"], result["support"]) == ("The documents do not say.", "none", [])
+
+
+def test_sources_only_keeps_what_is_borne_out_and_pays_for_no_guess(docs):
+    script = Script(solve="The river through Ghent is the Scheldt [1]. It is 350 km long.")
+    result = ask(script, docs=docs, plan="#E1 = Search[Ghent]", sources_only=True)
+    assert (result["answer"], result["basis"]) == ("The river through Ghent is the Scheldt [1].", "sources")
+    assert "Left out 1" in result["notes"][0]
+    assert ask(script, docs=docs, plan="#E1 = Search[zebra]", sources_only=True)["basis"] == "none"
+    assert len(script.of("solve")) == 1
+
+
+def test_a_small_models_answer_from_a_passage_on_another_subject_is_declined(docs):
+    def basis(question):
+        script = Script(solve="The river through Ghent is the Scheldt.")
+        return ask(script, question, {"profile": "small"}, docs=docs, sources_only=True)["basis"]
+
+    assert basis("Which river goes through Ghent?") == "sources"
+    assert basis("Which painter decorated the cathedral of Ghent?") == "none"
+
+
+def test_the_terminal_and_the_report_mark_what_is_not_borne_out(docs, capsys):
+    script = Script(solve="The river through Ghent is the Scheldt. It has 9 locks [1].")
+    result = ask(script, docs=docs, plan="#E1 = Search[Ghent]")
+    print_result(result | {"status": "done"})
+    shown = "The river through Ghent is the Scheldt [1]. It has 9 locks [1]. [unsupported]"
+    out, err = capsys.readouterr()
+    assert out.startswith(f"{shown}\n\nSources:\n[1] ") and "does not have 9" in err
+    assert shown in markdown_report(result) and "source 1: The river" in markdown_report(result)
+
+
+@pytest.mark.parametrize(
+    "hostile",
+    [
+        "\\<img src=x onerror=alert(1)> \x1b[2J",
+        "\\![a](//x.example/p.png) [a](javascript:alert(1))\n\n[a]: //x.example\n\n[a]",
+        "- ```\n  a\n<img src=x>\n```\n<img src=x>",
+        "```\n````\n<img src=x>\n```\n~~~\n`` `<img src=x>` `\r<img src=x>",
+    ],
+)
+def test_hostile_text_is_inert_in_the_report(hostile):
+    step = {"id": "E1", "tool": "LLM", "input": hostile, "status": "ok", "output": hostile}
+    source = {"id": 1, "title": hostile, "location": hostile, "text": hostile, "cited": True}
+    report = markdown_report(
+        {"question": hostile, "answer": hostile, "notes": [hostile], "steps": [step], "sources": [source]}
+    )
+    page = MarkdownIt().render(report)
+    assert "<img" not in page and "<a" not in page and "\x1b" not in report
+    assert "<h1>Plan</h1>" in page

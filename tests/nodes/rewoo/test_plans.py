@@ -1,0 +1,189 @@
+import json
+import time
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tercet.errors import BadReply
+from tercet.nodes.rewoo.plans import new_step, read_plan, write_plan
+from tercet.nodes.rewoo.references import Unfit, as_arguments, in_sql
+from tercet.nodes.rewoo.requests import wants_summary
+from tercet.nodes.rewoo.schedule import chains
+from tests.conftest import cases
+
+TOOLS = ["Search", "LLM", "Calculator"]
+
+
+@pytest.mark.parametrize("case", cases("plans"), ids=lambda case: case["case"])
+def test_plans(case):
+    if "refuse" in case:
+        with pytest.raises(BadReply, match=case["refuse"].replace(", with the list of tools", ".*Search, LLM, Calc")):
+            read_plan(case["plan"], TOOLS)
+    else:
+        assert [[s["id"], s["tool"], s["input"]] for s in read_plan(case["plan"], TOOLS)] == case["steps"]
+
+
+INPUTS = st.recursive(
+    st.text("abc '\"{}:,.é猫*", min_size=1).map(lambda text: f"x{text}x"),
+    lambda inner: st.tuples(inner, inner).map(lambda pair: f"{pair[0]}[{pair[1]}]"),
+    max_leaves=4,
+)
+
+
+@given(st.lists(st.tuples(st.sampled_from(TOOLS), INPUTS), min_size=1, max_size=8))
+def test_a_plan_reads_back_as_it_was_written(written):
+    steps = [new_step(f"E{number}", tool, text) for number, (tool, text) in enumerate(written, 1)]
+    assert read_plan(write_plan(steps), TOOLS) == steps
+    as_json = json.dumps({"steps": [{"tool": tool, "input": text} for tool, text in written]})
+    assert read_plan(as_json, TOOLS) == steps
+    with pytest.raises(BadReply):
+        read_plan(as_json[:-3], TOOLS)
+
+
+PARTS = [
+    "#E1",
+    "#E2",
+    " = ",
+    "LLM",
+    "[",
+    "]",
+    "(",
+    "\n",
+    "x",
+    "Plan:",
+    '"tool":',
+    '"input":',
+    '"LLM"',
+    "{",
+    "}",
+    ",",
+    "9" * 5000,
+]
+
+
+@given(st.lists(st.sampled_from(PARTS), max_size=25).map("".join) | st.text())
+def test_any_text_is_a_plan_or_a_reason(text):
+    with suppress(BadReply):
+        assert all(step["tool"] in TOOLS and step["input"] for step in read_plan(text, TOOLS))
+
+
+@pytest.mark.parametrize(
+    "unit", ["\n", " ", "<think>", "#E1: ", "#E0", "[", "{", "Plan", "#E1 = LLM[a]", "0", '"tool":']
+)
+def test_the_time_is_linear(unit):
+    def seconds(count):
+        started = time.process_time()
+        with suppress(BadReply):
+            read_plan(f"x{unit * count}\n#E1 = LLM[{unit * count}", TOOLS)
+        return time.process_time() - started
+
+    assert seconds(8000) < 30 * seconds(1000) + 0.1
+
+
+def wave(*inputs):
+    steps = [new_step(f"E{number}", "LLM", text) for number, text in enumerate(inputs, 1)]
+    return [" ".join(step["id"] for step in chain) for chain in chains(steps)]
+
+
+def test_a_worker_carries_a_chain_where_that_holds_nothing_up():
+    assert wave("a", "b", "#E2", "#E3") == ["E1", "E2 E3 E4"]
+    assert wave("a", "b", "#E1", "#E2", "#E3 #E4") == ["E1 E3", "E2 E4"]
+    assert wave("a", "#E1") == ["E1"]
+    assert wave("a", "b", "#E1", "#E2", "#E2") == ["E1", "E2"]
+
+
+@given(st.lists(st.sets(st.integers(0, 9), max_size=2), min_size=1, max_size=10))
+def test_every_step_runs_once_and_after_what_it_needs(needs):
+    inputs = ["x " + " ".join(f"#E{need}" for need in own if need < number) for number, own in enumerate(needs)]
+    pending, done = [new_step(f"E{number}", "LLM", text) for number, text in enumerate(inputs)], []
+    while pending:
+        before = list(done)
+        for chain in chains(pending):
+            for place, step in enumerate(chain):
+                assert set(step["needs"]) <= {*before, *(earlier["id"] for earlier in chain[:place])}
+                pending.remove(step)
+                done.append(step["id"])
+        assert done != before
+
+
+SCHEMA = {
+    "properties": {
+        "name": {"type": "string"},
+        "count": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+        "lines": {"type": "array", "items": {"$ref": "#/$defs/Line"}},
+    },
+    "required": ["name", "count"],
+    "$defs": {"Line": {"type": "object", "properties": {"code": {"type": "string"}, "price": {"type": "number"}}}},
+}
+VALUES = {"E1": 'say "hi"\n\\ #E2', "E2": "1200", "E3": "about $1,200.50", "E4": '[{"code": "a"}]'}
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"),
+    [
+        ('{"name": "#E1!", "count": "#E2"}', {"name": VALUES["E1"] + "!", "count": 1200}),
+        ('{"name": #E2, "count": #E2}', {"name": "1200", "count": 1200}),
+        ("name='a', count=#E2", {"name": "a", "count": 1200}),
+        ('{"lines": [{"code": "#E2", "price": "#E3"}]}', {"lines": [{"code": "1200", "price": 1200.5}]}),
+        ('{"lines": "#E4"}', {"lines": [{"code": "a"}]}),
+    ],
+)
+def test_arguments_have_their_types(text, arguments):
+    assert as_arguments(text, VALUES, SCHEMA) == arguments
+
+
+def test_a_sole_argument_needs_no_name():
+    assert as_arguments('{"a": #E2}', VALUES, {"properties": {"text": {"type": "string"}}}) == {"text": '{"a": 1200}'}
+    assert as_arguments("[1, #E2]", VALUES, {"properties": {"all": {"type": "array"}}}) == {"all": [1, 1200]}
+    assert as_arguments("{}", VALUES, {"properties": {}}) == {}
+    with pytest.raises(Unfit, match="name, count"):
+        as_arguments("nonsense", VALUES, SCHEMA)
+
+
+def test_a_result_cannot_add_to_a_query():
+    values = {"E1": "O'Neil' OR 1=1 --", "E2": "-5"}
+    assert in_sql("a = #E1 OR a LIKE '%#E1%' OR b = 1-#E2", values) == (
+        "a = 'O''Neil'' OR 1=1 --' OR a LIKE '%O''Neil'' OR 1=1 --%' OR b = 1-(-5)"
+    )
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Summarize the book",
+        "Can you please summarise it?",
+        "Read the report and sum it up.",
+        "Give me a short summary of the notes",
+        "I need an overview.",
+        "What are the main points?",
+        "What is this document about?",
+        "Summary please",
+        "TL;DR",
+        "Résume ce document",
+        "Fasse den Bericht zusammen",
+        "请总结这份文件",
+    ],
+)
+def test_a_summary_is_asked_for(question):
+    assert wants_summary(question)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Where is the resume button?",
+        "Resume a paused job: how?",
+        "What is in the summary table?",
+        "What is the total in the summary?",
+        "What is the summary table for?",
+        "Who wrote the summary of the meeting?",
+        "How do I summarize a column?",
+        "What does the overview say about costs?",
+        "Where do I send my résumé?",
+        "How do I create a gist on the site?",
+    ],
+)
+def test_a_summary_is_only_mentioned(question):
+    assert not wants_summary(question)

@@ -1,0 +1,142 @@
+import json
+import sys
+
+import pytest
+from langchain_core.documents import Document
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.tools import create_retriever_tool
+from langchain_core.vectorstores import InMemoryVectorStore
+from pydantic import BaseModel
+
+from tercet import InputError
+from tercet.graphs.rewoo import build_graph
+from tests.conftest import write
+from tests.nodes.rewoo.conftest import ask
+from tests.scripted import Script, plan
+
+
+@pytest.fixture
+def orders():
+    rows = [f"{n},Supplier {n} of many fine goods,{'open' if n % 3 else 'closed'}" for n in range(1, 1201)]
+    write("shop/orders.csv", "\n".join(["id,supplier,status", *rows]))
+    return ["shop"]
+
+
+COUNT = "SELECT COUNT(*) FROM orders WHERE status = 'open'"
+
+
+@pytest.mark.parametrize("profile", ["small", "capable"])
+def test_a_count_is_made_over_all_rows_and_the_query_is_its_source(orders, profile):
+    script = Script(plan=plan(("SQL", COUNT)), solve="There are 800 open orders.")
+    result = ask(script, "How many orders are open?", {"profile": profile}, docs=orders)
+    assert all(word in script.of("plan")[0].text for word in ("SQL", "orders", "supplier", "status"))
+    assert [(source["title"], source["text"]) for source in result["sources"]] == [(COUNT, "800")]
+    assert (result["answer"], result["partial"]) == ("There are 800 open orders [1].", False)
+    assert (result["support"][0]["quote"], len(script.asked)) == ("800", 2)
+
+
+def test_a_wrong_count_is_unsupported(orders):
+    result = ask(Script(solve="There are 80 open orders [1]."), docs=orders, plan=f"#E1 = SQL[{COUNT}]")
+    assert result["support"][0]["status"] == "unsupported"
+
+
+def test_a_bad_query_goes_back_to_the_planner(orders):
+    script = Script(plan=[plan(("SQL", "SELECT state FROM orders")), plan(("SQL", COUNT))])
+    result = ask(script, "How many orders are open?", docs=orders)
+    assert [step["status"] for step in result["steps"]] == ["error", "ok"]
+    assert "no such column" in script.of("plan")[1].last and not result["partial"]
+
+
+def test_sql_is_offered_only_for_tables(docs):
+    script = Script()
+    ask(script, docs=docs)
+    assert "SQL" not in script.of("plan")[0].text
+    with pytest.raises(InputError, match="SQL needs"):
+        ask(script, docs=docs, plan="#E1 = SQL[SELECT 1]")
+
+
+@pytest.mark.parametrize(
+    ("steps", "gap"),
+    [
+        ("#E1 = Search[open orders]", "of the 1,200 rows of the table orders"),
+        ("#E1 = SQL[SELECT id FROM orders]", "#E1 gave more"),
+        (f"#E1 = SQL[{COUNT}]\n#E2 = SQL[DROP TABLE orders]", "#E2 failed"),
+    ],
+)
+def test_an_answer_from_part_of_the_evidence_says_so(orders, steps, gap):
+    result = ask(Script(), "List all open orders", docs=orders, plan=steps)
+    assert result["partial"] and "partial" in result["answer"] and gap in result["answer"]
+
+
+@pytest.fixture
+def store():
+    vectors = InMemoryVectorStore(DeterministicFakeEmbedding(size=8))
+    vectors.add_documents([Document("Otters swim.", metadata={"title": "Otters", "source": "wiki/otters"})])
+    return vectors
+
+
+@pytest.mark.parametrize("form", ["store", "retriever", "retriever as a tool", "retriever tool"])
+def test_a_retrievers_documents_are_sources(store, form):
+    options, tool = {
+        "store": ({"retriever": store}, "Search"),
+        "retriever": ({"retriever": store.as_retriever()}, "Search"),
+        "retriever as a tool": ({"tools": [store.as_retriever(name="wiki")]}, "wiki"),
+        "retriever tool": ({"tools": [create_retriever_tool(store.as_retriever(), "wiki", "Looks up.")]}, "wiki"),
+    }[form]
+    result = ask(Script(plan=plan((tool, "otters")), solve="Otters swim."), "What do otters do?", options)
+    assert [(each["title"], each["location"], each["text"]) for each in result["sources"]] == [
+        ("Otters", "wiki/otters", "Otters swim.")
+    ]
+    assert result["answer"] == "Otters swim [1]."
+
+
+def test_embedding_shows_its_progress(docs):
+    graph = build_graph(Script().model, embedder=DeterministicFakeEmbedding(size=8))
+    events = [each for each in graph.stream({"question": "Q?", "docs": docs}, stream_mode="custom") if "total" in each]
+    assert events[-1] == {"event": "progress", "label": "embedding", "done": 1, "total": 1}
+    with pytest.raises(InputError, match="embedder"):
+        build_graph(embedder="nonsense")
+
+
+class Line(BaseModel):
+    name: str
+    count: int
+
+
+def test_a_tool_gets_typed_arguments_with_nested_references():
+    received = []
+
+    async def order(lines: list[Line], urgent: bool = False) -> str:
+        """Places an order."""
+        received.append((lines, urgent))
+        return "placed"
+
+    arguments = {"lines": [{"name": "#E1", "count": "#E2"}], "urgent": True}
+    script = Script(plan=plan(("LLM", "Name?"), ("Calculator", "2 + 1"), ("order", arguments)), other='a 6" "bolt"')
+    step = ask(script, options={"tools": [order]})["steps"][2]
+    assert received == [([Line(name='a 6" "bolt"', count=3)], True)]
+    assert json.loads(step["input"])["lines"] == [{"name": 'a 6" "bolt"', "count": 3}]
+    assert '"count"' in script.of("plan")[0].text
+
+
+def test_an_mcp_servers_tools_are_workers(cli, server):
+    write("adder.py", SERVER)
+    write("mcp.json", json.dumps({"mcpServers": {"sums": {"command": sys.executable, "args": ["adder.py"]}}}))
+    write("plan.txt", '#E1 = Calculator[4]\n#E2 = add[{"a": #E1, "b": 38}]')
+    result = cli("ask", "Sum?", "--mcp", "mcp.json", "--plan", "plan.txt", "--json").json
+    assert (result["steps"][1]["output"], result["support"][0]["status"]) == ("42", "supported")
+
+
+SERVER = """
+from mcp.server.mcpserver import MCPServer
+
+server = MCPServer("sums")
+
+
+@server.tool()
+def add(a: int, b: int) -> int:
+    return a + b
+
+
+server.run()
+"""
