@@ -22,6 +22,9 @@ services:
       DATABASE_URL: postgresql://postgres:${POSTGRES_PASSWORD}@postgres/tercet
       REDIS_URL: redis://redis:6379/0
       TERCET_TOKENS: ${TERCET_TOKENS:?set TERCET_TOKENS}
+    # Docker's default profiles refuse the namespaces that the sandbox needs for servers, windows and pages.
+    # See docs/deployment.md before you lift them:
+    # security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
     volumes: [data:/data]
     ports: ["127.0.0.1:2026-2027:2026"]
     deploy: {replicas: 2}
