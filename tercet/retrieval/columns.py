@@ -11,10 +11,10 @@ from tercet.retrieval.values import FORMS, Value
 
 EXAMPLES = 8  # a column with no more values than this has them all listed
 LONGEST_EXAMPLE = 40
+HOPELESS = 20  # a form that has failed this much more often than it has fitted is tried no more
 _MISSING = frozenset(["n/a", "na", "#n/a", "null", "none", "nan", "-", "--", "–", "—", "?", "\\n"])
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal|合計|合计|总计):?", re.I)
 _DIGIT = re.compile(r"\d")
-_SMALL_INTEGER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 class Column(TypedDict):
@@ -30,7 +30,7 @@ class Surveyed(TypedDict):
     sheet: str
     rows: int
     columns: list[Column]
-    total: int  # the number of a last row that sums the others and is left out, or 0
+    footer: int  # the number of a last row that is a total or a remark, and is left out; or 0
 
 
 def typed(column: Column, cell: str) -> Value | None:
@@ -53,18 +53,18 @@ class Survey:
         self.header = header
         self.cells = [_Cells() for _ in header]
         self.rows = 0
-        self.total = 0
+        self.footer = 0
 
     def watch(self, rows: Iterator[Row]) -> Iterator[Row]:
-        """Pass the rows on. Each is surveyed one step late, because the last may be a total."""
+        """Pass the rows on. Each is surveyed one step late, because the last may be a footer."""
         last = None
         for row in rows:
             if last:
                 self._add(last)
             last = row
             yield row
-        if last and self.rows > 1 and _TOTAL.fullmatch(next(filter(None, last.cells))):
-            self.total = last.number
+        if last and self.rows > 1 and self._is_footer(last.cells):
+            self.footer = last.number
         elif last:
             self._add(last)
 
@@ -82,7 +82,14 @@ class Survey:
                 name = unique(storable(name) or f"column{at + 1}", taken)
             columns.append(cells.column(name, self.grid.decimal_comma))
         part, sheet = storable(self.grid.part), storable(self.grid.name)
-        return Surveyed(part=part, sheet=sheet, rows=self.rows, columns=columns, total=self.total)
+        return Surveyed(part=part, sheet=sheet, rows=self.rows, columns=columns, footer=self.footer)
+
+    def _is_footer(self, cells: list[str]) -> bool:
+        if self.grid.header is not None:  # records, which no person has laid out
+            return False
+        first, *others = filter(None, cells)
+        remark = not others and len(self.cells) > 2 and (first.count(" ") >= 3 or not first[0].isalnum())
+        return remark or bool(_TOTAL.fullmatch(first))
 
     def _add(self, row: Row) -> None:
         self.rows += 1
@@ -96,38 +103,53 @@ class _Cells:
     """What is known so far of one column."""
 
     def __init__(self) -> None:
-        self.forms = list(FORMS)  # those that fit every value
+        self.fits = dict.fromkeys(FORMS, 0)  # for each form still in question, the values that it reads
+        self.misfit: dict[str, str] = {}  # a value that a form cannot read
+        self.fractional: set[str] = set()  # the forms that have read a fraction
         self.examples: dict[str, None] = {}
-        self.values = 0
-        self.words = 0  # cells such as "pending" among the values
+        self.values = 0  # the cells with a digit
+        self.words = 0  # the others, such as "pending"
         self.word = ""
-        self.fractions = False
-        self.doubtful = ""  # a value that the forms read differently
+        self.doubtful = ""  # a value that two forms read differently
 
     def add(self, cell: str) -> None:
         if len(self.examples) <= EXAMPLES:
             self.examples[cell[:LONGEST_EXAMPLE]] = None
-        if not self.forms or cell.casefold() in _MISSING:
+        if not self.fits or cell.casefold() in _MISSING:
             return
-        if not _DIGIT.search(cell):
+        if not _DIGIT.search(cell) or cell == "#DIV/0!":
             self.words += 1
             self.word = cell[:LONGEST_EXAMPLE]
             return
         self.values += 1
-        if _SMALL_INTEGER.fullmatch(cell) and FORMS[self.forms[-1]].type == "REAL":
-            return  # the commonest case, which can change nothing
-        read = {form: FORMS[form].parse(cell) for form in self.forms}
-        self.forms = [form for form in self.forms if read[form] is not None]
-        self.fractions = self.fractions or any(isinstance(value, float) for value in read.values())
-        if len({read[form] for form in self.forms}) > 1:
+        readings = set()
+        for form in list(self.fits):
+            value = FORMS[form].parse(cell)
+            if value is None:
+                self.misfit[form] = cell[:LONGEST_EXAMPLE]
+                if self.values > 2 * self.fits[form] + HOPELESS:
+                    del self.fits[form]
+                continue
+            self.fits[form] += 1
+            readings.add(value)
+            if isinstance(value, float) and not value.is_integer():
+                self.fractional.add(form)
+        if len(readings) > 1:
             self.doubtful = cell
 
     def column(self, name: str, decimal_comma: bool) -> Column:
         column = Column(name=name, type="TEXT", examples=list(map(storable, self.examples)), form="", note="")
-        if not self.forms or not self.values or self.words > self.values / 2:
+        best = max(self.fits.values(), default=0)
+        if 2 * best <= self.values or self.words > self.values / 2:
             return column
-        form = self.forms[0]
-        in_doubt = self.doubtful and len(self.forms) > 1
+        forms = [form for form in self.fits if self.fits[form] == best]
+        form = forms[0]
+        if best < self.values:
+            misfit = storable(self.misfit[form])
+            if misfit.startswith("0") and misfit.isdigit():  # codes, such as postcodes
+                return column
+            return column | {"note": f"kept as text because of {misfit!r}, so sums and comparisons may be wrong"}
+        in_doubt = self.doubtful and len(forms) > 1
         if in_doubt and form == "day first":
             return column | {"note": f"kept as text, because {self.doubtful} may have the day or the month first"}
         notes = []
@@ -139,7 +161,7 @@ class _Cells:
         kind = FORMS[form].type
         values = [FORMS[form].parse(example) for example in self.examples]
         return column | {
-            "type": "INTEGER" if kind == "REAL" and not self.fractions else kind,
+            "type": "INTEGER" if kind == "REAL" and form not in self.fractional else kind,
             "examples": [str(value) for value in values if value is not None][:3],
             "form": form,
             "note": "; ".join(notes),

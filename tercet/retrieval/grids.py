@@ -31,7 +31,7 @@ def layout(grid: Grid) -> Layout:
     if not sample or _is_data(sample[at].cells, sample[at + 1 :]):
         return Layout(sample[:at], [], chain(sample[at:], rows))
     header, end = sample[at].cells, at + 1
-    if end < len(sample) and _continues(header, sample[end].cells):
+    if end < len(sample) and _continues(header, sample[end].cells, sample[end + 1 :]):
         header, end = _stacked(header, sample[end].cells), end + 1
     header = [" ".join(name.split())[:LONGEST_NAME] for name in header]
     # Files that were joined, and reports that were cut into pages, repeat their header.
@@ -110,12 +110,14 @@ def _is_data(cells: list[str], below: list[Row]) -> bool:
     return False
 
 
-def _continues(header: list[str], cells: list[str]) -> bool:
-    """Whether a row is the header's second line, which names the columns under a merged cell."""
-    pairs = list(zip_longest(header, cells, fillvalue=""))
-    fills_gap = any(lower and not upper for upper, lower in pairs[1:])
+def _continues(header: list[str], cells: list[str], below: list[Row]) -> bool:
+    """Whether a row is the header's second line, which names the columns under a merged cell or gives their units."""
     has_value = any(_VALUE.fullmatch(cell) and not _PERIOD.fullmatch(cell) for cell in cells)
-    return fills_gap and cells[0] in ("", header[0]) and not has_value
+    if has_value or not below or cells[0] not in ("", header[0]):
+        return False
+    columns = list(zip_longest(header, cells, below[0].cells, fillvalue=""))[1:]
+    fills_gap = any(lower and not upper for upper, lower, _ in columns)
+    return fills_gap or all(_VALUE.fullmatch(value) for _, lower, value in columns if lower)
 
 
 def _stacked(header: list[str], cells: list[str]) -> list[str]:

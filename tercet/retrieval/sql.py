@@ -24,8 +24,14 @@ MAX_VALUE_BYTES = 500_000
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 _REFUSED_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 _FENCE = re.compile(r"\A```(?:sql\w*)?|```\Z", re.I)
-_QUOTED = re.compile(
-    r"""'[^']*'|\bIN\s*\(\s*"[^()]*\)|(?:=|<>|\b(?:LIKE|WHEN|THEN|ELSE))\s*"[^"]*"|"(?P<name>(?:[^"]|"")*)\"""", re.I
+_TOKEN = re.compile(
+    r"""
+    '[^']*' | `[^`]*` | \[[^\]]*\] | --[^\n]* | /\*.*?\*/
+    | (?:=|<>|\bLIKE|\bTHEN|\bELSE) \s* "[^"]*" | \bIN \s* \( \s* "[^()]* \)  # a value in the wrong quotes
+    | "(?P<name>(?:[^"]|"")*)"
+    | (?P<division>/) (?!\s*\d)
+    """,
+    re.I | re.S | re.X,
 )
 
 
@@ -125,7 +131,7 @@ class Database:
             values = (
                 [typed(column, row.cells[at]) if at < len(row.cells) else None for at, column in kept]
                 for row in layout(grid).body
-                if row.number != surveyed["total"]
+                if row.number != surveyed["footer"]
             )
             with self._db:
                 self._db.execute("BEGIN")
@@ -151,14 +157,20 @@ class Database:
 
 
 def _strict(sql: str) -> str:
-    """SQLite takes a misspelt "column" for a string, whose sum is 0. In backticks it is an error."""
+    """Avoid two wrong answers that SQLite gives without a word.
+
+    It takes a misspelt "column" for a string, whose sum is 0, whereas in backticks that is an error. And it drops the
+    fraction of sum(a) / count(*). Division by a written number stays whole, because year / 10 * 10 relies on it.
+    """
 
     def respelt(found: re.Match[str]) -> str:
+        if found["division"]:
+            return "* 1.0 /"
         if found["name"] is None:
             return found[0]
         return _quoted(found["name"].replace('""', '"'))
 
-    return _QUOTED.sub(respelt, sql)
+    return _TOKEN.sub(respelt, sql)
 
 
 def _quoted(name: str) -> str:
@@ -189,6 +201,6 @@ def _notes(table: Table, read: set[tuple[str, str]]) -> list[str]:
         for column in table["columns"]
         if column["note"] and (table["name"].casefold(), column["name"].casefold()) in read
     ]
-    if table["surveyed"]["total"]:
-        notes.append(f"{table['location']}: the last row is a total, and is left out of the table.")
+    if table["surveyed"]["footer"]:
+        notes.append(f"{table['location']}: the last row is a total or a remark, and is left out.")
     return notes

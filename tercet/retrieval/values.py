@@ -10,7 +10,9 @@ Value = int | float | str
 LARGEST = 2**63  # of SQLite's integers
 _ORNAMENTS = re.compile(r"^(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF) ?| ?(?:[$€£¥₹%]|USD|EUR|GBP|CHF)$")
 _SPELLINGS = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_SPELLINGS |= str.maketrans("０１２３４５６７８９．，－％￥", "0123456789.,-%¥")
 # A zero in front marks a code, such as a postcode, which is not a number.
+_PLAIN = re.compile(r"0|[1-9][0-9]{0,17}")
 _POINT = re.compile(r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d\d)*(?:[, ']\d{3})+|(?=\.\d))(?:\.\d*)?(?:[eE][-+]\d{1,3})?")
 _COMMA = re.compile(r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?(?:[eE][-+]\d{1,3})?")
 _ISO = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
@@ -27,6 +29,8 @@ class Form(NamedTuple):
 
 
 def _number(decimal: str, cell: str) -> int | float | None:
+    if _PLAIN.fullmatch(cell):
+        return int(cell)
     text = cell.translate(_SPELLINGS)
     negative = text.startswith("(") and text.endswith(")")
     text = _ORNAMENTS.sub("", text[1:-1] if negative else text)

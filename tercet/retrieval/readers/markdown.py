@@ -9,7 +9,10 @@ from tercet.retrieval.grids import table_lines
 
 
 def read(source: Source) -> Iterator[Block]:
-    text = source.text()
+    return blocks(source.text())
+
+
+def blocks(text: str) -> Iterator[Block]:
     lines = text.split("\n")
     headings = set()
     table: dict[int, list[str]] = {}

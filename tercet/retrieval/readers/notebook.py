@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tercet.retrieval.blocks import Block, Source, Unreadable
-from tercet.retrieval.readers import html
+from tercet.retrieval.readers import html, markdown
 
 
 def read(source: Source) -> Iterator[Block]:
@@ -14,9 +14,9 @@ def read(source: Source) -> Iterator[Block]:
     if "cells" not in notebook:
         raise Unreadable("is not a notebook of version 4. Open it in Jupyter and save it again.")
     for number, cell in enumerate(notebook["cells"], 1):
-        for at, line in enumerate("".join(cell.get("source", "")).split("\n")):
-            heading = at == 0 and cell.get("cell_type") == "markdown" and line.startswith("#")
-            yield Block(line, "cell", number, heading=heading)
+        text = "".join(cell.get("source", ""))
+        lines = markdown.blocks(text) if cell.get("cell_type") == "markdown" else map(Block, text.split("\n"))
+        yield from (line._replace(unit="cell", number=number) for line in lines)
         for output in cell.get("outputs", []):
             for line in re.sub(r"\x1b\[[\d;]*m", "", _output(source, output)).split("\n"):
                 yield Block(line, "cell", number)

@@ -77,10 +77,7 @@ class _Reader:
         if name == "table":
             yield from self._table(element)
         elif name == "object":
-            chart = resolved("", f"{attribute(element, 'href')}/content.xml")
-            if chart in self.package:
-                parts = _find(self.package.xml(chart), "title", "table")
-                yield from (text for part in parts for text in self.block(part))
+            yield from self._object(resolved("", f"{attribute(element, 'href')}/content.xml"))
         elif name in _ASIDES:
             text = " ".join(self.texts(element)).strip()
             yield f"[{_ASIDES[name]}: {text}]" if text else ""
@@ -88,6 +85,17 @@ class _Reader:
             if name in ("p", "h", "desc"):
                 yield settled(self._inline(element))
             yield from self.texts(element)
+
+    def _object(self, name: str) -> Iterator[str]:
+        """A formula, or a chart's titles and data."""
+        if name not in self.package:
+            return
+        content = self.package.xml(name)
+        if tag(content) == "math":
+            symbols = content.iter("{*}mi", "{*}mn", "{*}mo", "{*}mtext")
+            yield content.findtext(".//{*}annotation") or " ".join(symbol.text or "" for symbol in symbols)
+        for part in _find(content, "title", "subtitle", "table"):
+            yield from self.block(part)
 
     def _inline(self, element: Element) -> str:
         pieces = [element.text or ""]

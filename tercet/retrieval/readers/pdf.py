@@ -56,7 +56,7 @@ def _open(source: Source) -> pypdfium2.PdfDocument:
 def _page(document: pypdfium2.PdfDocument, at: int) -> _Page:
     try:
         with closing(document[at]) as page, closing(page.get_textpage()) as characters:
-            text = characters.get_text_range().translate(_LIGATURES)
+            text = _with_powers(characters).translate(_LIGATURES)
             letters = "".join(text.split())
             loss = ""
             if len(letters) < FEW_CHARACTERS and _is_scan(page, bool(letters)):
@@ -66,6 +66,27 @@ def _page(document: pypdfium2.PdfDocument, at: int) -> _Page:
             return _Page("\n".join([text, *_annotations(document, page)]), loss)
     except pypdfium2.PdfiumError:
         return _Page("", "{}: damaged, and not read.")
+
+
+def _with_powers(characters: pypdfium2.PdfTextPage) -> str:
+    """The page's text, where 10³ is 10^3 and not 103."""
+
+    def is_raised(base: int, other: int) -> bool:
+        places = [raw.FPDFText_GetCharIndexFromTextIndex(characters, at) for at in (base, other)]
+        if min(places) < 0:
+            return False
+        (_, floor, right, top), (left, bottom, _, ceiling) = map(characters.get_charbox, places)
+        return bool(left >= right - 1 and floor + (top - floor) / 3 < bottom < top < ceiling)
+
+    def marked(number: re.Match[str]) -> str:
+        start, end = number.span()
+        if not is_raised(start, end - 1):
+            return number[0]
+        power = next(at for at in range(start + 1, end) if is_raised(start, at))
+        return re.sub(r"([-−])\^", r"^\1", f"{text[start:power]}^{text[power:end]}")
+
+    text: str = characters.get_text_range()
+    return re.sub(r"[0-9]+[-−]?[0-9]+", marked, text)
 
 
 def _is_scan(page: pypdfium2.PdfPage, has_text: bool) -> bool:

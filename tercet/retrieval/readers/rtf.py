@@ -16,8 +16,8 @@ _ASIDES = {"footnote": "footnotes", "annotation": "comments", "shptxt": "text bo
 _ASIDES |= {f"{kind}{side}": f"page {kind}" for kind in ("header", "footer") for side in ("", "l", "r", "f")}
 _DROPPED = ("pict", "fldinst", "objdata", "shprslt")
 _SWITCHES = {"deleted": "deleted", "super": "raised", "strike": "struck", "striked": "struck"}
-# Control characters that pass through striprtf, to mark a cell's end and an aside's start.
-_CELL, _ASIDE = "\x05", "\x06"
+# Control characters that pass through striprtf, to mark a cell's end, an aside's start and a heading.
+_CELL, _ASIDE, _HEADING = "\x05", "\x06", "\x07"
 _REPLACED = {"cell": _CELL, "nestcell": " / ", "object": "", "result": ""}
 
 
@@ -41,9 +41,9 @@ def read(source: Source) -> Iterator[Block]:
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     body, *asides = text.split(_ASIDE)
     for number, line in enumerate(_lines(body), 1):
-        yield Block(line, "paragraph", number)
+        yield Block(line.replace(_HEADING, ""), "paragraph", number, heading=_HEADING in line)
     for part, aside in sorted(dict.fromkeys(zip(asides[::2], asides[1::2], strict=False)), key=lambda pair: pair[0]):
-        yield from (Block(line, part=part) for line in _lines(aside))
+        yield from (Block(line.replace(_HEADING, ""), part=part) for line in _lines(aside))
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -81,6 +81,8 @@ def _rearranged(markup: str) -> str:
             position += max(int(value or 0), 0)
         elif word in _SWITCHES:
             setattr(group, _SWITCHES[word], value != "0")
+        elif word == "outlinelevel" and value != "9":
+            group.output.append(_HEADING)
         elif word == "plain":
             group.deleted = group.raised = group.struck = False
         elif word in ("nosupersub", "sub"):
@@ -101,7 +103,7 @@ def _rearranged(markup: str) -> str:
 def _visible(text: str, group: _Group) -> str:
     if text.startswith("\\"):
         return text
-    escaped = re.sub(r"[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):02x}", re.sub(r"[\r\n\x01-\x06]", "", text))
+    escaped = re.sub(r"[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):02x}", re.sub(r"[\r\n\x01-\x07]", "", text))
     # After \uN comes a stand-in for that character, which striprtf skips by counting.
     follows_unicode = bool(group.output) and re.match(r"\\u-?\d", group.output[-1])
     return escaped if follows_unicode else styled(escaped, group.raised, group.struck)

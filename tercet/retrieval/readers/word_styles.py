@@ -68,7 +68,7 @@ class Styles:
 
 
 def _written(number: int, form: str) -> str:
-    text = str(number)
+    text = "" if form == "none" else str(number)
     if form.endswith("Letter") and 0 < number <= 26:
         text = chr(ord("a") + number - 1)
     elif form.endswith("Roman") and 0 < number < 4000:
