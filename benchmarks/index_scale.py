@@ -1,4 +1,8 @@
-"""Indexing and search at 5,000 and 50,000 paragraphs. Argument: the folder with the HotpotQA files."""
+"""Indexing and search at 10,000 and 100,000 passages. Argument: the folder with the HotpotQA files.
+
+The pool of paragraphs is repeated under new titles, in files of 100. Each passage gets a random vector, because
+embedding costs the same for every passage and would hide the index's own growth. Queries are really embedded.
+"""
 
 import json
 import os
@@ -10,32 +14,59 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 
+import numpy as np
+
+from tercet.retrieval.embedders import DEFAULT, connect
 from tercet.retrieval.index import Index
+
+SIZES = (10_000, 100_000)
+QUESTIONS = 100
+
+
+class RandomPassages:
+    def __init__(self):
+        self.embed_query = connect(DEFAULT).embed_query
+        self.chance = np.random.default_rng(0)
+
+    def embed_documents(self, texts):
+        return self.chance.standard_normal((len(texts), 384), np.float32)
+
+
+def rows_of(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def write_pool(folder, rows, count):
+    folder.mkdir()
+    for number, row in enumerate(islice(cycle(rows), count)):
+        with (folder / f"{number // 100}.jsonl").open("a") as file:
+            print(json.dumps(row | {"title": f"{row['title']} copy{number // len(rows)}"}), file=file)
+
+
+def seconds(action):
+    started = time.process_time()
+    action()
+    return time.process_time() - started
 
 
 def measure(data, count):
-    rows = [json.loads(line) for line in (data / "hotpotqa_dev_500_paragraphs.jsonl").open()]
-    questions = [
-        json.loads(line)["question"] for line in islice((data / "hotpotqa_dev_500_questions.jsonl").open(), 100)
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["TERCET_HOME"] = folder
-        with Path(folder, "pool.jsonl").open("w") as file:
-            for n, row in enumerate(islice(cycle(rows), count)):  # the pool is repeated, under new titles
-                print(json.dumps(row | {"title": row["title"] + " II" * (n // len(rows))}), file=file)
-        index, started = Index([file.name]), time.process_time()
-        index.refresh()
-        indexed = time.process_time()
-        for question in questions:
-            index.search(question, 10)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        return indexed - started, (time.process_time() - indexed) * 10, peak, index.file.stat().st_size / 1e6
+    questions = [row["question"] for row in rows_of(data / "hotpotqa_dev_500_questions.jsonl")[:QUESTIONS]]
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["TERCET_HOME"] = home
+        write_pool(Path(home, "pool"), rows_of(data / "hotpotqa_dev_500_paragraphs.jsonl"), count)
+        index, plain = Index([f"{home}/pool"], RandomPassages()), Index([f"{home}/pool"], "none")
+        return {
+            "indexing, CPU s": seconds(index.refresh),
+            "opening again, CPU s": seconds(index.refresh),
+            "a search, CPU ms": seconds(lambda: [index.search(each, 10) for each in questions]) * 1000 / QUESTIONS,
+            "by keyword, CPU ms": seconds(lambda: [plain.search(each, 10) for each in questions]) * 1000 / QUESTIONS,
+            "peak memory, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+            "on disk, MB": sum(file.stat().st_size for file in index.file.parent.iterdir()) / 1e6,
+        }
 
 
 if __name__ == "__main__":
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        small, large = pool.map(measure, [Path(sys.argv[1])] * 2, [5000, 50_000])
-    for name, a, b in zip(
-        ["indexing, CPU s", "a search, CPU ms", "peak memory, MB", "index, MB"], small, large, strict=True
-    ):
-        print(f"{name}: {a:.1f} and {b:.1f}, {b / a:.1f} times for 10 times the text")
+        small, large = pool.map(measure, [Path(sys.argv[1])] * 2, SIZES)
+    for name in small:
+        print(f"{name}: {small[name]:.2f} and {large[name]:.2f}, {large[name] / small[name]:.1f} times")

@@ -88,7 +88,9 @@ class Index:
             scores = self._scores(db, storable(query), follow_titles)
             if context and context != query:
                 wider = self._scores(db, storable(context), follow_titles)
-                scores = {row: score + wider.get(row, 0) for row, score in scores.items()}
+                scores = {
+                    row: score * (1 + ranking.CONTEXT * min(wider.get(row, 0), 1)) for row, score in scores.items()
+                }
             best = sorted(scores, key=lambda row: (-scores[row], row))[:count]
             rows = [row for id in best for row in db.execute(f"{_SELECT} WHERE passages.id = ?", [id])]
         tables = {(table["path"], table["surveyed"]["part"]): table["name"] for table in self.tables()}
@@ -114,11 +116,13 @@ class Index:
             return self._database
 
     def _scores(self, db: sqlite3.Connection, query: str, follow_titles: bool) -> ranking.Scores:
-        scores = ranking.by_words(db, query)
+        matches = ranking.by_words(db, query)
+        cosines: ranking.Scores = {}
         vectors = self._vectors
         if vectors and query.strip():
             with self._or_by_keyword(vectors):
-                scores = ranking.mixed(scores, vectors.nearness(db, query, scores))
+                cosines = vectors.nearness(db, query, matches)
+        scores = ranking.mixed(query, matches, cosines)
         return ranking.with_titles(db, query, scores) if follow_titles else scores
 
     def _read(self, db: sqlite3.Connection, found: dict[str, Path], progress: Callable[[int, int], None]) -> None:

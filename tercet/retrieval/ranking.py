@@ -7,18 +7,22 @@ from collections import Counter
 
 from tercet.retrieval.passages import STOP_WORDS, keywords, words
 
-Scores = dict[int, float]  # by the passage's id, relative to the best plain match
+Scores = dict[int, float]  # by the passage's id
 
 MATCHES = 300
 MAX_TERMS = 64
 CANDIDATES = 2000  # about how many passages BM25 is computed for
-# Tuned on HotpotQA's development questions 101 to 500.
+# Tuned on HotpotQA's development questions 101 to 500, and on StackFAQ. The best plain match scores 1.
 NAMED = 0.5  # for a passage whose title the query names
 LINKED = 0.7  # the share of its score that a leading passage gives to those whose titles it mentions
 LEADERS = 2
 TITLE_WEIGHT = 2
-MEANING = 0.7  # the share of a score that comes from meaning
+BM25_WEIGHT = 0.016  # what a point of BM25 is worth in cosine
+LEAST_WORDS = 0.15  # the least that the best match gets for its words: in a few passages no word is rare
+EXACT_WORDS = 0.6  # the same, for a query that an embedder blurs
+CONTEXT = 0.3  # the most by which the wider question raises a score
 FAR = 0.15  # a passage with a lower cosine is found only by its words
+_EXACT = re.compile(r"\d{3}|[^\W\d][-_]?\d|\w_\w|(?=\w)[^\x00-\u024f]")  # a code, an identifier, or another script
 
 
 def by_words(db: sqlite3.Connection, query: str) -> Scores:
@@ -34,19 +38,22 @@ def by_words(db: sqlite3.Connection, query: str) -> Scores:
     if len(rare) < len(present) and sum(counts[term] for term in rare) >= MATCHES:
         ranking += " AND +rowid IN (SELECT rowid FROM terms WHERE terms MATCH :rare)"
     ranking += f" ORDER BY score DESC LIMIT {MATCHES}"
-    return _relative(dict(db.execute(ranking, {"all": " OR ".join(present), "rare": " OR ".join(rare)})))
+    return dict(db.execute(ranking, {"all": " OR ".join(present), "rare": " OR ".join(rare)}))
 
 
-def mixed(matches: Scores, cosines: Scores) -> Scores:
-    """A mix of the two scores, which ranked better than a mix of the two ranks."""
+def mixed(query: str, matches: Scores, cosines: Scores) -> Scores:
+    """Cosine plus BM25, relative to the best. So rare words that match count for much, and common ones for little."""
     if not cosines:
-        return matches
-    ranked = sorted(cosines.values(), reverse=True)
-    best, usual = ranked[0], ranked[min(len(ranked) - 1, 100)]
-    meanings = {row: max(cosine - usual, 0) / (best - usual or 1) for row, cosine in cosines.items()}
-    scores = {row: MEANING * meanings[row] for row in cosines if cosines[row] >= FAR and cosines[row] >= usual}
-    for row, score in matches.items():
-        scores[row] = (1 - MEANING) * score + MEANING * meanings.get(row, score)
+        return _relative(matches)
+    # With some embedders, unrelated texts have a cosine of 0.7.
+    floor = min(max(min(cosines.values()), 0), 0.9) if len(cosines) >= 50 else 0
+    meanings = {row: max(cosine - floor, 0) / (1 - floor) for row, cosine in cosines.items()}
+    nearest = max(meanings.values())
+    least = EXACT_WORDS if _EXACT.search(query) else LEAST_WORDS
+    weight = max(BM25_WEIGHT * max(matches.values(), default=0), least)
+    scores = {row: meanings[row] for row, cosine in cosines.items() if cosine >= FAR}
+    for row, match in _relative(matches).items():
+        scores[row] = weight * match + meanings.get(row, match * nearest)
     return _relative(scores)
 
 

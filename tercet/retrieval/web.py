@@ -5,11 +5,13 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 
 from tercet.errors import InputError, TercetError
+from tercet.models import http
+from tercet.retrieval.chunks import storable
 from tercet.retrieval.passages import Passage
 
 URLS = {
@@ -20,6 +22,7 @@ URLS = {
 ATTEMPTS = 3
 TIMEOUT = 20
 MAX_WAIT = 60
+MAX_BYTES = 5_000_000
 _wikipedia_slots = threading.Semaphore(3)  # the most requests at once that it allows
 
 
@@ -27,57 +30,64 @@ class Unavailable(TercetError):
     """A passing fault. It fails one step, whereas a bad key or spent credit stops the run."""
 
 
+class _Hit(NamedTuple):
+    title: str
+    link: str
+    text: str
+
+
 def keyed_service() -> str | None:
     return next((name for name in ("serper", "tavily") if os.environ.get(f"{name.upper()}_API_KEY")), None)
 
 
 def key_for(service: str) -> str:
-    if service != "wikipedia" and not os.environ.get(f"{service.upper()}_API_KEY"):
-        raise InputError(
-            f"{service} needs {service.upper()}_API_KEY. Set it, or use --search wikipedia, which needs none."
-        )
-    return os.environ.get(f"{service.upper()}_API_KEY", "")
+    variable = f"{service.upper()}_API_KEY"
+    key = os.environ.get(variable, "").strip()
+    if service != "wikipedia" and not key:
+        raise InputError(f"{service} needs {variable}. Set it, or use --search wikipedia, which needs none.")
+    return key
 
 
 def search_web(service: str, query: str, count: int, urls: Mapping[str, str]) -> list[Passage]:
     url = urls.get(service) or os.environ.get(f"TERCET_{service.upper()}_URL") or URLS[service]
     search = {"serper": _serper, "tavily": _tavily, "wikipedia": _wikipedia}[service]
     try:
-        found = search(url, " ".join(query.split()), count)
-    except (ValueError, AttributeError, TypeError) as error:
-        if isinstance(error, InputError):
-            raise
+        found = [hit for hit in search(url, " ".join(storable(query).split()), count) if hit.text][:count]
+        return [
+            Passage(title=storable(hit.title or hit.link), location=storable(hit.link), text=storable(hit.text))
+            for hit in found
+        ]
+    except InputError:
+        raise
+    except (ValueError, AttributeError, TypeError):
         raise Unavailable(f"{service} gave a reply that cannot be read.") from None
-    return [Passage(title=title or link, location=link, text=text) for title, link, text in found if text][:count]
 
 
-def _serper(url: str, query: str, count: int) -> list[tuple[str, str, str]]:
+def _serper(url: str, query: str, count: int) -> list[_Hit]:
     reply = _request(
         "serper", "POST", url, headers={"X-API-KEY": key_for("serper")}, json={"q": query[:2000], "num": count}
     )
     box, panel = reply.get("answerBox") or {}, reply.get("knowledgeGraph") or {}
     facts = [panel.get("description"), *(f"{key}: {value}." for key, value in (panel.get("attributes") or {}).items())]
-    return [
-        (box.get("title", ""), box.get("link") or "Google's answer box", box.get("answer") or box.get("snippet", "")),
-        (
-            panel.get("title", ""),
-            panel.get("descriptionLink") or "Google's knowledge panel",
-            " ".join(filter(None, facts)),
-        ),
-        *(
-            (hit.get("title", ""), hit.get("link", ""), hit.get("snippet") or hit.get("title", ""))
-            for hit in reply.get("organic") or []
-        ),
+    answer = str(box.get("answer") or box.get("snippet") or "")
+    panel_link = panel.get("descriptionLink") or "Google's knowledge panel"
+    hits = [
+        _Hit(box.get("title", ""), box.get("link") or "Google's answer box", answer),
+        _Hit(panel.get("title", ""), panel_link, " ".join(filter(None, facts))),
     ]
+    for hit in reply.get("organic") or []:
+        hits.append(_Hit(hit.get("title", ""), hit.get("link") or "", hit.get("snippet") or hit.get("title", "")))
+    return hits
 
 
-def _tavily(url: str, query: str, count: int) -> list[tuple[str, str, str]]:
+def _tavily(url: str, query: str, count: int) -> list[_Hit]:
     headers = {"Authorization": f"Bearer {key_for('tavily')}"}
     reply = _request("tavily", "POST", url, headers=headers, json={"query": query[:400], "max_results": count})
-    return [(hit.get("title", ""), hit.get("url", ""), hit.get("content", "")) for hit in reply.get("results") or []]
+    results = reply.get("results") or []
+    return [_Hit(hit.get("title", ""), hit.get("url") or "", hit.get("content", "")) for hit in results]
 
 
-def _wikipedia(url: str, query: str, count: int) -> list[tuple[str, str, str]]:
+def _wikipedia(url: str, query: str, count: int) -> list[_Hit]:
     contact = os.environ.get("TERCET_CONTACT")
     parameters = {
         "action": "query",
@@ -93,29 +103,29 @@ def _wikipedia(url: str, query: str, count: int) -> list[tuple[str, str, str]]:
         raise Unavailable(f"wikipedia refused the search: {reply['error'].get('info')}")
     pages = reply.get("query", {}).get("pages", [])
     ranked = sorted(pages.values() if isinstance(pages, dict) else pages, key=lambda page: page.get("index", 0))
-    return [(page.get("title", ""), page.get("fullurl", ""), page.get("extract", "")) for page in ranked]
+    return [_Hit(page.get("title", ""), page.get("fullurl", ""), page.get("extract", "")) for page in ranked]
 
 
 def _request(service: str, method: str, url: str, **arguments: Any) -> Any:
     for attempt in range(ATTEMPTS):
         wait = 0.5 * 2**attempt
         try:
-            with _wikipedia_slots if service == "wikipedia" else nullcontext():
-                response = httpx.request(method, url, timeout=TIMEOUT, **arguments)
+            slot = _wikipedia_slots if service == "wikipedia" else nullcontext()
+            with slot, http.client(seconds=TIMEOUT, max_bytes=MAX_BYTES) as client:
+                response = client.request(method, url, **arguments)
+        except (http.TooLarge, httpx.DecodingError, httpx.InvalidURL) as error:
+            raise Unavailable(f"{service} cannot be searched ({error}).") from None
         except httpx.TransportError as error:
-            problem = f"cannot reach {service} ({error or type(error).__name__})"
+            problem = f"cannot reach {service} ({str(error) or type(error).__name__})"
         else:
             if response.is_success:
                 return response.json()
             status = response.status_code
             problem = f"{service} answered {status} ({' '.join(response.text.split())[:200]})"
             if status in (401, 402, 403, 432, 433) or (status == 400 and "credit" in response.text.lower()):
-                fix = (
-                    "Set TERCET_CONTACT"
-                    if service == "wikipedia"
-                    else f"Check {service.upper()}_API_KEY and its credit"
-                )
-                raise TercetError(f"{problem}. {fix}, then resume.")
+                if service == "wikipedia":
+                    raise TercetError(f"{problem}. Set TERCET_CONTACT, then resume.")
+                raise TercetError(f"{problem}. Check {service.upper()}_API_KEY and its credit, then resume.")
             if status != 429 and status < 500:
                 break
             with suppress(ValueError):
