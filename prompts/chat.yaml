@@ -19,7 +19,41 @@ select: |
   {recent}
 
   Who should speak next to move the task on? Give one name from: {names}
-summary: |
-  {transcript}
+nobody: Nobody has replied to it yet.
+summary: Summarize the outcome of the conversation above in a few sentences, with no preface.
+folder: |
+  Code runs in a folder that holds these files:
+  {files}
+typed: |
+  Your reply must be one JSON value that meets this schema, and nothing else:
+  {schema}
+remembered: |
+  [A summary of the earlier messages: {summary}]
+remember: |
+  {summary}
 
-  Summarize the outcome of the conversation above in a few sentences, with no preface.
+  {messages}
+
+  Summarize everything above in one short paragraph, with no preface. Keep every name, number, decision and open question.
+brief: |
+  {conversation}
+
+  Together you speak for {name} in the conversation above. Work out its next message. {system_message}
+carried: |
+  {message}
+
+  Context, from the earlier chats:
+  {summaries}
+
+# What an agent is told of its tools.
+ask: Research a question, and answer it with sources.
+ask_docs: A file or folder to search, if the user named one.
+unsupported: "The sources do not bear this out: {sentences}"
+build: Have a software team write and test a program.
+transferred: Transferred to {name}.
+refused: The user refused this call. {reason}
+one_handoff: only a reply's first transfer is made.
+too_many_calls: one reply may make {limit} calls, so this one was not run. Make it again.
+too_many_rounds: you have used tools {limit} times in this turn, so this call was not run. Reply with what you have.
+gave_up: I stopped at the limit of {limit} rounds of tool calls in one turn.
+no_code: There is no code to run. Put it in a fenced python or sh block.

@@ -3,84 +3,153 @@
 import re
 import textwrap
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from tercet.errors import InputError
-from tercet.files import inside
 from tercet.models.messages import clip
-from tercet.nodes.chat.state import ChatMessage
-from tercet.nodes.chat.team import Execution
-from tercet.sandbox import Sandbox, workspace
+from tercet.nodes.chat import work_dir
+from tercet.nodes.chat.approval import decide
+from tercet.nodes.chat.messages import ChatMessage, ToolUse, text_of
+from tercet.nodes.chat.team import Agent, Execution
+from tercet.runtime.caller import Caller
+from tercet.sandbox import Outcome, Sandbox, collect, put, workspace
 
 MAX_WORKSPACE = 20_000_000  # bytes kept between turns
+MAX_OUTPUT_TOKENS = 2000
+SUCCEEDED = "0 (execution succeeded)"
 _PROGRAMS = {
     **dict.fromkeys(("", "python", "py", "python3"), ("python", "py")),
     **dict.fromkeys(("sh", "bash", "shell"), ("bash", "sh")),
     **dict.fromkeys(("js", "javascript"), ("node", "js")),
 }
-Block = tuple[str, str]
+_FENCED = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
+_NOT_KEPT = re.compile(r"\.block\.|(.*/)?\.git(/|$)", re.IGNORECASE)
+
+Changes = dict[str, str | None]  # to the workspace: Base64, or None for a file that is gone
+
+
+class Block(NamedTuple):
+    language: str
+    code: str
 
 
 def latest_code(messages: Sequence[ChatMessage], name: str) -> list[Block]:
     """The blocks of the newest message that has any, among those since the executor last spoke."""
-    for each in reversed(messages):
-        if each["name"] == name:
+    for message in reversed(messages):
+        if message["name"] == name:
             break
-        found = re.findall(r"^[ \t]*```[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*```", each["content"], re.S | re.M)
-        blocks = [
-            (language.lower(), textwrap.dedent(code)) for language, code in found if language.lower() in _PROGRAMS
+        found = [
+            Block(language.lower(), textwrap.dedent(code)) for _, language, code in _FENCED.findall(text_of(message))
         ]
+        blocks = [block for block in found if block.language in _PROGRAMS]
         if blocks:  # beside labelled blocks, an unlabelled one is sample output
-            return [block for block in blocks if block[0]] or blocks
+            return [block for block in blocks if block.language] or blocks
     return []
 
 
-def execute(
-    blocks: list[Block], files: dict[str, str], config: Execution, mode: str
-) -> tuple[str, dict[str, str | None]]:
-    """Run the blocks in order until one fails. Gives the reply, and the changes to the files."""
+def run_code(
+    agent: Agent, blocks: list[Block], made: Mapping[str, str], mode: str, caller: Caller
+) -> tuple[str, Changes]:
+    """The executor's reply, and the changes to its files."""
+    config = agent.code_execution_config
+    assert config
+    lead = ""
+    if agent.approve_tools:
+        calls = _approved(agent, blocks)
+        refusals = [call["result"] for call in calls if "result" in call]
+        if refusals:
+            return f"Nothing was run. {refusals[0]}", {}
+        proposed, blocks = blocks, [_block_of(call) for call in calls]
+        if not all(block.code and block.language in _PROGRAMS for block in blocks):
+            return "Nothing was run. The user's edit has no code in a language that can be run.", {}
+        if blocks != proposed:
+            lead = f"The user changed the code to:\n{_shown(blocks)}\n"
+    text, changes = caller.once("execute", lambda: execute(blocks, made, config, mode))
+    return lead + text, changes
+
+
+def _approved(agent: Agent, blocks: list[Block]) -> list[ToolUse]:
+    calls: list[ToolUse] = [{"name": "execute", "args": block._asdict()} for block in blocks]
+    return decide(agent.name, f"{agent.name} wants to run:\n{_shown(blocks)}\n", calls)
+
+
+def _block_of(call: ToolUse) -> Block:
+    language = call["args"].get("language", call.get("proposed", {}).get("language"))
+    return Block(str(language).lower(), str(call["args"].get("code", "")))
+
+
+def _shown(blocks: Sequence[Block]) -> str:
+    """Indented, not fenced, so that no executor takes it for new code."""
+    return "\n".join(textwrap.indent(block.code.rstrip(), "    ") for block in blocks)
+
+
+def execute(blocks: list[Block], made: Mapping[str, str], config: Execution, mode: str) -> tuple[str, Changes]:
+    """Run the blocks in order until one fails, among copies of the user's files and what earlier turns made."""
     sandbox = Sandbox(mode, network=config.network, seconds=config.timeout)
-    if missing := sandbox.missing():
+    missing = sandbox.missing()
+    if missing:
         return f"Nothing was run: {missing}.", {}
+    originals = work_dir.read(config.work_dir)
     outputs = []
-    with workspace({name: b64decode(data) for name, data in files.items()}) as folder:
-        for language, code in blocks:
-            program, ending = _PROGRAMS[language]
-            named = re.match(r"\s*(?:#|//)\s*filename:\s*(\S+)", code)
-            try:
-                script = inside(folder, named[1] if named else f".block.{ending}")
-                script.parent.mkdir(parents=True, exist_ok=True)
-                script.unlink(missing_ok=True)
-                script.write_text(code, encoding="utf-8")
-            except (InputError, OSError) as error:
-                return f"exitcode: 1 (execution failed)\nCode output: {error}", {}
-            outcome = sandbox.run([program, f"./{script.relative_to(folder)}"], folder)
-            outputs.append(outcome.output)
-            if outcome.code != 0:
+    with workspace(_overlaid(originals, {name: b64decode(data) for name, data in made.items()})) as folder:
+        for block in blocks:
+            status, output = _run(block, folder, sandbox)
+            outputs.append(output)
+            if status != SUCCEEDED:
                 break
-        kept, too_large = _collect(folder)
-    status = (
-        "0 (execution succeeded)"
-        if outcome.code == 0
-        else f"{outcome.code or 1} (execution failed{f': {outcome.ending}' * bool(outcome.limit)})"
-    )
-    output = clip("\n".join(filter(None, outputs)), 2000)
-    reply = f"exitcode: {status}\nCode output: {output}" + f"\nToo large to keep: {', '.join(too_large)}" * bool(
-        too_large
-    )
-    return reply, {name: kept.get(name) for name in {*files, *kept} if files.get(name) != kept.get(name)}
+        found, skipped = collect(folder, work_dir.MAX_BYTES + MAX_WORKSPACE)
+    kept, too_large = _within_limit({name: data for name, data in found.items() if originals.get(name) != data})
+    changes: Changes = {name: kept.get(name) for name in sorted({*made, *kept}) if made.get(name) != kept.get(name)}
+    output = clip("\n".join(filter(None, outputs)), MAX_OUTPUT_TOKENS)
+    lines = [f"exitcode: {status}", f"Code output: {output}"]
+    written = [name for name in changes if name in kept]
+    for label, names in ("Files written", written), ("Too large to keep", too_large), ("Skipped", skipped):
+        if names:
+            lines.append(f"{label}: {clip(', '.join(names), 200)}")
+    return "\n".join(lines), changes
 
 
-def _collect(folder: Path) -> tuple[dict[str, str], list[str]]:
+def _overlaid(originals: dict[str, bytes], made: dict[str, bytes]) -> dict[str, bytes]:
+    """Code may have put a folder where the user has a file, or the other way round."""
+    folders = {str(parent) for name in made for parent in PurePosixPath(name).parents}
+
+    def is_covered(name: str) -> bool:
+        return name in folders or any(str(parent) in made for parent in PurePosixPath(name).parents)
+
+    return {name: data for name, data in originals.items() if not is_covered(name)} | made
+
+
+def _run(block: Block, folder: Path, sandbox: Sandbox) -> tuple[str, str]:
+    """The block's status and its output."""
+    program, ending = _PROGRAMS[block.language]
+    named = re.match(r"\s*(?:#|//)\s*filename:\s*(\S+)", block.code)
+    name = named[1] if named else f".block.{ending}"
+    try:
+        put(folder, name, block.code)  # an earlier block may have left links anywhere
+    except InputError as error:
+        return "1 (execution failed)", str(error)
+    outcome = sandbox.run([program, f"./{name}"], folder)
+    return _status(outcome), outcome.output
+
+
+def _status(outcome: Outcome) -> str:
+    if outcome.code == 0:
+        return SUCCEEDED
+    if outcome.limit:
+        return f"{outcome.code or 1} (execution failed: {outcome.ending})"
+    return f"{outcome.code or 1} (execution failed)"
+
+
+def _within_limit(files: Mapping[str, bytes]) -> tuple[dict[str, str], list[str]]:
     kept, too_large, total = {}, [], 0
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder).as_posix()
-        # A link could point at a file that the sandbox kept from the code.
-        if path.resolve() == path and path.is_file() and not re.match(r"\.block\.|(.*/)?\.git(/|$)", name, re.I):
-            if total + path.stat().st_size > MAX_WORKSPACE:
-                too_large.append(name)
-            else:
-                total += path.stat().st_size
-                kept[name] = b64encode(path.read_bytes()).decode()
+    for name, data in sorted(files.items()):
+        if _NOT_KEPT.match(name):
+            continue
+        if total + len(data) > MAX_WORKSPACE:
+            too_large.append(name)
+        else:
+            total += len(data)
+            kept[name] = b64encode(data).decode()
     return kept, too_large

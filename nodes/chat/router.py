@@ -1,57 +1,101 @@
 """The router: it ends the chat for a named reason, or hands the turn to the next speaker."""
 
-from typing import Literal
+from typing import Literal, cast
 
-from tercet.models.messages import Message
-from tercet.nodes.chat.selection import select
-from tercet.nodes.chat.state import ChatState, Options
-from tercet.nodes.chat.stopping import is_repeating, is_termination, without_stop_word
-from tercet.nodes.chat.transcript import as_text
-from tercet.prompts import prompt
-from tercet.runtime.caller import Caller, Speaker
+from tercet.nodes.chat.executor import latest_code
+from tercet.nodes.chat.scene import Options, Scene
+from tercet.nodes.chat.selection import Choice, is_answered, select
+from tercet.nodes.chat.state import ChatState, Node, Turn
+from tercet.nodes.chat.stopping import is_repeating, is_termination
+from tercet.nodes.chat.team import METHODS, Team
+from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 
-NO_REPLY = "(no reply)"
+LAST_CODE = "code"  # why an executor speaks after a message that ends the chat
 
 
 def route(options: Options, state: ChatState, caller: Caller) -> Update:
-    team, messages = options.team_of(state, caller), state["messages"][state["opening"] :]
-    replies, stop = messages[1:], None
-    if replies and is_termination(team, replies[-1], options.folder):
-        stop = "termination_message"
-    if len(replies) >= team.max_replies():
-        return _ending(stop or "round_limit")
-    if not stop and team.stop_on_repetition and is_repeating(replies):
-        stop = "repetition"
-    if stop:
-        people = [agent.name for agent in team.agents if agent.human_input_mode != "NEVER"]
-        people = [name for name in people if name != replies[-1]["name"]] or people * (not replies[-1].get("by_person"))
-        return (
-            {"turn": {"next": "person", "speaker": people[0], "why": "person", "stop": stop}}
-            if people
-            else _ending(stop)
-        )
-    name, why = select(team, messages, state["team"].get("seed", 0), options.folder, caller)
-    if not (agent := team.agent_by_name(name or "")):
-        return _ending("person" if why == "manual" else "selector")
-    return {"turn": {"next": "person" if agent.human_input_mode == "ALWAYS" else "agent", "speaker": name, "why": why}}
+    return {"turn": _next_turn(options.scene(state, caller), caller)}
 
 
-def _ending(reason: str) -> Update:
-    return {"turn": {"next": "summarize", "stop": reason}}
+def after_router(state: ChatState) -> Literal["agent", "subteam", "person", "summarize"]:
+    return cast(Literal["agent", "subteam", "person", "summarize"], state["turn"]["next"])
 
 
-def after_router(state: ChatState) -> Literal["agent", "person", "summarize"]:
-    return state["turn"]["next"]  # type: ignore[no-any-return]
+def route_at_once(scene: Scene, caller: Caller) -> Turn:
+    """The next agent's turn, where a fixed rule gives it. That spares a step and its checkpoint."""
+    if _has_fixed_rules(scene.team):
+        turn = _next_turn(scene, caller)
+        if turn["next"] == "agent":
+            return turn
+    return {"next": "router"}
 
 
-def summarize(options: Options, state: ChatState, caller: Caller) -> Update:
-    messages, summary = state["messages"][state["opening"] :], ""
-    if options.team_of(state, caller).summary_method == "reflection_with_llm":
-        asked = lambda room: [Message("user", prompt("chat.summary", transcript=as_text(messages, room - 60)))]  # noqa: E731
-        summary = caller.say(Speaker("Summary"), asked).text
-    said = (without_stop_word(each["content"]) for each in reversed(messages) if each["content"] != NO_REPLY)
-    return {
-        "summary": summary or next(filter(None, said), messages[0]["content"]),
-        "stop_reason": state["turn"]["stop"],
-    }
+def _has_fixed_rules(team: Team) -> bool:
+    """Whether routing asks no model, no person and none of the user's code."""
+    method = team.speaker_selection_method
+    if method not in METHODS or method == "manual" or (method == "auto" and len(team.agents) > 2):
+        return False
+    tests = filter(None, (part.is_termination_msg for part in (team, *team.agents)))
+    return not any(callable(test) or "function" in test for test in tests)
+
+
+def _next_turn(scene: Scene, caller: Caller) -> Turn:
+    stop = _reason_to_stop(scene, caller)
+    if len(scene.chat) > scene.team.max_replies():
+        return _ending("round_limit" if stop in (None, "repetition") else stop)
+    if stop is None:
+        return _turn_of(scene, select(scene, caller))
+    executor = _executor_with_work(scene) if stop == "termination_message" else None
+    if executor:
+        return _turn_of(scene, Choice(executor, LAST_CODE))
+    person = _person_to_ask(scene)
+    return {"next": "person", "speaker": person, "why": "person", "stop": stop} if person else _ending(stop)
+
+
+def _reason_to_stop(scene: Scene, caller: Caller) -> str | None:
+    replies = scene.chat[1:]
+    if not replies:
+        return None
+    last = replies[-1]
+    ran_last_code = last.get("chosen_by") == LAST_CODE and not last.get("by_person")
+    if ran_last_code or is_termination(scene.team, last, scene.folder, caller.loop):
+        return "termination_message"
+    if is_answered(scene):
+        return "answered"
+    if scene.team.stop_on_repetition and is_repeating(replies):
+        return "repetition"
+    return None
+
+
+def _executor_with_work(scene: Scene) -> str | None:
+    """Who is to run the code in a message that also ends the chat."""
+    last = scene.chat[-1]
+    if last.get("chosen_by") == LAST_CODE:
+        return None
+    executors = [agent.name for agent in scene.team.agents if agent.code_execution_config]
+    return next((name for name in executors if latest_code([last], name)), None)
+
+
+def _person_to_ask(scene: Scene) -> str | None:
+    """Someone other than the last speaker if possible, and never a person who has just spoken."""
+    last = scene.chat[-1]
+    people = [agent.name for agent in scene.team.agents if agent.human_input_mode != "NEVER"]
+    others = [name for name in people if name != last["name"]]
+    if others:
+        return others[0]
+    return people[0] if people and not last.get("by_person") else None
+
+
+def _turn_of(scene: Scene, choice: Choice) -> Turn:
+    agent = scene.team.agent_by_name(choice.name or "")
+    if agent is None:
+        return _ending("person" if choice.why == "manual" else "selector")
+    node: Node = "subteam" if agent.team else "agent"
+    if agent.human_input_mode == "ALWAYS":
+        node = "person"
+    return {"next": node, "speaker": agent.name, "why": choice.why, "after": scene.messages[-1]["id"]}
+
+
+def _ending(reason: str) -> Turn:
+    return {"next": "summarize", "stop": reason}

@@ -3,22 +3,30 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from langgraph.types import interrupt
 
 from tercet.errors import BadReply, TercetError
 from tercet.models.messages import Message, clip
 from tercet.models.replies import choice_schema, read_choice
-from tercet.nodes.chat.state import ChatMessage
+from tercet.nodes.chat.messages import ChatMessage, text_of
+from tercet.nodes.chat.scene import Scene
 from tercet.nodes.chat.team import METHODS, Agent, Team
 from tercet.nodes.chat.transcript import spoken
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.tools.external import imported
+from tercet.tools.loop import settled
 
 SELECTOR = Speaker("Selector")
 WINDOW = 6  # the messages that the selector sees
 EXCERPT = 120  # tokens of each
+
+
+class Choice(NamedTuple):
+    name: str | None  # None stops the chat
+    why: str
 
 
 @dataclass(frozen=True)
@@ -51,67 +59,105 @@ def eligible(team: Team, last: str | None) -> list[str]:
     return names
 
 
-def select(
-    team: Team, messages: Sequence[ChatMessage], seed: int, folder: str, caller: Caller
-) -> tuple[str | None, str]:
-    """The next speaker, or None to stop, and why. `messages` starts with the opening."""
-    last = messages[-1]["name"] if len(messages) > 1 else team.sender
-    if len(messages) == 1 and team.first_speaker:
-        return team.first_speaker, "first_speaker"
+def select(scene: Scene, caller: Caller) -> Choice:
+    team, chat = scene.team, scene.chat
+    replied = len(chat) > 1
+    last = chat[-1]["name"] if replied else team.sender
+    if replied and team.agent_by_name(chat[-1].get("handoff", "")):
+        return Choice(chat[-1]["handoff"], "handoff")
     method = team.speaker_selection_method
+    if method == "handoff":
+        return _in_charge(scene)
+    if team.first_speaker and not replied:
+        return Choice(team.first_speaker, "first_speaker")
     if method not in METHODS:
-        function = imported(method, folder) if isinstance(method, str) else method
-        choice = function(team.agent_by_name(last or ""), GroupChat(team.agents, messages))
+        function = imported(method, scene.folder) if isinstance(method, str) else method
+        choice = settled(function(team.agent_by_name(last or ""), GroupChat(team.agents, chat)), caller.loop)
         name = choice.name if isinstance(choice, Agent) else choice
         if name is None or (team.agent_by_name(name) and choice not in METHODS):
-            return name, "callable"
+            return Choice(name, "callable")
         if choice not in METHODS:
             raise TercetError(f"The speaker selector returned {name!r}, which is not an agent, a method or None.")
         method = choice
-    names = eligible(team, last)
+    return _in_charge(scene) if method == "handoff" else _by_method(str(method), eligible(team, last), scene, caller)
+
+
+def _by_method(method: str, names: list[str], scene: Scene, caller: Caller) -> Choice:
     if len(names) <= 1:
-        return next(iter(names), None), "only_eligible"
-    if method == "round_robin" or (method == "auto" and len(team.agents) == 2):
-        return names[0], "round_robin"
+        return Choice(next(iter(names), None), "only_eligible")
+    if method == "round_robin" or (method == "auto" and len(scene.team.agents) == 2):
+        return Choice(names[0], "round_robin")
     if method == "random":
-        return random.Random(f"{seed} {len(messages)}").choice(names), "random"
-    ordered = [agent.name for agent in team.agents if agent.name in names]
+        return Choice(random.Random(f"{scene.seed} {len(scene.chat)}").choice(names), "random")
+    ordered = [agent.name for agent in scene.team.agents if agent.name in names]
     if method == "manual":
-        return _ask_person(ordered, names[0]), "manual"
+        return Choice(_ask_person(ordered, names[0]), "manual")
     try:
-        return _ask_model(team, ordered, messages, caller), "auto"
+        return Choice(_ask_model(scene, ordered, caller), "auto")
     except Unusable:
-        return names[0], "fallback"
+        return Choice(names[0], "fallback")
 
 
-def _ask_model(team: Team, names: list[str], messages: Sequence[ChatMessage], caller: Caller) -> str:
-    def fit(room: int) -> list[Message]:
-        agents = [agent for agent in team.agents if agent.name in names]
-        roles = (
-            f"- {each.name}: {clip(each.description or each.system_message, min(EXCERPT, room // 4 // len(agents)))}"
-            for each in agents
-        )
-        recent = [
-            clip(spoken(each), min(EXCERPT, room // 2 // WINDOW)) for each in messages[max(len(messages) - WINDOW, 1) :]
-        ]
-        if hidden := len(messages) - 1 - len(recent):
-            recent.insert(0, prompt("chat.left_out", count=hidden))
-        task = clip(messages[0]["content"], min(4 * EXCERPT, room // 8))
-        asked = prompt(
-            "chat.select", task=task, recent="\n\n".join(recent) or "Nobody has spoken yet.", names=", ".join(names)
-        )
-        return [Message("system", prompt("chat.selector", candidates="\n".join(roles))), Message("user", asked)]
+def _in_charge(scene: Scene) -> Choice:
+    """Under `handoff`, the model that spoke last keeps the conversation, also across a follow-up."""
+    for message in reversed(scene.messages):
+        agent = scene.team.agent_by_name(message["name"])
+        if agent and _can_take_charge(agent, message):
+            return Choice(agent.name, "in_charge")
+    return Choice(
+        scene.team.first_speaker or next(iter(eligible(scene.team, scene.team.sender)), None), "first_speaker"
+    )
 
-    def read(reply: str) -> str:
-        # Read against the whole team, so that "Senior Writer" is not taken for an eligible "Writer".
-        try:
-            if (name := read_choice(reply, [agent.name for agent in team.agents])) in names:
-                return name
-        except BadReply:
-            pass
+
+def is_answered(scene: Scene) -> bool:
+    """Under `handoff`, whether the agent in charge has replied without passing the conversation on."""
+    last = scene.chat[-1]
+    agent = scene.team.agent_by_name(last["name"])
+    if scene.team.speaker_selection_method != "handoff" or "handoff" in last or agent is None:
+        return False
+    return _can_take_charge(agent, last) or last.get("chosen_by") != "handoff"
+
+
+def _can_take_charge(agent: Agent, message: ChatMessage) -> bool:
+    """A person or an executor only answers the agent who turned to them."""
+    return message["role"] == "assistant" and not (message.get("by_person") or agent.code_execution_config)
+
+
+def read_speaker(reply: str, team: Sequence[str], names: Sequence[str]) -> str:
+    """One of `names`. It is read against the whole team, so that "Senior Writer" is not taken for "Writer"."""
+    try:
+        name = read_choice(reply, team)
+    except BadReply:
+        name = None
+    if name is None or name not in names:
         raise BadReply(f"name exactly one of: {', '.join(names)}.")
+    return name
 
-    return caller.decide(SELECTOR, fit, read, choice_schema("next", names))
+
+def _ask_model(scene: Scene, names: list[str], caller: Caller) -> str:
+    candidates = [agent for agent in scene.team.agents if agent.name in names]
+    everyone = [agent.name for agent in scene.team.agents]
+    replies = scene.chat[1:]
+    latest = replies[-WINDOW:]
+    earlier = scene.messages[max(scene.opening - WINDOW + len(latest), 0) : scene.opening]
+
+    def fit(room: int) -> list[Message]:
+        def excerpts(messages: Sequence[ChatMessage]) -> list[str]:
+            return [clip(spoken(each), min(EXCERPT, room // 2 // WINDOW)) for each in messages]
+
+        share = min(EXCERPT, room // 4 // len(candidates))
+        roles = [f"- {each.name}: {clip(each.description or each.system_message, share)}" for each in candidates]
+        recent = excerpts(latest) or [prompt("chat.nobody")]
+        if len(latest) < len(replies):
+            recent.insert(0, prompt("chat.left_out", count=len(replies) - len(latest)))
+        task = clip(text_of(scene.chat[0]), min(4 * EXCERPT, room // 8))
+        asked = prompt("chat.select", task=task, recent="\n\n".join(recent), names=", ".join(names))
+        system = prompt("chat.selector", candidates="\n".join(roles))
+        return [Message("system", system), Message("user", "\n\n".join([*excerpts(earlier), asked]))]
+
+    return caller.decide(
+        SELECTOR, fit, lambda reply: read_speaker(reply, everyone, names), choice_schema("next", names)
+    )
 
 
 def _ask_person(names: list[str], default: str) -> str | None:

@@ -1,102 +1,103 @@
 """A turn: by a model, a function, the code executor or a person."""
 
-import json
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Literal, cast
 
-from langgraph.types import interrupt
+from langgraph.types import Send, interrupt
 
-from tercet.models.messages import Message, clip, size
-from tercet.models.settings import OBJECT
-from tercet.nodes.chat.executor import execute, latest_code
-from tercet.nodes.chat.router import NO_REPLY
-from tercet.nodes.chat.state import ChatState, Options, message
-from tercet.nodes.chat.team import Agent, Team
-from tercet.nodes.chat.tools import toolbox
-from tercet.nodes.chat.transcript import own_words, render
-from tercet.runtime.caller import Caller, Speaker
+from tercet.nodes.chat.executor import latest_code, run_code
+from tercet.nodes.chat.messages import NO_REPLY, ChatMessage, Details
+from tercet.nodes.chat.model_turn import Said, model_turn
+from tercet.nodes.chat.router import route_at_once
+from tercet.nodes.chat.scene import Options, Scene
+from tercet.nodes.chat.state import ChatState
+from tercet.nodes.chat.tools import dispatch
+from tercet.prompts import prompt
+from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 from tercet.tools.external import imported
-
-MAX_TOOL_CALLS = 10  # in one turn
+from tercet.tools.loop import settled
 
 
 def speak(options: Options, state: ChatState, caller: Caller) -> Update:
-    team = options.team_of(state, caller)
-    agent = speaker_of(team, state)
+    scene = options.scene(state, caller)
+    agent = scene.speaker
+    blocks = latest_code(scene.chat, agent.name) if agent.code_execution_config else []
+    update: Update = {}
     if agent.function:
-        function = imported(agent.function, options.folder) if isinstance(agent.function, str) else agent.function
-        copies = [dict(each) for each in state["messages"][state["opening"] :]]
-        text = caller.once("function", lambda: "" if (reply := function(copies)) is None else str(reply))
-        return _said(state, text, caller)
-    if execution := agent.code_execution_config:
-        if blocks := latest_code(state["messages"], agent.name):
-            text, changes = caller.once(
-                "execute", lambda: execute(blocks, state["workspace"], execution, options.sandbox)
-            )
-            return _said(state, text, caller) | {"workspace": changes}
-        if not (agent.llm_config and (agent.system_message or agent.model)):
-            return _said(state, "There is no code to run. Put it in a fenced python or sh block.", caller)
-    return _ask_model(options, team, agent, state, caller) if agent.llm_config else _said(state, "", caller)
+        said = _announced(scene, _function_reply(scene, caller), caller)
+    elif blocks:
+        text, changes = run_code(agent, blocks, state["workspace"], options.sandbox, caller)
+        said = _announced(scene, text, caller)
+        said["files"] = [name for name, content in changes.items() if content is not None]
+        update["workspace"] = changes
+    elif agent.has_model:
+        outcome, update = model_turn(options, scene, caller)
+        if not isinstance(outcome, Said):
+            return update | {"turn": outcome}
+        said = reply(scene, outcome.text, outcome.details)
+    else:
+        said = _announced(scene, prompt("chat.no_code") if agent.code_execution_config else "", caller)
+    after = replace(scene, messages=[*scene.messages, said])
+    return update | {"messages": (said,), "turn": route_at_once(after, caller)}
 
 
-def _ask_model(options: Options, team: Team, agent: Agent, state: ChatState, caller: Caller) -> Update:
-    uses = state["turn"].get("uses", [])
-    tools = [tool.schema for tool in toolbox(options, agent).values()]
-    model = agent.model if isinstance(agent.model, str | None) else f"{OBJECT}{agent.name}"
-
-    def fit(room: int) -> list[Message]:
-        exchange = []
-        for number, use in enumerate(uses):
-            call = json.dumps({"id": f"call{number:05}", "name": use["name"], "args": use["args"]})
-            result = clip(use["result"] or "(nothing)", room // 2 // len(uses))
-            exchange += [Message("assistant", "", call), Message("tool", result, call)]
-        return render(team, agent, state["messages"], state["opening"], room - size(exchange)) + exchange
-
-    reply = caller.say(Speaker(agent.name, model, tools), fit)
-    text = reply.text
-    if reply.tool_calls:
-        if len(uses) + len(reply.tool_calls) <= MAX_TOOL_CALLS:
-            return {
-                "turn": state["turn"]
-                | {"next": "approve" if agent.approve_tools else "tools", "calls": reply.tool_calls}
-            }
-        text = f"I stopped at the limit of {MAX_TOOL_CALLS} tool calls in one turn."
-    return _said(state, own_words(text, agent.name, [each.name for each in team.agents]))
-
-
-def after_agent(state: ChatState) -> Literal["router", "approve", "tools"]:
-    return state["turn"]["next"] if state["turn"].get("calls") else "router"
+def after_agent(state: ChatState) -> Literal["router", "agent", "approve"] | list[Send]:
+    turn = state["turn"]
+    if turn.get("calls"):
+        return "approve" if turn["next"] == "approve" else dispatch(state)
+    # Someone may have edited the messages since the next speaker was chosen.
+    chosen_for = [message["id"] for message in state["messages"][-1:]]
+    return "agent" if turn.get("next") == "agent" and [turn.get("after")] == chosen_for else "router"
 
 
 def ask_person(options: Options, state: ChatState, caller: Caller) -> Update:
-    turn, agent = state["turn"], speaker_of(options.team_of(state, caller), state)
-    automatic = agent.llm_config or agent.function or agent.code_execution_config
-    empty = "stops" if "stop" in turn else f"lets {agent.name} answer" if automatic else "passes"
-    lead = f"The chat would now stop ({turn['stop']}). " if "stop" in turn else ""
+    scene = options.scene(state, caller)
+    turn, agent = scene.turn, scene.speaker
+    if "stop" in turn:
+        lead, empty = f"The chat would now stop ({turn['stop']}). ", "stops"
+    elif agent.llm_config or agent.function or agent.code_execution_config or agent.team:
+        lead, empty = "", f"lets {agent.name} answer"
+    else:
+        lead, empty = "", "passes"
     question = f"{lead}Your reply as {agent.name}? An empty reply {empty}, and exit stops."
-    answer = interrupt({"kind": "message", "question": question, "agent": agent.name, "last": state["messages"][-1]})
-    text = str(answer).strip()
-    if text.lower() == "exit" or (not text and "stop" in turn):
-        return {"turn": {"next": "summarize", "stop": "person" if text else turn["stop"]}}
-    if not text:
-        return {"turn": turn | {"next": "agent"}}
-    return _said(state, text, by_person=True) | {"turn": {"next": "router"}}
+    answer = interrupt({"kind": "message", "question": question, "agent": agent.name, "last": scene.messages[-1]})
+    text = "exit" if answer is False else str(answer).strip()  # a refusal must not let an executor run
+    if text.lower() == "exit":
+        return {"turn": {"next": "summarize", "stop": "person"}}
+    if text:
+        return {"messages": (reply(scene, text, {"by_person": True}),), "turn": {"next": "router"}}
+    if "stop" in turn:
+        return {"turn": {"next": "summarize", "stop": turn["stop"]}}
+    return {"turn": turn | {"next": "subteam" if agent.team else "agent"}}
 
 
-def after_person(state: ChatState) -> Literal["router", "agent", "summarize"]:
-    return state["turn"]["next"]  # type: ignore[no-any-return]
+def after_person(state: ChatState) -> Literal["router", "agent", "subteam", "summarize"]:
+    return cast(Literal["router", "agent", "subteam", "summarize"], state["turn"]["next"])
 
 
-def speaker_of(team: Team, state: ChatState) -> Agent:
-    return next(agent for agent in team.agents if agent.name == state["turn"]["speaker"])
+def reply(scene: Scene, text: str, details: Details) -> ChatMessage:
+    """The message that ends the turn."""
+    turn, content = scene.turn, text.strip() or NO_REPLY
+    message: ChatMessage = {"id": scene.reply_id, "role": "assistant", "name": turn["speaker"], "content": content}
+    message["chosen_by"] = turn["why"]
+    return cast(ChatMessage, {**message, **details})
 
 
-def _said(state: ChatState, text: str, announce: Caller | None = None, **more: Any) -> Update:
-    """`announce` shows a reply that no model streamed."""
-    turn, text = state["turn"], text.strip() or NO_REPLY
-    if announce:
-        announce.emit({"event": "said", "agent": turn["speaker"], "text": text})
-    said = message(
-        len(state["messages"]), turn["speaker"], text, chosen_by=turn["why"], tool_uses=turn.get("uses"), **more
-    )
-    return {"messages": (said,)}
+def _announced(scene: Scene, text: str, caller: Caller) -> ChatMessage:
+    """A reply that no model streamed."""
+    said = reply(scene, text, {})
+    caller.emit({"event": "said", "agent": said["name"], "text": said["content"]})
+    return said
+
+
+def _function_reply(scene: Scene, caller: Caller) -> str:
+    given = scene.speaker.function
+    function = imported(given, scene.folder) if isinstance(given, str) else given
+    assert function
+
+    def call() -> str:
+        answer = settled(function([dict(each) for each in scene.chat]), caller.loop)
+        return "" if answer is None else str(answer)
+
+    return caller.once("function", call)

@@ -2,15 +2,28 @@
 
 import secrets
 from typing import Any
-from zlib import crc32
 
 from langchain_core.messages import convert_to_messages
 
 from tercet.errors import InputError, validated
-from tercet.nodes.chat.loading import as_json, bundled_teams, check_allowed, load_team, powers
-from tercet.nodes.chat.state import USER, ChatInput, ChatState, Options, message
+from tercet.models.messages import images_in
+from tercet.nodes.chat.loading import (
+    LOST,
+    all_agents,
+    as_json,
+    bundled_teams,
+    check_allowed,
+    load_team,
+    powers,
+    shape_of,
+)
+from tercet.nodes.chat.messages import ChatMessage, from_langchain, text_of
+from tercet.nodes.chat.scene import Options
+from tercet.nodes.chat.sequence import first_opening, opening_for
+from tercet.nodes.chat.state import ChatInput, ChatState
 from tercet.nodes.chat.team import Team
-from tercet.nodes.chat.tools import toolbox
+from tercet.nodes.chat.tools import check_approvals, own_tools
+from tercet.nodes.chat.work_dir import describe, survey
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 from tercet.runtime.state import checked_text
@@ -19,34 +32,79 @@ from tercet.tools.external import imported
 
 def prepare(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if isinstance(data.get("team"), Team):
-        data["team"] = as_json(data["team"])
+        data["team"] = as_json(load_team(data["team"]))
+    if not isinstance(data.get("messages", []), list | tuple | None):
+        data["messages"] = [data["messages"]]
     given = validated(ChatInput, data, "")
-    if given.team and options.team:
-        raise InputError("This graph was built with a team, so its input cannot name another.")
-    if not (team := options.team):
-        if not given.team:
-            raise InputError(f"team: name a team file, or one of {', '.join(bundled_teams())}.")
-        check_allowed(team := load_team(given.team, options.allow))
-    for path in (power for power in powers(team) if ":" in power and power[0] != "<"):
-        imported(path, options.folder)
-    for agent in team.agents:
-        toolbox(options, agent)
+    team = _team(options, given)
+    _check(options, team)
     try:
-        earlier = [] if given.message else convert_to_messages(given.messages)
-        text = checked_text(str(earlier[-1].text) if earlier else given.message or team.message)
-    except (ValueError, NotImplementedError) as error:
-        raise InputError(f"message: {str(error).splitlines()[0]}") from None
-    said = [(each.name or (USER if each.type == "human" else "Assistant"), str(each.text)) for each in earlier[:-1]]
-    said = [(name, content) for name, content in [*said, (team.sender or USER, text)] if content]
-    messages = [
-        message(f"{index}-{crc32(content.encode()):x}", name, content) for index, (name, content) in enumerate(said)
-    ]
-    messages[-1] |= {"role": "user", "id": (earlier and earlier[-1].id) or messages[-1]["id"]}
+        messages = _messages(given, team)
+    except (ValueError, NotImplementedError, KeyError, TypeError) as error:
+        raise InputError(f"message: {str(error).splitlines()[0][:300]}") from None
     stored = as_json(team)
     if team.seed is None:
         stored["seed"] = secrets.randbits(32)
-    return text, {"team": stored, "messages": tuple(messages)}
+    return text_of(messages[-1]) or "(an image)", {"team": stored, "messages": tuple(messages)}
 
 
-def start(state: ChatState, caller: Caller) -> Update:
-    return {"opening": len(state["messages"]) - 1, "turn": {}, "summary": ""}
+def _team(options: Options, given: ChatInput) -> Team:
+    if given.team and options.team:
+        raise InputError("This graph was built with a team, so its input cannot name another.")
+    if options.team:
+        return options.team
+    if not given.team:
+        raise InputError(f"team: name a team file, or one of {', '.join(bundled_teams())}.")
+    team = load_team(given.team, options.allow)
+    check_allowed(team)
+    return team
+
+
+def _check(options: Options, team: Team) -> None:
+    """Find what would otherwise fail only at some agent's turn."""
+    for power in powers(team):
+        if ":" in power and not power.startswith(LOST):
+            imported(power, options.folder)
+    for agent in all_agents(team):
+        toolset = own_tools(options, agent)
+        if not agent.mcp_servers:
+            check_approvals(agent, toolset)
+        for name, server in agent.mcp_servers.items():
+            server.filled(name)
+        if agent.code_execution_config and agent.code_execution_config.work_dir:
+            survey(agent.code_execution_config.work_dir)
+
+
+def _messages(given: ChatInput, team: Team) -> list[ChatMessage]:
+    """Any history, then the opening message."""
+    messages = [from_langchain(each) for each in convert_to_messages(given.messages)]
+    said = [each for each in messages if each["role"] != "remove"]
+    removals = [each for each in messages if each["role"] == "remove"]
+    if not said or (given.message and given.message != said[-1]["content"]):
+        text = given.message or team.message or first_opening(team)
+        return [*removals, *said, opening_for(team.of_chat(0), checked_text(text))]
+    opening = said[-1]
+    if not images_in(opening["content"]):
+        text = checked_text(text_of(opening))
+        if isinstance(opening["content"], str) and not opening["id"]:
+            opening["content"] = text
+    if opening["role"] == "user" and not opening["name"]:
+        opening["name"] = team.of_chat(0).sender or ""
+    return [*removals, *said]
+
+
+def start(options: Options, state: ChatState, caller: Caller) -> Update:
+    team, earlier, opening = options.team_in(state["team"], caller), state["progress"], state["messages"][-1]
+    progress: dict[str, object] = {"opening": opening["id"], "shape": shape_of(state["team"])}
+    update: Update = {"turn": {}, "summary": "", "progress": progress}
+    if state.get("files"):
+        update["files"] = {}  # every checkpoint would hold them again; the workspace has them all
+    # A follow-up goes on with a sequence's last chat. Anything else begins anew.
+    if earlier.get("shape") != progress["shape"]:
+        progress |= {"chat": None, "since": None, "request": None}
+        if team.chats:
+            progress["request"] = text_of(opening)
+            update["chats"] = []
+    folders = {agent.code_execution_config.work_dir for agent in all_agents(team) if agent.code_execution_config}
+    progress["folder"] = "\n".join(describe(folder) for folder in sorted(folders) if folder) or None
+    return update

@@ -1,79 +1,82 @@
-"""The chat workflow's input, state and options."""
+"""The chat workflow's input, output and state."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NotRequired, cast
 
-from langchain_core.messages import BaseMessage
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from tercet.errors import Strict
-from tercet.nodes.chat.loading import as_json, check_allowed, load_team
-from tercet.nodes.chat.team import Team
-from tercet.runtime.ledger import Ledger
+from tercet.nodes.chat.messages import ChatMessage, ToolUse, merge
 from tercet.runtime.state import MERGE, REPLACE, RunOutput, RunState, by_changes
 
-ChatMessage = dict[str, Any]  # id, role, name, content; a reply also has chosen_by, and tool_uses if there were any
-USER = "User"
+MESSAGES = by_changes(merge)
+Node = Literal["router", "agent", "subteam", "person", "approve", "tools", "summarize"]
 
 
-def _extend(messages: list[ChatMessage], writes: Sequence[Sequence[Any]]) -> list[ChatMessage]:
-    """LangGraph turns a written list of message dicts into objects, so nodes write tuples. A server may not."""
-    added = (each for write in writes for each in write)
-    return messages + [each if isinstance(each, dict) else _plain(each) for each in added]
+class Turn(TypedDict, total=False):
+    """The turn under way. Every checkpoint holds it again, so it stays small."""
+
+    next: Node
+    speaker: str
+    why: str  # becomes the reply's chosen_by
+    after: str  # the id of the message that it follows
+    stop: str  # why the chat ends, or would
+    calls: list[ToolUse]  # of the speaker's latest reply
+    uses: list[ToolUse]  # of its earlier replies in this turn
 
 
-def _plain(given: BaseMessage) -> ChatMessage:
-    role, name = ("user", USER) if given.type == "human" else ("assistant", "Assistant")
-    return {"id": given.id, "role": role, "name": given.name or name, "content": str(given.text)}
+class Answer(TypedDict):
+    """What one of several parallel tool calls adds to the turn."""
+
+    index: int
+    use: ToolUse
 
 
-MESSAGES = by_changes(_extend)
+def _update_turn(turn: Turn, update: Turn | Answer) -> Turn:
+    if "use" not in update:
+        return update
+    answer, calls = cast(Answer, update), list(turn["calls"])
+    calls[answer["index"]] = answer["use"]
+    return turn | {"calls": calls}
+
+
+class Progress(TypedDict, total=False):
+    """Where the thread stands. Messages are named by id, since earlier ones may be removed."""
+
+    opening: str  # the message that opened this chat; a thread may hold earlier chats
+    chat: int  # in a sequence, which chat this is
+    since: str  # in a sequence, the first message that this chat's agents see
+    request: str  # in a sequence, the user's own message
+    shape: str  # tells whether a later input brings the same team
+    folder: str  # what the executor's work_dir holds
+    memory: str  # the running summary
+    until: str  # the last message that it covers
+    summaries: dict[str, str]  # those that a model wrote, by the last message of their chats
+
+
+class Outcome(TypedDict):
+    """How one chat of a sequence ended."""
+
+    summary: str
+    stop_reason: str
 
 
 class ChatInput(Strict):
-    team: str | dict[str, Any] = Field("", description="joke, guess, tutor or email; a team file; or a team as JSON.")
+    team: str | dict[str, Any] = Field("", description="A bundled team such as email, a team file, or a team as JSON.")
     message: str = Field("", description="The opening message. A bundled team has one of its own.")
     messages: Annotated[list[Any], MESSAGES] = Field([], description="In place of message, as chat mode sends it.")
 
 
 class ChatOutput(RunOutput):
-    messages: Annotated[list[Any], MESSAGES]
+    messages: Annotated[list[ChatMessage], MESSAGES]
     summary: str
+    files: NotRequired[dict[str, str]]  # what an executor made: text, or a data: URL
+    chats: NotRequired[list[Outcome]]
 
 
 class ChatState(ChatOutput, RunState):
     team: Annotated[dict[str, Any], REPLACE]
-    opening: int  # where this chat's opening message is; a thread may hold earlier chats
-    turn: dict[str, Any]  # the node that runs next, the speaker, and the turn's tool calls so far
-    workspace: Annotated[dict[str, str], MERGE]  # the executor's files, in Base64
-
-
-@dataclass(frozen=True)
-class Options:
-    team: Team | None  # from the operator, and so trusted
-    folder: str  # where its modules are looked for
-    sandbox: str
-    allow: Sequence[str]
-    workflows: Mapping[str, Callable[[], Any]]  # builds those that an agent can use as tools
-
-    def team_of(self, state: ChatState, ledger: Ledger) -> Team:
-        """The run's team. One from state is checked again, because a request to a server can edit state."""
-        ledger.about = f"m{len(state['messages'])}"
-        if "team" not in ledger.run.shared:
-            if self.team and _same(as_json(self.team), state["team"]):
-                ledger.run.shared["team"] = self.team
-            else:
-                check_allowed(team := load_team(state["team"]))
-                ledger.run.shared["team"] = team
-        found: Team = ledger.run.shared["team"]
-        return found
-
-
-def _same(ours: dict[str, Any], stored: dict[str, Any]) -> bool:
-    return [agent["name"] for agent in ours["agents"]] == [agent["name"] for agent in stored["agents"]]
-
-
-def message(index: int | str, name: str, content: str, **more: Any) -> ChatMessage:
-    role = "user" if name == USER else "assistant"
-    return {"id": f"m{index}", "role": role, "name": name, "content": content, **{k: v for k, v in more.items() if v}}
+    progress: Annotated[Progress, MERGE]
+    turn: Annotated[Turn, _update_turn]
+    workspace: Annotated[dict[str, str], MERGE]  # what the executor has made so far, in Base64
+    opening: NotRequired[int]  # in the first release's runs, the place of the opening message

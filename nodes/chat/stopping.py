@@ -1,18 +1,32 @@
 """The rules that end a chat. They are pure functions of the team and its replies."""
 
 import re
+from asyncio import AbstractEventLoop
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import regex
 
 from tercet.errors import TercetError
-from tercet.nodes.chat.state import ChatMessage
+from tercet.nodes.chat.messages import ChatMessage, text_of
 from tercet.nodes.chat.team import Team
 from tercet.retrieval.passages import STOP_WORDS, words
 from tercet.tools.external import imported
+from tercet.tools.loop import settled
 
-_TERMINATE = re.compile(r"(?<![A-Za-z])TERMINATE\W*\Z|^\W*TERMINATE\W*$", re.M)
+STOP_WORD = "TERMINATE"
+LOOK_BACK = 12  # replies, for repetition
+# At the very end or on a line of its own, with its own marks but never the fence of the code before it.
+_TERMINATE = re.compile(
+    r"(?:(?<!`)`|[*_\[(<\"']{1,4}|(?<![A-Za-z]))TERMINATE\W*\Z|^[^\w\n]{0,12}TERMINATE[^\w\n]*$", re.MULTILINE
+)
+_NEGATION = re.compile(
+    r"(?:(?<![a-z])(?:not|cannot|never|non|un|dis|nicht|pas)|n['’]t|[不未]|没有)"
+    r"(?:[ *_]+(?:yet|be|been|being|fully|quite|really|currently|say|mark|call|it|this|as|get|to|ready))*"
+    r"[ *_\"'`“-]*\Z",
+    re.IGNORECASE,
+)
 _COURTESY = re.compile(
     r"\b(thanks?|you'?re (very |most )?welcome|you are (very |most )?welcome|my pleasure|(good)?bye|take care"
     r"|appreciate|have an? \w+ (day|one)|glad (to|I)|happy to|no problem|any ?time|you too|likewise|cheers"
@@ -29,59 +43,78 @@ _SMALL_TALK = STOP_WORDS | frozenset(
 )
 
 
-def is_termination(team: Team, message: ChatMessage, folder: str = "") -> bool:
+def is_termination(team: Team, message: ChatMessage, folder: str = "", loop: AbstractEventLoop | None = None) -> bool:
     """An agent's test applies to what the others say, and the team's to every reply. Without any, TERMINATE ends."""
-    tests = [
-        team.is_termination_msg,
-        *(agent.is_termination_msg for agent in team.agents if agent.name != message["name"] or len(team.agents) == 1),
-    ]
-    if not team.is_termination_msg and _TERMINATE.search(message["content"]):
+    text = text_of(message)
+    if not team.is_termination_msg and STOP_WORD in text and _affirms(_TERMINATE, text):
         return True
-    return any(_passes(test, message, folder) for test in tests if test)
+    listeners = [agent for agent in team.agents if agent.name != message["name"] or len(team.agents) == 1]
+    tests = filter(None, (part.is_termination_msg for part in (team, *listeners)))
+    return any(_passes(test, message, folder, loop) for test in tests)
 
 
 def without_stop_word(text: str) -> str:
-    return _TERMINATE.sub("", text).strip()
+    return _TERMINATE.sub("", text).strip() if _affirms(_TERMINATE, text) else text.strip()
+
+
+def _affirms(word: re.Pattern[str], text: str) -> bool:
+    """Whether the text has the word other than as in "NOT APPROVED"."""
+    return any(not _NEGATION.search(text, max(found.start() - 60, 0), found.start()) for found in word.finditer(text))
+
+
+def _passes(test: Any, message: ChatMessage, folder: str, loop: AbstractEventLoop | None) -> bool:
+    if callable(test) or "function" in test:
+        function = test if callable(test) else imported(test["function"], folder)
+        return bool(settled(function(dict(message)), loop))
+    if "word" in test:
+        whole_word = rf"(?<![A-Za-z0-9])(?<!\d[.,]){re.escape(test['word'])}(?![A-Za-z0-9]|[.,]\d)"
+        return _affirms(re.compile(whole_word, 0 if test["word"].isupper() else re.IGNORECASE), text_of(message))
+    try:
+        return bool(regex.search(test["pattern"], text_of(message), timeout=2))
+    except TimeoutError:
+        raise TercetError(f"is_termination_msg: the pattern {test['pattern']!r} takes too long. Simplify it.") from None
 
 
 def is_repeating(replies: Sequence[ChatMessage]) -> bool:
     """Whether nobody who is taking part has anything new to say. One stale voice among fresh ones is a game's rule."""
     stale: list[str] = []
-    for at in range(len(replies) - 1, max(len(replies) - 13, -1), -1):
-        if not _is_stale(replies[at], replies[max(at - 12, 0) : at]):
+    for place in reversed(range(max(len(replies) - LOOK_BACK, 0), len(replies))):
+        if not _is_stale(replies[place], replies[max(place - LOOK_BACK, 0) : place]):
             break
-        stale.append(replies[at]["name"])
+        stale.append(replies[place]["name"])
     active = {reply["name"] for reply in replies[-len(stale) - 2 :]}
-    return active <= set(stale) and len(stale) >= (3 if len(set(stale)) >= 3 else 4)
+    enough = 3 if len(set(stale)) >= 3 else 4
+    return active <= set(stale) and len(stale) >= enough
 
 
 def _is_stale(reply: ChatMessage, earlier: Sequence[ChatMessage]) -> bool:
     if reply.get("by_person"):
         return False
-    said = words(reply["content"])
-    if _COURTESY.search(reply["content"]) and not any(word.isdigit() for word in said):
-        substance = [word for word in said if word not in _SMALL_TALK]
-        if len(substance) <= max(1, len(said) // 6) or (len(reply["content"]) <= 20 and not reply["content"].isascii()):
-            return True
-    own = set(said)
-    for other in earlier:
-        if abs(len(other["content"]) - len(reply["content"])) <= len(reply["content"]) // 4 + 4 and other.get(
-            "tool_uses"
-        ) == reply.get("tool_uses"):
-            theirs = set(words(other["content"]))
-            if len(own & theirs) >= 0.9 * len(own | theirs) and not any(
-                re.search(r"\d", word) for word in own ^ theirs
-            ):
-                return True
-    return False
+    text = text_of(reply)
+    alike = (text_of(other) for other in earlier if other.get("tool_uses") == reply.get("tool_uses"))
+    return _is_courtesy(text) or any(_says_the_same(text, other) for other in alike)
 
 
-def _passes(test: Any, message: ChatMessage, folder: str) -> bool:
-    if callable(test) or "function" in test:
-        return bool((test if callable(test) else imported(test["function"], folder))(dict(message)))
-    pattern = test.get("pattern") or rf"(?<![A-Za-z0-9]|\d[.,]){regex.escape(test['word'])}(?![A-Za-z0-9]|[.,]\d)"
-    flags = 0 if "pattern" in test or test["word"].isupper() else regex.I
-    try:
-        return bool(regex.search(pattern, message["content"], flags, timeout=2))
-    except TimeoutError:
-        raise TercetError(f"is_termination_msg: the pattern {pattern!r} takes too long. Simplify it.") from None
+def _is_courtesy(text: str) -> bool:
+    if not _COURTESY.search(text):
+        return False
+    said = words(text)
+    substance = [word for word in said if word not in _SMALL_TALK]
+    if any(word.isdigit() for word in substance):
+        return False
+    short_and_foreign = len(text) <= 20 and not text.isascii()
+    return short_and_foreign or len(substance) <= max(1, len(said) // 6)
+
+
+def _says_the_same(text: str, other: str) -> bool:
+    if abs(len(other) - len(text)) > len(text) // 4 + 4:
+        return False
+    ours, theirs = _vocabulary(text), _vocabulary(other)
+    if len(ours & theirs) < 0.9 * len(ours | theirs):
+        return False
+    return not any(re.search(r"\d", word) for word in ours ^ theirs)
+
+
+@lru_cache(maxsize=64)  # each reply is compared again on the next twelve turns
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(words(text))

@@ -1,15 +1,18 @@
 """Agents and teams, in AutoGen's vocabulary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import regex
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
-from tercet.errors import Strict, known_keys, spelled
-from tercet.models.settings import full_name
+from tercet.errors import Strict, known_keys, spelled, validated
+from tercet.models.settings import OBJECT, full_name
+from tercet.nodes.chat.typed import Schema, check_schema
+from tercet.tools.servers import Server, read_servers
 
-METHODS = ("auto", "round_robin", "random", "manual")
+METHODS = ("auto", "round_robin", "random", "manual", "handoff")
 DEFAULT_ROUNDS = 10
 MAX_ROUNDS = 100_000
 
@@ -20,10 +23,26 @@ def _one_of(*options: str) -> BeforeValidator:
 
 def _name(value: Any) -> Any:
     """An agent stands for its name, and YAML reads a name such as 7 as a number."""
-    return value.name if isinstance(value, Agent) else str(value).strip() if isinstance(value, int | str) else value
+    if isinstance(value, Agent):
+        return value.name
+    return str(value).strip() if isinstance(value, int | str) else value
+
+
+def _listed(value: Any) -> Any:
+    """One item may stand for a list of it."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _team(value: Any) -> Any:
+    """A name or a path stays as it is, until the file that names it is known."""
+    if isinstance(value, Path):
+        return str(value)
+    return value if isinstance(value, str) else validated(Team, value, "")
 
 
 Name = Annotated[str, BeforeValidator(_name), Field(min_length=1, max_length=200)]
+Folder = Annotated[str, BeforeValidator(str)]
+InputMode = Annotated[Literal["ALWAYS", "TERMINATE", "NEVER"], _one_of("ALWAYS", "TERMINATE", "NEVER")]
 
 
 class _Part(Strict):
@@ -39,7 +58,8 @@ class _Part(Strict):
             return test
         if isinstance(test, dict) and len(test) == 1:
             ((kind, text),) = known_keys(test, ("word", "pattern", "function")).items()
-        elif isinstance(test, str | int) and not isinstance(test, bool) and (text := str(test).strip()):
+        elif isinstance(test, str | int) and not isinstance(test, bool) and str(test).strip():
+            text = str(test).strip()
             kind = "pattern" if regex.search(r"\\[a-zA-Z]|^\^|\$$|\.[*+]|\w\|\w|\(\?", text) else "word"
         else:
             raise ValueError("give a word, a pattern or a callable.")
@@ -53,6 +73,16 @@ class _Part(Strict):
 class Execution(Strict):
     network: bool = False
     timeout: float = Field(60, gt=0, le=3600)
+    work_dir: Folder = ""  # the code runs in a copy of it
+
+
+class Research(Strict):
+    """`ask` as a tool, bound to its sources."""
+
+    docs: Annotated[list[Folder], BeforeValidator(_listed)] = []
+    search: str = ""
+    sources_only: bool = False
+    description: str = ""  # tells the agent what the sources are about
 
 
 def _switched(value: Any) -> Any:
@@ -62,21 +92,30 @@ def _switched(value: Any) -> Any:
     return value
 
 
+def _tool(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    return validated(Research, known_keys(given, ["ask"]).get("ask") or {}, "ask")
+
+
 class Agent(_Part):
-    """A model with a system message, a person (`llm_config=False`), a code executor or a Python function."""
+    """A model with a system message, a person (`llm_config=False`), a code executor, a function or a team."""
 
     name: Name
     system_message: str = ""
     description: str = ""  # what the selector reads; the system message by default
     model: Any = None  # provider:name, or a LangChain chat model
+    temperature: float | None = Field(None, ge=0, le=2)
     llm_config: bool = True
-    tools: list[Any] = []
-    approve_tools: bool = False
-    human_input_mode: Annotated[Literal["ALWAYS", "TERMINATE", "NEVER"], _one_of("ALWAYS", "TERMINATE", "NEVER")] = (
-        "NEVER"
-    )
+    tools: Annotated[list[Annotated[Any, BeforeValidator(_tool)]], BeforeValidator(_listed)] = []
+    mcp_servers: Annotated[dict[str, Server], BeforeValidator(read_servers)] = {}
+    approve_tools: bool | list[str] = False  # all of them, or those named
+    handoffs: Annotated[list[Name], BeforeValidator(_listed)] = []
+    output_schema: Annotated[Schema | None, BeforeValidator(check_schema)] = None
+    human_input_mode: InputMode = "NEVER"
     code_execution_config: Annotated[Execution | None, BeforeValidator(_switched)] = None
     function: Callable[[list[dict[str, Any]]], object] | str | None = None  # given the messages; returns the reply
+    team: Annotated["Team | str | None", BeforeValidator(_team)] = None
 
     def __init__(self, name: str | None = None, system_message: str = "", **fields: Any) -> None:
         super().__init__(**({} if name is None else {"name": name}), system_message=system_message, **fields)
@@ -92,17 +131,46 @@ class Agent(_Part):
 
     @model_validator(mode="after")
     def _can_speak(self) -> Self:
-        if not (self.llm_config or self.function or self.code_execution_config or self.human_input_mode == "ALWAYS"):
+        others = self.function or self.code_execution_config or self.team or self.human_input_mode == "ALWAYS"
+        if not (self.llm_config or others):
             raise ValueError(
                 "with llm_config false, it needs a function, code_execution_config or human_input_mode ALWAYS."
             )
+        idle = ["handoffs", "output_schema", "mcp_servers"] if not self.has_model else []
+        if self.team:
+            idle += ["tools", "approve_tools", "function", "code_execution_config", "model"]
+        for key in idle:
+            if getattr(self, key):
+                raise ValueError(f"{key} has no effect on an agent that does not reply with a model of its own.")
         return self
+
+    @property
+    def has_model(self) -> bool:
+        if self.code_execution_config and not (self.system_message or self.model):
+            return False
+        return self.llm_config and not (self.function or self.team)
+
+    @property
+    def model_name(self) -> str | None:
+        """Its own model, as settings and state name one."""
+        return self.model if isinstance(self.model, str | None) else f"{OBJECT}{self.name}"
+
+    def needs_approval(self, tool: str) -> bool:
+        return self.approve_tools if isinstance(self.approve_tools, bool) else tool in self.approve_tools
+
+
+class Chat(Strict):
+    """One chat of a sequence."""
+
+    team: Annotated["Team | str", BeforeValidator(_team)]
+    message: str = ""
 
 
 class Team(_Part):
-    """The agents, and the rules for who speaks and when to stop."""
+    """The agents, and the rules for who speaks and when to stop. Or, with `chats`, a sequence of teams."""
 
-    agents: list[Agent] = Field(min_length=1, max_length=200)
+    agents: list[Agent] = Field([], max_length=200)
+    chats: list[Chat] = Field([], max_length=200)
     speaker_selection_method: Callable[..., Any] | str = "auto"
     max_round: int | None = Field(None, ge=1, le=MAX_ROUNDS)
     max_turns: int | None = Field(None, ge=1, le=MAX_ROUNDS // 2)
@@ -111,6 +179,8 @@ class Team(_Part):
     allow_repeat_speaker: bool | list[Name] = True
     allowed_transitions: dict[Name, list[Name]] | None = None
     summary_method: Annotated[str, _one_of("last_msg", "reflection_with_llm")] = "last_msg"
+    summary_prompt: str = ""
+    running_summary: bool = False
     stop_on_repetition: bool = True
     seed: int | None = None
     message: str = ""  # the opening message, when none is given
@@ -126,16 +196,30 @@ class Team(_Part):
         return spelled(method, METHODS, "method") if isinstance(method, str) and ":" not in method else method
 
     @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if not (self.agents or self.chats):
+            raise ValueError("agents: name at least one agent, or give chats.")
+        stray = sorted(self.model_fields_set - {"chats", "message", "seed"}) if self.chats else []
+        if stray:
+            raise ValueError(f"{stray[0]} cannot stand beside chats. Put it in the team of a chat.")
+        if self.summary_prompt and "summary_method" not in self.model_fields_set:
+            self.summary_method = "reflection_with_llm"
+        return self
+
+    @model_validator(mode="after")
     def _names(self) -> Self:
         names = [agent.name for agent in self.agents]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise ValueError(f"agents: the name {twice!r} is used twice.")
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"agents: the name {name!r} is used twice.")
 
         def known(name: str, key: str) -> str:
             return spelled(name, names, f"agent in {key}:")
 
-        self.sender = self.sender and known(self.sender, "sender")
-        self.first_speaker = self.first_speaker and known(self.first_speaker, "first_speaker")
+        if self.sender:
+            self.sender = known(self.sender, "sender")
+        if self.first_speaker:
+            self.first_speaker = known(self.first_speaker, "first_speaker")
         if isinstance(self.allow_repeat_speaker, list):
             self.allow_repeat_speaker = [known(name, "allow_repeat_speaker") for name in self.allow_repeat_speaker]
         if self.allowed_transitions is not None:
@@ -143,10 +227,29 @@ class Team(_Part):
                 known(name, "allowed_transitions"): [known(each, "allowed_transitions") for each in following]
                 for name, following in self.allowed_transitions.items()
             }
+        for agent in self.agents:
+            agent.handoffs[:] = [known(name, f"the handoffs of {agent.name}") for name in agent.handoffs]
         return self
 
     def agent_by_name(self, name: str) -> Agent | None:
         return next((agent for agent in self.agents if agent.name == name), None)
+
+    def of_chat(self, number: int) -> "Team":
+        """The team that holds this chat of a sequence. A plain team holds its own."""
+        team = self.chats[number].team if self.chats else self
+        assert isinstance(team, Team), "load_team reads the teams that are only named"
+        return team
+
+    def parts(self) -> list[Agent | Chat]:
+        """All that can hold a team."""
+        return [*self.agents, *self.chats]
+
+    def teams(self) -> Iterator["Team"]:
+        """This team, and all that lie inside it."""
+        yield self
+        for part in self.parts():
+            if isinstance(part.team, Team):
+                yield from part.team.teams()
 
     def max_replies(self) -> int:
         """`max_turns` counts exchanges, and a sender's opening is half of the first."""
@@ -154,3 +257,7 @@ class Team(_Part):
         if self.max_turns and len(self.agents) == 1 and not self.sender:
             by_turns = self.max_turns
         return min(filter(None, [self.max_round, by_turns]), default=DEFAULT_ROUNDS)
+
+
+Agent.model_rebuild()
+Chat.model_rebuild()

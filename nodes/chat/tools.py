@@ -1,100 +1,114 @@
-"""An agent's tools, each call checkpointed by itself and, if the agent says so, approved by a person."""
+"""An agent's tool calls. Each is a task of its own: they run side by side, and each is recorded and paused alone."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-from langchain_core.tools import BaseTool, StructuredTool
-from langchain_core.utils.function_calling import convert_to_openai_tool
-from langgraph.types import interrupt
+from langgraph.types import Send
+from typing_extensions import TypedDict
 
-from tercet.errors import InputError
+from tercet.errors import InputError, suggest
 from tercet.models.messages import clip
-from tercet.nodes.chat.state import ChatState, Options
-from tercet.nodes.chat.team import Agent
+from tercet.nodes.chat.approval import decide
+from tercet.nodes.chat.messages import ToolUse, next_id, number_of
+from tercet.nodes.chat.scene import Options
+from tercet.nodes.chat.state import Answer, ChatState
+from tercet.nodes.chat.team import Agent, Team
+from tercet.nodes.chat.transcript import call_id
+from tercet.nodes.chat.workflows import built_in
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
-from tercet.tools.calculator import calculate
-from tercet.tools.external import as_tool, use
+from tercet.tools.toolset import Toolset
 
 MAX_RESULT_TOKENS = 8000
-_WORKFLOWS = {
-    "ask": ("question", "Research a question, and answer it with sources."),
-    "build": ("task", "Have a software team write and test a program."),
-}
 
 
-@dataclass(frozen=True)
-class Tool:
-    schema: dict[str, Any]
-    run: Callable[[dict[str, Any], Caller], str]
+class ToolJob(TypedDict):
+    """All that one call needs. The messages are left out, since a checkpoint would hold them again for each call."""
+
+    settings: dict[str, Any]
+    team: dict[str, Any]
+    chat: int
+    speaker: str
+    reply: str  # names the message that it is for
+    index: int  # among the calls of its reply
+    id: str
+    call: ToolUse
 
 
-def toolbox(options: Options, agent: Agent) -> dict[str, Tool]:
-    tools = [_tool(options, tool) for tool in agent.tools]
-    return {tool.schema["function"]["name"]: tool for tool in tools}
+def own_tools(options: Options, agent: Agent, handoffs: dict[str, str] | None = None) -> Toolset:
+    return Toolset([built_in(tool, options) or tool for tool in agent.tools], options.folder, handoffs)
 
 
-def approve(state: ChatState, caller: Caller) -> Update:
-    turn = state["turn"]
-    listed = "; ".join(f"{call['name']}({call['args']})" for call in turn["calls"])
-    question = f"{turn['speaker']} wants to call {listed}. Reply yes to allow it; anything else refuses."
-    answer = interrupt({"kind": "approval", "question": question, "agent": turn["speaker"], "calls": turn["calls"]})
-    if str(answer).strip(" .!").lower() in ("y", "yes", "ok", "true", "approve", "approved"):
+def toolset_of(options: Options, team: Team, agent: Agent, caller: Caller) -> Toolset:
+    """The agent's own tools, its hand-offs, and the tools of its MCP servers."""
+    key = f"tools {id(team)} {agent.name}"
+    if key not in caller.shared:
+        targets = filter(None, map(team.agent_by_name, agent.handoffs))
+        described = {each.name: clip(each.description or each.system_message, 100) for each in targets}
+        toolset = own_tools(options, agent, described).with_servers(agent.mcp_servers, caller)
+        check_approvals(agent, toolset)
+        caller.shared[key] = toolset
+    return cast(Toolset, caller.shared[key])
+
+
+def check_approvals(agent: Agent, toolset: Toolset) -> None:
+    """A misspelt name would let its tool run unasked."""
+    for name in [] if isinstance(agent.approve_tools, bool) else agent.approve_tools:
+        if name not in toolset.tools:
+            raise InputError(f"approve_tools: {agent.name} has no tool {name!r}. {suggest(name, toolset.tools)}")
+
+
+def approve(options: Options, state: ChatState, caller: Caller) -> Update:
+    scene = options.scene(state, caller)
+    agent, calls = scene.speaker, list(scene.turn["calls"])
+    asked = [index for index, call in enumerate(calls) if "result" not in call and agent.needs_approval(call["name"])]
+    listed = "; ".join(f"{calls[index]['name']}({calls[index]['args']})" for index in asked)
+    decided = decide(agent.name, f"{agent.name} wants to call {listed}.", [calls[index] for index in asked])
+    for index, call in zip(asked, decided, strict=True):
+        calls[index] = call
+    return {"turn": scene.turn | {"next": "tools", "calls": calls}}
+
+
+def dispatch(state: ChatState) -> Literal["agent"] | list[Send]:
+    return [Send("tools", job) for job in _jobs(state)] or "agent"
+
+
+def _jobs(state: ChatState) -> list[ToolJob]:
+    turn, reply = state["turn"], next_id(state["messages"])
+    done = len(turn.get("uses", []))
+    return [
+        {
+            "settings": state["settings"],
+            "team": state["team"],
+            "chat": state["progress"].get("chat", 0),
+            "speaker": turn["speaker"],
+            "reply": number_of(reply),
+            "index": index,
+            "id": call_id(reply, done + index),
+            "call": call,
+        }
+        for index, call in enumerate(turn.get("calls", []))
+        if "result" not in call
+    ]
+
+
+def call_tool(options: Options, given: ToolJob | ChatState, caller: Caller) -> Update:
+    # A run of the first release comes with its whole state, and for one call at a time.
+    jobs = [cast(ToolJob, given)] if "call" in given else _jobs(given)
+    if not jobs:
         return {}
-    refusal = f"The user refused this call. {answer if isinstance(answer, str) else ''}".strip()
-    return {"turn": turn | {"calls": [call | {"result": refusal} for call in turn["calls"]]}}
-
-
-def call_tool(options: Options, state: ChatState, caller: Caller) -> Update:
-    turn = state["turn"]
-    call, *waiting = turn["calls"]
-    agent = options.team_of(state, caller).agent_by_name(turn["speaker"])
-    tools = toolbox(options, agent) if agent else {}
-    if "result" not in call:
-        if tool := tools.get(call["name"]):
-            result = caller.once("tool", lambda: clip(tool.run(call["args"], caller), MAX_RESULT_TOKENS))
-        else:
-            result = f"Error: there is no such tool. The tools are {', '.join(tools)}."
-        call = call | {"result": result}
-    caller.emit({"event": "note", "text": f"{call['name']}({call['args']}) returned: {clip(call['result'], 60)}"})
-    return {"turn": turn | {"calls": waiting, "uses": [*turn.get("uses", []), call]}}
-
-
-def after_tool(state: ChatState) -> Literal["tools", "agent"]:
-    return "tools" if state["turn"]["calls"] else "agent"
-
-
-def _tool(options: Options, tool: Any) -> Tool:
-    if isinstance(tool, str) and tool in _WORKFLOWS:
-        argument, description = _WORKFLOWS[tool]
-        properties = {argument: {"type": "string"}}
-        if tool == "ask":
-            properties["docs"] = {"type": "string", "description": "A file or folder to search, if the user named one."}
-        parameters = {"type": "object", "properties": properties, "required": [argument]}
-        schema = {"type": "function", "function": {"name": tool, "description": description, "parameters": parameters}}
-        return Tool(schema, partial(_run_workflow, options, tool, list(properties)))
-    loaded = (
-        StructuredTool.from_function(calculate, name="calculator")
-        if tool == "calculator"
-        else as_tool(tool, options.folder)
-    )
-    return Tool(convert_to_openai_tool(loaded), partial(_run, loaded))
-
-
-def _run(tool: BaseTool, arguments: dict[str, Any], caller: Caller) -> str:
-    worked, text = use(tool, arguments)
-    return text if worked else f"Error: {text}"
-
-
-def _run_workflow(options: Options, name: str, keys: list[str], arguments: dict[str, Any], caller: Caller) -> str:
-    try:
-        result = caller.delegate(options.workflows[name](), {key: arguments[key] for key in keys if arguments.get(key)})
-    except InputError as error:
-        return f"Error: {error}"
-    if name == "build":
-        files = ", ".join(result["files"])
-        return f"{result['verdict']}: {result['report']['reason']}. The project is in {result['path']}: {files}."
-    sources = [f"[{source['id']}] {source['location']}" for source in result["sources"] if source["cited"]]
-    return "\n".join([result["answer"], *sources])
+    job = jobs[0]
+    caller.about = job["reply"]
+    team = options.team_in(job["team"], caller).of_chat(job["chat"])
+    agent = team.agent_by_name(job["speaker"])
+    toolset = toolset_of(options, team, agent, caller) if agent else Toolset()
+    use = job["call"].copy()
+    result = toolset.run(use["name"], use["args"], caller, call_id=job["id"])
+    use["result"] = clip(result["text"], MAX_RESULT_TOKENS)
+    if not result["ok"]:
+        use["result"], use["failed"] = f"Error: {use['result']}", True
+    if "artifact" in result:
+        use["artifact"] = result["artifact"]
+    if "documents" in result:
+        use["sources"] = result["documents"]
+    caller.emit({"event": "note", "text": f"{use['name']}({use['args']}) returned: {clip(use['result'], 60)}"})
+    return {"turn": Answer(index=job["index"], use=use)}

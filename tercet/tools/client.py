@@ -19,8 +19,8 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from tercet.errors import TercetError
-from tercet.runtime.caller import Caller
-from tercet.tools.loop import background_loop, settled
+from tercet.runtime.ledger import Ledger
+from tercet.tools.loop import background_loop
 from tercet.tools.results import Invocation, Tool, ToolResult, failure, function_name
 from tercet.tools.servers import Server
 
@@ -32,8 +32,10 @@ _OPENING = threading.Lock()
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
-def tools_of(name: str, server: Server, caller: Caller) -> list[Tool]:
-    """The server's tools. Agents that name the same server share one connection."""
+def tools_of(name: str, server: Server, caller: Ledger) -> list[Tool]:
+    """The server's tools. Agents that name the same server share one connection, also in an inner team."""
+    while caller.run.parent:
+        caller = caller.run.parent
     key = f"mcp {name} {server.model_dump_json()}"
     with _OPENING:
         if key not in caller.shared:
@@ -123,7 +125,8 @@ class Connection:
         client = None
         try:
             client = self._connected()
-            answer = settled(asyncio.wait_for(client.call_tool(tool, call.arguments), self._server.timeout))
+            calling = asyncio.wait_for(client.call_tool(tool, call.arguments), self._server.timeout)
+            answer = asyncio.run_coroutine_threadsafe(calling, background_loop()).result()
         except TercetError as error:
             return failure(str(error))
         except Exception as error:

@@ -11,12 +11,9 @@ from typing import Any
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool, StructuredTool, create_retriever_tool
 
-from tercet.errors import InputError, redact, suggest
+from tercet.errors import InputError, suggest
 from tercet.prompts import prompt
-from tercet.tools.loop import settled
 from tercet.tools.results import function_name
-
-__all__ = ["Loadable", "as_tool", "imported", "settled", "use"]
 
 Loadable = BaseTool | BaseRetriever | Callable[..., Any] | str
 
@@ -48,15 +45,6 @@ def as_tool(tool: Loadable, folder: str = "") -> BaseTool:
     if inspect.iscoroutinefunction(tool):
         return StructuredTool.from_function(coroutine=tool, name=name, description=description)
     return StructuredTool.from_function(tool, name=name, description=description)
-
-
-def use(tool: BaseTool, arguments: Any) -> tuple[bool, str]:
-    """Whether the tool worked, and its result or its error as text."""
-    try:
-        result = tool.invoke(arguments)
-    except Exception as error:  # a tool may raise anything, and that is its answer
-        return False, redact(f"{type(error).__name__}: {error}")
-    return True, redact("" if result is None else str(result))
 
 
 def _community_tool(name: str) -> BaseTool:

@@ -85,9 +85,12 @@ def _run(tool: BaseTool, call: Invocation) -> ToolResult:
 
 def _through_tool_node(tool: BaseTool, call: Invocation, documents: _Documents) -> Any:
     def as_the_user_sees_it(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Any:
-        # The node's own context is Tercet's bookkeeping, and the state of a fan-out is only its payload.
-        runtime = replace(request.runtime, state=dict(call.state), context=getattr(call.caller, "context", None))
-        return execute(replace(request, state=runtime.state, runtime=runtime))
+        state = dict(request.state if call.state is None else call.state)
+        if "messages" in state:  # such tools expect objects, where Tercet keeps dicts
+            state["messages"] = convert_to_messages(state["messages"])
+        # The node's own context is Tercet's bookkeeping.
+        runtime = replace(request.runtime, state=state, context=call.caller.context)
+        return execute(replace(request, state=state, runtime=runtime))
 
     async def awaiting(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
         return await as_the_user_sees_it(request, execute)
@@ -95,7 +98,7 @@ def _through_tool_node(tool: BaseTool, call: Invocation, documents: _Documents) 
     node = ToolNode([tool], wrap_tool_call=as_the_user_sees_it, awrap_tool_call=awaiting)
     calls = [{"type": "tool_call", "id": call.id, "name": tool.name, "args": call.arguments}]
     config = merge_configs(get_config(), {"callbacks": [documents]})
-    loop = getattr(call.caller, "loop", None)
+    loop = call.caller.loop
     if getattr(tool, "coroutine", None) and (loop or not getattr(tool, "func", None)):
         return settled(node.ainvoke(calls, config), loop)
     try:
@@ -123,7 +126,7 @@ def _without_text(message: ToolMessage) -> str:
 
 
 def _documents_in(value: object) -> list[Document]:
-    items = value if isinstance(value, list) else [value]
+    items: list[Any] = value if isinstance(value, list) else [value]
     return items if all(isinstance(item, Document) for item in items) else []
 
 

@@ -8,6 +8,7 @@ from typing import Any, NotRequired
 from pydantic import JsonValue
 from typing_extensions import TypedDict
 
+from tercet.errors import redact
 from tercet.runtime.caller import Caller
 
 Arguments = dict[str, JsonValue]
@@ -41,7 +42,7 @@ class Invocation:
 
     id: str
     arguments: Arguments
-    state: Mapping[str, Any]
+    state: Mapping[str, Any] | None  # None for the graph's own
     caller: Caller
 
 
@@ -60,3 +61,17 @@ def failure(text: str) -> ToolResult:
 def function_name(text: str) -> str:
     """`text` in the letters and the length that providers accept for a tool's name."""
     return re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:60]
+
+
+def storable(value: Any, redacted: bool = True) -> Any:
+    """Plain JSON without secrets, and without the characters and numbers that some stores refuse."""
+    if isinstance(value, dict):
+        return {storable(key, redacted): storable(item, redacted) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item, redacted) for item in value]
+    if isinstance(value, str):
+        text = redact(value) if redacted else value
+        return text.replace("\0", "").encode(errors="replace").decode()
+    if isinstance(value, int) and value.bit_length() > 63:
+        return str(value)
+    return value

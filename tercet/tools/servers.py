@@ -108,12 +108,16 @@ def read_servers(given: str | Path | Mapping[str, Any]) -> dict[str, Server]:
     where = "mcp" if isinstance(given, Mapping) else str(given)
     data = given if isinstance(given, Mapping) else read_config(Path(given).expanduser())
     for key in ("mcpServers", "mcp_servers", "servers"):
-        if isinstance(data, Mapping) and key in data:
+        if isinstance(data, Mapping) and key in data and not _is_server(data[key]):
             data = data[key]
     if not isinstance(data, Mapping):
         raise InputError(f'{where}: expected {{"mcpServers": {{NAME: {{"command": ...}}}}}}.')
     servers = {str(name): validated(Server, each, f"{where}: {name}") for name, each in data.items()}
     return {name: server for name, server in servers.items() if not server.disabled}
+
+
+def _is_server(value: object) -> bool:
+    return isinstance(value, Server) or (isinstance(value, Mapping) and bool({"command", "url"} & value.keys()))
 
 
 def stored_servers(servers: Mapping[str, Server]) -> dict[str, JsonValue]:

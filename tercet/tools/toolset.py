@@ -7,11 +7,11 @@ from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
-from tercet.errors import InputError, TercetError, redact
+from tercet.errors import InputError, TercetError
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.tools.external import Loadable, as_tool
-from tercet.tools.results import Arguments, Handoff, Invocation, Tool, ToolResult, failure, function_name
+from tercet.tools.results import Arguments, Handoff, Invocation, Tool, ToolResult, failure, function_name, storable
 from tercet.tools.servers import Server
 
 __all__ = ["Tool", "Toolset"]
@@ -73,18 +73,21 @@ class Toolset:
         name: str,
         arguments: Arguments | str,
         caller: Caller,
-        state: Mapping[str, Any],
+        state: Mapping[str, Any] | None = None,
         label: str = "tool",
         call_id: str = "",
     ) -> ToolResult:
-        """The tool's result, or its error. A text is given to the tool's only argument."""
+        """The tool's result, or its error. A text is given to the tool's only argument.
+
+        A tool that asks for the state gets `state`, or else the graph's own.
+        """
         result: ToolResult | str = caller.once(label, lambda: self._run(name, arguments, caller, state, call_id))
         if isinstance(result, str):  # the form in which the first release recorded it
             return {"ok": True, "text": result}
         return result
 
     def _run(
-        self, name: str, arguments: Arguments | str, caller: Caller, state: Mapping[str, Any], call_id: str
+        self, name: str, arguments: Arguments | str, caller: Caller, state: Mapping[str, Any] | None, call_id: str
     ) -> ToolResult:
         tool = self.tools.get(name)
         if tool is None:
@@ -101,7 +104,7 @@ class Toolset:
         except Exception as error:  # a tool may raise anything, and that is its answer
             _log.debug("The tool %s raised %s", name, type(error).__name__)
             result = failure(f"{type(error).__name__}: {error}")
-        stored: ToolResult = _storable(result)
+        stored: ToolResult = storable(result)
         return stored
 
 
@@ -119,16 +122,3 @@ def _named(tool: Tool, text: str) -> Arguments:
     if len(needed) > 1:
         raise InputError(f"{tool.name} takes a JSON object with {', '.join(needed)}.")
     return dict.fromkeys(needed, text)
-
-
-def _storable(value: Any) -> Any:
-    """Without secrets, and without the characters and numbers that some stores refuse."""
-    if isinstance(value, dict):
-        return {key: _storable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_storable(item) for item in value]
-    if isinstance(value, str):
-        return redact(value).replace("\0", "").encode(errors="replace").decode()
-    if isinstance(value, int) and value.bit_length() > 63:
-        return str(value)
-    return value

@@ -16,6 +16,7 @@ def caller():
             shared={},
             closing=closing,
             loop=None,
+            run=SimpleNamespace(parent=None),
             context="the user's context",
         )
 

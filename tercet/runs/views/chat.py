@@ -5,24 +5,41 @@ from base64 import b64decode
 from collections.abc import Sequence
 from typing import Any, cast
 
+from tercet.nodes.chat.messages import ChatMessage, number_of, text_of
 from tercet.runs.views import Export, State, Turn
 from tercet.runtime.records import Call
 
+_DETAILS = ("chosen_by", "by_person", "tool_uses", "sources", "handoff", "data", "cut", "files")
+
 
 def turns(state: State) -> list[Turn]:
-    turns = []
-    for message in state.get("messages", []):
-        details = {key: message[key] for key in ("id", "chosen_by", "tool_uses", "by_person") if key in message}
-        turns.append(cast(Turn, {"phase": "chat", "agent": message["name"], "text": message["content"], **details}))
-    if state.get("summary"):
-        turns.append({"phase": "summary", "agent": "Summary", "text": state["summary"]})
-    return turns
+    messages, summaries = state.get("messages", []), dict(state.get("progress", {}).get("summaries", {}))
+    if messages and state.get("summary"):
+        summaries[messages[-1]["id"]] = state["summary"]
+    shown: list[Turn] = []
+    for message in messages:
+        shown.append(_turn(message) | {"id": number_of(message["id"])})
+        if message["id"] in summaries:
+            shown.append({"phase": "summary", "agent": "Summary", "text": summaries[message["id"]]})
+    return shown
+
+
+def _turn(message: ChatMessage) -> Turn:
+    details = {key: value for key, value in message.items() if key in _DETAILS}
+    if "files" in message:  # an executor's output
+        details["plain"] = True
+    if "deliberation" in message:
+        details["inner"] = [_turn(cast(ChatMessage, each)) for each in message["deliberation"]]
+    return cast(Turn, {"phase": "chat", "agent": message["name"], "text": text_of(message), **details})
 
 
 def export(state: State, calls: Sequence[Call]) -> Export:
     files = {name: b64decode(data) for name, data in state.get("workspace", {}).items()}
+    name = "messages.json"
+    while name in files:
+        name = f"chat-{name}"
     transcript = json.dumps(state.get("messages", []), indent=2, ensure_ascii=False) + "\n"
-    return {"files": files | {"messages.json": transcript.encode()}, "records": {}}
+    return {"files": files | {name: transcript.encode()}, "records": {}}
 
 
 def follow_up(state: State, text: str) -> dict[str, Any]:

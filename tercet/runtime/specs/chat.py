@@ -7,7 +7,7 @@ CHAT = Spec(
     text="message",
     inputs=("message", "messages"),
     options=("team", "sandbox"),
-    outputs={"messages": [], "summary": ""},
+    outputs={"messages": [], "summary": "", "files": {}, "chats": []},
     operators={"sandbox": "--sandbox"},
     privileges=("sandbox",),
 )

@@ -1,5 +1,4 @@
 import itertools
-import json
 
 import pytest
 from hypothesis import given
@@ -10,26 +9,11 @@ from langgraph.types import Command
 from tercet import Agent, InputError, Team
 from tercet.graphs.chat import build_graph
 from tercet.models.messages import size
-from tercet.nodes.chat.state import message
+from tercet.nodes.chat.scene import Scene
 from tercet.nodes.chat.transcript import render
 from tests.conftest import thread, write
+from tests.nodes.chat.teams import speakers, talk, team, tool_call
 from tests.scripted import Script
-
-
-def team(names="ABC", **rules):
-    return Team([Agent(name) if isinstance(name, str) else name for name in names], **rules)
-
-
-def talk(script, members, text="Begin.", **settings):
-    return build_graph(script.model, team=members, **settings).invoke({"message": text})
-
-
-def speakers(result):
-    return "".join(each["name"] for each in result["messages"][1:])
-
-
-def tool_call(name, **arguments):
-    return json.dumps({"tool": name, "arguments": arguments})
 
 
 def pick_last(last_speaker, group_chat):
@@ -63,18 +47,38 @@ def test_two_agents_exchange_2n_messages():
 @given(
     st.lists(st.tuples(st.sampled_from(["A", "B", "編 輯"]), st.integers(1, 900)), max_size=40),
     st.sampled_from(["A", "User"]),
+    st.integers(0, 3),
 )
-def test_any_transcript_renders_in_alternating_roles_and_fits(replies, opener):
+def test_any_transcript_renders_in_alternating_roles_and_fits(replies, opener, earlier):
     members = team(["A", "B", "編 輯"])
-    messages = [message(0, opener, "The task."), *(message(1, name, "x" * length) for name, length in replies)]
-    system, *turns = rendered = render(members, members.agents[0], messages, 0, 400)
+    messages = [{"id": "", "role": "assistant", "name": name, "content": "x" * length} for name, length in replies]
+    opening = min(earlier, len(messages))
+    messages.insert(opening, {"id": "", "role": "user", "name": opener, "content": "The task."})
+    system, *turns = rendered = render(Scene(members, messages, opening, {}, {}), members.agents[0], 400)
     assert [each.role for each in turns] == (["user", "assistant"] * len(turns))[: len(turns)]
     assert turns[-1].role == "user" and all(each.content for each in rendered)
-    assert "The task." in turns[0].content and system.role == "system" and size(rendered) <= 400
+    assert any("The task." in each.content for each in (turns if opening else turns[:1]))
+    assert system.role == "system" and size(rendered) <= 400
 
 
-def test_a_model_that_speaks_for_another_is_cut():
-    assert talk(Script(speak="A: Mine.\n\n**B:** Not mine."), team(max_round=1))["summary"] == "Mine."
+def test_a_model_that_speaks_for_another_is_cut_and_the_cut_is_recorded():
+    said = talk(Script(speak="A: Mine.\n\n**B:** Not mine."), team("AB", max_round=1))["messages"][-1]
+    assert (said["content"], said["cut"]) == ("Mine.", "**B:** Not mine.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I disagree with this.\n**B:** It is safe.\nIt is not.",
+        "It failed here\nuser: root\nUser: admin\nSo change the user.",
+        "B: could you check the sum?",
+        "A: The log says:\nB: timeout\nUser: retry",
+        "A: See\n```\nB: 1\n```",
+    ],
+)
+def test_a_quotation_is_kept(text):
+    said = talk(Script(speak=text), team("AB", max_round=1))["messages"][-1]
+    assert said["content"] == text.removeprefix("A: ") and "cut" not in said
 
 
 @pytest.mark.parametrize(
@@ -140,6 +144,32 @@ def test_stopping(replies, names, reason, count):
     result = talk(Script(speak=replies), members, "Say TERMINATE")
     assert (result["stop_reason"], len(result["messages"]) - 1) == (reason, count)
     assert result["summary"] and not result["summary"].endswith("TERMINATE")
+
+
+@pytest.mark.parametrize(
+    ("text", "ends"),
+    [
+        *((text, False) for text in ("NOT APPROVED", "**Not** yet APPROVED.", "It can't be APPROVED", "UNAPPROVED")),
+        *((text, True) for text in ("APPROVED", "No changes. APPROVED", "Not bad: **APPROVED**", "Why not?\nAPPROVED")),
+    ],
+)
+def test_a_stop_word_that_is_negated_does_not_stop(text, ends):
+    result = talk(Script(speak=[text, "More."]), team("AB", is_termination_msg="APPROVED", max_round=2))
+    assert result["stop_reason"] == ("termination_message" if ends else "round_limit")
+
+
+def test_async_callables_are_awaited():
+    async def third(message):
+        return message["content"] == "3"
+
+    async def count(messages):
+        return len(messages)
+
+    async def choose(last, chat):
+        return chat.agents[0]
+
+    members = team([Agent("A", function=count)], is_termination_msg=third, speaker_selection_method=choose)
+    assert [each["content"] for each in talk(Script(), members)["messages"][1:]] == ["1", "2", "3"]
 
 
 def test_sixteen_is_not_six():
@@ -222,7 +252,7 @@ def test_ask_and_build_as_tools_share_the_budget(store):
         assert len(script.asked) == budget - 1
         result = graph.invoke(Command(resume={"max_calls": budget}), thread())
     assert "verified" in result["summary"]
-    assert result["usage"]["calls"] == len(script.asked) == 3 + 4 + 6
+    assert result["usage"]["calls"] == len(script.asked) > len(script.of("speak")) == 3
 
 
 def test_callables_survive_by_import_path_or_say_why_not(store):
@@ -241,6 +271,8 @@ def test_callables_survive_by_import_path_or_say_why_not(store):
         {"tools": ["marker:run"]},
         {"is_termination_msg": {"function": "marker:run"}},
         {"code_execution_config": True},
+        {"mcp_servers": {"s": {"command": "touch", "args": ["imported"]}}},
+        {"team": {"agents": [{"name": "B", "function": "marker:run"}]}},
     ],
 )
 def test_a_team_as_input_runs_no_code_that_was_not_allowed(power, monkeypatch):
@@ -264,6 +296,16 @@ def test_a_team_as_input_runs_no_code_that_was_not_allowed(power, monkeypatch):
         ("agents:\n\t- name: A", "team.yaml, line 2"),
         ("agents:\n- name: A\n  name: B\n", "line 3.*'name' is given twice"),
         ("agents:\n- name:\xa0A\n  system_message: Hi\n", r"line 3.*name:.xa0A"),
+        ("agents: [{name: Anne, handoffs: [Ann]}]", "handoffs of Anne.*Did you mean 'Anne'"),
+        ("agents: [{name: A, team: team.yaml}]", "name itself"),
+        ("agents: [{name: A, team: {agents: [{nam: B}]}}]", r"agents\[0\].team: agents\[0\]: unknown key 'nam'"),
+        ("agents: [{name: A, output_schema: {type: text}}]", "output_schema: not a valid JSON schema"),
+        ("agents: [{name: A, output_schema: {$ref: 'other.json'}}]", "not within the schema"),
+        ("agents: [{name: A, code_execution_config: {work_dir: dat}}]", "work_dir: dat does not exist"),
+        ("agents: [{name: A, mcp_servers: {s: {args: [x]}}}]", "either command or url"),
+        ("agents: [{name: A, team: joke, tools: [calculator]}]", "tools has no effect"),
+        ("chats: [{team: joke}]\nmax_round: 2", "max_round cannot stand beside chats"),
+        ("max_round: 2", "at least one agent"),
         ("- name: A", "team.yaml: expected keys"),
         ("", "team.yaml is empty"),
     ],

@@ -1,0 +1,143 @@
+"""A chat's messages: plain dicts that LangChain can convert, kept as `add_messages` would keep them."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from typing import Any, NotRequired, cast
+
+from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from pydantic_core import to_json
+from typing_extensions import TypedDict
+
+from tercet.tools.results import Excerpt
+
+USER = "User"
+NO_REPLY = "(no reply)"
+_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "remove": "remove"}
+_NAMING = ("id", "role", "name")
+_NUMBER = re.compile(r"m(\d{1,9})(?:-|\Z)")
+
+
+class ToolUse(TypedDict):
+    """A call that an agent made. It has no result until it is run or refused."""
+
+    name: str
+    args: dict[str, Any]
+    result: NotRequired[str]
+    failed: NotRequired[bool]
+    round: NotRequired[int]  # which of the turn's replies made it
+    said: NotRequired[str]  # the text of that reply, on its first call
+    proposed: NotRequired[dict[str, Any]]  # the arguments before a person edited them
+    artifact: NotRequired[Any]
+    sources: NotRequired[list[Excerpt]]
+    handoff: NotRequired[str]
+
+
+class Details(TypedDict, total=False):
+    """What a reply may carry beside its text."""
+
+    chosen_by: str
+    by_person: bool
+    tool_uses: list[ToolUse]
+    sources: list[Excerpt]  # of all its tool uses
+    handoff: str  # the agent who is to speak next
+    data: Any  # the value that meets the agent's output_schema
+    cut: str  # what the model went on to write in the others' names
+    files: list[str]  # those that an executor wrote in this turn
+    deliberation: list[dict[str, Any]]  # the messages of the team that this agent is
+
+
+class ChatMessage(Details):
+    id: str
+    role: str
+    name: str
+    content: str | list[Any]  # blocks only where the input had them, as for an image
+
+
+def text_of(message: ChatMessage) -> str:
+    content = message["content"]
+    return content if isinstance(content, str) else str(HumanMessage(content).text)
+
+
+def next_id(messages: Sequence[ChatMessage], scope: str = "") -> str:
+    """The id of the message to come, which streamed tokens need before it exists.
+
+    Its number grows along the thread. The rest keeps it apart from those of other chats, and of other `scope`s in
+    one parent graph.
+    """
+    previous = f"{messages[-1]['id']} {messages[-1]['content']}" if messages else ""
+    numbered = next(filter(None, (_NUMBER.match(each["id"]) for each in reversed(messages))), None)
+    number = max(len(messages), int(numbered[1]) + 1 if numbered else 0)
+    mark = blake2b(f"{scope} {previous}".encode(errors="replace"), digest_size=5).hexdigest()
+    return f"m{number}-{mark}"
+
+
+def number_of(message_id: str) -> str:
+    """The part of an id by which the log names the calls that went into the message."""
+    numbered = _NUMBER.match(message_id)
+    return f"m{numbered[1]}" if numbered else message_id
+
+
+def from_langchain(given: BaseMessage) -> ChatMessage:
+    """With all that converting it back restores, because a parent graph replaces its own message with this one."""
+    role = _ROLES.get(given.type) or _ROLES.get(given.type.removesuffix("MessageChunk").lower(), "assistant")
+    kept = {key: getattr(given, key, None) for key in ("tool_calls", "tool_call_id", "artifact", "response_metadata")}
+    if getattr(given, "status", None) == "error":
+        kept["status"] = "error"
+    extras = given.additional_kwargs | {key: value for key, value in kept.items() if value}
+    plain = json.loads(to_json(extras, serialize_unknown=True, bytes_mode="base64")) if extras else {}
+    message = plain | {"id": given.id or "", "role": role, "name": given.name or "", "content": given.content}
+    return cast(ChatMessage, message)
+
+
+def merge(messages: list[ChatMessage], writes: Sequence[Any]) -> list[ChatMessage]:
+    """The reducer. A known id replaces its message, a RemoveMessage deletes one, and the rest is appended."""
+    merged = {each["id"]: each for each in messages}
+    for write in writes:
+        for message in _unsent(merged.values(), _as_dicts(write)):
+            if message["role"] == "remove" and message["id"] == REMOVE_ALL_MESSAGES:
+                merged.clear()
+            elif message["role"] == "remove":
+                merged.pop(message["id"], None)
+            else:
+                _put(merged, message)
+    return list(merged.values())
+
+
+def _put(merged: dict[str, ChatMessage], message: ChatMessage) -> None:
+    known = merged.get(message["id"])
+    if known and known["content"] == message["content"]:
+        message = known | message  # a client sends it back without its details
+    if not message["name"]:
+        default = USER if message["role"] == "user" else message["role"].title()
+        message = message | {"name": known["name"] if known else default}
+    if not message["id"]:
+        message = message | {"id": next_id(list(merged.values()), str(message["content"]))}
+    merged[message["id"]] = message
+
+
+def _as_dicts(write: Any) -> list[ChatMessage]:
+    """LangGraph turns a written list of message dicts into objects, so nodes write tuples. Users write anything."""
+    is_pair = isinstance(write, tuple) and len(write) == 2 and isinstance(write[0], str)
+    items = write if isinstance(write, list | tuple) and not is_pair else [write]
+    return [each if _is_ours(each) else from_langchain(convert_to_messages([each])[0]) for each in items]
+
+
+def _is_ours(item: Any) -> bool:
+    return isinstance(item, dict) and "content" in item and all(isinstance(item.get(key), str) for key in _NAMING)
+
+
+def _unsent(stored: Iterable[ChatMessage], given: list[ChatMessage]) -> list[ChatMessage]:
+    """Without the history that a client resends with no ids, which is known by its text and its order."""
+    if not any(each["role"] == "assistant" for each in given[:-1]) or any(each["role"] == "remove" for each in given):
+        return given
+    contents = [each["content"] for each in stored]
+    unsent, place = [], 0
+    for message in given[:-1]:
+        if not message["id"] and message["content"] in contents[place:]:
+            place = contents.index(message["content"], place) + 1
+        else:
+            unsent.append(message)
+    return [*unsent, given[-1]]

@@ -1,0 +1,51 @@
+"""A team as an agent: it deliberates in a chat of its own, and its summary is the agent's reply."""
+
+from typing import Any
+
+from tercet.models.messages import images_in
+from tercet.nodes.chat.loading import all_agents
+from tercet.nodes.chat.messages import Details
+from tercet.nodes.chat.scene import Options, Scene
+from tercet.nodes.chat.speakers import reply
+from tercet.nodes.chat.state import ChatState
+from tercet.nodes.chat.team import Team
+from tercet.nodes.chat.transcript import as_text
+from tercet.nodes.chat.work_dir import from_result
+from tercet.prompts import prompt
+from tercet.runtime.caller import Caller, Speaker
+from tercet.runtime.node import Update
+
+MAX_BRIEF = 30_000  # tokens of the outer conversation
+
+
+def deliberate(options: Options, state: ChatState, caller: Caller) -> Update:
+    scene = options.scene(state, caller)
+    team = scene.speaker.team
+    assert isinstance(team, Team)
+
+    def run() -> dict[str, Any]:
+        key = f"graph {id(team)}"
+        if key not in caller.shared:
+            caller.shared[key] = options.workflows["chat"](team)
+        result = caller.delegate(caller.shared[key], {"messages": [("user", _brief(scene, team, caller))]})
+        said = [{key: value for key, value in each.items() if key != "id"} for each in result["messages"][1:]]
+        return {"summary": result["summary"], "said": said, "files": result.get("files", {})}
+
+    result = caller.once("team", run)
+    details: Details = {"deliberation": result["said"]}
+    last = result["said"][-1] if result["said"] else {}
+    if "data" in last and last["content"] == result["summary"]:
+        details["data"] = last["data"]
+    said = reply(scene, result["summary"], details)
+    caller.emit({"event": "said", "agent": said["name"], "text": said["content"]})
+    return {"messages": (said,), "workspace": from_result(result["files"]), "turn": {"next": "router"}}
+
+
+def _brief(scene: Scene, team: Team, caller: Caller) -> str | list[dict[str, Any]]:
+    """The conversation so far. It takes at most half of any inner agent's room, and leaves the rest for talk."""
+    agent = scene.speaker
+    rooms = [caller.room(Speaker(each.name, each.model_name)) for each in all_agents(team) if each.has_model]
+    conversation = as_text(scene, min([MAX_BRIEF, *(room // 2 for room in rooms)]))
+    text = prompt("chat.brief", conversation=conversation, name=agent.name, system_message=agent.system_message).strip()
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in images_in(scene.chat[0]["content"])]
+    return [{"type": "text", "text": text}, *images] if images else text

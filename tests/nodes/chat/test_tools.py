@@ -1,0 +1,161 @@
+import asyncio
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import pytest
+from langchain_core.messages import AIMessage
+from langgraph.prebuilt import InjectedState, ToolRuntime
+from langgraph.types import Command, interrupt
+
+from tercet import Agent, InputError
+from tercet.graphs.chat import build_graph
+from tests.conftest import thread, write
+from tests.loopback import Ending
+from tests.nodes.chat.teams import ToolScript as Script
+from tests.nodes.chat.teams import calls, talk, team, tool_call
+from tests.scripted import plan
+from tests.tools.test_servers import SERVER, all_ended, eventually
+
+
+def alone(*tools, **keys):
+    return team([Agent("A", tools=list(tools), **keys)], max_round=1)
+
+
+def results(result):
+    return [use["result"] for use in result["messages"][-1]["tool_uses"]]
+
+
+def test_twelve_calls_run_side_by_side_and_the_text_beside_them_is_kept():
+    together = threading.Barrier(12, timeout=20)
+
+    def square(n: int):
+        together.wait()
+        return n * n
+
+    script = Script(speak=[calls(*(("square", {"n": n}) for n in range(12)), text="Let me see."), "Done."])
+    result = talk(script, alone(square))
+    assert results(result) == [str(n * n) for n in range(12)]
+    assert result["messages"][-1]["tool_uses"][0]["said"] == "Let me see."
+    assert [each["role"] for each in script.asked[-1].messages[2:]] == ["assistant", *["tool"] * 12]
+
+
+def test_a_broken_call_and_an_unknown_tool_are_told_why():
+    broken = AIMessage("", invalid_tool_calls=[{"name": "calculator", "args": '{"expression": 6 *', "id": "c"}])
+    script = Script(speak=[broken, calls(("calculate", {})), calls(("calculator", {"expression": "6 * 7"})), "42."])
+    first, second, third = results(talk(script, alone("calculator")))
+    assert first.startswith("Error:") and first == script.asked[1].last
+    assert (second, third) == ("Error: there is no tool calculate. The tools are calculator.", "42")
+
+
+def test_endless_calls_end_at_a_limit_that_the_agent_is_told_of():
+    script = Script(speak=calls(("calculator", {"expression": "1"})))
+    result = talk(script, alone("calculator"))
+    assert results(result)[:10] == ["1"] * 10 and "Reply with what you have" in script.asked[-1].last
+    assert (result["summary"], len(script.asked)) == (
+        "I stopped at the limit of 10 rounds of tool calls in one turn.",
+        12,
+    )
+
+
+def test_an_agent_has_its_own_results_on_its_next_turn():
+    script = Script(speak=[calls(("calculator", {"expression": "6 * 7"})), "I know.", "Tell me.", "Later."])
+    talk(script, team([Agent("A", tools=["calculator"]), "B"], max_round=3))
+    shown = [(each["role"], each["content"]) for each in script.asked[-1].messages[2:]]
+    assert shown == [("assistant", ""), ("tool", "42"), ("assistant", "I know."), ("user", "B: Tell me.")]
+
+
+def test_a_tool_may_pause_and_its_finished_neighbours_do_not_run_again(store):
+    looked = []
+
+    def look():
+        looked.append(1)
+        return "seen"
+
+    async def confirm(what: str):
+        return f"{what}: {interrupt(what)}"
+
+    script = Script(speak=[calls(("look", {}), ("confirm", {"what": "x"}), ("confirm", {"what": "y"})), "Done."])
+    graph = build_graph(script.model, store, team=alone(look, confirm))
+    for pause in graph.invoke({"message": "Go."}, thread())["__interrupt__"]:
+        result = graph.invoke(Command(resume={pause.id: pause.value.upper()}), thread())
+    assert (results(result), looked) == (["seen", "x: X", "y: Y"], [1])
+
+
+def test_under_ainvoke_a_tool_runs_on_the_callers_loop_and_sees_the_state():
+    async def main():
+        loop = asyncio.get_running_loop()
+
+        async def peek(state: Annotated[dict, InjectedState], runtime: ToolRuntime):
+            return [asyncio.get_running_loop() is loop, state["messages"][0].content, runtime.state["turn"]["speaker"]]
+
+        script = Script(speak=[calls(("peek", {})), "Done."])
+        return await build_graph(script.model, team=alone(peek)).ainvoke({"message": "Go."})
+
+    assert results(asyncio.run(main())) == ['[true, "Go.", "A"]']
+
+
+@pytest.mark.parametrize(
+    ("answer", "paid", "seen"),
+    [
+        (True, [100], "paid 100"),
+        (False, [], "The user refused this call."),
+        ("Too much.", [], "The user refused this call. Too much."),
+        ('{"args": {"amount": 5}}', [5], "paid 5"),
+        ({"args": "5"}, [], "The user refused this call."),
+    ],
+)
+def test_a_person_allows_edits_or_refuses(answer, paid, seen, store):
+    payments = []
+
+    def pay(amount: int):
+        payments.append(amount)
+        return f"paid {amount}"
+
+    script = Script(speak=[calls(("calculator", {"expression": "1"}), ("pay", {"amount": 100})), "Done."])
+    graph = build_graph(script.model, store, team=alone("calculator", pay, approve_tools=["pay"]))
+    (pause,) = graph.invoke({"message": "Go."}, thread())["__interrupt__"]
+    assert (pause.value["calls"], payments) == ([{"name": "pay", "args": {"amount": 100}}], [])
+    assert results(graph.invoke(Command(resume=answer), thread())) == ["1", seen]
+    assert (payments, script.asked[-1].last) == (paid, seen)
+
+
+def test_a_misspelt_tool_to_approve_is_refused():
+    with pytest.raises(InputError, match="Did you mean 'calculator'"):
+        talk(Script(), alone("calculator", approve_tools=["calculater"]))
+
+
+def test_ask_is_bound_to_its_folder_and_keeps_its_sources(tmp_path):
+    write(tmp_path / "desk/notes/ghent.md", "The Scheldt runs through Ghent.")
+    write("other/ghent.md", "The Nile runs through Ghent.")
+    file = write(tmp_path / "desk/team.yaml", "agents: [{name: A, tools: [ask: {docs: notes}]}]\nmax_round: 1")
+    asks = calls(("ask", {"question": "Which river runs through Ghent?", "docs": "other"}))
+    script = Script(speak=[asks, "The Scheldt."], plan=plan(("Search", "river Ghent")), solve="The Scheldt [1].")
+    (source,) = talk(script, file)["messages"][-1]["sources"]
+    assert "Scheldt" in source["text"] and source["location"] in script.asked[-1].last
+
+
+def test_an_mcp_server_is_shared_comes_back_on_resume_and_stores_no_secret(cli, server, monkeypatch, tmp_path):
+    monkeypatch.setenv("GIVEN", "a-long-secret")
+    notes = {"command": sys.executable, "args": [SERVER], "env": {"STARTS": "starts", "NOTES_TOKEN": "${GIVEN}"}}
+    inner = {"agents": [{"name": "C", "mcp_servers": {"notes": notes}}], "max_round": 1}
+    agents = [
+        {"name": "A", "mcp_servers": {"notes": notes}, "approve_tools": ["env_read"]},
+        {"name": "B", "team": inner},
+    ]
+    write("team.yaml", str({"agents": agents, "max_round": 2}))
+    script = [
+        Ending("", tool_call={"name": "env_read", "arguments": {"name": "NOTES_TOKEN"}}),
+        "Read.",
+        tool_call("add", a=2, b=3),
+        "Five.",
+    ]
+    server.script = Script(speak=script)
+    assert cli("chat", "team.yaml", "Go.").returncode == 3
+    assert eventually(all_ended)
+    _, read, added = cli("resume", "last", "--reply", "yes", "--json").json["messages"]
+    assert read["tool_uses"][0]["result"] == "<secret>" and added["deliberation"][0]["tool_uses"][0]["result"] == "5"
+    assert len(Path("starts").read_text().splitlines()) == 2 and eventually(all_ended)
+    assert "a-long-secret" not in cli("show", "last", "--prompts", "--json").stdout
+    assert not any(b"a-long-secret" in file.read_bytes() for file in (tmp_path / "home").glob("*.sqlite*"))
