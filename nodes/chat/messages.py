@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from operator import itemgetter
 from typing import Any, NotRequired, cast
 
 from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
@@ -94,7 +95,7 @@ def from_langchain(given: BaseMessage) -> ChatMessage:
 
 def merge(messages: list[ChatMessage], writes: Sequence[Any]) -> list[ChatMessage]:
     """The reducer. A known id replaces its message, a RemoveMessage deletes one, and the rest is appended."""
-    merged = {each["id"]: each for each in messages}
+    merged = dict(zip(map(itemgetter("id"), messages), messages, strict=True))
     for write in writes:
         for message in _unsent(merged.values(), _as_dicts(write)):
             if message["role"] == "remove" and message["id"] == REMOVE_ALL_MESSAGES:

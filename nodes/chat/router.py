@@ -22,13 +22,12 @@ def after_router(state: ChatState) -> Literal["agent", "subteam", "person", "sum
     return cast(Literal["agent", "subteam", "person", "summarize"], state["turn"]["next"])
 
 
-def route_at_once(scene: Scene, caller: Caller) -> Turn:
-    """The next agent's turn, where a fixed rule gives it. That spares a step and its checkpoint."""
-    if _has_fixed_rules(scene.team):
-        turn = _next_turn(scene, caller)
-        if turn["next"] == "agent":
-            return turn
-    return {"next": "router"}
+def fixed_turn(scene: Scene, caller: Caller) -> Turn | None:
+    """The next agent's turn, where a fixed rule gives it. That spares the router's step and its checkpoint."""
+    if not _has_fixed_rules(scene.team):
+        return None
+    turn = _next_turn(scene, caller)
+    return turn if turn["next"] == "agent" else None
 
 
 def _has_fixed_rules(team: Team) -> bool:
@@ -94,7 +93,7 @@ def _turn_of(scene: Scene, choice: Choice) -> Turn:
     node: Node = "subteam" if agent.team else "agent"
     if agent.human_input_mode == "ALWAYS":
         node = "person"
-    return {"next": node, "speaker": agent.name, "why": choice.why, "after": scene.messages[-1]["id"]}
+    return {"next": node, "speaker": agent.name, "why": choice.why}
 
 
 def _ending(reason: str) -> Turn:

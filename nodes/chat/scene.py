@@ -1,7 +1,7 @@
 """What a step works on: the operator's options, and the chat under way as state and the team give it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -51,7 +51,8 @@ class Options:
         team = whole.of_chat(progress.get("chat", 0))
         seed = state["team"].get("seed", 0) if team.seed is None else team.seed
         instruction = first_instruction(whole, progress)
-        return Scene(team, messages, opening or 0, progress, state["turn"], reply_id, seed, self.folder, instruction)
+        place = (messages, opening or 0, progress, state["turn"], reply_id)
+        return Scene(team, *place, seed, self.folder, instruction, caller.shared)
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Scene:
     seed: int = 0
     folder: str = ""
     instruction: str = ""  # goes with the opening message
+    kept: dict[str, Any] = field(default_factory=dict)  # from one step of an invocation to the next
 
     @cached_property
     def chat(self) -> Sequence[ChatMessage]:

@@ -8,7 +8,7 @@ from langgraph.types import Send, interrupt
 from tercet.nodes.chat.executor import latest_code, run_code
 from tercet.nodes.chat.messages import NO_REPLY, ChatMessage, Details
 from tercet.nodes.chat.model_turn import Said, model_turn
-from tercet.nodes.chat.router import route_at_once
+from tercet.nodes.chat.router import fixed_turn
 from tercet.nodes.chat.scene import Options, Scene
 from tercet.nodes.chat.state import ChatState
 from tercet.nodes.chat.tools import dispatch
@@ -21,6 +21,11 @@ from tercet.tools.loop import settled
 
 def speak(options: Options, state: ChatState, caller: Caller) -> Update:
     scene = options.scene(state, caller)
+    if "speaker" not in scene.turn:
+        turn = fixed_turn(scene, caller)
+        if turn is None:  # someone has edited the messages since the last reply
+            return {"turn": {"next": "router"}}
+        scene = replace(scene, turn=turn)
     agent = scene.speaker
     blocks = latest_code(scene.chat, agent.name) if agent.code_execution_config else []
     update: Update = {}
@@ -38,17 +43,18 @@ def speak(options: Options, state: ChatState, caller: Caller) -> Update:
         said = reply(scene, outcome.text, outcome.details)
     else:
         said = _announced(scene, prompt("chat.no_code") if agent.code_execution_config else "", caller)
-    after = replace(scene, messages=[*scene.messages, said])
-    return update | {"messages": (said,), "turn": route_at_once(after, caller)}
+    goes_on = fixed_turn(replace(scene, messages=[*scene.messages, said]), caller)
+    following = {"next": "agent" if goes_on else "router"}
+    if following != state["turn"]:  # every write is a row in the store
+        update["turn"] = following
+    return update | {"messages": (said,)}
 
 
 def after_agent(state: ChatState) -> Literal["router", "agent", "approve"] | list[Send]:
     turn = state["turn"]
     if turn.get("calls"):
         return "approve" if turn["next"] == "approve" else dispatch(state)
-    # Someone may have edited the messages since the next speaker was chosen.
-    chosen_for = [message["id"] for message in state["messages"][-1:]]
-    return "agent" if turn.get("next") == "agent" and [turn.get("after")] == chosen_for else "router"
+    return "agent" if turn == {"next": "agent"} else "router"
 
 
 def ask_person(options: Options, state: ChatState, caller: Caller) -> Update:

@@ -17,9 +17,8 @@ class Turn(TypedDict, total=False):
     """The turn under way. Every checkpoint holds it again, so it stays small."""
 
     next: Node
-    speaker: str
+    speaker: str  # absent where a fixed rule gives it, and the agent node applies that itself
     why: str  # becomes the reply's chosen_by
-    after: str  # the id of the message that it follows
     stop: str  # why the chat ends, or would
     calls: list[ToolUse]  # of the speaker's latest reply
     uses: list[ToolUse]  # of its earlier replies in this turn

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import groupby
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from tercet.models.messages import FRAMING, Message, ToolCall, answering, calling, clip, images_in, size
 from tercet.nodes.chat.messages import USER, ChatMessage, ToolUse, text_of
@@ -33,7 +34,7 @@ def render(scene: Scene, agent: Agent, room: int) -> list[Message]:
         parts.insert(0, Message("user", prompt("chat.go_on")))
     if parts[-1].role == "assistant":
         parts.append(Message("user", prompt("chat.go_on")))
-    return [system, *_alternating(parts)]
+    return [system, *parts]
 
 
 def as_text(scene: Scene, room: int) -> str:
@@ -49,10 +50,27 @@ def room_for_messages(scene: Scene, agent: Agent, room: int) -> int:
 def _conversation(scene: Scene, reader: str, task: Message, room: int) -> list[Message]:
     memory, remembered = _memory(scene, room), scene.remembered
     room -= size([task, *memory]) + _MARKS
-    later, room = _latest(scene.messages[max(scene.opening + 1, remembered) :], reader, room)
+    replies = scene.messages[max(scene.opening + 1, remembered) :]
+    whole = _whole(replies, reader, scene.kept)
+    later, room = (
+        (list(whole.messages), room - whole.tokens) if whole.tokens <= room else _latest(replies, reader, room)
+    )
     # What the thread held before this chat gets whatever room is left.
     before, _ = _latest(scene.messages[remembered : scene.opening], reader, room)
-    return [task, *memory, *later] if remembered > scene.opening else [*memory, *before, task, *later]
+    return _chained([task], memory, later) if remembered > scene.opening else _chained(memory, before, [task], later)
+
+
+def _whole(messages: Sequence[ChatMessage], reader: str, kept: dict[str, Any]) -> Part:
+    """All the messages, rendered. The reader's last rendering is kept, so that a turn costs only what is new."""
+    key = f"transcript {reader}"
+    seen, whole = kept.get(key, ([], Part((), 0)))
+    if messages[: len(seen)] != seen:
+        seen, whole = [], Part((), 0)
+    parts = [part_of(each, reader) for each in messages[len(seen) :]]
+    added = _alternating([shown for part in parts for shown in part.messages])
+    whole = Part(tuple(_chained(whole.messages, added)), whole.tokens + sum(part.tokens for part in parts))
+    kept[key] = messages, whole
+    return whole
 
 
 def _system(scene: Scene, agent: Agent) -> Message:
@@ -92,10 +110,10 @@ def _latest(messages: Sequence[ChatMessage], reader: str, room: int) -> tuple[li
             part = _shortened(message, reader, room)
         if part.tokens > room:
             shown.append(Message("user", prompt("chat.left_out", count=len(messages) - count)))
-            return shown[::-1], 0
+            return _alternating(shown[::-1]), 0
         shown += part.messages[::-1]
         room -= part.tokens
-    return shown[::-1], room
+    return _alternating(shown[::-1]), room
 
 
 def part_of(message: ChatMessage, reader: str) -> Part:
@@ -112,7 +130,7 @@ def part_of(message: ChatMessage, reader: str) -> Part:
     return Part(shown, size(shown))
 
 
-# Every turn renders the whole transcript again. This cache and the next keep it from copying all of its text.
+# A full window is rendered anew at each turn. This cache and the next keep that from copying all of its text.
 @lru_cache(maxsize=8192)
 def _plain_part(name: str, content: str, own: bool) -> Part:
     """The speaker is in the text, because some servers drop or refuse `name`."""
@@ -123,19 +141,27 @@ def _plain_part(name: str, content: str, own: bool) -> Part:
 
 
 @lru_cache(maxsize=8192)
-def _joined(first: Message, second: Message) -> Message:
-    content = "\n\n".join(filter(None, [first.content, second.content]))
-    return Message(first.role, content, second.tool_call, first.images + second.images)
+def _joined(*run: Message) -> Message:
+    content = "\n\n".join(each.content for each in run if each.content)
+    return Message(run[0].role, content, run[-1].tool_call, tuple(url for each in run for url in each.images))
 
 
 def _alternating(parts: Sequence[Message]) -> list[Message]:
+    """Neighbours of one role become one message. Each of a tool's results stays its own."""
     joined: list[Message] = []
-    for part in parts:
-        if joined and part.role == joined[-1].role != "tool":
-            joined[-1] = _joined(joined[-1], part)
-        else:
-            joined.append(part)
+    for role, group in groupby(parts, attrgetter("role")):
+        run = list(group)
+        joined += run if role == "tool" or len(run) == 1 else [_joined(*run)]
     return joined
+
+
+def _chained(*stretches: Sequence[Message]) -> list[Message]:
+    """Stretches that each alternate already, so that only their seams need joining."""
+    chained: list[Message] = []
+    for stretch in stretches:
+        chained[-1:] = _alternating([*chained[-1:], *stretch[:1]])
+        chained += stretch[1:]
+    return chained
 
 
 def _shortened(message: ChatMessage, reader: str, room: int) -> Part:
