@@ -110,7 +110,8 @@ def _says_the_same(text: str, other: str) -> bool:
     if abs(len(other) - len(text)) > len(text) // 4 + 4:
         return False
     ours, theirs = _vocabulary(text), _vocabulary(other)
-    if len(ours & theirs) < 0.9 * len(ours | theirs):
+    shared = len(ours & theirs)
+    if shared < 0.9 * (len(ours) + len(theirs) - shared):
         return False
     return not any(re.search(r"\d", word) for word in ours ^ theirs)
 
