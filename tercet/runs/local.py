@@ -71,7 +71,9 @@ class Local:
             inputs = view_of(run["workflow"]).follow_up(self.state(run), reply)
             return self._drive(graph, inputs, run["run"], settings, listener, FOLLOW_UP)
         # By id, since parallel steps may each be asking. The result shows the last question.
-        answer = None if reply is None else Command[Any](resume={self._snapshot(run).interrupts[-1].id: reply})
+        answer: Command[Any] | None = None
+        if reply is not None:
+            answer = Command(resume={self._snapshot(run).interrupts[-1].id: reply})
         return self._drive(graph, answer, run["run"], settings, listener)
 
     def result(self, run: Run) -> Result:
