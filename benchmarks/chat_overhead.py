@@ -45,9 +45,10 @@ def cpu(pythons, folder):
                 for _ in range(3)
             ]
             for name in rounds[0]:
-                print(
-                    f"{name}, {turns} turns: {median(each[name] for each in rounds):.1f} ms of CPU a turn", flush=True
-                )
+                line = f"{name}, {turns} turns: {median(each[name] for each in rounds):.1f} ms of CPU a turn"
+                if "pyautogen" in pythons:
+                    line += f", {median(each[name] / each['pyautogen'] for each in rounds):.2f} times pyautogen's"
+                print(line, flush=True)
 
 
 def disk(folder):

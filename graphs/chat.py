@@ -10,7 +10,15 @@ from langgraph.graph import START, StateGraph
 from tercet.files import allowed_folders
 from tercet.graphs import chatchain, rewoo
 from tercet.models.settings import Settings
-from tercet.nodes.chat.loading import Given, as_json, check_restorable, documents_of, load_team, model_objects
+from tercet.nodes.chat.loading import (
+    Given,
+    all_agents,
+    as_json,
+    check_restorable,
+    documents_of,
+    load_team,
+    model_objects,
+)
 from tercet.nodes.chat.router import after_router, route
 from tercet.nodes.chat.scene import Options
 from tercet.nodes.chat.speakers import after_agent, after_person, ask_person, speak
@@ -74,7 +82,9 @@ def build_graph(
     options = Options(own, folder, sandbox, folders, workflows)
 
     stored = {"team": own and as_json(own), "modules": folder, "sandbox": sandbox, "allow": folders}
-    live = {"team": team} if isinstance(team, Team) else {}
+    # The stored form lacks a Team's callables, and any secret that was written out for an MCP server.
+    is_live = isinstance(team, Team) or (own and any(agent.mcp_servers for agent in all_agents(own)))
+    live = {"team": own} if is_live else {}
     objects = model_objects(own) if own else {}
     carried = () if own else ("team",)
     recipe = Recipe(

@@ -38,7 +38,7 @@ remember: |
 brief: |
   {conversation}
 
-  Together you speak for {name} in the conversation above. Work out its next message. {system_message}
+  What should {name} say to that? {system_message}
 carried: |
   {message}
 

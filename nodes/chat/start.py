@@ -4,6 +4,7 @@ import secrets
 from typing import Any
 
 from langchain_core.messages import convert_to_messages
+from langchain_core.runnables import ensure_config
 
 from tercet.errors import InputError, validated
 from tercet.models.messages import images_in
@@ -31,6 +32,8 @@ from tercet.tools.external import imported
 
 
 def prepare(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    if options.team and ensure_config().get("configurable", {}).get("checkpoint_ns"):
+        data.pop("team", None)  # a parent graph's key of that name
     if isinstance(data.get("team"), Team):
         data["team"] = as_json(load_team(data["team"]))
     if not isinstance(data.get("messages", []), list | tuple | None):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from tercet.errors import InputError, Strict, redact, validated
 from tercet.files import read_config
@@ -24,6 +24,7 @@ def _as_text(value: object) -> object:
 
 
 Word = Annotated[str, BeforeValidator(_as_text)]
+Value = Annotated[Word, AfterValidator(lambda text: re.sub(r"\A\$([A-Z_][A-Z0-9_]*)\Z", r"${\1}", text))]
 
 
 class Server(Strict):
@@ -33,10 +34,10 @@ class Server(Strict):
 
     command: str = ""
     args: list[Word] = []
-    env: dict[str, Word] = Field({}, repr=False)
+    env: dict[str, Value] = Field({}, repr=False)
     cwd: str = ""
     url: str = ""
-    headers: dict[str, Word] = Field({}, repr=False)
+    headers: dict[str, Value] = Field({}, repr=False)
     timeout: float = Field(60, gt=0)  # seconds, for its start and for each call
     disabled: bool = False
 

@@ -91,7 +91,7 @@ def test_a_server_that_cannot_start_says_why(server, problem, caller):
 def test_the_usual_file_is_read_and_its_secrets_are_not_stored():
     servers = {
         "a": {"type": "stdio", "command": "x", "env": {"API_KEY": "abc", "DB": "pg://u:pw@h/d", "PORT": 80}},
-        "b": {"url": "https://h/mcp?key=${K}", "headers": {"Authorization": "Bearer abc", "X-Api-Key": "${K}"}},
+        "b": {"url": "https://h/mcp?key=${K}", "headers": {"Authorization": "Bearer abc", "X-Api-Key": "$K"}},
         "c": {"command": "x", "disabled": True},
     }
     stored = stored_servers(read_servers(write("mcp.json", "\ufeff" + json.dumps({"mcpServers": servers}))))

@@ -25,6 +25,7 @@ PIXEL = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}
 class Parent(TypedDict):
     messages: Annotated[list, add_messages]
     customer: str
+    team: str
     summary: str
 
 
@@ -52,7 +53,7 @@ def test_as_a_subgraph_it_adds_its_replies_once_and_leaves_the_parents_messages_
         ToolMessage("A bird.", tool_call_id="c0", artifact={"page": 3}),
     ]
     parent = parent_of(pair(script := Script()))
-    result = parent.invoke({"messages": [*history, HumanMessage("Go on.")], "customer": "Ann"}, thread())
+    result = parent.invoke({"messages": [*history, HumanMessage("Go on.")], "customer": "Ann", "team": "x"}, thread())
     for _ in range(3):
         result = parent.invoke({"messages": [("user", "Go on.")]}, thread())
     system, _, asked, answer, *rest = result["messages"]
