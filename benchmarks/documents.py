@@ -71,5 +71,5 @@ def large_csv():
 
 
 if __name__ == "__main__":
+    large_csv()  # first, because a child's peak is never below its parent's
     words_found(*map(Path, sys.argv[1:3]))
-    large_csv()

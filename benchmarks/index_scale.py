@@ -11,15 +11,16 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import cycle, islice
+from itertools import cycle, islice, repeat
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
 
 from tercet.retrieval.embedders import DEFAULT, connect
 from tercet.retrieval.index import Index
 
-SIZES = (10_000, 100_000)
+SMALL, LARGE = 10_000, 100_000
 QUESTIONS = 100
 
 
@@ -67,6 +68,8 @@ def measure(data, count):
 
 if __name__ == "__main__":
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        small, large = pool.map(measure, [Path(sys.argv[1])] * 2, SIZES)
-    for name in small:
-        print(f"{name}: {small[name]:.2f} and {large[name]:.2f}, {large[name] / small[name]:.1f} times")
+        # The short runs stand on both sides of the long one, so that a machine's changing speed evens out.
+        runs = list(pool.map(measure, repeat(Path(sys.argv[1])), [SMALL, SMALL, SMALL, LARGE, SMALL, SMALL, SMALL]))
+    for name, large in runs.pop(3).items():
+        small = mean(run[name] for run in runs)
+        print(f"{name}: {small:.2f} and {large:.2f}, {large / small:.1f} times")

@@ -87,6 +87,8 @@ def _labelled(header: Sequence[str], cells: Sequence[str]) -> str:
 
 def _first_full(sample: list[Row]) -> int:
     """Titles may stand above the header, which is the first row to fill about all of the columns."""
+    if sample and len(sample[0].cells) == 2 and not sample[0].cells[0]:
+        return 0  # the first of two columns often has no name
     counts = [sum(map(bool, row.cells)) for row in sample]
     usual = sorted(counts)[len(counts) * 3 // 4] if counts else 0
     return next((at for at, count in enumerate(counts) if count >= 2 and count > usual / 2), 0) if usual > 1 else 0

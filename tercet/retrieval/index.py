@@ -25,7 +25,8 @@ from tercet.retrieval.vectors import NoEmbedder, Vectors, embedded_text, key_of
 
 Progress = Callable[[str, int, int], None]  # "reading" files or "embedding" passages, how many are done, of how many
 
-SAVE_SECONDS = 2  # about the most reading that a crash can lose, besides the file in hand
+CACHE_KB = 16_000  # SQLite's usual 2,000 make a large index slower to build, per passage, than a small one
+SAVE_SECONDS = 5  # about the most reading that a crash can lose, besides the file in hand
 _VERSION = 2  # of the tables and of how files are read; another version gets another index
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
@@ -63,6 +64,7 @@ class Index:
         problems: list[str] = []
         self.notes, self._vectors, self._database = [], None, None
         with FileLock(f"{self.file}.lock"), self._open() as db:
+            db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
             db.executescript(_SCHEMA)
             self._read(db, found, partial(report, "reading"))
             for (listed,) in db.execute("SELECT problems FROM files ORDER BY path").fetchall():

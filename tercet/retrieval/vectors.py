@@ -18,6 +18,9 @@ BATCH = 32  # texts in one request, and the most work that a crash can lose
 SHORTLIST = 1000  # the nearest by signs alone, which are then compared exactly
 MAX_QUERY = 2000
 _SCHEMA = """
+    PRAGMA kept.journal_mode = WAL;  -- a commit after each batch is then cheap
+    PRAGMA kept.synchronous = NORMAL;
+    PRAGMA kept.cache_size = -16000;
     CREATE TABLE IF NOT EXISTS kept.vectors (id INTEGER PRIMARY KEY, key BLOB, signs BLOB, vector BLOB);
     CREATE INDEX IF NOT EXISTS kept.by_key ON vectors (key, signs);
 """
