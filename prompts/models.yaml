@@ -16,3 +16,7 @@ empty: |
   Your reply was empty. Give your answer now.
 image_left_out: |
   [An image is attached here, which this model cannot see.]
+probe_schema: |
+  Which colour is the sky: red or blue?
+probe_tool: |
+  What is the weather in Ghent now? Use the tool.

@@ -23,7 +23,7 @@ from tercet.models.request import Request, response_format
 from tercet.models.runnables import ChatModel, binds_tools, models_in, with_tools
 from tercet.models.settings import number
 
-__all__ = ["ChatModel", "Endpoint", "connect"]
+__all__ = ["ChatModel", "Endpoint", "connect", "endpoint_class"]
 
 _REASONERS = re.compile(r"gpt-[5-9]|gpt-oss|\bo\d\b|\br1\b|qwen3(?!.*(?:instruct|coder))|qwq|think|reason|magistral")
 _PROFILE_KEYS = {"tools": "tool_calling", "temperature": "temperature", "images": "image_inputs"}
@@ -71,6 +71,11 @@ class Endpoint:
             "connection": "Check that the server is running.",
             "tls": "For a private CA, set TERCET_CA_BUNDLE to its PEM file.",
         }
+
+    @staticmethod
+    def described(spec: str) -> str:
+        """What `tercet doctor` says of a model that takes too long to connect to. Empty for the others."""
+        return ""
 
     def model_for(self, request: Request) -> ChatModel:
         return with_tools(self.chat, request.tools) if request.tools else self.chat
@@ -130,12 +135,17 @@ _connected: dict[tuple[object, ...], Endpoint] = {}
 _connecting = threading.Lock()
 
 
+def endpoint_class(spec: str) -> Any:
+    """The provider's subclass of Endpoint. Its library is imported here, on first use."""
+    module, _, kind = PROVIDERS.get(spec.partition(":")[0], OTHER).endpoint.partition(".")
+    return getattr(import_module(f"tercet.models.providers.{module}"), kind)
+
+
 def connect(spec: str, attempts: int | None = None) -> Endpoint:
-    """The endpoint for `provider:model`. Its library is imported here, on first use."""
-    provider, _, model = spec.partition(":")
-    module, _, kind = PROVIDERS.get(provider, OTHER).endpoint.partition(".")
+    """The endpoint for `provider:model`."""
+    model = spec.partition(":")[2]
     with _connecting:
-        endpoint = getattr(import_module(f"tercet.models.providers.{module}"), kind)
+        endpoint = endpoint_class(spec)
         key = (spec, *map(os.environ.get, (*endpoint.variables, *_SHARED_VARIABLES)))
         if key not in _connected:
             _connected[key] = with_retries(partial(endpoint, spec), spec, endpoint.advice(model), attempts)

@@ -104,7 +104,7 @@ class Calls(Ledger):
         who = {"phase": self.phase, "agent": speaker.name}
         config: RunnableConfig = {
             "run_name": f"{self.phase}: {speaker.name}",
-            "metadata": {**node["metadata"], **who, "run": self.run_id, "call": key},
+            "metadata": {**node["metadata"], **who, "about": self.about, "run": self.run_id, "call": key},
             "callbacks": node.get("callbacks"),
         }
         with self.within_budget():
@@ -161,7 +161,9 @@ class Calls(Ledger):
             temperature = max(temperature, VARIED_TEMPERATURE)
             seed = None if seed is None else seed + speaker.variation
         window, output = self._limits(endpoint)
-        reasoning = settings.get("reasoning") or ("off" if speaker.hurried else None)
+        reasoning = settings.get("reasoning")
+        if speaker.hurried and not reasoning:
+            reasoning = "off"
         thinks = endpoint.limits.reasons or reasoning not in (None, "off")
         # Thought gets what the prompt leaves free. The prompt's own room stays as it is, so that a resumed run, which
         # has forgotten that the model thinks, still finds its recorded calls.

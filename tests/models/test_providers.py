@@ -1,51 +1,19 @@
 """The real clients against loopback servers: every fault that a provider hides by default."""
 
 import json
-import ssl
 import subprocess
 import threading
 import time
 from pathlib import Path
 
 import pytest
-import trustme
 
 from tercet import Agent, Team, TercetError
 from tercet.graphs import chat, chatchain, rewoo
 from tests.conftest import TERCET, free_port, thread
 from tests.loopback import Ending, Loopback, Status
+from tests.models.calling import JOKE, KEY, say
 from tests.scripted import Script, plan
-
-KEY = "key-that-must-stay-secret"
-JOKE = {"team": "joke"}
-
-
-@pytest.fixture
-def watsonx(monkeypatch, tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    with Loopback(tls=context) as running:
-        for name, value in {"URL": running.url, "API_KEY": KEY, "USERNAME": "u", "PROJECT_ID": "p"}.items():
-            monkeypatch.setenv(f"WATSONX_{name}", value)
-        monkeypatch.setenv("TERCET_CA_BUNDLE", str(tmp_path / "ca.pem"))
-        monkeypatch.setenv("TERCET_WATSONX_RATE", "1000")
-        yield running
-
-
-@pytest.fixture(params=["openai", "ollama", "watsonx"])
-def provider(request, monkeypatch):
-    monkeypatch.setenv("TERCET_MODEL", f"{request.param}:m")
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    return request.getfixturevalue("watsonx" if request.param == "watsonx" else "server")
-
-
-def say(provider, *replies, streamed=False, **settings):
-    provider.script = Script(speak=list(replies))
-    graph = chat.build_graph(**settings)
-    if streamed:
-        return [data for mode, data in graph.stream(JOKE, stream_mode=["values", "messages"]) if mode == "values"][-1]
-    return graph.invoke(JOKE)
 
 
 def test_all_three_workflows(provider):

@@ -80,7 +80,7 @@ class EmbeddedChat(BaseChatModel):
                 held = _CALL_START.search(text, shown) if tools else None
                 end = held.start() if held else len(text)
                 if end > shown:
-                    yield ChatGenerationChunk(message=AIMessageChunk(text[shown:end]))
+                    yield ChatGenerationChunk(message=AIMessageChunk(content=text[shown:end]))
                     shown = end
                 if len(written) % 8 == 0 and is_looping(text, least=LOOP_CHARACTERS):
                     break
@@ -110,9 +110,9 @@ def _ending(text: str, shown: int, tools: Sequence[dict[str, Any]]) -> AIMessage
     """What was held back: tool calls, or else text. A broken call stays text, for the caller to report."""
     found = plain_tools.read(text, tools)
     if not found.calls or found.broken:
-        return AIMessageChunk(text[shown:])
+        return AIMessageChunk(content=text[shown:])
     chunks = [
         tool_call_chunk(name=call["name"], args=json.dumps(call["args"]), id=f"call{number:05}", index=number)
         for number, call in enumerate(found.calls)
     ]
-    return AIMessageChunk("", tool_call_chunks=chunks)
+    return AIMessageChunk(content="", tool_call_chunks=chunks)

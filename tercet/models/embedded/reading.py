@@ -77,7 +77,9 @@ class Together:
         self.bytes_a_token = 0
 
     def read(self, pieces: Sequence[Piece]) -> Any:
-        inputs, places, ends = [], [], []
+        inputs: list[int] = []
+        places: list[int] = []
+        ends = []
         for memory, tokens in pieces:
             inputs += tokens
             places += range(len(memory.tokens), len(memory.tokens) + len(tokens))

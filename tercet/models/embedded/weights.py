@@ -41,7 +41,7 @@ def _multiplies_bfloat16() -> bool:
 
 def _linears(model: Any) -> list[Any]:
     """The linear layers that the model calls. A state-space layer or a router may use another's weights directly."""
-    called = {}
+    called: dict[Any, None] = {}
     linears = [layer for layer in model.modules() if type(layer) is torch.nn.Linear]
     hooks = [layer.register_forward_pre_hook(lambda layer, _: called.update({layer: None})) for layer in linears]
     with torch.inference_mode():

@@ -1,24 +1,15 @@
 """A Hugging Face model in this process."""
 
+import json
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError
 from tercet.models.request import Request
 from tercet.models.runnables import ChatModel
-
-try:
-    import transformers
-
-    from tercet.models.embedded import weights
-    from tercet.models.embedded.chat import EmbeddedChat
-    from tercet.models.embedded.engine import Engine
-    from tercet.models.embedded.template import Template
-except ImportError:
-    raise ModelError(
-        'The embedded model needs the `local` extra: run `pip install ".[local]"` in Tercet\'s folder, '
-        "or choose another provider, such as --model ollama."
-    ) from None
 
 DEFAULT_WINDOW = 16_384  # attention over a longer prompt takes minutes on a processor
 
@@ -29,8 +20,18 @@ class Embedded(Endpoint):
     image_schemes = ()
 
     def __init__(self, spec: str) -> None:
+        _require_extra()
+        import transformers
+
+        from tercet.models.embedded import weights
+        from tercet.models.embedded.chat import EmbeddedChat
+        from tercet.models.embedded.engine import Engine
+        from tercet.models.embedded.template import Template
+
         transformers.logging.set_verbosity_error()
         name = spec.partition(":")[2]
+        if _stored(name, "config.json") or not sys.stderr.isatty():  # only a download is worth a progress bar
+            transformers.logging.disable_progress_bar()
         try:
             template = Template(name)
             model, parameters = weights.load(name)
@@ -46,6 +47,20 @@ class Embedded(Endpoint):
         self.limits.reasons = template.thinks
         self.limits.lacks = set() if template.takes_tools() else {"tools"}
 
+    @staticmethod
+    def described(spec: str) -> str:
+        _require_extra()
+        name = spec.partition(":")[2]
+        stored = _stored(name, "config.json")
+        if stored is None and Path(name).is_dir():
+            raise ModelError(f"{spec}: the folder has no config.json. Name the folder that holds the model's files.")
+        if stored is None:
+            return f"{spec} is not downloaded yet, so it was not tried; the first run fetches it"
+        config = json.loads(stored.read_bytes())
+        trained = config.get("text_config", config).get("max_position_embeddings", DEFAULT_WINDOW)
+        window = min(trained, DEFAULT_WINDOW)
+        return f"{spec} is on this machine (not loaded for this check); window {window:,}; takes schemas and tools"
+
     def model_for(self, request: Request) -> ChatModel:
         return self.chat
 
@@ -59,3 +74,24 @@ class Embedded(Endpoint):
             "tools": request.tools,
             "reasoning": request.reasoning,
         }
+
+
+def _require_extra() -> None:
+    if not all(map(find_spec, ("torch", "transformers", "llguidance"))):
+        raise ModelError(
+            'The embedded model needs the `local` extra: run `pip install ".[local]"` in Tercet\'s folder, '
+            "or choose another provider, such as --model ollama."
+        )
+
+
+def _stored(name: str, file: str) -> Path | None:
+    """One of the model's files, if it is on this machine."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if Path(name).is_dir():
+        return Path(name, file) if Path(name, file).is_file() else None
+    try:
+        cached = try_to_load_from_cache(name, file)
+    except ValueError as error:
+        raise ModelError(f"hf:{name} is neither a folder nor a repository's name ({error})") from None
+    return Path(cached) if isinstance(cached, str) else None
