@@ -45,14 +45,14 @@ class Loopback(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 512
 
-    def __init__(self, script=None, tls=None, window=8192):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, script=None, tls=None, window=8192, host="127.0.0.1"):
+        super().__init__((host, 0), _Handler)
         self.script, self.window = script or Script(), window
         self.routes = {}  # path: a JSON value, a Status, or a function of the request that gives one
         self.requests = []
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def __exit__(self, *error):

@@ -88,8 +88,8 @@ def read(reply: BaseMessage | str, listener: Listener) -> Answer:
     sent, facts = listener.request, reply.response_metadata
     text = str(reply.text)
     finish = str(next((facts[key] for key in _FINISH_KEYS if facts.get(key)), "")).lower()
-    if facts.get("status") == "incomplete":  # OpenAI's Responses API
-        finish = "length"
+    if facts.get("normalized_finish_reason") in ("length", "refusal", "content_filter", "error"):
+        finish = facts["normalized_finish_reason"]  # LangChain's word for it, in the integrations that have one
     refusal = reply.additional_kwargs.get("refusal")
     if refusal:
         text, finish = str(refusal), "refusal"

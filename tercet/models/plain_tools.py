@@ -11,7 +11,7 @@ from tercet.prompts import prompt
 
 _TAGGED = re.compile(r"<tool_call>((?:(?!</?tool_call>).)*)(?:</tool_call>)?", re.DOTALL)
 _NAMED = re.compile(r"""["'](?:tool|name)["']\s*:\s*["']([^"'\n]{1,100})["']""")
-_OPENING = re.compile(r"""\s*(?:```\w*\s*)?\[?\s*\{\s*["'](?:tool|name)["']""")
+_OPENING = re.compile(r"""(?:```\w*\s*)?(?:\[\s*)?\{\s*["'](?:tool|name)["']""")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args")
 
 
@@ -55,7 +55,8 @@ def read(reply: str, tools: Sequence[dict[str, Any]]) -> Written:
             written.broken.append(broken_call(_name_in(tagged[1]), tagged[1]))
     if not (written.calls or written.broken):
         written.calls.extend(call for call in _calls(reply) if call["name"] in names)
-    if not (written.calls or written.broken) and _OPENING.match(reply) and _name_in(reply) in names:
+    looks_like_call = _OPENING.match(reply.lstrip()) and any(key in reply for key in _ARGUMENT_KEYS)
+    if not (written.calls or written.broken) and looks_like_call and _name_in(reply) in names:
         written.broken.append(broken_call(_name_in(reply), reply))
     return written
 

@@ -12,17 +12,21 @@ from tercet import Agent, Team, TercetError
 from tercet.graphs import chat, chatchain, rewoo
 from tests.conftest import TERCET, free_port, thread
 from tests.loopback import Ending, Loopback, Status
-from tests.models.calling import JOKE, KEY, say
+from tests.models.calling import JOKE, KEY, limit_in, say
 from tests.scripted import Script, plan
 
 
+@pytest.mark.parametrize("provider", ["openai", "ollama", "watsonx"], indirect=True)
 def test_all_three_workflows(provider):
     assert chatchain.graph.invoke({"task": "Double a number."})["verdict"] == "verified"
     assert rewoo.graph.invoke({"question": "What is it?"})["steps"][-1]["output"] == "42"
     assert len(chat.graph.invoke({"team": "email"})["messages"]) == 5
     bodies = [request["body"] for request in provider.chats]
-    assert all(body.get("max_tokens") == 2048 or body["options"]["num_predict"] == 2048 for body in bodies)
-    assert sum(bool(body.get("format") or body.get("response_format")) for body in bodies) == 3
+    assert {limit_in(body) for body in bodies} == {2048}
+    decisions = [asked.kind in ("modality", "language", "plan") for asked in provider.script.asked]
+    schemas = [bool(body.get("format") or body.get("response_format")) for body in bodies]
+    assert all(schema for schema, decision in zip(schemas, decisions, strict=True) if decision)
+    assert not any(schema for schema, asked in zip(schemas, provider.script.asked, strict=True) if asked.kind == "code")
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -47,13 +51,12 @@ def test_watsonx_finishes_that_look_normal(watsonx, reason, whole):
     assert say(watsonx, Ending("Half ", reason), "whole.", model="WATSONX:m")["summary"] == whole
 
 
-def test_retry_after_is_honoured(provider):
-    assert say(provider, Status(429, headers={"Retry-After": "1"}), "Late.", streamed=True)["summary"] == "Late."
-    first, second = provider.chats
-    assert second["at"] - first["at"] >= 1
+def test_retry_after_is_honoured(provider, waits):
+    assert say(provider, Status(429, headers={"Retry-After": "17"}), "Late.", streamed=True)["summary"] == "Late."
+    assert (len(provider.chats), waits) == (2, [17])
 
 
-def test_there_is_one_retry_layer(provider, monkeypatch):
+def test_there_is_one_retry_layer(provider, monkeypatch, waits):
     monkeypatch.setenv("TERCET_ATTEMPTS", "2")
     with pytest.raises(TercetError, match="503"):
         say(provider, Status(503))
@@ -76,12 +79,13 @@ def test_a_refusal_is_not_retried_and_leaves_the_run_resumable(provider, store, 
 
 
 def test_a_silent_server_times_out(provider, monkeypatch):
-    monkeypatch.setenv("TERCET_TIMEOUT", "1")
+    monkeypatch.setenv("TERCET_TIMEOUT", "0.4")
     monkeypatch.setenv("TERCET_ATTEMPTS", "1")
     with pytest.raises(TercetError, match="TERCET_TIMEOUT"):
         say(provider, lambda asked: time.sleep(3) or "Too late.")
 
 
+@pytest.mark.parametrize("provider", ["openai", "ollama", "watsonx"], indirect=True)
 def test_a_refused_schema_is_dropped(provider):
     provider.script = Script(plan=[Status(400, "no such format"), "No plan.", "#E1 = Calculator[1 + 1]"])
     assert rewoo.graph.invoke({"question": "Sum?"})["steps"][0]["output"] == "2"
@@ -93,7 +97,7 @@ def test_a_refused_schema_is_dropped(provider):
 def test_tools_with_and_without_the_servers_help(provider, native):
     call = {"name": "calculator", "arguments": {"expression": "6 * 7"}}
     first = [Ending("", tool_call=call)] if native else [Status(400, "does not support tools"), json.dumps(call)]
-    provider.script = Script(speak=[*first, lambda asked: f"Got {asked.last[-2:]}."])
+    provider.script = Script(speak=[*first, lambda asked: "Got 42." if "42" in str(asked.last) else "Lost."])
     team = Team([Agent("A", tools=["calculator"])], max_round=1)
     assert chat.build_graph(team=team).invoke({"message": "Multiply."})["summary"] == "Got 42."
 

@@ -1,12 +1,19 @@
+import json
+import re
+import time
+from contextlib import suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
+from tercet.models import plain_tools
 from tercet.models.messages import clip, tokens
-from tercet.models.replies import is_looping, join, read_choice, without_reasoning
+from tercet.models.replies import find_json, is_looping, join, read_choice, without_reasoning
 from tercet.retrieval.passages import sentences
 from tests.conftest import cases
+from tests.models.calling import WEATHER
 
 
 @pytest.mark.parametrize("case", cases("speaker_replies")["cases"], ids=lambda case: case["reply"])
@@ -58,7 +65,95 @@ def test_reasoning_is_not_the_answer(reply):
     assert without_reasoning(reply) == "yes"
 
 
-@given(st.text(max_size=2000), st.integers(20, 200))
-def test_clipping_says_what_it_left_out(text, room):
-    assert clip(text, room) == text if tokens(text) <= room else "left out" in clip(text, room)
+@pytest.mark.parametrize(
+    "reply",
+    ["Use the <think> tag, and close it with </think>.", "```html\n<think>\nx\n</think>\n```", "a < b"],
+)
+def test_tags_in_prose_or_code_are_kept(reply):
+    assert without_reasoning(f"<think>Hm.\n```\n</think>\n{reply}") == without_reasoning(reply) == reply
+
+
+MARKS = ["<think>", "</think>", "```", "\n", " ", "{", "}", "[", "]", '"', "<tool_call>", "</tool_call>", "not ", "Ann"]
+MARKS += ['{"name": "weather", ', '"arguments": ', "\\", "é", "語", "😀", "1"]
+noise = st.lists(st.sampled_from(MARKS) | st.text(max_size=5), max_size=40).map("".join)
+prose = st.text(st.characters(codec="utf-8", exclude_characters="<`~{["), max_size=200)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
+    max_leaves=8,
+)
+objects = st.dictionaries(st.text(max_size=4), values, max_size=3)
+
+
+@given(noise, noise)
+def test_no_reply_crashes_a_parser_and_none_invents_text(reply, more):
+    remaining = iter(reply)
+    assert all(character in remaining for character in without_reasoning(reply))
+    joined = join(reply, more)
+    assert joined.startswith(reply) or (joined == more and reply.strip() in more)
+    assert all(call["args"] == {} and call["error"] for call in plain_tools.read(reply, [WEATHER]).broken)
+    with suppress(BadReply):
+        assert read_choice(reply, ["Ann", "Bo"]) in ("Ann", "Bo")
+
+
+@given(prose, prose)
+def test_an_answer_survives_any_thought(thought, answer):
+    assert without_reasoning(f"<think>{thought}</think>{answer}") == answer.strip()
+
+
+@given(prose, objects, prose)
+def test_json_is_found_in_any_prose(before, value, after):
+    assert find_json(f"{before}{json.dumps(value)}{after}") == value
+
+
+@given(st.lists(objects, min_size=1, max_size=4), st.sampled_from(["{}", "<tool_call>\n{}\n</tool_call>"]), prose)
+def test_every_written_call_is_read(arguments, form, before):
+    lines = [form.format(json.dumps({"name": "weather", "arguments": each})) for each in arguments]
+    written = plain_tools.read("\n".join([before, *lines]), [WEATHER])
+    assert ([call["args"] for call in written.calls], written.broken) == (arguments, [])
+
+
+@pytest.mark.parametrize(
+    ("reply", "calls", "broken"),
+    [
+        ('{"tool": "weather", "arguments": {"city": "Gh', [], ["weather"]),
+        ('<tool_call>{"name": "weather", "arguments": {city}}</tool_call>', [], ["weather"]),
+        ('<tool_call>{"name": "invented", "arguments": {}}', ["invented"], []),
+        ('[{"name": "weather", "parameters": {}}, {"name": "weather", "arguments": "{}"}]', ["weather"] * 2, []),
+        ('The record is {"name": "Ann", "arguments": {}}.', [], []),
+        ('{"name": "weather", "kind": "a column"}', [], []),
+        (f"I have this tool: {json.dumps(WEATHER)}", [], []),
+    ],
+)
+def test_calls_are_told_from_other_json(reply, calls, broken):
+    written = plain_tools.read(reply, [WEATHER])
+    assert [[call["name"] for call in found] for found in written] == [calls, broken]
+
+
+@given(st.lists(st.tuples(st.sampled_from("a é語😀\n"), st.integers(1, 900)), max_size=5), st.integers(20, 600))
+def test_clipping_stays_within_its_room_in_any_script_and_says_what_it_left_out(runs, room):
+    text = "".join(character * count for character, count in runs)
+    clipped = clip(text, room)
+    assert tokens(clipped) <= room
+    if tokens(text) <= room:
+        assert clipped == text
+    else:
+        head, left_out, tail = re.fullmatch(
+            r"(?s)(.*)\n\[\.\.\. (\d+) characters left out \.\.\.]\n(.*)", clipped
+        ).groups()
+        assert text.startswith(head) and text.endswith(tail) and len(head + tail) + int(left_out) == len(text)
+
+
+@given(st.text(max_size=2000))
+def test_sentences_lose_nothing(text):
     assert "".join(sentences(text)) == text
+
+
+@pytest.mark.parametrize("unit", [*MARKS, "<think>a</think>\n", "\n<think>", "a</think>", "not Ann ", "[1] ", "a:"])
+def test_a_long_run_of_anything_is_read_in_linear_time(unit):
+    reply = unit * (100_000 // len(unit))  # which would take minutes in quadratic time
+    started = time.process_time()
+    without_reasoning(reply), is_looping(reply), join("```\n" + reply, "x" + reply), plain_tools.read(reply, [WEATHER])
+    with suppress(BadReply):
+        read_choice(reply, ["Ann", "Bo"])
+    assert time.process_time() - started < 5

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -70,6 +71,8 @@ class OpenAI(Endpoint):
             "timeout": client.timeout,
             "max_retries": 0,
         }
+        # The call goes on without a refused schema, so LangChain's advice for that is beside the point.
+        warnings.filterwarnings("ignore", ".*OpenAI's structured output feature")
         chat = _Chat(model=name, use_responses_api=False, require_finish_signal=False, **settings)
         window = next((int(listed[key]) for key in _WINDOW_KEYS if listed.get(key)), None)
         super().__init__(spec, chat, window)
