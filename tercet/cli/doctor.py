@@ -76,7 +76,11 @@ def _examine(settings: dict[str, Any]) -> list[Finding]:
 
     threads = []
     for part in PARTS:
-        probe = getattr(import_module(part.module), part.function)
+        try:
+            probe = getattr(import_module(part.module), part.function)
+        except (ImportError, AttributeError) as error:
+            results[part.name] = False, f"{error}. Install Tercet again."
+            continue
         if part.name == "model":
             probe = partial(probe, settings)
         # A daemon, so that a server which never answers does not hold the command open.
