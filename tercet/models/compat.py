@@ -11,6 +11,11 @@ def langchain_providers() -> list[str]:
     return list(base._BUILTIN_PROVIDERS)
 
 
+def take_openai_body(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove a request's body from the arguments of OpenAI's `post`, which holds `extra_body` apart from the rest."""
+    return {**arguments.pop("body"), **arguments["options"].pop("extra_json", {})}
+
+
 def packs_half_weights() -> bool:
     import torch
 

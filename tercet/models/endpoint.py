@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, ClassVar
 
 from langchain_core.callbacks import BaseCallbackManager
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from tercet.models import answer, http
@@ -96,6 +97,11 @@ class Endpoint:
         }
         return by_library.get(libraries.pop(), {})
 
+    def invoke(self, request: Request, config: RunnableConfig) -> BaseMessage:
+        messages = list(map(to_langchain, request.messages))
+        reply: BaseMessage = self.model_for(request).invoke(messages, config, **self.arguments(request))
+        return reply
+
     def send(self, request: Request, config: RunnableConfig, attempts: int | None = None) -> Answer:
         """Make one model call, with retries and without what the model refuses. Nothing else in Tercet calls one."""
         advice = self.advice(self.name.partition(":")[2])
@@ -116,11 +122,9 @@ class Endpoint:
         callbacks = config.get("callbacks")
         if isinstance(callbacks, BaseCallbackManager) and callbacks.handlers:
             config = {**config, "callbacks": listener.ahead_of(callbacks)}
-        model, arguments = self.model_for(request), self.arguments(request)
-        messages = list(map(to_langchain, request.messages))
         with _slots(type(self).__name__, self.parallel), http.calling_for(request.phase, request.agent):
             try:
-                reply = model.invoke(messages, config, **arguments)
+                reply = self.invoke(request, config)
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 if "other" not in self.advice(""):
                     raise

@@ -3,14 +3,16 @@
 import sys
 
 import pytest
+from langchain_core.callbacks import BaseCallbackHandler
 
 from tercet import TercetError
 from tercet.errors import InputError
 from tercet.models import compat
 from tercet.models.replies import choice_schema
 from tercet.models.settings import full_name
+from tercet.runtime.caller import Speaker
 from tests.loopback import Ending, Status
-from tests.models.calling import bodies, reply_to
+from tests.models.calling import HELLO, WEATHER, Step, bodies, reply_to
 from tests.scripted import Script
 
 
@@ -65,6 +67,24 @@ def test_anthropic_gets_a_schema_where_its_profile_says_so_and_names_its_key(ant
     assert bodies(anthropic)[0]["output_config"]["format"]["type"] == "json_schema"
     with pytest.raises(TercetError, match="ANTHROPIC_API_KEY"):
         reply_to(anthropic, Status(401), model="anthropic:m")
+
+
+def test_openais_client_sends_the_same_body_with_and_without_a_tracer(server):
+    class Tracer(BaseCallbackHandler):
+        def on_chat_model_start(self, serialized, messages, **more):
+            self.prompt = [message.text for message in messages[0]]
+
+    tracer, step = Tracer(), Step(lambda caller: caller.say(Speaker("A", tools=[WEATHER]), HELLO))
+    step.graph.invoke({})
+    step.graph.invoke({}, {"callbacks": [tracer]})
+    plain, traced = bodies(server)
+    assert plain == traced
+    assert [message["content"] for message in plain["messages"]] == tracer.prompt == ["Be brief.", "Hello."]
+
+
+def test_a_server_that_refuses_stream_options(server):
+    assert reply_to(server, Status(422, "Extra inputs are not permitted: stream_options"), "Hi.", streamed=True).text
+    assert ["stream_options" in body for body in bodies(server)] == [True, False]
 
 
 @pytest.fixture

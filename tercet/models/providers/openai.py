@@ -3,52 +3,40 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 import httpx
-from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
-from langchain_core.outputs import ChatGenerationChunk, ChatResult
+import openai
+from langchain_core.messages import BaseMessage, convert_to_openai_messages
 from langchain_core.runnables import RunnableConfig
 from langchain_openai import ChatOpenAI
+from pydantic_core import to_json
 
-from tercet.models import answer, http
+from tercet.models import answer, compat, http
 from tercet.models.answer import Answer
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError, raise_for_status
+from tercet.models.messages import Message, to_langchain
 from tercet.models.providers import ollama
 from tercet.models.request import Request, response_format, template_switches
 
 _OPENAIS_OWN = re.compile(r"(?:ft:)?(?:gpt-(?!oss)|chatgpt|o\d)")
 _WINDOW_KEYS = ("max_model_len", "n_ctx", "context_length", "context_window", "max_context_length", "n_ctx_train")
-_ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 OWN_WINDOW = 128_000  # for a model of OpenAI's that LangChain has no profile of. A refusal corrects it
 OLLAMA_WINDOW = 4096  # what Ollama gives a model on most machines
 
 
-class _Chat(ChatOpenAI):
-    """Sends the messages in `extra_body`, through the two methods that every LangChain chat model implements.
-
-    LangChain and OpenAI's client each inspect every message at length, which in a long chat costs more than all the
-    rest of a turn. They pass `extra_body` on as it is.
-    """
-
-    def _generate(self, messages: list[BaseMessage], *arguments: Any, **settings: Any) -> ChatResult:
-        del settings["stream_usage"]
-        return super()._generate([], *arguments, **_with_messages(messages, settings))
-
-    def _stream(self, messages: list[BaseMessage], *arguments: Any, **settings: Any) -> Iterator[ChatGenerationChunk]:
-        return super()._stream([], *arguments, **_with_messages(messages, settings))
+class _Client(openai.OpenAI):
+    def post(self, path: str, **arguments: Any) -> Any:
+        """Writes a long prompt several times as fast as the standard library does."""
+        return super().post(path, content=to_json(compat.take_openai_body(arguments)), **arguments)
 
 
-def _with_messages(messages: list[BaseMessage], settings: dict[str, Any]) -> dict[str, Any]:
-    turns = []
-    for each in messages:
-        is_plain = each.type in _ROLES and not (isinstance(each, AIMessage) and each.tool_calls)
-        turn = {"role": _ROLES[each.type], "content": each.content} if is_plain else convert_to_openai_messages(each)
-        turns.append(turn)
-    return {**settings, "extra_body": {**settings["extra_body"], "messages": turns}}
+@lru_cache(maxsize=8192)  # a long chat sends the same messages turn after turn
+def _turn(message: Message) -> dict[str, Any]:
+    return convert_to_openai_messages(to_langchain(message))
 
 
 class OpenAI(Endpoint):
@@ -63,17 +51,21 @@ class OpenAI(Endpoint):
             raise ModelError(f"{spec}: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
         client = http.client(follow_redirects=True, headers={"Authorization": f"Bearer {key or 'none'}"})
         listed = _listed(client, url, name) if url else {}
-        settings: dict[str, Any] = {
-            "base_url": url or None,
-            "api_key": key or "none",
-            "http_client": client,
-            "http_async_client": httpx.AsyncClient(verify=http.trust()),  # unused; the default is slow to make
-            "timeout": client.timeout,
-            "max_retries": 0,
-        }
+        reach: dict[str, Any] = {"base_url": url or None, "api_key": key or "none", "max_retries": 0}
+        own: Any = client  # OpenAI's client is typed for a fork of httpx, and takes either
+        root = _Client(**reach, http_client=own, timeout=own.timeout)
         # The call goes on without a refused schema, so LangChain's advice for that is beside the point.
         warnings.filterwarnings("ignore", ".*OpenAI's structured output feature")
-        chat = _Chat(model=name, use_responses_api=False, require_finish_signal=False, **settings)
+        chat = ChatOpenAI(
+            **reach,
+            model=name,
+            root_client=root,
+            client=root.chat.completions,
+            async_client=root.chat.completions,  # never used, and given so that none is made
+            stream_usage=True,
+            use_responses_api=False,
+            require_finish_signal=False,
+        )
         window = next((int(listed[key]) for key in _WINDOW_KEYS if listed.get(key)), None)
         super().__init__(spec, chat, window)
         self.limits.parameters = listed.get("n_params")
@@ -106,10 +98,18 @@ class OpenAI(Endpoint):
         }
         if request.reasoning and "template_switch" not in lacks:
             body["chat_template_kwargs"] = template_switches(request.reasoning)
-        return {
-            "extra_body": {key: value for key, value in body.items() if value is not None},
-            "stream_usage": "stream_options" not in lacks,
-        }
+        return {"extra_body": {key: value for key, value in body.items() if value is not None}}
+
+    def invoke(self, request: Request, config: RunnableConfig) -> BaseMessage:
+        if "stream_options" in self.limits.lacks:
+            self.chat = cast(ChatOpenAI, self.chat).model_copy(update={"stream_usage": False})
+        if _is_traced(config):
+            return super().invoke(request, config)
+        # LangChain and OpenAI's client each inspect every message at length, which in a long chat costs more than all
+        # the rest of a turn. They pass `extra_body` on as it is, and its keys replace theirs.
+        body = {**self.arguments(request)["extra_body"], "messages": list(map(_turn, request.messages))}
+        reply: BaseMessage = self.model_for(request).invoke("", config, extra_body=body)
+        return reply
 
     def send(self, request: Request, config: RunnableConfig, attempts: int | None = None) -> Answer:
         given = super().send(request, config, attempts)
@@ -126,6 +126,13 @@ class OpenAI(Endpoint):
             ollama.note_facts(self.limits, response.json())
             configured = re.search(r"^num_ctx +(\d+)", response.json().get("parameters") or "", re.MULTILINE)
             self.limits.window = int(configured[1]) if configured else OLLAMA_WINDOW
+
+
+def _is_traced(config: RunnableConfig) -> bool:
+    """Whether a callback may read the prompt. Tercet's own and LangGraph's do not."""
+    callbacks = config.get("callbacks") or []
+    handlers = callbacks if isinstance(callbacks, list) else callbacks.handlers
+    return any(not type(handler).__module__.startswith(("tercet.", "langgraph.")) for handler in handlers)
 
 
 def _listed(client: httpx.Client, url: str, name: str) -> dict[str, Any]:
