@@ -38,7 +38,7 @@ remember: |
 brief: |
   {conversation}
 
-  What should {name} say to that? {system_message}
+  Your team speaks for {name}. What should {name} say next? {system_message}
 carried: |
   {message}
 

@@ -1,9 +1,12 @@
 """The code executor: it runs the others' code blocks in the sandbox, and its files live in the run's state."""
 
+import ast
 import re
 import textwrap
+import warnings
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -25,6 +28,7 @@ _PROGRAMS = {
     **dict.fromkeys(("js", "javascript"), ("node", "js")),
 }
 _FENCED = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
+_FIGURES = Path(__file__).with_name("shown_figures.py")
 _NOT_KEPT = re.compile(r"\.block\.|(.*/)?\.git(/|$)", re.IGNORECASE)
 
 Changes = dict[str, str | None]  # to the workspace: Base64, or None for a file that is gone
@@ -40,13 +44,26 @@ def latest_code(messages: Sequence[ChatMessage], name: str) -> list[Block]:
     for message in reversed(messages):
         if message["name"] == name:
             break
-        found = [
-            Block(language.lower(), textwrap.dedent(code)) for _, language, code in _FENCED.findall(text_of(message))
-        ]
+        text = text_of(message)
+        if message["role"] == "assistant" and _is_program(text):
+            return [Block("python", text)]
+        found = [Block(language.lower(), textwrap.dedent(code)) for _, language, code in _FENCED.findall(text)]
         blocks = [block for block in found if block.language in _PROGRAMS]
         if blocks:  # beside labelled blocks, an unlabelled one is sample output
             return [block for block in blocks if block.language] or blocks
     return []
+
+
+def _is_program(text: str) -> bool:
+    """Whether a whole reply is Python that a model left unfenced. No prose both imports and parses."""
+    if not text.startswith(("import ", "from ", "# ")):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(text).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return len(statements) > 1 and any(isinstance(each, ast.Import | ast.ImportFrom) for each in statements)
 
 
 def run_code(
@@ -130,7 +147,9 @@ def _run(block: Block, folder: Path, sandbox: Sandbox) -> tuple[str, str]:
         put(folder, name, block.code)  # an earlier block may have left links anywhere
     except InputError as error:
         return "1 (execution failed)", str(error)
-    outcome = sandbox.run([program, f"./{name}"], folder)
+    put(folder, f".block.modules/{_FIGURES.name}", _FIGURES.read_bytes())
+    charts = {"PYTHONPATH": str(folder / ".block.modules"), "MPLBACKEND": f"module://{_FIGURES.stem}"}
+    outcome = replace(sandbox, environment=charts).run([program, f"./{name}"], folder)
     return _status(outcome), outcome.output
 
 

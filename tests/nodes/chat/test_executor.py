@@ -102,3 +102,12 @@ def test_the_analyst_stops_when_its_chart_is_made():
     )
     result = build_graph(script.model, team="analyst").invoke({})
     assert (result["files"], len(script.asked)) == ({"chart.svg": "month,sum\n"}, 2)
+
+
+def test_an_unfenced_program_runs_and_the_figures_that_it_shows_are_saved():
+    pytest.importorskip("matplotlib")
+    code = "import matplotlib.pyplot as plt\nplt.plot([1])\nplt.savefig('a.svg')\nplt.figure()\nplt.show()"
+    result = talk(Script(speak=["import duties", code]), coders(4))
+    assert contents(result)[2].startswith("There is no code to run")
+    assert list(result["files"]) == ["a.svg", "figure-1.png"]
+    assert result["files"]["figure-1.png"].startswith("data:image/png;base64,iVBOR")
