@@ -1,1 +1,42 @@
-"""Checking a project in the sandbox, and the verdict that follows."""
+"""Checking a project in the sandbox, and the verdict that follows. No model is asked, and every result is JSON."""
+
+from tercet.verify.agreement import Agreement, compare, weigh
+from tercet.verify.checks import Check, Report, having, upgraded
+from tercet.verify.examples import has_examples
+from tercet.verify.interface import Interface, describe
+from tercet.verify.job import Job, Sample, Setup
+from tercet.verify.languages.javascript import probe_node
+from tercet.verify.packages import requirements
+from tercet.verify.pages import probe_browser
+from tercet.verify.pipeline import baseline, verify
+from tercet.verify.verdict import failures, is_settled, rank, signature, wants_tests
+from tercet.verify.wording import is_library
+from tercet.verify.writing import written
+
+__all__ = [
+    "Agreement",
+    "Check",
+    "Interface",
+    "Job",
+    "Report",
+    "Sample",
+    "Setup",
+    "baseline",
+    "compare",
+    "describe",
+    "failures",
+    "has_examples",
+    "having",
+    "is_library",
+    "is_settled",
+    "probe_browser",
+    "probe_node",
+    "rank",
+    "requirements",
+    "signature",
+    "upgraded",
+    "verify",
+    "wants_tests",
+    "weigh",
+    "written",
+]

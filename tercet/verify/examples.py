@@ -3,7 +3,7 @@
 import ast
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import TypedDict
 
@@ -11,13 +11,19 @@ from tercet.project import syntax
 
 MAX_EXAMPLES = 100
 _GIVES = re.compile(
-    r"[\s`*]*(?:#\s*)?(?:=+>|-+>|[➞→⇒]|={1,2}|(?:(?:should|must|will) )?(?:returns?|gives?|equals?|be)|is)[\s`:]*"
+    r"[\s`*;]*(?:(?:#|//)\s*)?"
+    r"(?:=+>|-+>|[➞→⇒]|={1,3}|(?:(?:should|must|will) )?(?:returns?|gives?|equals?|be)|is)[\s`:]*"
 )
 _PRINTS = re.compile(
-    r"`((?:python3?|node) [^`\n]+)`\s+(?:(?:should|must|will) )?(?:prints?|outputs?|shows?|gives?):?\s+"
+    r"`(?:\$ )?([\w./-]+(?: [^`\n]+)?)`\s+(?:(?:should|must|will) )?(?:prints?|outputs?|shows?|gives?):?\s+"
     r"(?:`([^`\n]+)`|\"([^\"\n]+)\"|(-?\d+(?:\.\d+)?)(?=[.,;]?(?:\s*$|\s+and\b)))",
     re.M,
 )
+_DOCTEST = re.compile(r"^[ \t]*>>> ?(.*(?:\n[ \t]*\.\.\. .*)*)((?:\n(?![ \t]*(?:>>>|\"\"\"|\'\'\'|```|$)).*)*)", re.M)
+_SESSION = re.compile(r"^[ \t]*\$ +([A-Za-z./].*)((?:\n(?![ \t]*(?:\$ |\$$|```|$)).*)*)", re.M)
+_WRITES = re.compile(r"[ -](add|set|put|post|new|create|save|rm|remove|delete|done|clear|reset|inc\w*)\b|>", re.I)
+_INTERPRETERS = ("python", "python3", "node", "npm", "echo", "printf", "cat", "curl", "go", "cargo")
+_CONSTANTS = ("true", "false", "null", "undefined")
 
 
 class Example(TypedDict):
@@ -25,67 +31,120 @@ class Example(TypedDict):
     want: str
 
 
+def has_examples(task: str) -> bool:
+    return bool(shell_examples(task) or call_examples(task, called_names(task)))
+
+
+def called_names(task: str) -> set[str]:
+    return set(re.findall(r"(\w+)(?= ?\(|\.\w[\w.]*\()", task))
+
+
 def call_examples(task: str, defined: set[str]) -> list[Example]:
     """Doctest sessions, and statements such as `f(2) == 4` or `f(2) returns 4` about a function in `defined`."""
+    task = _plain(task)
     defined = defined | set(re.findall(r"^\s*def (\w+)\(", task, re.M))
-    found: list[Example] = []
-    session = re.compile(r"^([ \t]*)>>> ?(.*(?:\n[ \t]*\.\.\. .*)*)((?:\n(?![ \t]*(?:>>>|\"\"\"|'''|```|$)).*)*)", re.M)
-    for _, source, output in session.findall(task):
-        source, want = re.sub(r"\n[ \t]*\.\.\. ", "\n", source), textwrap.dedent(output).strip()
-        want = re.sub(r"(\"\"\"|''')$", "", want).strip()
-        if (
-            "\n" in want
-            and not _is_literal(want)
-            and _is_literal(first := want.partition("\n")[0])
-            and "print" not in source
-        ):
-            want = first  # prose follows with no blank line
-        if not want and (stated := list(_stated(source, defined))):
-            found += stated
-        elif syntax.statements(source):
-            found.append({"source": source, "want": want})
-    for line in session.sub("", task).splitlines():
-        found += _stated(line, defined)
-    return found[:MAX_EXAMPLES]
+    paragraphs = []
+    for paragraph in _paragraphs(task):
+        found: list[Example] = []
+        for source, output in _DOCTEST.findall(paragraph):
+            found += _doctest(re.sub(r"\n[ \t]*\.\.\. ", "\n", source), output, defined)
+        for line in _DOCTEST.sub("", paragraph).splitlines():
+            found += _stated(line, defined)
+        paragraphs.append(found)
+    return _current(paragraphs, stands_alone=_is_literal_call)
 
 
-def shell_examples(task: str) -> list[Example]:
-    """Commands with the output that they should print: `$ python main.py 2` with the lines below it, or in prose."""
-    session = re.compile(r"^[ \t]*\$ ((?:python3?|node|echo|printf) .*)((?:\n(?![ \t]*(?:\$ |```|$)).*)*)", re.M)
-    pairs = [(command, textwrap.dedent(output)) for command, output in session.findall(task)]
-    pairs += [(command, "".join(output)) for command, *output in _PRINTS.findall(task)]
-    return [Example(source=command.strip(), want=output.strip()) for command, output in pairs][:MAX_EXAMPLES]
+def shell_examples(task: str, commands: Collection[str] = ()) -> list[Example]:
+    """`$ command` with the lines below it, or in prose "`command` prints `text`" for an interpreter or `commands`."""
+    paragraphs = []
+    for paragraph in _paragraphs(_plain(task)):
+        placed = [(found.start(), found[1], textwrap.dedent(found[2])) for found in _SESSION.finditer(paragraph)]
+        for found in _PRINTS.finditer(paragraph):
+            if found[1].split()[0] in (*_INTERPRETERS, *commands):
+                placed.append((found.start(), found[1], found[2] or found[3] or found[4]))
+        paragraphs.append([Example(source=source.strip(), want=want.strip()) for _, source, want in sorted(placed)])
+    return _current(paragraphs, stands_alone=lambda source: not _WRITES.search(source))
+
+
+def _plain(task: str) -> str:
+    return task.removeprefix("\ufeff").replace("\r\n", "\n").replace("\xa0", " ")
+
+
+def _paragraphs(task: str) -> list[str]:
+    return re.split(r"\n[ \t]*\n", task)
+
+
+def _current(paragraphs: list[list[Example]], stands_alone: Callable[[str], bool]) -> list[Example]:
+    """Without the examples that a later paragraph overrules, as a person's comment on the task may.
+
+    Among steps that build on each other, a repeat overrules nothing, unless it tells them again from the start.
+    """
+    kept: list[Example] = []
+    for examples in filter(None, paragraphs):
+        sources = [each["source"] for each in examples]
+        if all(each["want"] and stands_alone(each["source"]) for each in [*kept, *examples]):
+            kept = [each for each in kept if each["source"] not in sources]
+        elif len(sources) > 1 and sources[:2] == [each["source"] for each in kept[:2]]:
+            kept = []
+        kept += examples
+    return kept[:MAX_EXAMPLES]
+
+
+def _doctest(source: str, output: str, defined: set[str]) -> list[Example]:
+    want = re.sub(r"(\"\"\"|\'\'\')$", "", textwrap.dedent(output).strip()).strip()
+    first = want.partition("\n")[0]
+    if not _is_literal(want) and _is_literal(first) and "print" not in source:
+        want = first  # prose follows with no blank line
+    stated = [] if want else list(_stated(source, defined))
+    if stated or not syntax.statements(source):
+        return stated
+    return [Example(source=source, want=want)]
 
 
 def _stated(line: str, defined: set[str]) -> Iterator[Example]:
-    for start in re.finditer(r"(?<![\w.])(?<!def )(\w+) ?\(", line[:2000]):
+    line = line[:2000]
+    for start in re.finditer(r"(?<![\w.])(?<!def )(\w+)(?:\.\w+)* ?\(", line):
         if start[1] not in defined:
             continue
-        ends = (end.end() for end in re.compile(r"\)").finditer(line, start.end(), 2000))
+        ends = (end.end() for end in re.compile(r"\)").finditer(line, start.end()))
         end = next((end for end in ends if _is_literal_call(line[start.start() : end])), None)
-        if end and (gives := _GIVES.match(line, end)) and (want := _leading_literal(line[gives.end() : 2000])):
-            yield {"source": line[start.start() : end], "want": want}
+        gives = _GIVES.match(line, end) if end else None
+        want = _leading_literal(line[gives.end() :]) if gives else None
+        if want:
+            yield Example(source=line[start.start() : end], want=want)
 
 
 def _leading_literal(text: str) -> str | None:
     """The value that `text` starts with, provided that the sentence does not go on to qualify it."""
     for end in re.finditer(r"[`*]*(?:[.,;]?\s*$|[.,;]\s|\s+(?:#|\(|and\b|because\b|since\b))", text):
-        value = {"true": "True", "false": "False"}.get(text[: end.start()], text[: end.start()])
+        value = text[: end.start()]
         if _is_literal(value):
-            return value
+            return {"true": "True", "false": "False"}.get(value, value)
     return None
 
 
 def _is_literal(text: str) -> bool:
     match syntax.statements(text):
         case [ast.Expr(value=value)]:
-            with suppress(ValueError, TypeError):
-                return ast.literal_eval(value) is not ...
+            return _is_constant(value)
     return False
 
 
 def _is_literal_call(text: str) -> bool:
     match syntax.statements(text):
-        case [ast.Expr(value=ast.Call(func=ast.Name(), args=args, keywords=keywords))]:
-            return all(_is_literal(ast.unparse(value)) for value in [*args, *(word.value for word in keywords)])
+        case [ast.Expr(value=ast.Call(args=args, keywords=keywords))]:
+            return all(map(_is_constant, [*args, *(word.value for word in keywords)]))
+    return False
+
+
+def _is_constant(node: ast.expr) -> bool:
+    """A literal of Python's or of JavaScript's."""
+    if isinstance(node, ast.Name):
+        return node.id in _CONSTANTS
+    if isinstance(node, ast.List | ast.Tuple):
+        return all(map(_is_constant, node.elts))
+    if isinstance(node, ast.Dict):
+        return all(map(_is_constant, node.values))
+    with suppress(ValueError, TypeError, RecursionError):
+        return ast.literal_eval(node) is not ...
     return False

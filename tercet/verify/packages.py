@@ -4,11 +4,11 @@ import re
 import subprocess
 import sys
 import venv
-from pathlib import Path, PurePosixPath
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 
 from tercet.errors import TercetError
 from tercet.project import syntax
-from tercet.project.snapshot import Files
 
 _RENAMED = {
     "PIL": "pillow",
@@ -51,21 +51,31 @@ _WELL_KNOWN = """
 """.split()  # noqa: SIM905
 
 
-def third_party(files: Files) -> dict[str, str | None]:
+def local_modules(names: Iterable[str]) -> set[str]:
+    return {part for name in names if name.endswith(".py") for part in name.removesuffix(".py").split("/")}
+
+
+def imported(texts: Iterable[str], names: Iterable[str]) -> set[str]:
+    """The modules that these texts import, and that are neither standard nor among the files `names`."""
+    modules = {name.partition(".")[0] for text in texts for name in syntax.imports(text)}
+    return modules - local_modules(names) - sys.stdlib_module_names
+
+
+def package_of(module: str, declared: Collection[str]) -> str | None:
+    """The package that provides a module, if it is well known or among those that the project declares."""
+    if module in _RENAMED:
+        return _RENAMED[module]
+    return _normal(module) if module in _WELL_KNOWN or _normal(module) in declared else None
+
+
+def third_party(files: Mapping[str, str]) -> dict[str, str | None]:
     """Each imported module that is neither standard nor the project's, with its package if that is known."""
-    local = {part for name in files if name.endswith(".py") for part in PurePosixPath(name[:-3]).parts}
-    imported = {
-        name.partition(".")[0] for text in syntax.python_sources(files).values() for name in syntax.imports(text)
-    }
     listed = _listed(files.get("requirements.txt", ""))
-    return {
-        module: _RENAMED.get(module)
-        or (_normal(module) if module in _WELL_KNOWN or _normal(module) in listed else None)
-        for module in sorted(imported - local - sys.stdlib_module_names)
-    }
+    modules = imported(syntax.python_sources(files).values(), files)
+    return {module: package_of(module, listed) for module in sorted(modules)}
 
 
-def requirements(files: Files, existing: str = "") -> str:
+def requirements(files: Mapping[str, str], existing: str = "") -> str:
     """The text of requirements.txt. What the user's own file said is kept as it is."""
     needed = sorted(set(filter(None, third_party(files).values())) - _listed(existing))
     gap = "\n" if needed and existing and not existing.endswith("\n") else ""

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from tercet.project import syntax
 from tercet.project.snapshot import Files
 from tercet.sandbox import Outcome
-from tercet.verify.verdict import Check, Kind, check
+from tercet.verify.checks import Check, Kind, check
 
 WATCH_SECONDS = 6  # how long a program that is meant to keep running must stay up
 _ENTRIES = ("main", "__main__", "app", "cli", "index", "run", "server", "game")

@@ -1,73 +1,115 @@
 """From checks to a verdict. Pure rules, apart from how the checks are run."""
 
 import re
-from typing import Literal, TypedDict
 
-Kind = Literal["static", "run", "binding", "test"]  # binding: from the user. test: from a model or the project
+from tercet.verify.checks import (
+    Check,
+    Origin,
+    Report,
+    Verdict,
+    check,
+    counted,
+    having,
+    last_line,
+    upgraded,
+    with_status,
+)
 
+__all__ = ["Check", "Report", "check", "failures", "having", "is_settled", "judge", "rank", "signature", "wants_tests"]
 
-class Check(TypedDict):
-    name: str
-    kind: Kind
-    status: str  # passed, failed, skipped or disputed
-    detail: str
-    shows_it_runs: bool
-
-
-class Report(TypedDict):
-    verdict: str
-    reason: str
-    command: str  # how the program was started
-    checks: list[Check]
-
-
-def check(name: str, kind: Kind, status: bool | str, detail: str = "", shows_it_runs: bool = False) -> Check:
-    if isinstance(status, bool):
-        status = "passed" if status else "failed"
-    return {"name": name, "kind": kind, "status": status, "detail": detail, "shows_it_runs": shows_it_runs}
+CANNOT_RUN = "run"  # the name of the check which says that nothing could be started
+_AUTHORS: dict[Origin, str] = {"user": "you", "project": "the project", "model": "a model", "tercet": "Tercet"}
 
 
 def judge(checks: list[Check], command: str = "", objection: bool = False) -> Report:
-    """`objection`: the programmer holds that the failing tests are wrong."""
-    binding = [each["status"] for each in checks if each["kind"] == "binding"]
-    outweighed = set(binding) == {"passed"}
+    """`objection`: the programmer holds that the model's failing tests are wrong."""
+    binding = {each["status"] for each in checks if each["kind"] == "binding"}
+    outweighed = binding == {"passed"}
     if outweighed or objection:
-        checks = [
-            each | {"status": "disputed"} if each["kind"] == "test" and each["status"] == "failed" else each
-            for each in checks
-        ]
-    failed, disputed, skipped = (having(checks, status) for status in ("failed", "disputed", "skipped"))
-    ran = any(each["shows_it_runs"] for each in having(checks, "passed"))
+        checks = [with_status(each, "disputed") if _can_be_disputed(each) else each for each in checks]
+    verdict, reason = _decide(checks, outweighed)
+    return Report(
+        verdict=verdict,
+        reason=reason,
+        command=command,
+        checks=checks,
+        strength=strength(checks),
+        unchecked=[],
+        changed_tests=[],
+        screenshots={},
+    )
+
+
+def _can_be_disputed(each: Check) -> bool:
+    return each["origin"] == "model" and each["status"] == "failed"
+
+
+def _decide(checks: list[Check], outweighed: bool) -> tuple[Verdict, str]:
+    failed = having(checks, "failed")
     if failed:
-        verdict, reason = "failed", f"{failed[0]['name']}: {_last_line(failed[0]['detail'])}"
-    elif disputed and not outweighed:
-        verdict, reason = "unverified", "the programmer disputes a failing test, and no example or --check settles it"
-    elif not ran or "skipped" in binding:
-        verdict, reason = "unverified", skipped[0]["detail"] if skipped else "nothing exercised the code"
-    else:
-        verdict, reason = "verified", f"the program ran, and {len(having(checks, 'passed'))} checks passed"
-        if disputed:
-            reason += f"; {len(disputed)} failing tests are disputed, because the user's own checks outweigh them"
-    return {"verdict": verdict, "reason": reason, "command": command, "checks": checks}
+        return "failed", f"{failed[0]['name']}: {last_line(failed[0]['detail'])}"
+    disputed = having(checks, "disputed")
+    if disputed and not outweighed:
+        return "unverified", "the programmer disputes a failing test, and no example or --check settles it"
+    skipped = having(checks, "skipped")
+    needed = [each for each in skipped if each["origin"] in ("user", "project")]
+    if needed:
+        return "unverified", needed[0]["detail"]
+    passed = having(checks, "passed")
+    if not any(each["shows_it_runs"] for each in passed):
+        causes = dict.fromkeys(each["detail"] for each in skipped if each["detail"])
+        return "unverified", "; ".join(list(causes)[:2]) or "nothing exercised the code"
+    reason = f"the program ran, and {counted(len(passed), 'check')} passed"
+    if disputed:
+        reason += f"; {len(disputed)} failing tests are disputed, because the user's own checks outweigh them"
+    if having(checks, "preexisting"):
+        reason += "; what failed before the change is listed, and does not count"
+    return "verified", reason
 
 
-def having(checks: list[Check], status: str) -> list[Check]:
-    return [each for each in checks if each["status"] == status]
+def strength(checks: list[Check]) -> str:
+    """Who wrote the checks that passed. Tercet's own show that a program runs, and not that it is right."""
+    passed = [each["origin"] for each in having(checks, "passed")]
+    shares = [f"{passed.count(origin)} by {author}" for origin, author in _AUTHORS.items() if origin in passed]
+    if not shares:
+        return "No check passed."
+    sentence = f"Checks that passed, by who wrote them: {', '.join(shares)}."
+    if "user" in passed or "project" in passed:
+        return sentence
+    if "model" in passed:
+        return f"{sentence} Only a model's tests looked at the results, and they can share the code's mistakes."
+    return f"{sentence} Nothing checked that the results are right."
 
 
 def rank(report: Report) -> tuple[int, ...]:
     """Orders versions of a project. The user's checks come before everything else."""
-    passed = [each["kind"] for each in having(report["checks"], "passed")]
-    failed = [each["kind"] for each in having(report["checks"], "failed")]
-    standing = ("failed", "unverified", "verified").index(report["verdict"])
+    checks = upgraded(report)["checks"]
+    passed = [each["kind"] for each in having(checks, "passed")]
+    failed = [each["kind"] for each in having(checks, "failed")]
+    broken = [each for each in having(checks, "failed") if each["origin"] == "project"]
     return (
         passed.count("binding"),
-        standing,
+        ("failed", "unverified", "verified").index(report["verdict"]),
         "static" not in failed,
         "run" not in failed,
+        -len(broken),
         passed.count("test"),
         len(passed),
     )
+
+
+def wants_tests(report: Report) -> bool:
+    """Whether a tester's tests could change the verdict: nothing failed, and the code can be run."""
+    started = any(each["kind"] != "static" and each["name"] != CANNOT_RUN for each in report["checks"])
+    blocked = any(each["name"] == CANNOT_RUN for each in report["checks"])
+    return report["verdict"] != "failed" and started and not blocked
+
+
+def is_settled(report: Report) -> bool:
+    """Whether it is verified by a check that no model wrote, and that looks at results."""
+    passed = having(upgraded(report)["checks"], "passed")
+    trusted = any(each["shows_it_runs"] and each["origin"] in ("user", "project") for each in passed)
+    return report["verdict"] == "verified" and trusted
 
 
 def failures(report: Report) -> str:
@@ -78,11 +120,8 @@ def failures(report: Report) -> str:
 
 def signature(report: Report) -> list[str]:
     """The same for two versions that fail in the same way, whatever the line numbers and wrong values."""
-    return [
-        each["name"] + ("" if each["kind"] in ("binding", "test") else re.sub(r"\d+", "", _last_line(each["detail"])))
-        for each in having(report["checks"], "failed")
-    ]
-
-
-def _last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2].strip()[:300]
+    marks = []
+    for each in having(report["checks"], "failed"):
+        cause = "" if each["kind"] in ("binding", "test") else re.sub(r"\d+", "", last_line(each["detail"]))
+        marks.append(each["name"] + cause)
+    return marks

@@ -1,185 +1,182 @@
-"""Real programs, really run: what is verified, what fails, and which version is delivered."""
+"""New programs, really run: what is verified, and what fails."""
 
-import importlib.util
+import json
 import shutil
-import subprocess
-import sys
-import zipfile
-from dataclasses import replace
 
 import pytest
 
-import tercet.sandbox
-from tercet.graphs import chatchain
+from tercet.errors import TercetError
 from tercet.sandbox import Sandbox
-from tests.conftest import write
-from tests.scripted import PROGRAM, TESTS, Script, block
+from tercet.verify import failures, is_settled, rank, signature, upgraded, wants_tests, written
+from tercet.verify.checks import check
+from tercet.verify.verdict import judge
+from tests.verify.projects import needs_node, new, setup, statuses
 
-WRONG = PROGRAM.replace("2 * n", "2 + n + 1")
-SERVER = "import http.server as h\nh.HTTPServer(('127.0.0.1', 8123), h.SimpleHTTPRequestHandler).serve_forever()\n"
+DOUBLE = "def double(n):\n    return 2 * n\n"
 SQUARE = "import sys\nprint(int(sys.argv[1]) ** 2)\n"
-
-
-@pytest.fixture(autouse=True)
-def impatient(monkeypatch):
-    monkeypatch.setattr(chatchain, "Sandbox", lambda mode: replace(Sandbox(mode), seconds=8))
-
-
-def build(code, task="Write a program.", name="my project", options=None, **replies):
-    script = Script(**{"code": code, "tests": "I have no tests."} | replies)
-    chain = chatchain.load_company("default").configs
-    if "fix" not in replies:  # nothing would be mended, so skip the rounds
-        steps = [
-            step | {"cycleNum": 0} if step["phase"] == "Test" else step
-            for step in chain["ChatChainConfig.json"]["chain"]
-        ]
-        chain = chain | {"ChatChainConfig.json": {"chain": steps}}
-    return chatchain.build_graph(script.model, company=chain, **options or {}).invoke({"task": task, "name": name})
-
-
-def statuses(result):
-    return {check["name"]: check["status"] for check in result["report"]["checks"]}
+WRONG_TEST = "from main import double\ndef test_double():\n    assert double(2) == 5\n"
 
 
 @pytest.mark.parametrize(
-    ("code", "reason"),
+    ("files", "reason"),
     [
-        (block("def broken(:\n"), "SyntaxError"),
-        (block("raise SystemExit('fatal')\n"), "fatal"),
-        (block("import time\ntime.sleep(4)\nraise OSError('late')\n"), "late"),
-        (block("def helper():\n    return 1\n", "tools.py"), "main.py is missing"),
-        (block("print(1 / 0)\n"), "ZeroDivisionError"),
-        (block("def unused():\n    return missing\nprint(1)\n"), "undefined name 'missing'"),
-        (block("import board\nprint(board)\n"), "no module board"),
-        (block("while True:\n    pass\n"), "time limit"),
-        (block("name = input()\nprint(name + 1)\n"), "TypeError"),
-        (block("import threading\nthreading.Thread(target=lambda: [][0]).start()\n"), "IndexError"),
-        ("I would rather not.", "no usable code"),
+        ("def broken(:\n", "SyntaxError"),
+        ("raise SystemExit('fatal')\n", "fatal"),
+        ("import time\ntime.sleep(4)\nraise OSError('late')\n", "late"),
+        ({"tools.py": "def helper():\n    return 1\n"}, "main.py is missing"),
+        ("print(1 / 0)\n", "ZeroDivisionError"),
+        ("def unused():\n    return missing\nprint(1)\n", "undefined name 'missing'"),
+        ("import board\nprint(board)\n", "no module board"),
+        ("name = input()\nprint(name + 1)\n", "TypeError"),
+        ("import threading\nthreading.Thread(target=lambda: [][0]).start()\n", "IndexError"),
+        ({}, "no usable code"),
     ],
 )
-def test_a_broken_program_fails(code, reason):
-    result = build(code)
-    assert result["verdict"] == "failed"
-    assert reason in result["report"]["reason"]
+def test_a_broken_program_fails(files, reason):
+    report = new(files)
+    assert report["verdict"] == "failed"
+    assert reason in report["reason"]
 
 
 @pytest.mark.parametrize(
-    ("code", "extras", "verdict"),
+    ("task", "code", "verdict"),
     [
-        (block("print(int(input('n? ')) * 2)\n"), {}, "verified"),
-        (block(SQUARE), {}, "unverified"),
-        (block(SQUARE), {"tests": "RUN: python main.py 3"}, "verified"),
-        (block(SQUARE), {"task": "Square it: `python main.py 3` prints `9`."}, "verified"),
-        (block(SQUARE), {"task": "Double it:\n$ python main.py 3\n6"}, "failed"),
-        (block(SQUARE), {"options": {"checks": ["test $(python main.py 4) = 16"]}}, "verified"),
-        (block(PROGRAM), {"options": {"checks": ["exit 3"]}}, "failed"),
-        (block("def double(n):\n    return 2 * n\n"), {"task": "A function; double(2) == 4."}, "verified"),
-        (
-            block("def double(n):\n    return 2 * n\n"),
-            {"task": "A library.", "tests": block("assert double(1) == 2\n")},
-            "verified",
-        ),
-        (block("def double(n):\n    return 2 * n\n"), {"task": "A library."}, "unverified"),
-        (block("import kivy\nprint(kivy)\n"), {}, "unverified"),
-        ("main.go\n```go\npackage main\n```", {}, "unverified"),
+        ("Print every second word.", "print('a')", "failed"),
+        ("Print the time every second.", "print('12:00')", "verified"),
+        ("Print the time every second.", "", "unverified"),
     ],
 )
-def test_kinds_of_program(code, extras, verdict):
-    assert build(code, **extras)["verdict"] == verdict
+def test_only_a_program_that_is_meant_to_may_keep_running(task, code, verdict):
+    assert new(f"import time\n{code}\ntime.sleep(60)\n", task, using=setup(2))["verdict"] == verdict
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 @pytest.mark.parametrize(
-    ("code", "verdict"), [("console.log(1)", "verified"), ("let = ;", "failed"), ("null.x", "failed")]
+    ("files", "extras", "verdict"),
+    [
+        ("print(int(input('n? ')) * 2)\n", {}, "verified"),
+        (SQUARE, {}, "unverified"),
+        (SQUARE, {"sample": {"arguments": ["3"], "input": ""}}, "verified"),
+        (SQUARE, {"task": "Square it: `python main.py 3` prints `9`."}, "verified"),
+        (SQUARE, {"task": "Double it:\n$ python main.py 3\n6"}, "failed"),
+        (SQUARE, {"using": setup(checks=["test $(python main.py 4) = 16"])}, "verified"),
+        ("print(1)\n", {"using": setup(checks=["exit 3"])}, "failed"),
+        ("import kivy\nprint(kivy)\n", {"using": setup(checks=["exit 4"])}, "failed"),
+        ("import kivy\nprint(kivy)\n", {}, "unverified"),
+        (DOUBLE, {"task": "A function; double(2) == 4."}, "verified"),
+        (DOUBLE, {"task": "A library.", "tests": WRONG_TEST.replace("5", "4")}, "verified"),
+        (DOUBLE, {"task": "A library."}, "unverified"),
+        (DOUBLE, {"task": "A timetable app for my class."}, "failed"),
+        ({"Main.java": "class Main {}\n"}, {}, "unverified"),
+        (f"print({' + '.join(['1'] * 600)})\n", {}, "verified"),
+    ],
+    ids=lambda value: str(value)[:20],
 )
-def test_javascript(code, verdict):
-    assert build(f"main.js\n```js\n{code}\n```")["verdict"] == verdict
+def test_kinds_of_program(files, extras, verdict):
+    assert new(files, **extras)["verdict"] == verdict
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("pygame"), reason="needs pygame")
-def test_a_game_is_meant_to_keep_running():
-    game = "import pygame\npygame.init()\npygame.display.set_mode((9, 9))\nwhile True:\n    pygame.time.wait(50)\n"
-    result = build(block(game))
-    assert (result["verdict"], result["files"]["requirements.txt"]) == ("verified", "pygame\n")
+@pytest.mark.parametrize(
+    ("code", "example", "verdict"),
+    [
+        ("print('not prime')", "$ python main.py\nprime", "failed"),
+        ("print('Welcome!')\nprint(3 + 4)", "$ python main.py\n7", "verified"),
+        ("print(7)\nprint(3 + 5)", "$ python main.py\n7", "failed"),
+        ("print(int(input('Number: ')) * 2)", "$ python main.py\nNumber: 21\n42", "verified"),
+        ("print(int(input('Number: ')) * 2)", "`echo 21 | python main.py` prints `42`", "verified"),
+        ("print(7)", "$ python main.py\n6\n\nNo, `python main.py` prints `7`.", "verified"),
+        ("print(7)", "\ufeff$ pip install nothing\r\n$ python main.py\r\n7\r\n", "verified"),
+    ],
+)
+def test_examples_are_compared_as_whole_lines(code, example, verdict):
+    assert new(code, example)["verdict"] == verdict
 
 
-def test_a_server_is_verified_where_it_can_listen():
-    assert build(block(SERVER))["verdict"] == ("verified" if Sandbox().has_loopback() else "unverified")
+def test_examples_share_one_session():
+    code = "import sys\nlog = open('log', 'a+')\nlog.write(''.join(sys.argv[2:]))\nlog.seek(0)\nprint(log.read())\n"
+    report = new(code, "$ todo add milk\n$ todo list\nmilk")
+    assert (report["verdict"], report["command"]) == ("verified", "python main.py add milk")
+    assert is_settled(report)
 
 
-def test_a_window_whose_callback_crashes(monkeypatch):
-    window = block(
-        "import tkinter\nroot = tkinter.Tk()\nroot.after(9, lambda: 1 / 0)\n"
-        "root.after(99, root.quit)\nroot.mainloop()\n"
-    )
-    if importlib.util.find_spec("_tkinter") and Sandbox().has_display():
-        assert "ZeroDivisionError" in build(window)["report"]["reason"]
-        assert build(window.replace("1 / 0", "1"))["verdict"] == "verified"
-    monkeypatch.setattr(Sandbox, "has_display", lambda self: False)
-    assert build(window)["verdict"] == "unverified"
+@needs_node
+@pytest.mark.parametrize(
+    ("code", "task", "verdict", "reason"),
+    [
+        ("console.log(1)", "A program.", "verified", ""),
+        ("let = ;", "A program.", "failed", "SyntaxError"),
+        ("null.x", "A program.", "failed", "TypeError"),
+        ("console.log(1)", "`node main.js` prints `2`", "failed", "expected '2'"),
+        ("function pair(a) { return {a: [a]} }", "A function. pair(1) === {a: [1]}", "verified", ""),
+        ("exports.odd = (n) => n % 2", "A function. odd(3) returns true", "failed", "gave 1"),
+        ("require('left-pad')", "A program.", "unverified", "left-pad"),
+    ],
+)
+def test_javascript(code, task, verdict, reason):
+    report = new({"main.js": code}, task)
+    assert report["verdict"] == verdict
+    assert reason in report["reason"]
 
 
 def test_without_a_sandbox_nothing_runs_unless_the_user_says_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(tercet.sandbox, "_abilities", dict)
-    code = block(f"open({str(tmp_path / 'ran')!r}, 'w').close()\n")
-    assert "--sandbox none" in build(code)["report"]["reason"]
+    code = f"open({str(tmp_path / 'ran')!r}, 'w').close()\n"
+    with monkeypatch.context() as patch:
+        patch.setattr(Sandbox, "missing", lambda self: "no sandbox: --sandbox none runs without one")
+        report = new(code)
+    assert (report["verdict"], wants_tests(report)) == ("unverified", False)
+    assert "--sandbox none" in report["reason"]
     assert not (tmp_path / "ran").exists()
-    assert build(code, options={"sandbox": "none"})["verdict"] == "verified"
+    assert new(code, using=setup(mode="none"))["verdict"] == "verified"
     assert (tmp_path / "ran").exists()
 
 
-def test_a_failure_goes_back_and_the_fix_is_tested():
-    result = build(block(WRONG), tests=block(TESTS), fix=lambda asked: block(PROGRAM) * ("assert 5 == 4" in asked.text))
-    assert (result["verdict"], result["loops"]["Test"]["rounds"], result["files"]["main.py"]) == (
-        "verified",
-        1,
-        PROGRAM,
-    )
+def test_what_the_sandbox_withholds_is_not_the_programs_failure():
+    report = new("raise OSError(101, 'Network is unreachable')\n", "$ python main.py\nsunny")
+    assert (report["verdict"], "network" in report["reason"]) == ("unverified", True)
 
 
-def test_a_wrong_test_never_outweighs_an_example():
-    result = build(block(PROGRAM), "double(2) returns 4", tests=block(TESTS.replace("4", "5")), fix=block(WRONG))
-    assert (result["verdict"], result["files"]["main.py"]) == ("verified", PROGRAM)
-    assert statuses(result)["test_main.py::test_double"] == "disputed"
+def test_a_full_disk_is_the_machines_fault(monkeypatch):
+    code = "raise OSError(28, 'No space left on device')\n"
+    assert new(code)["verdict"] == "failed"
+    usage = shutil.disk_usage(".")
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=100_000))
+    with pytest.raises(TercetError, match="No space left"):
+        new(code)
 
 
-def test_a_dispute_with_nothing_to_settle_it_is_unverified():
-    result = build(block(PROGRAM), tests=block(TESTS.replace("4", "5")), fix="<INFO> Disputed: 2 * 2 is 4.")
-    assert (result["verdict"], statuses(result)["test_main.py::test_double"]) == ("unverified", "disputed")
+def test_a_models_test_counts_until_it_is_outweighed_or_disputed():
+    plain = new(DOUBLE, "A library.", WRONG_TEST)
+    assert (plain["verdict"], signature(plain)) == ("failed", ["test_main.py::test_double"])
+    assert "assert 4 == 5" in failures(plain)
+    outweighed = new(DOUBLE, "A library. double(2) returns 4", WRONG_TEST)
+    assert (outweighed["verdict"], statuses(outweighed)["test_main.py::test_double"]) == ("verified", "disputed")
+    disputed = judge(plain["checks"], objection=True)
+    assert (disputed["verdict"], statuses(disputed)["test_main.py::test_double"]) == ("unverified", "disputed")
+    assert rank(outweighed) > rank(disputed) > rank(plain)
 
 
-def test_the_programmer_cannot_weaken_the_tests():
-    result = build(
-        block(WRONG), tests=block(TESTS), fix=block("def test_nothing():\n    assert True\n", "test_main.py")
-    )
-    assert (result["verdict"], result["files"]["test_main.py"]) == ("failed", TESTS)
+def test_the_projects_tests_cannot_be_disputed():
+    checks = [check("example", "binding", True, "", True), check("test_a", "test", False, origin="project")]
+    assert judge(checks, objection=True)["verdict"] == "failed"
 
 
-def test_when_fixes_stop_helping_a_fresh_solution_is_tried():
-    result = build([block(WRONG), block(PROGRAM)], "double(2) returns 4", fix=block(WRONG))
-    assert (result["verdict"], result["loops"]["Test"]["rounds"]) == ("verified", 2)
+def test_the_report_says_how_strong_it_is():
+    report = new(DOUBLE, "Write a function that doubles. double(2) returns 4. It refuses negative numbers.")
+    assert json.loads(json.dumps(report)) == report
+    assert report["unchecked"] == ["It refuses negative numbers."]
+    assert "1 by you" in report["strength"]
+    assert "Nothing checked that the results are right" in new("print(1)\n")["strength"]
 
 
-def test_the_best_version_is_delivered():
-    result = build(block(WRONG), "double(3) == 6, double(2) == 4", fix=block(PROGRAM + "oops(\n"))
-    assert (result["verdict"], result["files"]["main.py"]) == ("failed", WRONG)
-    assert result["loops"]["Test"]["ended_by"] == "no_progress"
+def test_the_written_verdict_keeps_text_as_text():
+    text = written(judge([check("a `b`", "run", False, "\x1b[2J\\<img src=x onerror=alert(1)>")]))
+    assert "\x1b" not in text
+    assert "\\\\\\<img src=x onerror=alert(1)\\>" in text.partition("## Checks")[0]
+    assert "`` a `b` ``" in text
 
 
-def test_a_review_that_broke_the_program_is_undone():
-    broken = block(PROGRAM + "print(1 / 0)\n")
-    result = build(block(PROGRAM), review=["Add more.", "<INFO> Finished"], modify=broken, fix=broken)
-    assert (result["verdict"], result["files"]["main.py"]) == ("verified", PROGRAM)
-
-
-def test_install_puts_wheels_in_the_projects_own_environment(monkeypatch, tmp_path):
-    info = {"METADATA": "Metadata-Version: 2.1\nName: emoji\nVersion: 1\n", "RECORD": ""}
-    info["WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-    with zipfile.ZipFile(write(tmp_path / "wheels/emoji-1-py3-none-any.whl", b""), "w") as wheel:
-        wheel.writestr("emoji.py", "SMILE = ':)'\n")
-        for name, text in info.items():
-            wheel.writestr(f"emoji-1.dist-info/{name}", text)
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "wheels"))
-    assert build(block("import emoji\nprint(emoji.SMILE)\n"), options={"install": True})["verdict"] == "verified"
-    assert subprocess.run([sys.executable, "-c", "from emoji import SMILE"], capture_output=True).returncode
+def test_a_report_of_the_first_release_is_read():
+    stored = {"name": "example", "kind": "binding", "status": "passed", "detail": "", "shows_it_runs": True}
+    report = {"verdict": "verified", "reason": "it ran", "command": "", "checks": [stored]}
+    assert upgraded(report)["checks"][0]["origin"] == "user"
+    assert is_settled(report)
+    assert "(binding, user)" in written(report)

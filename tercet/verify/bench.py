@@ -1,0 +1,184 @@
+"""Running things on throwaway copies of a project, in the sandbox and in the project's own environment."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tercet.errors import TercetError, redact
+from tercet.project.snapshot import Snapshot
+from tercet.sandbox import Outcome, workspace
+from tercet.verify.checks import Check
+from tercet.verify.job import Job, Setup
+from tercet.verify.packages import local_modules
+from tercet.verify.reach import Reach
+
+DRIVERS = Path(__file__).with_name("drivers")
+MAX_EVENT_BYTES = 20_000_000
+FULL_DISK = 64 * 1024**2  # with less room than this, a write that fails is not the program's fault
+_TOOLS = {
+    "sitecustomize.py": "from tercet_drivers import tracing\ntracing.start()\n",
+    "drive.py": "import sys, importlib\nimportlib.import_module('tercet_drivers.' + sys.argv.pop(1)).main()\n",
+}
+# Scripts of Tercet's own. -E keeps the project's modules from standing in for the libraries that they import.
+OWN_DRIVER = (sys.executable, "-E", "-B", "-X", "utf8", "../verify/drive.py")
+PROJECT_DRIVER = ("python", "../verify/drive.py")
+_BARRIERS = {
+    r"Network is unreachable|name resolution|Name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH": (
+        "the program needs the network, which the sandbox does not give"
+    ),
+    r"\bsh: \d+: \S+: not found": "it needs a command that is not installed: pass --install, or install it",
+    r"(Permission denied|Read-only file system|EACCES|EROFS)[^\n]*['\" ]/(?!.*/project/)\w": (
+        "the program uses a file outside its folder, which the sandbox does not allow"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What a project needs around it. Relative paths start at the copy."""
+
+    path: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()  # Python's search path
+    variables: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)
+    links: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    outcome: Outcome
+    events: list[dict[str, Any]]  # what the drivers reported, in order
+
+    def told(self, key: str) -> list[Any]:
+        return [event[key] for event in self.events if key in event]
+
+
+@dataclass
+class Bench:
+    job: Job
+    setup: Setup
+    environment: Environment
+    reach: Reach = field(default_factory=Reach)
+    screenshots: list[str] = field(default_factory=list)
+    command: str = ""  # the best known way to start the program
+
+    @property
+    def seconds(self) -> float:
+        return self.setup.sandbox.seconds
+
+    def shows_it_runs(self, run: Run) -> bool:
+        """Call this for a run that passed. Of a change, a run shows something only if it got to the changed code."""
+        return not self.job.is_change or self.reach.credit(run.events)
+
+    def barrier(self, output: str) -> str | None:
+        """What the sandbox or the environment kept from a program that failed, if its output shows that."""
+        for module in re.findall(r"No module named '(\w+)'|Cannot find (?:module|package) '([^./'][^']*)'", output):
+            name = "".join(module)
+            if name not in local_modules([*self.job.project.names, *self.job.original.names]):
+                return f"it needs the package {name}: pass --install, or name its environment with --python"
+        return next((cause for sign, cause in _BARRIERS.items() if re.search(sign, output[-4000:])), None)
+
+    def run(self, command: Sequence[str], stdin: str = "", **options: Any) -> Run:
+        with self.copy() as copy:
+            return copy.run(command, stdin, **options)
+
+    @contextmanager
+    def copy(self, project: Snapshot | None = None) -> Iterator["Copy"]:
+        with workspace({}) as folder:
+            try:
+                (self.job.project if project is None else project).write_to(folder)
+                self._furnish(folder)
+            except OSError as error:
+                raise _machine_fault(error.strerror) from None
+            yield Copy(self, folder)
+
+    def _furnish(self, folder: Path) -> None:
+        files = {f"../verify/{name}": text for name, text in _TOOLS.items()} | dict(self.environment.files)
+        links = {"../verify/tercet_drivers": str(DRIVERS), **self.environment.links}
+        for name in [*files, *links]:
+            path = Path(os.path.normpath(folder / name))
+            if os.path.lexists(path) or not path.parent.resolve().is_relative_to(folder.parent):
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if name in links:
+                path.symlink_to(folder / links[name])
+            else:
+                path.write_text(files[name], encoding="utf-8")
+                path.chmod(0o755)
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One copy, which keeps its files from run to run."""
+
+    bench: Bench
+    folder: Path
+
+    def run(
+        self,
+        command: Sequence[str],
+        stdin: str = "",
+        *,
+        seconds: float | None = None,
+        orders: Mapping[str, Any] | None = None,
+        display: bool = False,
+        heavy: bool = False,
+        readable: Sequence[str] = (),
+    ) -> Run:
+        """`orders` are for the drivers. A `heavy` command, such as a browser or a compiler, gets higher limits."""
+        bench, root = self.bench, self.folder.parent
+        sandbox = bench.setup.sandbox
+        if heavy:
+            sandbox = replace(sandbox, reserve=True, memory=sandbox.memory * 3, processes=sandbox.processes * 4)
+        try:
+            # Both are opened before the command starts, so that it cannot put a link in their place.
+            with tempfile.NamedTemporaryFile("w", dir=root) as given, tempfile.NamedTemporaryFile(dir=root) as log:
+                json.dump({"folder": str(self.folder), "watch": bench.reach.orders(), **(orders or {})}, given)
+                given.flush()
+                sandbox = replace(
+                    sandbox,
+                    seconds=seconds or sandbox.seconds,
+                    path=tuple(self._absolute(bench.environment.path)),
+                    readable=(*sandbox.readable, str(DRIVERS), *bench.environment.readable, *readable),
+                    environment={**self._variables(), "TERCET_ORDERS": given.name, "TERCET_EVENTS": log.name},
+                )
+                outcome = sandbox.run(command, self.folder, stdin, display=display)
+                text = log.read(MAX_EVENT_BYTES).decode(errors="replace").replace(f"{self.folder}/", "")
+        except OSError as error:
+            raise _machine_fault(error.strerror) from None
+        # A full disk also loses the message that says so.
+        complained = re.search(r"No space left on device|ENOSPC|Disk quota exceeded", outcome.output + text)
+        if shutil.disk_usage(root).free < (FULL_DISK if complained else 64 * 1024):
+            raise _machine_fault("No space left on device")
+        return Run(outcome, _events(redact(text)))
+
+    def _variables(self) -> dict[str, str]:
+        environment = self.bench.environment
+        variables = {name: value.replace("{copy}", str(self.folder)) for name, value in environment.variables.items()}
+        imports = self._absolute([*environment.imports, "../verify"])
+        return {**self.bench.setup.sandbox.environment, **variables, "PYTHONPATH": os.pathsep.join(imports)}
+
+    def _absolute(self, names: Sequence[str]) -> list[str]:
+        return [os.path.normpath(self.folder / name) for name in names]
+
+
+def _events(text: str) -> list[dict[str, Any]]:
+    events = []
+    for line in text.splitlines():
+        with suppress(ValueError, RecursionError):  # the last line is torn if a limit ended the command
+            events.append(json.loads(line))
+    return [event for event in events if isinstance(event, dict)]
+
+
+def _machine_fault(cause: str | None) -> TercetError:
+    return TercetError(f"Cannot check the program in {tempfile.gettempdir()}: {cause}. Make room there, or set TMPDIR.")

@@ -1,0 +1,75 @@
+"""One check, and the report that holds a version's checks. Both are plain JSON."""
+
+from typing import Literal, TypedDict, cast
+
+Kind = Literal["static", "run", "binding", "test"]  # binding: the user's examples and commands
+Origin = Literal["user", "project", "model", "tercet"]
+Status = Literal["passed", "failed", "skipped", "disputed", "preexisting", "flaky"]
+Verdict = Literal["verified", "failed", "unverified"]
+
+_USUAL_ORIGIN: dict[Kind, Origin] = {"static": "tercet", "run": "tercet", "binding": "user", "test": "model"}
+
+
+class Check(TypedDict):
+    name: str
+    kind: Kind
+    origin: Origin
+    status: Status
+    detail: str
+    shows_it_runs: bool
+
+
+class Report(TypedDict):
+    verdict: Verdict
+    reason: str
+    command: str  # how the program was started
+    checks: list[Check]
+    strength: str  # what was checked, and who wrote it
+    unchecked: list[str]  # the task's requirements that no check mentions
+    changed_tests: list[str]
+    screenshots: dict[str, str]  # PNG files, in Base64
+
+
+def check(
+    name: str,
+    kind: Kind,
+    status: bool | Status,
+    detail: str = "",
+    shows_it_runs: bool = False,
+    origin: Origin | None = None,
+) -> Check:
+    if isinstance(status, bool):
+        status = "passed" if status else "failed"
+    return Check(
+        name=name,
+        kind=kind,
+        origin=origin or _USUAL_ORIGIN[kind],
+        status=status,
+        detail=detail,
+        shows_it_runs=shows_it_runs,
+    )
+
+
+def having(checks: list[Check], status: Status) -> list[Check]:
+    return [each for each in checks if each["status"] == status]
+
+
+def with_status(original: Check, status: Status) -> Check:
+    changed = original.copy()
+    changed["status"] = status
+    return changed
+
+
+def upgraded(report: Report) -> Report:
+    """A report with every key, also if an earlier version of Tercet stored it."""
+    checks = [{"origin": _USUAL_ORIGIN[each["kind"]], **each} for each in report["checks"]]
+    blank = {"strength": "", "unchecked": [], "changed_tests": [], "screenshots": {}}
+    return cast(Report, {**blank, **report, "checks": checks})
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2].strip()[:300]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

@@ -1,0 +1,133 @@
+"""Tercet's pytest plug-in: a time limit and a report for each test, and the fixtures `server` and `page`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from . import orders, tell, tracing
+
+USAGE_ERROR = 4
+
+
+class TookTooLong(BaseException):
+    """Not an Exception, which the code under test might catch."""
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self.seconds = orders()["seconds"]
+        self.reports: list[Any] = []
+        self.timed_out = False
+
+    def _interrupt(self, *_: object) -> None:
+        __tracebackhide__ = True
+        seconds = self.seconds
+        self.timed_out = True
+        self.seconds = orders()["seconds"] / 10  # where one test hangs, the others usually do
+        raise TookTooLong(f"the test did not end in {seconds:g} seconds")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Iterator[None]:
+        signal.signal(signal.SIGALRM, self._interrupt)
+        signal.setitimer(signal.ITIMER_REAL, self.seconds, 1)
+        tracing.resume()
+        yield
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: Any) -> None:
+        config.option.maxfail = 0
+
+    def pytest_collect_file(self, parent: Any, file_path: Path) -> Any:
+        """unittest's discovery also takes these names."""
+        is_missed = file_path.name in ("test.py", "tests.py") and not parent.session.isinitpath(file_path)
+        if is_missed and "unittest" in file_path.read_text(errors="replace"):
+            return pytest.Module.from_parent(parent, path=file_path)
+        return None
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            detail = report.longreprtext[-900:]
+            tell(test=report.nodeid or "collection", state="failed", file=report.fspath, detail=detail, is_error=True)
+
+    def pytest_collection_finish(self) -> None:
+        tell(state="passed")  # what the imports reached belongs to no test
+        tracing.settle(True)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self.reports.append(report)
+
+    def pytest_runtest_logfinish(self, nodeid: str, location: tuple[str, Any, str]) -> None:
+        failed = [report for report in self.reports if report.failed]
+        state = (
+            "skipped" if any(report.skipped and not hasattr(report, "context") for report in self.reports) else "passed"
+        )
+        tell(
+            test=nodeid,
+            state="failed" if failed else state,
+            file=nodeid.partition("::")[0],
+            detail=failed[0].longreprtext[-900:] if failed else "",
+            is_error=bool(failed) and failed[0].when != "call",
+            is_doctest=location[2].startswith("[doctest]"),
+            timed_out=self.timed_out,
+        )
+        tracing.settle(not failed and state == "passed")
+        self.reports, self.timed_out = [], False
+
+
+class Server:
+    @pytest.fixture
+    def server(self) -> Iterator[str]:
+        """The address of the program, newly started."""
+        pipe = subprocess.PIPE
+        command = [*orders()["own_driver"], "serving", "hold"]
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=orders()["folder"]) as holder:
+            address = holder.stdout.readline().strip() if holder.stdout else ""
+            assert address, "the server did not start"
+            yield address
+
+
+class Page:
+    @pytest.fixture(scope="session")
+    def tercet_browser(self) -> Iterator[Any]:
+        from .browsing import launched
+
+        with launched() as browser:
+            yield browser
+
+    @pytest.fixture
+    def page(self, tercet_browser: Any) -> Iterator[Any]:
+        """A Playwright page, at the product's front page."""
+        from .browsing import Tab
+
+        tab = Tab(tercet_browser)
+        tab.open(orders()["page"])
+        yield tab.page
+        tab.page.context.close()
+
+
+def run(only: list[str], ignore: list[str]) -> None:
+    sys.path.insert(0, orders()["folder"])  # as `python -m pytest` does
+    options = ["-q", "--tb=short", "--no-header", "--rootdir=.", "--continue-on-collection-errors", "-p", "no:randomly"]
+    options += ["-W", "ignore::pytest.PytestAssertRewriteWarning", "--no-summary"]
+    if not os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):  # both would hide from Tercet which lines run
+        options += [option for module, option in (("xdist", "-n0"), ("pytest_cov", "--no-cov")) if find_spec(module)]
+    options += [f"--ignore={name}" for name in ignore]
+    options += [f"./{name}" for name in only]
+    plugins: list[object] = [Reporter()]
+    plugins += [Server()] if orders()["server"] else []
+    plugins += [Page()] if orders()["page"] else []
+    code = pytest.main(options, plugins)
+    if code == USAGE_ERROR:  # the project's options may be for a plug-in that is not installed
+        code = pytest.main([*options, "-o", "addopts=", "-o", "required_plugins="], plugins)
+    if code in (0, 1, 5):
+        tell(finished=True)

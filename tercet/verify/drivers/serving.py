@@ -1,0 +1,109 @@
+"""Starts a server, waits until it listens, and requests its routes."""
+
+import http.client
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from typing import Self
+from urllib.parse import quote, urlencode
+
+import psutil
+
+from . import orders, tell
+
+PATIENCE = 1.5  # times the limit for one run
+
+
+class Server:
+    def __enter__(self) -> Self:
+        self.log = tempfile.NamedTemporaryFile("a+", errors="replace")
+        self.read = 0
+        environment = {**os.environ, "TERCET_SERVING": "1"}
+        self.process = psutil.Popen(
+            orders()["server"], stdin=subprocess.PIPE, stdout=self.log, stderr=self.log, env=environment
+        )
+        self.address = ""
+        deadline = time.monotonic() + max(orders()["seconds"] * PATIENCE, 15)
+        while not self.address and self.process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.05)
+            with suppress(psutil.Error):
+                self.address = self._listening()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(psutil.Error):
+            family = [self.process, *self.process.children(recursive=True)]
+            for member in family:
+                member.terminate()
+            for member in psutil.wait_procs(family, timeout=2)[1]:
+                member.kill()
+
+    def _listening(self) -> str:
+        for member in [self.process, *self.process.children(recursive=True)]:
+            for link in member.net_connections("tcp"):
+                if link.status == psutil.CONN_LISTEN:
+                    return f"{'[::1]' if link.laddr.ip == '::1' else '127.0.0.1'}:{link.laddr.port}"
+        return ""
+
+    def news(self) -> str:
+        """What it has printed since the last look."""
+        with open(self.log.name, errors="replace") as log:  # noqa: PTH123
+            text = log.read(1_000_000)
+        fresh, self.read = text[self.read :], len(text)
+        return fresh[-3000:]
+
+    def request(self, method: str, url: str, body: str, kind: str = "application/json") -> tuple[int, str]:
+        """The status and the type of the answer. The status is 0 for no answer, and -1 for one that is not HTTP."""
+        link = http.client.HTTPConnection(self.address, timeout=orders()["seconds"] / 2)
+        try:
+            link.request(method, quote(url, "/?=&%:"), body.encode() or None, {"Content-Type": kind} if body else {})
+            answer = link.getresponse()
+            return answer.status, answer.getheader("Content-Type", "")
+        except (OSError, http.client.IncompleteRead):
+            return 0, ""
+        except http.client.HTTPException:
+            return -1, ""
+        finally:
+            link.close()
+
+
+def use(server: Server) -> None:
+    tell(port=server.address)
+    has_page = False
+    for route in orders()["requests"]:
+        status, kind = server.request(route["method"], route["url"], route["body"])
+        if status == -1:
+            tell(raw=True)
+            return
+        if status in (400, 415, 422) and route["body"]:
+            form = urlencode(json.loads(route["body"]))
+            status, kind = server.request(route["method"], route["url"], form, "application/x-www-form-urlencoded")
+        if not 0 < status < 500:
+            time.sleep(0.2)  # it prints its traceback after it has answered
+        tell(answer={"status": status, "log": server.news()})
+        has_page = has_page or (route["url"] == "/" and status == 200 and "html" in kind)
+        if server.process.poll() is not None:
+            return
+    if has_page and orders()["browser"]:
+        from .browsing import visit_all
+
+        visit_all(["/"], f"http://{server.address}")
+
+
+def main() -> None:
+    with Server() as server:
+        if sys.argv[1:] == ["hold"]:  # for a test, until it closes our input
+            print(f"http://{server.address}" if server.address else "", flush=True)
+            sys.stdin.read()
+            print(server.news(), file=sys.stderr)
+        elif server.address:
+            use(server)
+        else:
+            print(server.news(), file=sys.stderr)
+            if not server.process.returncode:
+                tell(silent=True)
+            sys.exit(server.process.returncode)

@@ -1,0 +1,122 @@
+"""Uses a tkinter or turtle program: fills in its fields, presses its buttons, and sends what it listens for."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import tkinter
+from collections.abc import Iterator
+from contextlib import suppress
+from tkinter import commondialog, simpledialog
+from typing import Any
+
+from . import orders, tell
+from .windows import LEAVES, User, show
+
+MAX_WIDGETS = 80
+KEYS = ("Up", "Right", "Down", "Left", "space", "Return", "a", "1")
+_INPUT = re.compile(r"<((Control|Shift|Alt)-)*(Key|KeyRelease|Button|ButtonRelease|B1-Motion)(-\w+)?>|\w")
+
+
+def widgets(widget: Any) -> Iterator[Any]:
+    yield widget
+    for child in widget.winfo_children():
+        yield from widgets(child)
+
+
+def photograph(root: Any) -> None:
+    root.update_idletasks()
+    left, top = root.winfo_rootx(), root.winfo_rooty()
+    edges = (left, top, left + root.winfo_width(), top + root.winfo_height())
+    if root.winfo_viewable():
+        subprocess.run([*orders()["camera"], *map(str, edges)], cwd=orders()["folder"], stderr=subprocess.DEVNULL)
+    if any(
+        each.winfo_class() not in ("Tk", "Frame", "TFrame", "Canvas") and each.winfo_viewable()
+        for each in widgets(root)
+    ):
+        tell(drawn="picture")
+
+
+def fill_in(root: Any) -> None:
+    for each in widgets(root):
+        with suppress(tkinter.TclError):
+            if isinstance(each, tkinter.Entry) and not each.get():
+                each.insert(0, "2")
+            elif isinstance(each, tkinter.Listbox) and each.size():
+                each.selection_set(0)
+
+
+def send(user: User, widget: Any, sequence: str) -> Iterator[None]:
+    """An event that the widget is bound to, as a user would cause it."""
+    for key in KEYS if sequence in ("<Key>", "<KeyRelease>") else [""]:
+        event = sequence.replace(">", f"-{key}>") if key else sequence
+        if user.does(f"sending {event}"):
+            widget.focus_force()
+            yield
+            place = {"x": widget.winfo_width() // 2, "y": widget.winfo_height() // 2}
+            widget.event_generate(event.replace("<Button>", "<Button-1>"), **place)
+            yield
+
+
+def use(user: User, root: Any) -> Iterator[None]:
+    photograph(root)
+    tell(action="looking")  # a window that only shows something takes nothing more
+    seen: set[str] = set()
+    while len(seen) < MAX_WIDGETS:
+        widget = next((each for each in widgets(root) if str(each) not in seen), None)
+        if widget is None:
+            break
+        seen.add(str(widget))
+        with suppress(tkinter.TclError):  # the program may have removed it
+            sequences = [*widget.bind(), *(root.bind_all() if widget is root else ())]
+            for sequence in sequences:
+                if _INPUT.fullmatch(sequence) and not re.search(r"Escape|Tab|F10|\bq\b", sequence):
+                    fill_in(root)
+                    yield from send(user, widget, sequence)
+            if widget.winfo_class().endswith(("Button", "Checkbutton", "Radiobutton")):
+                text = str(widget.cget("text"))
+                if not LEAVES.search(text) and user.does(f"pressing {text!r}"):
+                    fill_in(root)
+                    root.after_idle(widget.invoke)  # apart from this step, since it may wait in a dialog
+                    yield
+    photograph(root)
+    user.finish()
+
+
+def attach(user: User) -> None:
+    create = tkinter.Tk.__init__
+
+    def step(root: Any, moves: Iterator[None]) -> None:
+        user.opened()
+        next(moves, None)
+        with suppress(tkinter.TclError):
+            root.after(20, step, root, moves)
+
+    def created(root: Any, *arguments: Any, **options: Any) -> None:
+        create(root, *arguments, **options)
+        user.opened()
+        root.after(200, step, root, use(user, root))
+
+    def report(root: Any, kind: type, error: BaseException, trace: object) -> None:
+        refuses_guess = isinstance(error, ValueError) and "'2'" in str(error)
+        if not refuses_guess:
+            show(error)
+
+    def answer(dialog: Any, **options: Any) -> str:
+        """A dialog would wait for ever. A message is agreed to, and a choice of file or colour is cancelled."""
+        return (
+            {"yesno": "yes", "yesnocancel": "yes"}.get(dialog.options.get("type"), "ok")
+            if "messageBox" in dialog.command
+            else ""
+        )
+
+    stand_ins = [
+        (tkinter.Tk, "__init__", created),
+        (tkinter.Tk, "report_callback_exception", report),
+        (commondialog.Dialog, "show", answer),
+        (simpledialog, "askstring", lambda *_, **__: "2"),
+        (simpledialog, "askinteger", lambda *_, **__: 2),
+        (simpledialog, "askfloat", lambda *_, **__: 2.0),
+    ]
+    for owner, name, function in stand_ins:
+        setattr(owner, name, function)

@@ -1,0 +1,83 @@
+"""Starts a program with a window, with a stand-in for its user inside it. Each toolkit has a file of its own."""
+
+from __future__ import annotations
+
+import os
+import re
+import runpy
+import sys
+import threading
+import time
+import traceback
+from importlib import import_module
+from pathlib import Path
+
+from . import orders, tell
+
+LEAVES = re.compile(r"\b(quit|exit|close)\b", re.I)
+
+
+class User:
+    """Keeps count of the actions, and ends the program once all are done and it has stayed up."""
+
+    def __init__(self) -> None:
+        self.started = self.beat = time.monotonic()
+        self.to_skip = orders()["skip"]
+        self.is_open = self.is_done = False
+
+    def opened(self) -> None:
+        self.beat = time.monotonic()
+        if not self.is_open:
+            self.is_open = True
+            tell(opened=True)
+
+    def does(self, action: str) -> bool:
+        """Whether the action is still to be done. An earlier start of the program may have had it."""
+        self.to_skip -= 1
+        if self.to_skip < 0:
+            tell(action=action)
+        return bool(self.to_skip < 0)
+
+    def finish(self) -> None:
+        self.is_done = True
+        tell(finished=True)
+
+    def guard(self) -> None:
+        while True:
+            time.sleep(0.05)
+            now = time.monotonic()
+            is_alive = now - self.beat < 0.5
+            if self.is_done and is_alive and now - self.started > orders()["stay"]:
+                os._exit(0)
+            if self.is_open and now - self.beat > orders()["seconds"] / 2:
+                tell(frozen=True)
+                os._exit(0)
+            if self.is_open and is_alive and now - self.started > orders()["seconds"]:
+                self.finish()
+                os._exit(0)
+
+
+def main() -> None:
+    user = User()
+    import_module(f"{__package__}.{orders()['toolkit']}_user").attach(user)
+    threading.Thread(target=user.guard, daemon=True).start()
+    command = orders()["command"]
+    sys.argv = command[-1:]
+    try:
+        if command[0] == "-m":
+            runpy.run_module(command[1], run_name="__main__", alter_sys=True)
+        else:
+            sys.path[0] = str(Path(command[0]).resolve().parent)
+            runpy.run_path(command[0], run_name="__main__")
+    except Exception as error:
+        show(error)
+        sys.exit(1)
+
+
+def show(error: BaseException) -> None:
+    """The traceback, without the frames of this driver."""
+    frames = [
+        each for each in traceback.extract_tb(error.__traceback__) if not re.search(r"/verify/|runpy", each.filename)
+    ]
+    lines = ["Traceback (most recent call last):\n", *traceback.format_list(frames)]
+    sys.stderr.write("".join(lines + traceback.format_exception_only(type(error), error)))

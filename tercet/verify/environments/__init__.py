@@ -1,0 +1,1 @@
+"""Finding or making the environment that a project runs in, from its own declarations."""

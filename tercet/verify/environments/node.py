@@ -1,0 +1,122 @@
+"""A JavaScript project's packages: those beside the original, or with --install those in its package.json."""
+
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from tercet.errors import TercetError, redact
+from tercet.files import digest, home
+from tercet.verify.bench import DRIVERS, Environment
+from tercet.verify.checks import check
+from tercet.verify.environments.python import INSTALL_SECONDS
+from tercet.verify.job import Job, Setup
+
+_FROM_REGISTRY = re.compile(r"(npm:@?[\w.-]+(/[\w.-]+)?@?)?(?!\.)[\w.^~<>=|*+ -]*(?<!\.tgz)(?<!\.gz)")
+_RECORD = ".tercet-installed"
+
+
+def manifest(project: Mapping[str, str], *keys: str) -> Any:
+    """A value in package.json, or an empty object."""
+    value: Any = {}
+    with suppress(ValueError):
+        value = json.loads(project.get("package.json", "").removeprefix("\ufeff"))
+    for key in keys:
+        value = value.get(key, {}) if isinstance(value, dict) else {}
+    return value
+
+
+def dependencies(project: Mapping[str, str], kind: str) -> dict[str, str]:
+    found = manifest(project, kind)
+    return {name: str(wanted) for name, wanted in found.items()} if isinstance(found, dict) else {}
+
+
+def environment(job: Job, setup: Setup) -> Environment:
+    stores: dict[str, Path] = {}
+    if job.source:
+        stores = {name: job.source / name for name in job.project.environments if name.endswith("node_modules")}
+    complaint = None
+    if setup.install and (dependencies(job.project, "dependencies") or dependencies(job.project, "devDependencies")):
+        stores["node_modules"], complaint = _installed(job)
+    links = {}
+    for name, store in stores.items():  # entry by entry, so that tools can keep their caches in the copy
+        for entry in store.iterdir() if store.is_dir() else ():
+            for each in entry.iterdir() if entry.name.startswith("@") else [entry]:
+                links[f"{name}/{each.relative_to(store)}"] = _target(each, job.source)
+    tools = [Path(found).resolve() for found in map(shutil.which, ("node", "npm")) if found]
+    return Environment(
+        path=("node_modules/.bin",),
+        readable=(*map(str, stores.values()), *(str(path.parent.parent) for path in tools if path.suffix == ".js")),
+        variables={
+            "NODE_OPTIONS": f"--require {json.dumps(str(DRIVERS / 'tracing.cjs'))}",
+            "CI": "1",  # no watch mode, and no snapshot is written
+            "npm_config_update_notifier": "false",
+        },
+        links={name: target for name, target in links.items() if not name.endswith("/.cache")},
+        notes=(check("install", "static", "skipped", complaint),) if complaint else (),
+    )
+
+
+def _target(entry: Path, source: Path | None) -> str:
+    """A workspace's link must lead to the changed copy."""
+    real = entry.resolve()
+    if source and real.is_relative_to(source) and "node_modules" not in real.relative_to(source).parts:
+        return str(real.relative_to(source))
+    return str(entry)
+
+
+def _installed(job: Job) -> tuple[Path, str | None]:
+    """Only packages from the registry are fetched, and none of their scripts is run."""
+    npm, folder = shutil.which("npm"), job.folder or home()
+    if not npm:
+        return folder / "node_modules", "installing needs npm: install Node.js"
+    wanted = {}
+    for kind in ("dependencies", "devDependencies"):
+        listed = dependencies(job.project, kind).items()
+        wanted[kind] = {name: version for name, version in listed if _FROM_REGISTRY.fullmatch(version)}
+    files = {"package.json": json.dumps({**wanted, "overrides": manifest(job.original, "overrides")})}
+    files |= {name: job.original[name] for name in ("package-lock.json", "yarn.lock") if name in job.original}
+    key = digest(files)
+    with FileLock(home() / f"install-{digest(str(folder))}.lock"):
+        for store in (folder / "node_modules", folder / ".tercet" / key / "node_modules"):
+            record = store / _RECORD
+            if record.is_file() and record.read_text() == key:
+                break
+            if not store.exists() and not store.is_symlink():
+                return store, _fetch(npm, files, store, key)
+    return store, None
+
+
+def _fetch(npm: str, files: dict[str, str], store: Path, key: str) -> str | None:
+    try:
+        store.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".tercet-", dir=store.parent) as draft:
+            for name, text in files.items():
+                Path(draft, name).write_text(text, encoding="utf-8")
+            command = [
+                npm,
+                "install",
+                "--ignore-scripts",
+                "--no-audit",
+                "--no-fund",
+                "--legacy-peer-deps",
+                "--prefix",
+                draft,
+            ]
+            done = subprocess.run(command, cwd=draft, capture_output=True, text=True, timeout=INSTALL_SECONDS)
+            if done.returncode:
+                return redact(f"npm install failed: {' '.join(done.stderr.split())[:300]}")
+            fetched = Path(draft, "node_modules")
+            fetched.mkdir(exist_ok=True)
+            (fetched / _RECORD).write_text(key)
+            fetched.rename(store)
+    except (OSError, subprocess.SubprocessError) as error:
+        raise TercetError(f"Cannot install into {store}: {error}") from None
+    return None

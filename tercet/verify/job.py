@@ -1,0 +1,87 @@
+"""What is to be checked, and what the operator chose for checking it."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypedDict
+
+from tercet.errors import InputError
+from tercet.project.snapshot import Snapshot
+from tercet.sandbox import Sandbox
+from tercet.verify import wording
+
+_TEST = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|__snapshots__|__mocks__|testdata)/"
+    r"|(^|/)(test_[^/]*|test-[^/]*\.[cm]?js|tests?\.(py|[cm]?[jt]s)|conftest\.py)$|[_.](test|spec)\.\w+$"
+)
+_ASIDE = re.compile(r"(docs?|examples?|samples?|demos?|bench\w*|scripts|tools|vendor|dist|build|\.[^/]+)/")
+
+
+class Sample(TypedDict):
+    """One valid use of a program, from the tester."""
+
+    arguments: list[str]
+    input: str
+
+
+@dataclass(frozen=True)
+class Setup:
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    install: bool = False
+    checks: Sequence[str] = ()
+    python: str | None = None  # an interpreter, or an environment's folder
+
+    def __post_init__(self) -> None:
+        if self.python:
+            object.__setattr__(self, "python", _interpreter(str(self.python)))
+
+
+@dataclass(frozen=True)
+class Job:
+    task: str
+    project: Snapshot  # with the tester's file
+    original: Snapshot = field(default_factory=Snapshot)  # empty for a new program
+    folder: Path | None = None  # where installed packages are kept
+    source: Path | None = None  # the original's folder, for the packages that are installed there
+    tests: str | None = None  # the name of the tester's file
+    sample: Sample | None = None
+    disputed: bool = False
+    library: bool | None = None
+
+    @property
+    def is_change(self) -> bool:
+        return bool(self.original)
+
+    @property
+    def is_library(self) -> bool:
+        return bool(self.library) or wording.is_library(self.task)
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The files that were added, modified or deleted, without the tester's."""
+        names = self.project.since(self.original) if self.original else self.project
+        return [name for name in names if name != self.tests]
+
+    def sources(self, *suffixes: str) -> list[str]:
+        """The product's own files of a language: no tests, and nothing that only stands beside it."""
+        names = [name for name in self.project if name.endswith(suffixes) and not is_test(name) and name != self.tests]
+        return [name for name in names if not _ASIDE.match(name)] or names
+
+    def changed_sources(self, *suffixes: str) -> list[str]:
+        return [name for name in self.changed if name.endswith(suffixes) and name in self.project and not is_test(name)]
+
+
+def is_test(name: str) -> bool:
+    return bool(_TEST.search(name))
+
+
+def _interpreter(given: str) -> str:
+    path = Path(given).expanduser()
+    found = path / "bin" / "python" if path.is_dir() else Path(shutil.which(path) or path)
+    if not found.is_file() or not os.access(found, os.X_OK):
+        raise InputError(f"--python {given} is neither a Python interpreter nor an environment's folder.")
+    return str(found.absolute())  # not resolved: an environment's interpreter is a link

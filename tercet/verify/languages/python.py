@@ -1,0 +1,233 @@
+"""Python: scripts, packages and libraries, with their tests under pytest."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
+
+from tercet.project import syntax
+from tercet.project.snapshot import Snapshot
+from tercet.verify import packages, programs, pytests, screens, sessions
+from tercet.verify.bench import PROJECT_DRIVER, Bench, Copy, Environment
+from tercet.verify.checks import Check, check
+from tercet.verify.environments import declarations
+from tercet.verify.environments import python as interpreters
+from tercet.verify.examples import call_examples, called_names
+from tercet.verify.job import Job, Setup, is_test
+from tercet.verify.languages.base import Language, Results, cannot_run, nothing_starts
+from tercet.verify.programs import Form, Program
+
+_NOT_ENTRIES = ("setup", "conf", "noxfile", "tasks", "fabfile", "versioneer", "__init__")
+_SERVER = re.compile(
+    r"serve_forever\(|\.listen\(|start_server\(|run_app\(|uvicorn\.run\(|\b(Flask|FastAPI)\(|^\s*from bottle\b", re.M
+)
+_APPLICATION = re.compile(r"^(\w+) = (Flask|FastAPI)\(", re.M)
+_TERMINAL = re.compile(r"^\s*(import|from) (curses|termios|tty|textual)\b", re.M)
+_FIND_MISSING = "import importlib.util as u, sys; print(*(name for name in sys.argv[1:] if not u.find_spec(name)))"
+_PYTEST_SECTIONS = {"pytest.ini": "pytest", ".pytest.ini": "pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
+
+
+class Python(Language):
+    name = "python"
+    suffixes = (".py",)
+    is_watched = True
+
+    def read(self, job: Job) -> list[Check]:
+        """Only what the change brought counts."""
+        names = [name for name in job.changed if name.endswith(".py") and name in job.project]
+        errors, undefined, old = [], [], []
+        for name in names:
+            earlier = job.original.get(name, "")
+            error = syntax.parse(job.project[name])
+            if isinstance(error, SyntaxError):
+                found = old if isinstance(syntax.parse(earlier), SyntaxError) else errors
+                found.append(f"{name}, line {error.lineno}: SyntaxError: {error.msg}")
+                continue
+            known = Counter(missing for _, missing in syntax.undefined_names(earlier))
+            problems = syntax.undefined_names(job.project[name])
+            now = Counter(missing for _, missing in problems)
+            for line, missing in problems:
+                found = undefined if now[missing] > known[missing] else old
+                found.append(f"{name}, line {line}: undefined name {missing!r}")
+        if errors:
+            return [check("syntax", "static", False, "\n".join(errors))]
+        done = [
+            check("syntax", "static", True),
+            check("undefined names", "static", not undefined, "\n".join(undefined)),
+        ]
+        if old:
+            done.append(check("older faults", "static", "preexisting", "\n".join(old[:20])))
+        return done if names else []
+
+    def environment(self, job: Job, setup: Setup) -> Environment:
+        return interpreters.environment(job, setup)
+
+    def prepare(self, bench: Bench) -> list[Check]:
+        job = bench.job
+        needed = sorted(interpreters.needed_modules(job))
+        if any(screens.toolkit(job.project[name]) == "tk" for name in job.changed_sources(".py")):
+            needed.append("_tkinter")
+        missing = bench.run(["python", "-c", _FIND_MISSING, *needed]).outcome.stdout.split() if needed else []
+        if not missing:
+            return [check("imports", "static", True)]
+        if "_tkinter" in missing:
+            return [cannot_run("this Python has no tkinter: install python3-tk")]
+        declared = interpreters.declared(job)
+        providers = {module: packages.package_of(module, declared) for module in missing}
+        unknown = [module for module in missing if not providers[module] and not _is_imported(job.original, module)]
+        if unknown:
+            hint = "Write the file, or list the package in requirements.txt"
+            return [check("imports", "static", False, f"{hint}: there is no module {', '.join(unknown)}")]
+        wanted = ", ".join(package or module for module, package in providers.items())
+        return [cannot_run(f"it needs {wanted}" if bench.setup.install else f"it needs {wanted}: pass --install")]
+
+    def preparation(self, job: Job) -> list[str]:
+        if job.project.get("requirements.txt", "").strip():
+            return ["pip install -r requirements.txt"]
+        return ["pip install ."] if declarations.name(job.project) else []
+
+    def program(self, job: Job) -> Program | None:
+        sources = job.sources(".py")
+        entry = programs.likeliest(_entries(job, sources))
+        if not entry:
+            return None
+        text = "\n".join(job.project[name] for name in _reachable(job, entry, sources))
+        return Program(_command(job, entry), entry, _form(text), text)
+
+    def load(self, bench: Bench) -> list[Check]:
+        unstarted = nothing_starts(bench, "main.py")
+        sources = set(bench.job.sources(".py"))
+        changed = [name for name in bench.job.changed_sources(".py") if name in sources]
+        modules = [_module(bench, name) for name in changed if PurePosixPath(name).stem not in ("setup", "__main__")]
+        if unstarted or not modules:
+            return unstarted
+        run = bench.run([*PROJECT_DRIVER, "calls"], orders={"modules": modules, "examples": []})
+        return [
+            check("import", "run", True) if run.outcome.code == 0 else programs.failure(bench, "import", run.outcome)
+        ]
+
+    def definers(self, job: Job, names: Collection[str]) -> dict[str, str]:
+        words = [name for name in names if name.isidentifier()]
+        heading = re.compile(rf"^(?:async def|def|class) ({'|'.join(words)})\b", re.M)
+        found: dict[str, str] = {}
+        for file in [*job.changed_sources(".py"), *job.sources(".py")]:
+            own = [*heading.findall(job.project[file]), syntax.module_name(file).partition(".")[0]]
+            for name in set(own).intersection(words):
+                found.setdefault(name, file)
+        return found
+
+    def call_examples(self, bench: Bench, program: Program | None) -> list[Check]:
+        task = bench.job.task
+        if "(" not in task and ">>>" not in task:
+            return []
+        names = called_names(task) | set(re.findall(r"(\w+)\.\w", task))
+        examples = call_examples(task, set(self.definers(bench.job, names)))
+        if not examples:
+            return []
+        orders = {"modules": self._modules(bench, [each["source"] for each in examples]), "examples": examples}
+        run = bench.run([*PROJECT_DRIVER, "calls"], orders=orders, seconds=bench.seconds / 2)
+        return sessions.call_checks(bench, examples, run, program is not None)
+
+    def evaluate(self, bench: Bench, calls: Sequence[str]) -> list[str | None]:
+        orders = {"modules": self._modules(bench, calls), "examples": [], "calls": calls}
+        return bench.run([*PROJECT_DRIVER, "calls"], orders=orders).told("value")
+
+    def _modules(self, bench: Bench, sources: Sequence[str]) -> list[str]:
+        files = self.definers(bench.job, set(re.findall(r"\w+", " ".join(sources)))).values()
+        return [_module(bench, name) for name in sorted(set(files))]
+
+    def has_tests(self, project: Snapshot) -> bool:
+        return any(is_test(name) and name.endswith(".py") for name in project) or _has_pytest_settings(project)
+
+    def is_test_file(self, job: Job, name: str) -> bool:
+        return pytests.is_test_file(name)
+
+    def run_tests(self, copy: Copy, only: Sequence[str]) -> Results:
+        return pytests.run(copy, only, self.program(copy.bench.job) if only or not copy.bench.job.is_change else None)
+
+    def test_file(self, job: Job, program: Program | None) -> str:
+        folders = Counter(posixpath.dirname(name) for name in job.original if pytests.is_test_file(name))
+        if folders:
+            return posixpath.join(folders.most_common(1)[0][0], "test_task.py")
+        return "test_task.py" if job.project.has("test_main.py") else "test_main.py"
+
+    def drives(self, job: Job, text: str) -> bool:
+        program = self.program(job)
+        if program:
+            uses_server = program.form == "server" and re.search(r"\bserver\b|test_client|TestClient", text)
+            return bool(uses_server or (program.entry in text and "subprocess" in text))
+        return any(syntax.module_name(source) in syntax.imports(text) for source in job.sources(".py"))
+
+    def with_original_tests(self, name: str, old: str | None, new: str | None) -> str | None:
+        return new if _pytest_settings(name, old) == _pytest_settings(name, new) else old
+
+
+def _pytest_settings(name: str, text: str | None) -> object:
+    file = PurePosixPath(name).name
+    if file in ("pyproject.toml", "pytest.toml", ".pytest.toml"):
+        keys = ("tool", "pytest") if file == "pyproject.toml" else ()
+        return declarations.table({file: text or ""}, *keys, file=file)
+    if file.endswith("pytest.ini"):  # even an empty one overrides the other files
+        return {} if text is None else {"text": text}
+    return declarations.section(text or "", _PYTEST_SECTIONS[file]) if file in _PYTEST_SECTIONS else {}
+
+
+def _has_pytest_settings(project: Snapshot) -> bool:
+    return any(_pytest_settings(name, project.get(name)) for name in (*_PYTEST_SECTIONS, "pyproject.toml"))
+
+
+def _is_imported(project: Snapshot, module: str) -> bool:
+    statement = re.compile(rf"^\s*(import|from) {module}\b", re.M)
+    is_own = module in packages.local_modules(project.names)
+    return not is_own and any(statement.search(project[name]) for name in project if name.endswith(".py"))
+
+
+def _module(bench: Bench, name: str) -> str:
+    roots = [f"{root}/" for root in bench.environment.imports if name.startswith(f"{root}/")]
+    return syntax.module_name(name.removeprefix(max(roots, key=len, default="")))
+
+
+def _entries(job: Job, sources: list[str]) -> list[str]:
+    """The files that may start the program. In a package that is to be installed, few names can mean that."""
+    names = [name for name in sources if PurePosixPath(name).stem not in _NOT_ENTRIES]
+    if job.is_change and (len(names) > 30 or declarations.name(job.project)):
+        usual = [name for name in names if PurePosixPath(name).stem in programs.ENTRY_NAMES and "/" not in name]
+        names = usual + [name for name in names if name.endswith("/__main__.py")]
+    imported = {module for name in names for module in syntax.imports(job.project[name])}
+    entries = []
+    for name in names:
+        text = job.project[name]
+        is_started = "__main__" in text or syntax.module_name(name) not in imported
+        if is_started and (syntax.acts(text) or _APPLICATION.search(text)):
+            entries.append(name)
+    return sorted(entries, key=lambda name: ("__main__" not in job.project[name], name not in job.changed))
+
+
+def _reachable(job: Job, entry: str, sources: list[str]) -> list[str]:
+    """The files whose text says what kind of program it is. A large project has code for many purposes."""
+    if len(sources) <= 30 and not (job.is_change and declarations.name(job.project)):
+        return sources
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"^\s*(?:from|import) .*", job.project[entry], re.M))))
+    return [entry, *(name for name in sources if PurePosixPath(name).stem in words)][:30]
+
+
+def _command(job: Job, entry: str) -> tuple[str, ...]:
+    text, module = job.project[entry], syntax.module_name(entry)
+    application = _APPLICATION.search(text)
+    if (application and not syntax.acts(text)) or (application and not re.search(r"\brun\(|serve\(", text)):
+        goal = f"{module}:{application[1]}"
+        if application[2] == "Flask":
+            return ("python", "-m", "flask", "--app", goal, "run")
+        return ("python", "-m", "uvicorn", goal)
+    if "/" in entry and posixpath.join(posixpath.dirname(entry), "__init__.py") in job.project:
+        return ("python", "-m", module.removesuffix(".__main__"))
+    return ("python", f"./{entry}" if entry.startswith("-") else entry)
+
+
+def _form(text: str) -> Form:
+    if screens.toolkit(text):
+        return "window"
+    if _SERVER.search(text):
+        return "server"
+    return "terminal" if _TERMINAL.search(text) else "command"

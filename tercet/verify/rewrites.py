@@ -1,0 +1,88 @@
+"""Edits to the project's own tests. One stands only where the task calls for it."""
+
+import re
+
+from tercet.verify import wording
+from tercet.verify.job import Job
+from tercet.verify.languages.base import Result, Results
+
+_ASSERTION = re.compile(r"\b(assert\w*|expect|should|raises|t\.\w+)\b")
+_CALLED = re.compile(r"(\w+)\(")
+_REMOVES = re.compile(r"\b(remove|delete|drop|rename)\b", re.I)
+
+
+def title(name: str) -> str:
+    """A test's own name, without its file, class and parameters."""
+    return re.sub(r"\[.*", "", name).rpartition("::")[2]
+
+
+def is_called_for(job: Job, name: str, failed: Result, edited: Results) -> bool:
+    """Whether a test that fails in its original form may give way to the programmer's form of it."""
+    old, new = _forms(job, name, failed)
+    now = edited.tests.get(name)
+    if now and now.state == "failed":
+        return False
+    if wording.asks_to_edit_tests(job.task):
+        return True
+    words = set(re.findall(r"\w+", job.task))
+    if not new:  # it goes with what it tested
+        sources = "\n".join(job.project[source] for source in job.changed_sources(""))
+        gone = (set(_CALLED.findall(old)) & words) - set(re.findall(r"\w+", sources))
+        return bool(gone and _REMOVES.search(job.task))
+    # The task gives the new value or name, and the test checks no less than it did.
+    added = _tokens(new) - _tokens(old)
+    is_given = any(not wording.is_filler(token) for token in added & words)
+    as_strict = len(_ASSERTION.findall(new)) >= len(_ASSERTION.findall(old))
+    dropped_calls = set(_CALLED.findall(old)) - set(_CALLED.findall(new)) - words
+    loosened = added & {"or", "try", "skip", "if", "not", "return"}
+    return (now is None or now.state == "passed") and is_given and as_strict and not dropped_calls and not loosened
+
+
+def was_altered(job: Job, name: str, result: Result) -> bool:
+    old, new = _forms(job, name, result)
+    return old != new
+
+
+def altered_tests(job: Job, baseline: Results, excused: list[str]) -> list[str]:
+    altered = [name for name, result in baseline.tests.items() if was_altered(job, name, result)]
+    return list(dict.fromkeys(name.partition("[")[0] for name in [*excused, *altered]))[:50]
+
+
+def _forms(job: Job, name: str, result: Result) -> tuple[str, str]:
+    """A test's text before and after the change, if its file was edited."""
+    for file in job.changed:
+        if result.file in (file, "") and file in job.original:
+            old = _text_of(name, job.original[file])
+            if old:
+                return old, _text_of(name, job.project.get(file, ""))
+    return "", ""
+
+
+def _text_of(name: str, text: str) -> str:
+    """The lines of a test in any language: from its decorators to the next line that is indented no further."""
+    lines = text.splitlines()
+    start = -1
+    for part in re.sub(r"\[.*", "", name).split("::")[-2:]:
+        heading = re.compile(rf"""\b(def|class|fn|func) {re.escape(part)}\b|["'`]{re.escape(part)}["'`]""")
+        place = next((index for index in range(start + 1, len(lines)) if heading.search(lines[index])), None)
+        start = start if place is None else place
+    if place is None:
+        return ""
+    end = start + 1
+    while end < len(lines) and (
+        not lines[end].strip() or _indent(lines[end]) > _indent(lines[start]) or lines[end].strip().startswith(")")
+    ):
+        end += 1
+    while start and lines[start - 1].strip() and re.match(r"\s*(@|#\[|\))", lines[start - 1]):
+        start -= 1
+        while start and not re.match(r"\s*(@|#\[)", lines[start]):
+            start -= 1
+    return "\n".join(lines[start:end]).strip()
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _tokens(text: str) -> set[str]:
+    return set(re.findall(r"\w+", re.sub(r"(#|//) .*", "", text)))

@@ -1,0 +1,78 @@
+"""Using a program that has a screen: sending it keys and clicks, and seeing that it draws."""
+
+import re
+
+from tercet.verify.bench import OWN_DRIVER, PROJECT_DRIVER, Bench, Run
+from tercet.verify.checks import Check, check, counted
+from tercet.verify.programs import CRASH, GUESSED_INPUT, WATCH_SHARE, Program, assess, error_text, failure
+
+TOOLKITS = {"tk": r"tkinter|turtle|customtkinter", "pygame": r"pygame", "qt": r"PyQt\d|PySide\d"}
+MAX_STARTS = 3  # a game can be over before every key was tried
+
+
+def toolkit(text: str) -> str | None:
+    found = (
+        name for name, modules in TOOLKITS.items() if re.search(rf"^\s*(import|from) .*\b({modules})\b", text, re.M)
+    )
+    return next(found, None)
+
+
+def use_window(bench: Bench, program: Program) -> list[Check]:
+    kind = toolkit(program.text)
+    orders = {
+        "toolkit": kind,
+        "command": program.command[1:],
+        "keys": sorted(set(re.findall(r"\b(?:K_|Key_)(\w+)", program.text))),
+        "imports": sorted(set(re.findall(r"\bPy(?:Qt|Side)\d", program.text))),
+        "stay": bench.seconds * WATCH_SHARE,
+        "seconds": bench.seconds,
+        "camera": [*OWN_DRIVER, "camera"],
+    }
+    runs: list[Run] = []
+    actions = 0
+    while len(runs) < MAX_STARTS:
+        command, given = [*PROJECT_DRIVER, "windows"], orders | {"skip": actions}
+        run = bench.run(command, GUESSED_INPUT, orders=given, seconds=bench.seconds + 10, display=kind == "tk")
+        runs.append(run)
+        actions += len(run.told("action"))
+        if run.outcome.code != 0 or CRASH.search(run.outcome.stderr) or run.told("finished") or not run.told("action"):
+            break
+    bench.screenshots += [picture for run in runs for picture in run.told("screenshot")][-1:]
+    if not any(run.told("opened") for run in runs):
+        return [assess(bench, program, runs[-1])]
+    return [_judge(bench, program, runs, actions)]
+
+
+def _judge(bench: Bench, program: Program, runs: list[Run], actions: int) -> Check:
+    name, last = program.label, runs[-1]
+    after = f" after {last.told('action')[-1]}" if last.told("action") else ""
+    if last.told("frozen") or last.outcome.limit == "time":
+        return check(name, "run", False, f"the window stopped responding{after}")
+    if last.outcome.code != 0 or CRASH.search(last.outcome.stderr):
+        result = failure(bench, name, last.outcome)
+        if result["status"] == "failed":
+            result["detail"] = f"it crashed{after}\n{error_text(last.outcome.output) or last.outcome.ending}"
+        return result
+    drawn = {sight for run in runs for sight in run.told("drawn")}
+    if not drawn:
+        return check(name, "run", False, "a window opens, but nothing is drawn in it")
+    if "picture" not in drawn:
+        return check(name, "run", "skipped", "the window shows one plain colour and nothing else")
+    if not actions:
+        return check(name, "run", "skipped", "the window draws, but takes no keys or clicks")
+    detail = f"it drew, and took {counted(actions, 'key or click').replace('key or clicks', 'keys and clicks')}"
+    return check(name, "run", True, detail, any([bench.shows_it_runs(run) for run in runs]))  # noqa: C419 (credits each)
+
+
+def use_terminal(bench: Bench, program: Program) -> list[Check]:
+    """A full-screen terminal program, on a pseudo-terminal."""
+    run = bench.run([*OWN_DRIVER, "terminal"], orders={"command": program.command})
+    if not run.told("opened"):
+        return [
+            check(program.label, "run", "skipped", "the program needs a terminal, which this sandbox does not give")
+        ]
+    if run.outcome.code != 0 or CRASH.search(run.outcome.stderr):
+        return [failure(bench, program.label, run.outcome)]
+    if not run.told("drawn"):
+        return [check(program.label, "run", False, "nothing is drawn on the terminal")]
+    return [check(program.label, "run", True, "it drew on a terminal, and took keys", bench.shows_it_runs(run))]

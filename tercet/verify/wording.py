@@ -1,0 +1,100 @@
+"""What a task's own words ask for. No model is asked, so each rule is a narrow one."""
+
+import re
+
+_APPLICATION = (
+    r"app|application|program|game|tool|script|server|service|site|website|page|cli|command|gui|system|bot|utility"
+)
+_PRODUCT = re.compile(
+    rf"\b(?P<application>{_APPLICATION})\b"
+    r"|(?<!\bmy )(?<!\bour )(?<!\byour )(?<!\bfor a )(?<!\bfor the )\b(?:library|module|package|functions?|class)\b"
+    rf"(?! +(?:[a-z-]+ (?<!that )(?<!for )(?<!to ))?(?:{_APPLICATION})\b)"
+    r"(?=\s*(?:[^\w\s]|$)| +(?:that|which|to|for|named|called|with|of|in|so|\w+ing|(?-i:[A-Z]\w*)|\w*_\w*)\b"
+    r"| +\w+ ?(?:[(.,:]|that\b|which\b|to\b|with\b)(?<!plotter.)(?<!timetable.)(?<!schedule.))|函数|库",
+    re.I | re.M,
+)
+_SIGNATURE = re.compile(r"^\s*def \w+\(|>>>", re.M)
+_ENDLESS = re.compile(
+    r"\b(forever|daemon|continuously|keeps? running|until (it is )?(stopped|interrupted|killed|ctrl))\b"
+    r"|\bevery (\d+|few|two|five|ten) (second|minute|hour)s\b"
+    r"|\b(every|once a) (\d+ )?(second|minute|hour)(?=\s*([^\w\s]|$)| (and|until|to|while|with|in|on|for|it|the)\b)",
+    re.I | re.M,
+)
+_FAILING_TESTS = re.compile(
+    r"\b(fix|repair|mend)\w* (the |these |those |its |my |our |all |any |a )*((failing|broken|red|unit) )*tests?\b"
+    r"|\b(failing|broken) (unit )?tests?\b|\btest\S*( suite)? (is |are |now |still |currently )*(fail|broken|red\b)"
+    r"|\b(make|get|so|until)\b[^.\n]{0,60}\btest\S*( suite)? (to |all )?(pass|green)",
+    re.I,
+)
+_EDIT_TESTS = re.compile(
+    r"\b(updat|chang|adjust|adapt|rewrit|edit|modif|remov|delet|drop|renam|correct|replac|skip|refactor|port|convert)\w*"
+    r"( (?!so\b|that\b|until\b|to\b|because\b|if\b|when\b|without\b|but\b|add\b|keep\b|run\b|make\b|pass\b|write\b)"
+    r"[\w`'./()-]+,?){0,5}? `?tests?(\b|_)"
+    r"|\btests?\S* (is|are) (wrong|outdated|out of date|obsolete)"
+    r"|\btests? (may|can|should|must|need to|needs to) (be )?(updat|chang|adjust|edit)",
+    re.I,
+)
+_REFUSAL = re.compile(r"\b(not|n't|never|without|no|ignore|unrelated|leave|already)\b|n't\b", re.I)
+_FILLER = frozenset(
+    """a an the and or but if then so that this these those it its is are be was were been to of in on at by for from
+    with without as into when while which who what where how not no any all each every also should must can may will
+    would do does has have had i we you my our your me us they them their there please write make create build add
+    implement use using given give gives return returns returned program function app application simple small new
+    user users python code file test tests def self assert true false none example examples one only""".split()  # noqa: SIM905
+)
+
+
+def is_library(task: str) -> bool:
+    """Whether the task asks for something to import, which needs no entry point. The first product named decides."""
+    if _SIGNATURE.search(task):
+        return True
+    product = _PRODUCT.search(task)
+    if product:
+        return not product["application"]
+    return bool(re.search(r"\b(implement|write|define) `?\w+\(", task, re.I))
+
+
+def keeps_running(task: str) -> bool:
+    return bool(_ENDLESS.search(task))
+
+
+def asks_to_fix_tests(task: str) -> bool:
+    return _asks(_FAILING_TESTS, task)
+
+
+def asks_to_edit_tests(task: str) -> bool:
+    return _asks(_EDIT_TESTS, task)
+
+
+def _asks(request: re.Pattern[str], task: str) -> bool:
+    for clause in re.split(r"[.;!?]\s|\n|, but ", task):
+        found = request.search(clause)
+        if found and not _REFUSAL.search(clause[max(0, found.start() - 30) : found.end()]):
+            return True
+    return False
+
+
+def terms(text: str) -> set[str]:
+    """The words that carry meaning, cut to a stem. Names in code are split into their words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    words = set(re.findall(r"[^\W\d_]{2,}", spaced.lower())) - _FILLER
+    return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word)[:6] for word in words}
+
+
+def is_filler(word: str) -> bool:
+    return word.lower() in _FILLER
+
+
+def unchecked(task: str, evidence: str) -> list[str]:
+    """The task's sentences and list items of which no check has a distinctive word. `evidence` is the checks' text."""
+    prose = re.sub(r"^[ \t]*(>>>|\$ ).*(\n.*\S.*)*|^[ \t]*(def|import|from|```).*|\"\"\"|'''", "", task, flags=re.M)
+    parts = re.split(r"(?<=[.!?;。])\s+|\n\s*\n|\n\s*(?:[-*•]|\d+[.)])\s+", prose)
+    wanted = {" ".join(part.split()): terms(part) for part in parts[:200] if len(part.split()) > 2}
+    known = terms(evidence)
+    missed = []
+    for sentence, words in list(wanted.items())[1 if evidence else 0 :]:  # the first names the whole product
+        elsewhere = set().union(*(others for other, others in wanted.items() if other != sentence))
+        distinctive = words - elsewhere or words
+        if distinctive and not distinctive & known:
+            missed.append(sentence[:200])
+    return missed[:20]

@@ -1,0 +1,86 @@
+"""Servers, games, windows and pages, used as their users would."""
+
+from base64 import b64decode
+
+import pytest
+
+from benchmarks.products import job
+from tercet.sandbox import Sandbox
+from tercet.verify import pages, verify
+from tests.verify.projects import (
+    needs_browser,
+    needs_loopback,
+    needs_pygame,
+    needs_tkinter,
+    new,
+    setup,
+    statuses,
+)
+
+SERVER = """import http.server as h
+class Handler(h.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(STATUS if self.path == "/items" else 200)
+        self.end_headers()
+h.HTTPServer(("127.0.0.1", 8123), Handler).serve_forever()
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        pytest.param("paddle-game", "move_by", marks=needs_pygame),
+        pytest.param("tk-bmi", "TypeError", marks=needs_tkinter),
+        pytest.param("page-sum", "'23' == '5'", marks=needs_browser),
+    ],
+)
+def test_a_product_with_a_screen(name, reason):
+    working = verify(job(name, broken=False), setup(8))
+    assert working["verdict"] == "verified"
+    assert b64decode(working["screenshots"]["screenshot.png"]).startswith(b"\x89PNG")
+    broken = verify(job(name, broken=True), setup(8))
+    assert broken["verdict"] == "failed"
+    assert any(reason in each["detail"] for each in broken["checks"] if each["status"] == "failed")
+
+
+@needs_pygame
+def test_a_game_that_draws_nothing_fails():
+    game = "import pygame\npygame.display.set_mode((9, 9))\nwhile True:\n    pygame.event.get()\n    pygame.time.wait(20)\n"
+    report = new(game, using=setup(5))
+    assert (report["verdict"], "nothing is drawn" in report["reason"]) == ("failed", True)
+
+
+@needs_loopback
+def test_a_servers_routes_are_requested():
+    test = "from urllib.request import urlopen\ndef test_items(server):\n    assert urlopen(server + '/items').status == 201\n"
+    working = new(SERVER.replace("STATUS", "201"), tests=test)
+    assert (working["verdict"], statuses(working)["test_main.py::test_items"]) == ("verified", "passed")
+    assert new(SERVER.replace("STATUS", "500"))["reason"] == "request GET /items: GET /items gave status 500"
+    assert new(SERVER.replace("STATUS", "404"), "Serve GET /items.")["verdict"] == "failed"
+
+
+@needs_browser
+def test_an_uncaught_error_and_a_missing_file_fail_a_page():
+    report = new({"index.html": "<button onclick='null.x'>Go</button>", "about.html": "<p>Us<img src='us.png'>"})
+    details = {each["name"]: each["detail"] for each in report["checks"] if each["status"] == "failed"}
+    assert "after pressing 'Go': uncaught TypeError" in details["open index.html"]
+    assert details["open about.html"] == "there is no file us.png"
+
+
+@pytest.mark.parametrize(
+    ("files", "remedy"),
+    [
+        (SERVER.replace("STATUS", "200"), "loopback"),
+        ("import tkinter\ntkinter.Tk().mainloop()\n", "loopback"),
+        (
+            {"index.html": "<script src='app.js'></script>", "app.js": "document.title = 1"},
+            "playwright install chromium",
+        ),
+    ],
+)
+def test_what_the_machine_lacks_is_named(files, remedy, monkeypatch):
+    monkeypatch.setattr(Sandbox, "has_loopback", lambda self: False)
+    monkeypatch.setattr(pages, "browser", lambda: None)
+    report = new(files)
+    assert report["verdict"] == "unverified"
+    assert remedy in report["reason"] or "tkinter" in report["reason"]
