@@ -14,6 +14,7 @@ from tercet.checkpoints import open_store
 from tests.loopback import Loopback
 
 ROOT = Path(__file__).parent.parent
+SERVICES = "TERCET|OPENAI|OLLAMA|WATSONX|ANTHROPIC|AZURE|AWS|GOOGLE|SERPER|TAVILY|LANGSMITH|LANGCHAIN"
 TERCET = [sys.executable, "-m", "tercet"]
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -25,7 +26,7 @@ def isolated(request, tmp_path, monkeypatch):
     """A home and a folder of its own, no key, and no way to reach a live model by accident."""
     if not request.node.get_closest_marker("real"):
         for name in list(os.environ):
-            if re.match(r"(TERCET|OPENAI|OLLAMA|WATSONX|SERPER|TAVILY|LANGSMITH|LANGCHAIN)_(?!TEST)", name):
+            if re.match(f"({SERVICES})_(?!TEST)", name):
                 monkeypatch.delenv(name)
         monkeypatch.setenv("TERCET_MODEL", "openai:m")
         monkeypatch.setenv("TERCET_EMBEDDER", "none")

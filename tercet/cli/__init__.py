@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from tercet.cli import ask, batches, build, chat, evaluate, manage, mcp, read, view
+from tercet.cli import ask, batches, build, chat, doctor, evaluate, manage, mcp, read, view
 from tercet.cli.terminal import complain
 from tercet.cli.verbose import with_verbose
 from tercet.errors import InputError, TercetError
@@ -33,6 +33,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "view": view.view,
     "batch": batches.batch,
     "eval": evaluate.evaluate,
+    "doctor": doctor.doctor,
     "mcp": mcp.mcp,
 }
 for name, command in COMMANDS.items():

@@ -113,6 +113,7 @@ class Calls(Ledger):
             answer = endpoint.send(self._request(endpoint, speaker, messages, schema), config)
             call = self._record(key, endpoint.name, answer, started)
             self.pay(call)
+        self.run.last_calls.append(call)
         self.run.last_prompts[speaker.name] = (key, answer.sent.messages)
         total = self.total()
         self.run.report(self.phase, total)
@@ -128,7 +129,7 @@ class Calls(Ledger):
             "model": model,
             "base": base,
             "reply": answer.text,
-            "prompt": journal.pack(answer.sent.messages, earlier),
+            "prompt": journal.pack(answer.sent.messages, earlier, list(self.run.last_calls)),
             "finish": answer.finish,
             "constrained": answer.constrained,
             "input_tokens": answer.counts["input_tokens"],

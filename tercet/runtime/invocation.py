@@ -1,6 +1,7 @@
 """What lasts for one `invoke` or `stream` of a workflow, and the account that it spends from."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -42,6 +43,7 @@ class Invocation:
     lock: threading.RLock = field(default_factory=threading.RLock)
     pages: dict[str, journal.Page] = field(default_factory=dict)  # the latest of each namespace
     endpoints: dict[str, Any] = field(default_factory=dict)
+    last_calls: deque[Call] = field(default_factory=lambda: deque(maxlen=16))  # later prompts quote their replies
     last_prompts: dict[str, tuple[str, Sequence[Message]]] = field(default_factory=dict)
     shared: dict[str, Any] = field(default_factory=dict)  # for a workflow's own nodes
 

@@ -16,6 +16,8 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from tercet.models.messages import Message
 from tercet.runtime.records import CHANNEL, FORMAT, Call, Record
 
+QUOTED = 80  # characters from which a reply is shorter as a reference
+
 
 @runtime_checkable
 class _ListsCalls(Protocol):
@@ -70,11 +72,12 @@ def model_calls(records: Iterable[Any]) -> list[Call]:
     return sorted((record for record in records if "prompt" in record), key=lambda record: record["at"])
 
 
-def pack(messages: Sequence[Message], earlier: Sequence[Message]) -> list[list[Any]]:
+def pack(messages: Sequence[Message], earlier: Sequence[Message], quotable: Iterable[Call] = ()) -> list[list[Any]]:
     """A prompt in terms of an earlier one: a run of shared messages becomes `[start, end]`.
 
     A chat resends its transcript on every turn, so storing prompts whole would grow with its square. In any other
-    message, a paragraph that the earlier prompt's last message also has becomes its number there.
+    message, a paragraph that the earlier prompt's last message also has becomes its number there. Failing
+    that, the reply of a `quotable` call becomes `[its id]`.
     """
     places = dict(zip(reversed(earlier), range(len(earlier) - 1, -1, -1), strict=True))
     known = {text: number for number, text in enumerate(_paragraphs(earlier))}
@@ -91,18 +94,29 @@ def pack(messages: Sequence[Message], earlier: Sequence[Message]) -> list[list[A
             end = len(earlier)
             paragraphs = [known.get(text, text) for text in _paragraphs([message])]
             shares = any(isinstance(each, int) for each in paragraphs)
-            packed.append([message.role, paragraphs if shares else message.content, *message[2:]])
+            content = paragraphs if shares else _quoting(message.content, quotable)
+            packed.append([message.role, content, *message[2:]])
     return packed
+
+
+def _quoting(text: str, calls: Iterable[Call]) -> str | dict[str, list[Any]]:
+    pieces: list[Any] = []
+    for call in calls:
+        if len(call["reply"]) > QUOTED and call["reply"] in text:
+            before, _, text = text.partition(call["reply"])
+            pieces += [before, [call["id"]]]
+    return {"pieces": [*pieces, text]} if pieces else text
 
 
 def prompts(calls: Sequence[Call]) -> dict[str, list[Message]]:
     """The exact prompt of each call, by id. The prompts share their messages, so this is cheap to hold."""
     unpacked: dict[str, list[Message]] = {}
+    replies = {call["id"]: call.get("reply", "") for call in calls}
     for call in calls:
         earlier = unpacked.get(call["base"], [])
         messages = unpacked[call["id"]] = []
         for item in call["prompt"]:
-            messages += earlier[item[0] : item[1]] if isinstance(item[0], int) else [_unpack(earlier, *item)]
+            messages += earlier[item[0] : item[1]] if isinstance(item[0], int) else [_unpack(earlier, replies, *item)]
     return unpacked
 
 
@@ -110,7 +124,9 @@ def _paragraphs(prompt: Sequence[Message]) -> list[str]:
     return prompt[-1].content.split("\n\n") if prompt else []
 
 
-def _unpack(earlier: Sequence[Message], role: str, content: str | list[str | int], *rest: Any) -> Message:
+def _unpack(earlier: Sequence[Message], replies: dict[str, str], role: str, content: Any, *rest: Any) -> Message:
+    if isinstance(content, dict):
+        content = "".join(each if isinstance(each, str) else replies[each[0]] for each in content["pieces"])
     if isinstance(content, list):
         known = _paragraphs(earlier)
         content = "\n\n".join(known[each] if isinstance(each, int) else each for each in content)

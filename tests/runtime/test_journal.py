@@ -23,3 +23,11 @@ def test_only_an_earlier_formats_call_is_replayed_by_its_place():
     page = journal.Page("", {each["id"]: each for each in (first, second, other, present)}, [first, second, other])
     place = ("Coding", "Programmer", "")
     assert [page.claim(key, place) for key in ("a", "reworded", "again", "d")] == [first, second, None, present]
+
+
+def test_a_prompt_quotes_earlier_replies_by_reference():
+    said = [{"id": name, "base": "", "prompt": [], "reply": f"{name} speaks.\n\n" * 20} for name in "ab"]
+    prompt = [Message("assistant", said[0]["reply"]), Message("user", f"B: {said[1]['reply']}\n\nGo on.")]
+    packed = journal.pack(prompt, [], said)
+    assert "speaks" not in str(packed)
+    assert journal.prompts([*said, {"id": "c", "base": "", "prompt": packed}])["c"] == prompt
