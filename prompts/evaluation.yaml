@@ -8,6 +8,12 @@ code: |
   {task}
 
   Reply with the code in a fenced code block.
+repair: |
+  {files}
+
+  {task}
+
+  Reply with each file that you change: its name, then the whole file in a fenced code block.
 number: |
   {evidence}
 

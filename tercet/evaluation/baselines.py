@@ -1,84 +1,143 @@
-"""What a workflow has to beat: one plain call, with or without one retrieval before it."""
+"""What a workflow has to beat: plain calls to the same model, with what anyone could put around them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from langgraph.graph import START, StateGraph
 
 from tercet.errors import BadReply
 from tercet.evaluation.cases import Case
+from tercet.evaluation.scores import graded_statements
 from tercet.files import allowed_folders
-from tercet.models.messages import Message, clip, tokens
+from tercet.models.messages import Message, Prompt, clip, tokens
+from tercet.models.usage import total_tokens
 from tercet.nodes.rewoo.bare import bare, brief_prompt
+from tercet.project import syntax
 from tercet.project.fences import blocks
-from tercet.project.replies import read_files
+from tercet.project.replies import read_changes
+from tercet.project.snapshot import Files, Snapshot
+from tercet.project.views import view
 from tercet.prompts import prompt
-from tercet.retrieval.index import Index
-from tercet.retrieval.passages import titled
+from tercet.retrieval.passages import Passage, titled
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update, node
 from tercet.runtime.state import RunState
 from tercet.runtime.workflow import Builder, Recipe, Workflow
+from tercet.verify import Job, Report, Setup, rank, verify
 
-PASSAGES = 3
+MAX_SAMPLES = 200  # for a server that reports no tokens
 _TEMPLATES = {"number": "evaluation.number", "summary": "evaluation.summary"}
+
+
+class Attempt(TypedDict):
+    answer: str
+    calls: int
+    tokens: int
+    passages: NotRequired[Sequence[Passage]]
 
 
 class _State(RunState):
     answer: str
 
 
-def plain_call(case: Case, docs: list[str], settings: dict[str, Any]) -> dict[str, Any]:
-    """With `docs`, the best passages of one plain BM25 search go into the prompt."""
-    sources: list[dict[str, Any]] = []
-    if docs:
-        (index := Index(docs)).refresh()
-        found = index.search(case.text, PASSAGES, follow_titles=False)
-        sources = [{"id": number, **passage} for number, passage in enumerate(found, 1)]
-    evidence = "\n\n".join(titled(source["title"], source["text"]) for source in reversed(sources))
+def one_call(
+    case: Case, settings: dict[str, Any], passages: Sequence[Passage] | None = None, variation: int = 0
+) -> Attempt:
+    # The best passage comes last, next to the question, as in the workflow's prompt.
+    evidence = "\n\n".join(titled(each["title"], each["text"]) for each in reversed(passages or []))
 
     def fit(room: int) -> list[Message]:
+        room -= tokens(case.text) + 300
+        if case.files:
+            files = view(case.files, case.text, room).text
+            return [Message("user", prompt("evaluation.repair", task=case.text, files=files))]
         if case.kind == "code":
             return [Message("user", prompt("evaluation.code", task=case.text))]
-        shown = clip(evidence, room - tokens(case.text) - 300)
+        shown = clip(evidence, room)
         if case.kind == "answer":
             return brief_prompt(shown, case.text)  # asked and trimmed as the workflow's, so that wording is no edge
         return [Message("user", prompt(_TEMPLATES[case.kind], evidence=shown, question=case.text).strip())]
 
+    attempt = _say(fit, Speaker("Model", variation=variation), settings)
+    if case.kind == "answer":
+        attempt["answer"] = bare(attempt["answer"], case.text) or attempt["answer"]
+    if passages is not None:
+        attempt["passages"] = passages
+    return attempt
+
+
+def sampling(case: Case, settings: dict[str, Any], first: Attempt, budget: int, setup: Setup) -> Attempt:
+    """From the `first` call on, sample until a reply passes the task's own examples or tests, within `budget` tokens.
+
+    If none does, the one that passes most is kept.
+    """
+    best, best_report = first["answer"], _checked(case, first["answer"], setup)
+    calls, spent = first["calls"], first["tokens"]
+    tried = [files_of(case, best)]
+    for variation in range(1, MAX_SAMPLES):
+        if _is_accepted(best_report) or spent >= budget:
+            break
+        sample = one_call(case, settings, variation=variation)
+        if spent + sample["tokens"] > budget:
+            break  # it could not have been afforded, so it is neither used nor counted
+        calls, spent = calls + sample["calls"], spent + sample["tokens"]
+        files = files_of(case, sample["answer"])
+        if files in tried:
+            continue
+        tried.append(files)
+        report = _checked(case, sample["answer"], setup)
+        if _is_accepted(report) or rank(report) > rank(best_report):
+            best, best_report = sample["answer"], report
+    return Attempt(answer=best, calls=calls, tokens=spent)
+
+
+def files_of(case: Case, reply: str) -> Files:
+    """The project after a plain reply. It is read generously, so that a baseline never loses on form."""
+    start = Snapshot.of(case.files)
+    try:
+        found = [block.code for block in blocks(reply)] or [reply]
+    except BadReply:
+        found = [reply.partition("```")[2].partition("\n")[2].partition("```")[0]]
+    if case.entry_point:
+        solutions = (code for code in found if f"def {case.entry_point}" in code)
+        return {"main.py": next(solutions, case.preamble + found[0])}
+    with suppress(BadReply):
+        return dict(start.apply(read_changes(reply, start, task=case.text)))
+    files = dict(case.files) or {"main.py": found[0]}
+    for name, text in syntax.python_sources(case.files).items():
+        rewrites = [code for code in found if syntax.definitions(code) & syntax.definitions(text)]
+        files[name] = rewrites[-1] if rewrites else text
+    return files
+
+
+def _checked(case: Case, reply: str, setup: Setup) -> Report:
+    """By the checks that build has. The hidden test is no more seen here than there."""
+    files = files_of(case, reply)
+    if case.entry_point:  # a demonstration below the function is not graded, so it must not cost a sample
+        files = {"main.py": "\n".join([case.preamble, *graded_statements(files["main.py"]), ""])}
+    original = Snapshot.of(case.files)
+    return verify(Job(case.text, original.apply(dict.fromkeys(case.files) | files), original), setup)
+
+
+def _is_accepted(report: Report) -> bool:
+    own = {each["status"] for each in report["checks"] if each["origin"] in ("user", "project")}
+    return own == {"passed"} or (not own and report["verdict"] != "failed") or report["verdict"] == "verified"
+
+
+def _say(fit: Prompt, speaker: Speaker, settings: dict[str, Any]) -> Attempt:
+    """One reply, through a graph of one node, so that it is asked for and counted as a workflow's are."""
+
     def call(state: _State, caller: Caller) -> Update:
-        said = caller.say(Speaker("Model"), fit).text
-        return {"answer": (case.kind == "answer" and bare(said, case.text)) or said}
+        return {"answer": caller.say(speaker, fit).text}
 
     builder: Builder = StateGraph(_State)
     builder.add_node("baseline", node(call, "baseline", first=True)).add_edge(START, "baseline")
     rest = {key: value for key, value in settings.items() if key not in ("model", "max_calls", "max_tokens")}
+    options = {"allow": allowed_folders(None)}
     recipe = Recipe(
-        "baseline",
-        partial(Workflow),
-        lambda given: (case.text, given),
-        settings.get("model"),
-        rest,
-        {"allow": allowed_folders(None)},
+        "baseline", partial(Workflow), lambda given: ("baseline", given), settings.get("model"), rest, options
     )
     result = Workflow.compile(builder, None, recipe).invoke({"answer": ""})
-    files = {"files": _code(case, result["answer"])} if case.kind == "code" else {}
-    return {
-        "status": "done",
-        "answer": result["answer"],
-        "usage": result["usage"],
-        **files,
-        **({"sources": sources} if docs else {}),
-    }
-
-
-def _code(case: Case, reply: str) -> dict[str, str]:
-    """Read generously, so that the baseline never loses on form."""
-    with suppress(BadReply):
-        if not case.entry_point:
-            return read_files(reply, {})
-        found = [block.code for block in blocks(reply)] or [reply]
-        return {
-            "main.py": next((code for code in found if f"def {case.entry_point}" in code), case.preamble + found[0])
-        }
-    return {"main.py": reply.partition("```")[2].partition("\n")[2].partition("```")[0]}
+    return Attempt(answer=result["answer"], calls=result["usage"]["calls"], tokens=total_tokens(result["usage"]))

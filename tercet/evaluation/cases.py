@@ -1,16 +1,18 @@
 """Reading a data set: HotpotQA, GSM8K and HumanEval as they are published, or Tercet's own format."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tercet.errors import InputError
 from tercet.files import numbered_lines
+from tercet.project.snapshot import Files
 from tercet.prompts import prompt
 from tercet.runs.batch import MAX_BATCH_BYTES
 
-FORMS = '{"question", "answer"}, {"question", "reference"} or {"task", "test"}'
+FORMS = '{"question", "answer"}, {"question", "reference"} or {"task", "test"}, perhaps with "files"'
 
 
 @dataclass(frozen=True)
@@ -23,21 +25,30 @@ class Case:
     gold_titles: list[str] = field(default_factory=list)
     entry_point: str = ""
     preamble: str = ""  # HumanEval's prompt, whose imports and helpers a solution may assume
+    files: Files = field(default_factory=dict)  # the project to repair
 
 
 def read_cases(path: Path) -> list[Case]:
     cases = []
     for number, line in numbered_lines(path, MAX_BATCH_BYTES):
         try:
-            cases.append(_case({key.lower(): value for key, value in json.loads(line).items()}, number, path.parent))
+            cases.append(
+                _case({key.strip().lower(): value for key, value in json.loads(line).items()}, number, path.parent)
+            )
         except json.JSONDecodeError as error:
             raise InputError(f"{path}, line {number}: not valid JSON: {error.msg}.") from None
-        except (KeyError, AttributeError, TypeError):
+        except (KeyError, IndexError, AttributeError, TypeError, RecursionError):
             raise InputError(f"{path}, line {number}: expected {FORMS}.") from None
-    if len(kinds := {case.kind for case in cases}) != 1:
-        raise InputError(
-            f"{path} mixes kinds of case: {', '.join(sorted(kinds))}." if cases else f"{path} has no cases."
-        )
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if not cases:
+        raise InputError(f"{path} has no cases.")
+    kinds = sorted({case.kind for case in cases})
+    if len(kinds) > 1:
+        raise InputError(f"{path} mixes kinds of case: {', '.join(kinds)}.")
+    id, count = Counter(case.id for case in cases).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{path} has {count} cases with the id {id!r}. Give each its own.")
     return cases
 
 
@@ -48,7 +59,9 @@ def _case(row: dict[str, Any], number: int, folder: Path) -> Case:
         task = prompt("evaluation.complete", prompt=row["prompt"].strip())
         return Case(id, "code", task, [test], entry_point=row["entry_point"], preamble=row["prompt"])
     if "task" in row:
-        return Case(id, "code", row["task"].strip(), [row["test"]])
+        return Case(
+            id, "code", row["task"].strip(), [row["test"].rstrip() + "\n"], files=_files(row.get("files") or {})
+        )
     named = row.get("docs") or []
     docs = [str(folder / name) for name in ([named] if isinstance(named, str) else named)]
     if "reference" in row:
@@ -58,3 +71,15 @@ def _case(row: dict[str, Any], number: int, folder: Path) -> Case:
         return Case(id, "number", row["question"].strip(), [answers[0].rpartition("####")[2].strip()], docs)
     gold = row.get("gold_titles") or sorted({title for title, _ in row.get("supporting_facts", [])})
     return Case(id, "answer", row["question"].strip(), answers, docs, gold)
+
+
+def _files(given: object) -> Files:
+    if not isinstance(given, dict) or not all(isinstance(text, str) for text in given.values()):
+        raise InputError('"files" must map each file\'s name to its text.')
+    files = {}
+    for name, text in given.items():
+        path = PurePosixPath(name.replace("\\", "/"))
+        if path.is_absolute() or not path.parts or not name.isprintable() or {"..", ".git"} & set(path.parts):
+            raise InputError(f"{name!r} is a path outside the project.")
+        files[str(path)] = text
+    return files

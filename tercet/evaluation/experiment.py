@@ -1,114 +1,152 @@
-"""An evaluation as a batch, and its results as a summary."""
+"""An evaluation as two batches: the workflow beside plain calls, then the baselines that get what it used."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from threading import Lock
 from typing import Any
 
 from tercet.errors import InputError, TercetError
-from tercet.evaluation.baselines import plain_call
+from tercet.evaluation.baselines import Attempt, files_of, one_call, sampling
 from tercet.evaluation.cases import Case
-from tercet.evaluation.scores import interval, score
+from tercet.evaluation.scores import score
 from tercet.files import digest, home
 from tercet.models.settings import from_environment
 from tercet.models.usage import total_tokens
+from tercet.project.snapshot import Snapshot
+from tercet.retrieval.index import Index
 from tercet.runs.batch import Work, run_id
 from tercet.runs.jobs import make_job
 from tercet.runs.runner import Result, Runner
 from tercet.sandbox import Sandbox
+from tercet.verify import Setup
 
-ONE_CALL, RETRIEVE_ONCE = "one call", "retrieve once"
+ONE_CALL, RETRIEVE_ONCE, SAME_RETRIEVER, SAMPLING = "one call", "retrieve once", "same retriever", "sampling"
+BASELINES = (ONE_CALL, RETRIEVE_ONCE, SAME_RETRIEVER, SAMPLING)
+PLAIN_PASSAGES = 3
 
 
-@dataclass
 class Experiment:
-    cases: Sequence[Case]
-    fields: dict[str, Any]  # the workflow and its options, as in a line of a batch
-    settings: dict[str, Any]
-    runner: Runner
-
-    def __post_init__(self) -> None:
-        code = self.cases[0].kind == "code"
-        self.workflow = self.fields["workflow"] = self.fields.get("workflow") or (
-            "build" if code else "chat" if self.fields.get("team") else "ask"
-        )
-        if code != (self.workflow == "build"):
-            raise InputError("Cases with hidden tests are for build, and the others for ask or chat.")
-        self.sandbox = Sandbox(self.fields.get("sandbox") or "auto", seconds=10)
-        if code and (missing := self.sandbox.missing()):
+    def __init__(self, cases: Sequence[Case], fields: dict[str, Any], settings: dict[str, Any], runner: Runner) -> None:
+        """`fields` holds the workflow's options, as in a line of a batch."""
+        is_code = cases[0].kind == "code"
+        if is_code:
+            self.workflow = "build"
+        else:
+            self.workflow = "chat" if fields.get("team") else "ask"
+        self.cases, self.runner = cases, runner
+        self.fields = fields | {"workflow": self.workflow}
+        self.settings = from_environment() | settings
+        self.sandbox = Sandbox(fields.get("sandbox") or "auto", seconds=10)
+        missing = is_code and self.sandbox.missing()
+        if missing:
             raise InputError(f"Hidden tests cannot be run: {missing}.")
-        self.settings = from_environment() | self.settings
-        defining = {key: value for key, value in self.settings.items() if key not in ("max_calls", "max_tokens")}
-        self.name = digest(self.fields, defining)
+        self._defining = {key: value for key, value in self.settings.items() if key not in ("max_calls", "max_tokens")}
+        self.name = digest(self.fields, self._defining)
+        self._indexes: dict[tuple[str | None, ...], Index] = {}
+        self._indexing = Lock()
 
     def work(self, out: Path) -> Work:
         work = {}
         for case in self.cases:
-            retrieves = self.workflow == "ask" and (case.docs or self.fields.get("docs"))
-            for system in (ONE_CALL, *[RETRIEVE_ONCE] * bool(retrieves), self.workflow):
-                key = digest(
-                    self.name if system == self.workflow else [self.fields.get("docs"), self.settings], system, case
-                )
-                work[key] = partial(self._measure, case, system, run_id(out, key, self.settings))
+            plain = {ONE_CALL: partial(one_call, case, self.settings)}
+            if self._docs(case):
+                plain[RETRIEVE_ONCE] = partial(self._retrieve_once, case)
+            for system, attempt in plain.items():
+                key = digest(self.fields.get("docs"), self._defining, system, case)
+                work[key] = partial(self._measure, case, system, partial(self._baseline, case, attempt))
+            key = digest(self.name, self.workflow, case)
+            run = partial(self._run, case, run_id(out, key, self.settings))
+            work[key] = partial(self._measure, case, self.workflow, run)
         return work
 
-    def _measure(self, case: Case, system: str, run: str) -> Result:
-        docs = [str(Path(path).resolve()) for path in (*case.docs, *(self.fields.get("docs") or []))]
-        started, row = time.monotonic(), {"case": case.id, "system": system}
-        try:
-            if system == self.workflow:
-                result = self.runner.start(
-                    make_job(self.fields | self._inputs(case, docs, run), self.settings), run, None
-                )
-                result.setdefault("answer", result.get("summary", ""))
+    def matched_work(self, rows: Sequence[Result]) -> Work:
+        """For each finished case, the baseline that has as many tokens, or passages, as the workflow used on it."""
+        done = {(row["case"], row["system"]): row for row in rows if "scores" in row}
+        work = {}
+        for case in self.cases:
+            own, first = done.get((case.id, self.workflow)), done.get((case.id, ONE_CALL))
+            if own and first and self.workflow == "build":
+                system, amount = SAMPLING, own["spent"]["tokens"]
+                attempt = partial(self._sample, case, first, amount)
+            elif own and self._docs(case):
+                system, amount = SAME_RETRIEVER, max(own["spent"]["passages"], PLAIN_PASSAGES)
+                attempt = partial(self._retrieve_alike, case, amount)
             else:
-                result = plain_call(case, docs * (system == RETRIEVE_ONCE), self.settings)
+                continue
+            key = digest(self.fields.get("docs"), self.fields.get("embedder"), self._defining, system, amount, case)
+            work[key] = partial(self._measure, case, system, partial(self._baseline, case, attempt))
+        return work
+
+    def _measure(self, case: Case, system: str, attempt: Callable[[], Result]) -> Result:
+        started = time.monotonic()
+        row: Result = {"case": case.id, "system": system}
+        try:
+            result = attempt()
+            row |= {key: result[key] for key in ("run", "status", "error", "answer", "verdict") if key in result}
+            if result["status"] != "done":
+                return row
+            spent = result["spent"] | {"seconds": time.monotonic() - started}
+            if "sources" in result:
+                spent["passages"] = len(result["sources"])
+            return row | {"scores": score(case, result, self.sandbox), "spent": spent}
         except InputError:
             raise
         except TercetError as error:
             return row | {"status": "error", "error": str(error)}
-        row |= {key: result[key] for key in ("run", "status", "error", "answer", "verdict") if key in result}
-        if result["status"] != "done":
-            return row
-        spent = {
-            "calls": result["usage"]["calls"],
-            "tokens": total_tokens(result["usage"]),
-            "seconds": time.monotonic() - started,
-        }
-        passages = {"passages": len(result["sources"])} if "sources" in result else {}
-        return row | {"scores": score(case, result, self.sandbox), "spent": spent | passages}
 
-    def _inputs(self, case: Case, docs: list[str], run: str) -> dict[str, Any]:
-        if self.workflow == "build":
-            return {"task": case.text, "out": str(home() / "evals" / run)}
+    def _run(self, case: Case, run: str) -> Result:
+        result = self.runner.start(make_job(self.fields | self._inputs(case, run), self.settings), run, None)
+        if result["status"] != "done":
+            return result
+        spent = {"calls": result["usage"]["calls"], "tokens": total_tokens(result["usage"])}
+        return {"answer": result.get("summary", ""), **result, "spent": spent}
+
+    def _inputs(self, case: Case, run: str) -> dict[str, Any]:
         if self.workflow == "chat":
             return {"message": case.text}
-        return {"question": case.text, "docs": docs, "short": case.kind != "summary"}
+        if self.workflow == "ask":
+            return {"question": case.text, "docs": self._docs(case), "short": case.kind != "summary"}
+        inputs = {"task": case.text, "out": str(home() / "evals" / run)}
+        if case.files:
+            source = home() / "evals" / f"{run}-source"
+            Snapshot.of(case.files).write_to(source)
+            inputs["source"] = str(source)
+        return inputs
 
+    def _baseline(self, case: Case, attempt: Callable[[], Attempt]) -> Result:
+        made = attempt()
+        result: Result = {"status": "done", "answer": made["answer"]}
+        result["spent"] = {"calls": made["calls"], "tokens": made["tokens"]}
+        if case.kind == "code":
+            result["files"] = files_of(case, made["answer"])
+        if "passages" in made:
+            result["sources"] = [{"id": number, **passage} for number, passage in enumerate(made["passages"], 1)]
+        return result
 
-def summarize(rows: Sequence[Result], workflow: str) -> dict[str, Any]:
-    """Each system over the cases that all systems finished, and the cases that the workflow won or lost."""
-    names = [name for name in (ONE_CALL, RETRIEVE_ONCE, workflow) if any(row["system"] == name for row in rows)]
-    done = {name: {row["case"]: row for row in rows if row["system"] == name and "scores" in row} for name in names}
-    cases = sorted(set.intersection(*map(set, done.values()))) if workflow in done else []
-    systems: dict[str, Any] = {}
-    for name in names if cases else []:
-        own = [done[name][case] for case in cases]
-        measures = {}
-        for measure in dict.fromkeys(key for row in own for key in row["scores"]):
-            values = [float(row["scores"][measure]) for row in own if measure in row["scores"]]
-            measures[measure] = {"mean": fmean(values), "interval": interval(values), "n": len(values)}
-        spent = {key: fmean(row["spent"].get(key, 0) for row in own) for key in own[0]["spent"]}
-        systems[name] = {"scores": measures, "spent": spent}
-        if name != workflow:
-            lead = next(key for key in ("F1", "pass", "ROUGE-1", "exact match") if key in measures)
-            gains = {case: done[workflow][case]["scores"][lead] - done[name][case]["scores"][lead] for case in cases}
-            systems[name] |= {
-                "workflow_won": [c for c in cases if gains[c] > 0],
-                "workflow_lost": [c for c in cases if gains[c] < 0],
-            }
-    unfinished = [row for row in rows if "scores" not in row]
-    return {"workflow": workflow, "cases": len(cases), "unfinished": len(unfinished), "systems": systems}
+    def _sample(self, case: Case, first: Result, budget: int) -> Attempt:
+        start = Attempt(answer=first["answer"], calls=first["spent"]["calls"], tokens=first["spent"]["tokens"])
+        return sampling(case, self.settings, start, budget, Setup(Sandbox(self.fields.get("sandbox") or "auto")))
+
+    def _retrieve_once(self, case: Case) -> Attempt:
+        passages = self._index(case, "none").search(case.text, PLAIN_PASSAGES, follow_titles=False)
+        return one_call(case, self.settings, passages)
+
+    def _retrieve_alike(self, case: Case, count: int) -> Attempt:
+        return one_call(case, self.settings, self._index(case, self.fields.get("embedder")).search(case.text, count))
+
+    def _index(self, case: Case, embedder: str | None) -> Index:
+        key = (embedder, *self._docs(case))
+        with self._indexing:
+            if key not in self._indexes:
+                if len(self._indexes) >= 8:  # each case may bring documents of its own
+                    self._indexes.clear()
+                index = Index(self._docs(case), embedder)
+                index.refresh()
+                self._indexes[key] = index
+            return self._indexes[key]
+
+    def _docs(self, case: Case) -> list[str]:
+        paths = [*case.docs, *self.fields.get("docs", [])] if self.workflow == "ask" else []
+        return [str(Path(path).resolve()) for path in paths]

@@ -2,38 +2,36 @@
 
 import ast
 import math
-import random
 import re
 import string
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 from tercet.evaluation.cases import Case
 from tercet.nodes.rewoo.citations import cited
 from tercet.project import syntax
 from tercet.retrieval.passages import sentences, words
+from tercet.runs.runner import Result
 from tercet.sandbox import Sandbox, workspace
 from tercet.tools.calculator import NUMBER
 
+_HIDDEN = "hidden_tests.py"
 _FINISHED = "hidden tests finished"
 
 
-def score(case: Case, result: dict[str, Any], sandbox: Sandbox) -> dict[str, float]:
+def score(case: Case, result: Result, sandbox: Sandbox) -> dict[str, float]:
     if case.kind == "code":
         passed = passes(case, result["files"], sandbox)
+        if result.get("verdict") != "verified":
+            return {"pass": passed}
         # Counted among the verified alone, so that its mean is the share of those verdicts that were wrong.
-        return {"pass": passed} | ({"wrong verified": not passed} if result.get("verdict") == "verified" else {})
+        return {"pass": passed, "wrong verified": not passed}
     answer, sources = result["answer"], result.get("sources", [])
     bare = re.sub(r" ?\[\d+\]", "", answer)
     if case.kind == "number":
-        values = [
-            float(n.replace(",", "").replace("−", "-"))
-            for text in (case.expected[0], bare)
-            for n in re.findall(NUMBER, text)[-1:]
-        ]
-        return {"exact match": len(values) == 2 and math.isclose(*values)}
+        given, right = _last_number(bare), _last_number(case.expected[0])
+        return {"exact match": given is not None and right is not None and math.isclose(given, right)}
     if case.kind == "summary":
         said, valid = [each for each in sentences(answer) if words(each)], {source["id"] for source in sources}
         share = fmean([bool(cited(each) & valid) for each in said] or [0])
@@ -50,11 +48,9 @@ def score(case: Case, result: dict[str, Any], sandbox: Sandbox) -> dict[str, flo
 def f1(answer: str, right: str) -> float:
     """HotpotQA's token F1, in which a yes or no earns nothing unless it is the whole answer."""
     given, wanted = _normal(answer), _normal(right)
-    return (
-        0.0
-        if given != wanted and (given in (["yes"], ["no"]) or wanted in (["yes"], ["no"]))
-        else overlap(given, wanted)
-    )
+    if given != wanted and (given in (["yes"], ["no"]) or wanted in (["yes"], ["no"])):
+        return 0.0
+    return overlap(given, wanted)
 
 
 def overlap(given: Sequence[str], wanted: Sequence[str]) -> float:
@@ -64,30 +60,32 @@ def overlap(given: Sequence[str], wanted: Sequence[str]) -> float:
 def passes(case: Case, files: dict[str, str], sandbox: Sandbox) -> bool:
     script = case.expected[0]
     if case.entry_point:
-        holders = [
-            text for text in syntax.python_sources(files).values() if case.entry_point in syntax.definitions(text)
-        ]
+        sources = syntax.python_sources(files).values()
+        holders = [text for text in sources if case.entry_point in syntax.definitions(text)]
         if not holders:
             return False
-        # Only definitions are graded. A demonstration below them, right or wrong, is not what was asked for.
-        kept = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
-        solution = [ast.unparse(node) for node in syntax.statements(holders[0]) if isinstance(node, kept)]
+        solution = graded_statements(holders[0])
         loading = "".join(f"with contextlib.suppress(Exception):\n    exec({part!r})\n" for part in solution)
         script = f"import contextlib\n{case.preamble}\n{loading}\n{script}"
-    with workspace(files | {"hidden_tests.py": f"{script}\nprint({_FINISHED!r})\n"}) as folder:
-        outcome = sandbox.run(["python", "hidden_tests.py"], folder)
+    elif re.search(r"^ *def test", script, re.M) and (not syntax.acts(script) or "unittest.main(" in script):
+        # Run as a script, it would test nothing, or exit before its end.
+        with workspace(files | {_HIDDEN: script}) as folder:
+            outcome = sandbox.run(["python", "-m", "pytest", "--noconftest", _HIDDEN], folder)
+        return outcome.code == 0 and " passed" in outcome.stdout
+    with workspace(files | {_HIDDEN: f"{script}\nprint({_FINISHED!r})\n"}) as folder:
+        outcome = sandbox.run(["python", _HIDDEN], folder)
     return outcome.code == 0 and _FINISHED in outcome.stdout
 
 
-def interval(values: Sequence[float]) -> tuple[float, float]:
-    """95%: Wilson's for a rate, and a seeded bootstrap otherwise."""
-    n, mean, z = len(values), fmean(values), 1.96
-    if set(values) <= {0, 1}:
-        centre, spread = mean + z * z / (2 * n), z * math.sqrt(mean * (1 - mean) / n + z * z / (4 * n * n))
-        return max((centre - spread) / (1 + z * z / n), 0), min((centre + spread) / (1 + z * z / n), 1)
-    dice = random.Random(0)
-    means = sorted(fmean(dice.choices(values, k=n)) for _ in range(1000))
-    return means[25], means[974]
+def graded_statements(code: str) -> list[str]:
+    """Only definitions are graded. A demonstration below them, right or wrong, is not what was asked for."""
+    kept = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
+    return [ast.unparse(node) for node in syntax.statements(code) if isinstance(node, kept)]
+
+
+def _last_number(text: str) -> float | None:
+    numbers = re.findall(NUMBER, text)
+    return float(numbers[-1].replace(",", "").replace("−", "-")) if numbers else None
 
 
 def _normal(text: str) -> list[str]:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tercet.evaluation.summary import sign_test
 from tests.conftest import write
 from tests.loopback import Loopback
 from tests.scripted import PROGRAM, Script, block, plan
@@ -19,11 +20,22 @@ def test_eval_of_questions_beside_both_baselines(cli, server):
     assert {name: round(system["scores"]["F1"]["mean"], 2) for name, system in systems.items()} == {
         "one call": 0,
         "retrieve once": 0.67,
+        "same retriever": 0.67,
         "ask": 0.67,
     }
     assert systems["ask"]["scores"]["gold evidence"]["mean"] == 1 and systems["one call"]["workflow_won"] == ["a"]
     assert "exact match" in cli("eval", "set.jsonl", "--docs", "pool.jsonl").stdout
-    assert len(server.chats) == 1 + 1 + 3
+    assert len(server.chats) == sum(system["spent"]["calls"] for system in systems.values())
+    assert [systems[name]["spent"]["calls"] for name in ("one call", "retrieve once", "same retriever")] == [1, 1, 1]
+
+
+def test_the_same_retriever_shows_as_many_passages_as_ask(cli, server):
+    write("pool.jsonl", "\n".join(json.dumps({"title": f"T{n}", "text": f"Ghent fact {n}."}) for n in range(40)))
+    write("set.jsonl", '{"question": "A fact of Ghent?", "answer": "x", "docs": "pool.jsonl"}')
+    server.script = Script(plan=plan(("Search", "Ghent")))
+    systems = cli("eval", "set.jsonl", "--json").json["systems"]
+    shown = [asked.text.count("Ghent fact") for asked in server.script.of("other")]
+    assert sorted(shown) == [0, 3, systems["ask"]["spent"]["passages"]] and max(shown) > 3
 
 
 def test_eval_counts_wrong_verified_verdicts(cli, server):
@@ -81,3 +93,57 @@ def test_eval_uploads_only_when_asked(cli, server, monkeypatch):
             "exact match",
             "F1",
         }
+
+
+WRONG, RIGHT = "def double(n):\n    return n\n", "def double(n):\n    return 2 * n\n"
+REPAIR = {
+    "task": "The tests fail. Fix the bug.",
+    "files": {
+        "calc.py": WRONG,
+        "test_calc.py": "from calc import double\n\n\ndef test_it():\n    assert double(2) == 4\n",
+    },
+    "test": "from calc import double\n\n\ndef test_hidden():\n    assert double(21) == 42\n",
+}
+
+
+def test_a_repair_beside_one_call_and_sampling(cli, server):
+    replies = iter([WRONG.replace("n\n", "-n\n"), WRONG, RIGHT])
+    server.script = Script(code=block(RIGHT, "calc.py"), other=lambda asked: block(next(replies), "calc.py"))
+    write("set.jsonl", json.dumps(REPAIR))
+    systems = cli("eval", "set.jsonl", "--json").json["systems"]
+    assert {name: system["scores"]["pass"]["mean"] for name, system in systems.items()} == {
+        "one call": 0,
+        "sampling": 1,
+        "build": 1,
+    }
+    assert systems["sampling"]["spent"]["calls"] == 3 and "assert double(2) == 4" in server.script.of("other")[0].text
+    assert not any("double(21)" in asked.text for asked in server.script.asked)
+    calls = len(server.chats)
+    assert "lost 0 (p = 1, within chance)" in cli("eval", "set.jsonl").stdout and len(server.chats) == calls
+
+
+def test_sampling_stays_within_the_tokens_of_build(cli, server):
+    server.script = Script(code=block(RIGHT, "main.py"), other=block(WRONG, "main.py"))
+    task = "Write a function double.\n>>> double(2)\n4"
+    write("set.jsonl", json.dumps({"task": task, "test": "from main import double\nassert double(21) == 42"}))
+    systems = cli("eval", "set.jsonl", "--json").json["systems"]
+    one, sampled, built = (systems[name]["spent"]["tokens"] for name in ("one call", "sampling", "build"))
+    assert built - one < sampled <= built and systems["sampling"]["workflow_won"] == ["line 1"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([REPAIR | {"files": {"../a.py": ""}}], "line 1: '../a.py' is a path outside"),
+        ([REPAIR | {"files": ["a.py"]}], "must map each file's name"),
+        ([REPAIR | {"id": "a"}] * 2, "2 cases with the id 'a'"),
+        ([{"question": "Q?", "answer": []}], "line 1: expected"),
+    ],
+)
+def test_bad_cases_are_refused_before_any_call(cli, server, rows, message):
+    done = cli("eval", write("set.jsonl", "\n".join(map(json.dumps, rows))))
+    assert done.returncode == 2 and message in done.stderr and not server.chats
+
+
+def test_sign_test():
+    assert [sign_test(*split) for split in [(0, 0), (6, 0), (1, 5)]] == [1, 2 / 64, 14 / 64]
