@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from tercet.evaluation.cases import Case
-from tercet.nodes.rewoo.citations import cited
 from tercet.project import syntax
 from tercet.retrieval.passages import sentences, words
+from tercet.retrieval.support.citations import cited
 from tercet.runs.runner import Result
 from tercet.sandbox import Sandbox, workspace
 from tercet.tools.calculator import NUMBER

@@ -1,3 +1,0 @@
-from tercet.retrieval.support.citations import cited
-
-__all__ = ["cited"]
