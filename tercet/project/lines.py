@@ -68,3 +68,8 @@ def indent_of(line: str) -> str:
 def fence_for(text: str) -> str:
     """A fence that nothing in the text can close."""
     return "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
+
+
+def filled(lines: Sequence[str]) -> list[str]:
+    """The lines that are not blank, without the space around them."""
+    return [line.strip() for line in lines if line.strip()]

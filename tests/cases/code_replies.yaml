@@ -263,7 +263,6 @@
   reply: "a.css\n```css\n.btn {\n  color: red;\n}\n```"
   refuse: not a whole file
 - case: some keys of a YAML file
-  only: user
   before: {c.yaml: "server:\n  host: a\n  port: 1\ndebug: false\n"}
   reply: "c.yaml\n```yaml\nserver:\n  host: a\n  port: 2\n```"
   refuse: not a whole file
@@ -442,3 +441,10 @@
 - case: tildes after a colon, and nothing else
   reply: "Here:~~~"
   refuse: cut off
+- case: advice on using the program is no order
+  reply: ".env.example\n```\nKEY=\n```\nRename .env.example to .env and fill it in. Delete todos.json."
+  after: {.env.example: "KEY=\n"}
+- case: a rule in place of a style sheet of one line
+  before: {a.css: "body { margin: 0 } h1 { top: 0 }\n"}
+  reply: "a.css\n```css\nh1 { top: 1px }\n```"
+  refuse: not a whole file

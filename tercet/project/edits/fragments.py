@@ -7,20 +7,14 @@ from pathlib import PurePosixPath
 from tercet.errors import BadReply
 from tercet.project import symbols, syntax
 from tercet.project.edits.draft import Draft
+from tercet.project.edits.gaps import refuse_gaps, refuse_placeholders
 from tercet.project.edits.splicing import outside, spliced
-from tercet.project.lines import bare, differences, indent_of
+from tercet.project.lines import bare, differences, filled, indent_of
 from tercet.project.symbols import Definition
 
 SHRUNK = 0.6  # a file that falls below this share of its size has to account for the rest
 KEPT_IF_UNSEEN = 0.9
 
-_ELISION = re.compile(
-    r"\s*(?:#|//|/\*|<!--|--|\{/\*)\s*(?:[(\[]?(?:\.{3}|…)"
-    r"|.*\b(?:rest|remainder) of (?:the |your )?(?:\w+ )?(?:code|file|class|function|method|implementation|program)"
-    r"|.*\b(?:rest|remaining|existing|previous|other|original|same)\b.*\b(?:unchanged|as before|as above|omitted"
-    r"|(?:stays?|remains?) the same|code here|goes here))|\s*[(\[]?(?:\.{3}|…)\s*\(?(?:the )?(?:rest|existing|other)",
-    re.I,
-)
 _ADDS = re.compile(r"(^|[.,:]\s)\W*((then|now|also|just|please|you can) )?(add|append|insert)\b", re.I)
 _PART = re.compile(
     r"\b(replace|change|update|modify|edit) (the|this|that|these)\b.{0,60}\b(lines?|block|rule|section|part|entry)\b",
@@ -42,12 +36,12 @@ class Unseen(BadReply):
 def completed(draft: Draft, name: str, new: list[str], lead: str) -> list[str]:
     """The lines of a file for which a reply gave `new`, after the sentence `lead`."""
     old = bare(draft.get(name, ""))
-    if not _filled(old):
-        _refuse_placeholders(name, new)
+    if not filled(old):
+        refuse_placeholders(name, new)
         return new
     is_doubtful = _Comparison(draft, name, old, new, lead).is_fragment()
     unseen = draft.is_unseen(name)
-    drops_unseen = unseen and _kept(old, new) < KEPT_IF_UNSEEN and len(_filled(old)) - len(_filled(new)) > 0
+    drops_unseen = unseen and _kept(old, new) < KEPT_IF_UNSEEN and len(filled(old)) - len(filled(new)) > 0
     refuse_gaps(name, old, new)
     if not is_doubtful and not drops_unseen:
         return new
@@ -57,21 +51,6 @@ def completed(draft: Draft, name: str, new: list[str], lead: str) -> list[str]:
     if unseen:
         raise Unseen(name)
     raise BadReply(f"that is not a whole file: part of {name} would be lost. {_advice(name, False)}")
-
-
-def refuse_gaps(name: str, old: list[str], new: list[str]) -> None:
-    """Refuse a comment such as `# ... the rest is unchanged` that stands where lines were."""
-    known = set(_filled(old))
-    gaps = {line for line in _filled(new) if line not in known and (_ELISION.match(line[:200]) or line in ("...", "…"))}
-    if not gaps:
-        return
-    before, after = _filled(old), _filled(new)
-    for change in differences(before, after):
-        gone, put = before[change.start : change.end], after[change.new_start : change.new_end]
-        code = [line for line in put if line not in gaps]
-        starts = {_first_word(line) for line in code}
-        if len(code) < len(put) and (len(gone) > len(code) or any(_first_word(line) not in starts for line in gone)):
-            raise BadReply(f"code was left out of {name}. Write every line, including those that stay the same.")
 
 
 def refuse_lost_uses(draft: Draft) -> None:
@@ -105,7 +84,7 @@ class _Comparison:
         self.is_python = name.endswith(".py") and bool(syntax.statements(self.text))
 
     def is_fragment(self) -> bool:
-        if not _filled(self.new):
+        if not filled(self.new):
             return True
         if self.kept == 1:
             return False
@@ -135,9 +114,8 @@ class _Comparison:
         gone = self._unexplained(missing, [each for each in has if each.path not in old_paths])
         if not gone:
             return self._loses_rest(old_rest, rest)
-        only_removes = set(_filled(self.new)) <= set(_filled(self.old))
-        removal_is_asked = bool(re.search(_REMOVES, self.draft.intent, re.I))
-        if not self.shrunk and (only_removes or removal_is_asked) and _kept(old_rest, rest) >= 0.5:
+        only_removes = set(filled(self.new)) <= set(filled(self.old))
+        if not self.shrunk and (only_removes or self._removal_is_asked()) and _kept(old_rest, rest) >= 0.5:
             return not (only_removes or rest)
         if not self.is_users:
             is_rewrite = not self.shrunk and (bool(rest) or len(had) == 1)
@@ -154,12 +132,12 @@ class _Comparison:
         moved = {
             each.name for code in elsewhere if code != self.text for each in _outer(self.name, code) if not each.depth
         }
-        added_lines = {line for each in added for line in _filled(self.new[each.line + 1 : each.end])}
+        added_lines = {line for each in added for line in filled(self.new[each.line + 1 : each.end])}
         still_used = set(_words(self.text))
         gone = []
         explained = set()
         for each in missing:
-            body = _filled(self.old[each.line + 1 : each.end])
+            body = filled(self.old[each.line + 1 : each.end])
             is_renamed = bool(body) and sum(line in added_lines for line in body) * 2 > len(body)
             was_helper = len(missing) < 20 and self._is_used_by_survivors(each, missing) and each.name not in still_used
             if is_renamed or was_helper or each.name in named or each.name in moved or each.owner in explained:
@@ -182,13 +160,16 @@ class _Comparison:
             old_rest, rest = ([line for line in each if not _is_import(line)] for each in (old_rest, rest))
         if not rest:
             return bool(old_rest)
-        return self.is_users and len(old_rest) > 5 and len(rest) < len(old_rest) * 0.3
+        least = SHRUNK / 2 if self._removal_is_asked() else SHRUNK
+        is_mostly_gone = len(rest) < len(old_rest) * least and _kept(old_rest, self.new) < least
+        return self.is_users and len(old_rest) > 5 and is_mostly_gone
 
     def _loses_lines(self) -> bool:
         """For a file without definitions: a style sheet, settings, a document or a plain script."""
-        old, new = _filled(self.old), _filled(self.new)
-        if len(old) == 1:
-            return False
+        old, new = filled(self.old), filled(self.new)
+        is_keyed = self.name.endswith(_KEYED)
+        if len(old) == 1:  # minified, or too short to have parts
+            return (self.shrunk and len(old[0]) > 120) or (is_keyed and _key(old[0]) not in map(_key, new))
         if self.is_python and syntax.undefined_names(self.text) and self.kept < 0.5 and len(new) < len(old):
             return True
         if not self.is_users and self._runs_alone():
@@ -199,29 +180,20 @@ class _Comparison:
             return True
         if self.name.endswith(".md") and old[0].startswith("# ") and not new[0].startswith("# ") and kept < SHRUNK:
             return True
-        if not self.is_users:
-            return False
-        if kept < SHRUNK and (self.name.endswith(_KEYED) or (len(new) < len(old) and not self._runs_alone())):
+        is_too_short = len(new) < len(old) or (is_keyed and (len(new) < 2 * len(old) or not kept))
+        if self.is_users and kept < SHRUNK and is_too_short and not self._runs_alone():
             return True
-        if re.search(_REMOVES, self.draft.intent, re.I) or set(new) <= set(old):
+        if self._removal_is_asked() or set(new) <= set(old) or not (self.is_users or is_keyed):
             return False
         edges = [each for each in differences(old_keys, keys) if not each.start or each.end == len(old)]
         dropped = sum(max(each.end - each.start - (each.new_end - each.new_start), 0) for each in edges)
         return dropped >= min(3, len(old) / 4) and len(new) < len(old)
 
+    def _removal_is_asked(self) -> bool:
+        return bool(re.search(_REMOVES, self.draft.intent, re.I))
+
     def _runs_alone(self) -> bool:
         return self.is_python and syntax.acts(self.text) and not syntax.undefined_names(self.text)
-
-
-def _refuse_placeholders(name: str, lines: list[str]) -> None:
-    """In a new file, such a comment is a real one only if the code that it speaks of follows it."""
-    if name.endswith((".md", ".txt", ".rst")):
-        return
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        if _ELISION.match(line[:200]):
-            is_stub = following.strip() in ("", "pass", "...", "}") or indent_of(following) != indent_of(line)
-            if is_stub:
-                raise BadReply(f"code was left out of {name}. Send the whole file.")
 
 
 def _advice(name: str, unseen: bool) -> str:
@@ -233,13 +205,9 @@ def _outer(name: str, text: str) -> list[Definition]:
     return [each for each in symbols.definitions(name, text) if not each.local]
 
 
-def _filled(lines: list[str]) -> list[str]:
-    return [line.strip() for line in lines if line.strip()]
-
-
 def _kept(old: list[str], new: list[str]) -> float:
     """The share of the old lines that the new ones still have. A lone bracket is in any text, and does not count."""
-    worded, present = [line for line in _filled(old) if re.search(r"\w", line)], set(_filled(new))
+    worded, present = [line for line in filled(old) if re.search(r"\w", line)], set(filled(new))
     return sum(line in present for line in worded) / len(worded) if worded else 1
 
 
@@ -250,10 +218,6 @@ def _key(line: str) -> str:
 
 def _first_code(lines: list[str]) -> str:
     return next((line for line in lines if line.strip() and not line.lstrip().startswith(("#", "//"))), "")
-
-
-def _first_word(line: str) -> str:
-    return re.split(r"\W", line, maxsplit=1)[0]
 
 
 def _words(text: str) -> list[str]:

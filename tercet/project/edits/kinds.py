@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from tercet.errors import BadReply
-from tercet.project.edits import fragments, matching
+from tercet.project.edits import fragments, gaps, matching
 from tercet.project.edits.draft import Draft
-from tercet.project.lines import bare, in_style_of
+from tercet.project.lines import bare, filled, in_style_of
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Replace:
         if self._is_made(draft, lines):
             draft.put(self.name, text)
             return
-        fragments.refuse_gaps(self.name, self.old, self.new)
-        if not any(map(str.strip, self.old)):
+        gaps.refuse_gaps(self.name, self.old, self.new)
+        if not filled(self.old):
             if text.strip():
                 raise BadReply(f"an edit of {self.name} does not say where it goes. Give the lines around the place.")
             edited = self.new
@@ -61,10 +61,10 @@ class Replace:
         was_there = matching.find(first, self.old) or matching.find(bare(draft.before.get(self.name, "")), self.old)
         if not was_there:
             return False
-        if not any(map(str.strip, self.new)):
+        if not filled(self.new):
             return not places
         made = matching.find(lines, self.new)
-        if len(made) != 1 or (places and _stripped(self.old) == _stripped(self.new)):
+        if len(made) != 1 or (places and filled(self.old) == filled(self.new)):
             return False
         return all(made[0].start <= place.start and place.stop <= made[0].stop for place in places)
 
@@ -102,7 +102,3 @@ class Rename:
 
 
 Edit = Write | Replace | Delete | Rename
-
-
-def _stripped(lines: list[str]) -> list[str]:
-    return [line.strip() for line in lines if line.strip()]

@@ -22,6 +22,7 @@ _RENAME = re.compile(
     rf"(?:(?:to|as|->|→|=>)\s+)?({names.PATH}){_REASON}",
     re.I,
 )
+_TEMPLATE = re.compile(r"\.(example|sample|template)\b")  # renaming one is a step in setting a program up
 # In a fence, a bare `rm` is advice on using the program as often as it is an order.
 _COMMAND = re.compile(r"DELETE |RENAME |git rm |git mv |mv ")
 
@@ -44,7 +45,8 @@ def in_prose(prose: str, draft: Draft) -> Iterator[Edit]:
         for clause in _CLAUSE.split(line):
             renamed, deleted = _RENAME.fullmatch(clause), _DELETE.fullmatch(clause)
             if renamed and _is_file(renamed[1], draft) and ("." in renamed[2] or "." not in renamed[1]):
-                yield Rename(renamed[1], renamed[2])
+                if clause.startswith("RENAME") or not _TEMPLATE.search(renamed[1]):
+                    yield Rename(renamed[1], renamed[2])
             elif deleted:
                 listed = re.split(r"(?:,? and|,)? ", deleted[1])
                 if all(_is_file(name, draft) for name in listed):
@@ -52,7 +54,9 @@ def in_prose(prose: str, draft: Draft) -> Iterator[Edit]:
 
 
 def _is_file(name: str, draft: Draft) -> bool:
-    """`Removed console.log` and `renamed self.c to self.count` speak of code."""
+    """`Removed console.log` speaks of code, and `Delete todos.json.` below a program of a file that it will make."""
     if name in draft or draft.before.has(name):
         return True
-    return names.is_file_name(name) and not re.match(r"(self|this|\w)\.(\w|json|env|in|lock|mod)$", name)
+    if not names.is_file_name(name):
+        return False
+    return not draft.blocks or any(f"/{other}".lower().endswith(f"/{name}".lower()) for other in draft)
