@@ -40,8 +40,8 @@ def repair(case: Case, aider: str, model: str) -> dict[str, object]:
         home, project, log = Path(scratch, "home"), Path(scratch, "project"), Path(scratch, "events.jsonl")
         Snapshot.of(case.files).write_to(project)
         name = f"ollama_chat/{model}"
-        limits = {name: {"max_input_tokens": 16384, "max_output_tokens": 4096, "litellm_provider": "ollama"}}
-        settings = [{"name": name, "extra_params": {"max_tokens": 4096, "num_ctx": 16384}}]
+        limits = {name: {"max_input_tokens": 16384, "max_output_tokens": 1024, "litellm_provider": "ollama"}}
+        settings = [{"name": name, "extra_params": {"max_tokens": 1024, "num_ctx": 16384}}]
         # With a list of models in its cache, aider does not fetch one.
         own = {".aider/caches/model_prices_and_context_window.json": limits, ".aider.model.settings.yml": settings}
         Snapshot.of({path: json.dumps(data) for path, data in own.items()}).write_to(home)
