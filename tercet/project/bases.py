@@ -27,13 +27,13 @@ Form = Literal["text", "binary", "ignored", "link", "folder"]
 class Item(NamedTuple):
     name: str
     form: Form
-    executable: bool
+    mode: int  # its permissions
     data: bytes
 
 
 class Entry(NamedTuple):
     form: Form
-    executable: bool
+    mode: int  # its permissions
     pack: str
     start: int
     size: int
@@ -68,7 +68,7 @@ class Base:
 def in_memory(items: Iterable[Item]) -> Base:
     base = Base()
     for item in items:
-        base.entries[item.name] = Entry(item.form, item.executable, "", 0, len(item.data))
+        base.entries[item.name] = Entry(item.form, item.mode, "", 0, len(item.data))
         base.held[item.name] = item.data
     return base
 
@@ -79,7 +79,7 @@ def save(items: Iterable[Item], left_out: list[str], environments: list[str]) ->
     packs = []
     for group in _groups(items):
         pack = _put(store / "packs", b"".join(item.data for item in group))
-        packs.append([pack, [[item.name, item.form, item.executable, len(item.data)] for item in group]])
+        packs.append([pack, [[item.name, item.form, item.mode, len(item.data)] for item in group]])
     manifest = {"packs": packs, "left_out": left_out, "environments": environments}
     return _put(store / "bases", json.dumps(manifest).encode())
 
@@ -146,8 +146,8 @@ def _load(store: Path, base: str) -> Base:
     entries = {}
     for pack, members in manifest["packs"]:
         start = 0
-        for name, form, executable, size in members:
-            entries[name] = Entry(form, executable, pack, start, size)
+        for name, form, mode, size in members:
+            entries[name] = Entry(form, mode, pack, start, size)
             start += size
     return Base(base, entries, manifest["left_out"], manifest["environments"], store)
 

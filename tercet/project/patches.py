@@ -167,7 +167,7 @@ def _swap(project: Snapshot, folder: Path, wanted: dict[str, bytes | None]) -> N
             if os.path.lexists(path):
                 shutil.copy2(path, backup, follow_symlinks=False)
             if data is not None:
-                draft.touch(0o777 if project.is_executable(name) else 0o666)
+                draft.touch(project.mode(name))
                 draft.write_bytes(data)
                 if path.is_file():
                     shutil.copymode(path, draft)

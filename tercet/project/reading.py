@@ -131,7 +131,7 @@ class Reader:
         if path.is_symlink():
             return self._link(found.name, path)
         if path.is_dir():
-            return Item(found.name, "folder", False, b"")
+            return Item(found.name, "folder", 0o755, b"")
         if not path.is_file():
             self._leave(found.name, "not a regular file")
             return None
@@ -140,7 +140,7 @@ class Reader:
             self._leave(found.name, "a secret")
             return None
         form: Form = "text" if found.name.isprintable() and _is_text(data) else "binary"
-        return Item(found.name, "ignored" if found.ignored_with else form, bool(path.stat().st_mode & 0o100), data)
+        return Item(found.name, "ignored" if found.ignored_with else form, path.stat().st_mode & 0o777, data)
 
     def _link(self, name: str, path: Path) -> Item | None:
         real = Path(os.path.realpath(path))
@@ -151,7 +151,7 @@ class Reader:
         from_root = os.path.normpath(Path(name).parent / target)
         if Path(target).is_absolute() or from_root.startswith("..") or target != os.path.normpath(target):
             target = os.path.relpath(real, path.parent)  # or the copy's link would lead to the original
-        return Item(name, "link", False, os.fsencode(target))
+        return Item(name, "link", 0o777, os.fsencode(target))
 
     def _leave(self, name: str, reason: str) -> None:
         self.left_out.append(f"{name if name.isprintable() else ascii(name)} ({reason})")

@@ -38,8 +38,8 @@ class Snapshot(Mapping[str, str]):
     @classmethod
     def of(cls, files: Mapping[str, str], assets: Mapping[str, str] | None = None) -> "Snapshot":
         """A base that is held in memory, from text files and from binary ones in Base64."""
-        items = [Item(name, "text", text.startswith("#!"), text.encode()) for name, text in files.items()]
-        items += [Item(name, "binary", False, b64decode(data)) for name, data in (assets or {}).items()]
+        items = [Item(name, "text", _new_mode(text.encode()), text.encode()) for name, text in files.items()]
+        items += [Item(name, "binary", 0o644, b64decode(data)) for name, data in (assets or {}).items()]
         return cls(bases.in_memory(items))
 
     def __getitem__(self, name: str) -> str:
@@ -120,14 +120,19 @@ class Snapshot(Mapping[str, str]):
         return name not in self.changes and self.has(name) and self._base.entries[name].form == "link"
 
     def is_executable(self, name: str) -> bool:
-        """A file keeps its mode, also through a rename. A new one can be run if it says what runs it."""
+        return bool(self.mode(name) & 0o100)
+
+    def mode(self, name: str) -> int:
+        """A file keeps its permissions, also through a rename."""
         if self.original.has(name):
-            return self._base.entries[name].executable
+            return self._base.entries[name].mode
         data = self.data(name)
         for old, text in self.changes.items():
-            if text is None and (PurePosixPath(old).name == PurePosixPath(name).name or self._base.data(old) == data):
-                return self._base.entries[old].executable
-        return data.startswith(b"#!")
+            if text is not None or self.original.is_link(old):
+                continue
+            if PurePosixPath(old).name == PurePosixPath(name).name or self._base.data(old) == data:
+                return self._base.entries[old].mode
+        return _new_mode(data)
 
     def write_to(self, folder: Path, since: "Snapshot | None" = None) -> None:
         """Make a copy in `folder`. If that already holds the snapshot `since`, write only the difference."""
@@ -148,7 +153,7 @@ class Snapshot(Mapping[str, str]):
         path = place(folder, name, checked)
         if self.has(name):
             path.parent.mkdir(parents=True, exist_ok=True)
-            _put(path, self.data(name), self.is_executable(name), self.is_link(name))
+            _put(path, self.data(name), self.mode(name), self.is_link(name))
         elif name in self._base.entries and self._base.entries[name].form == "folder":
             path.mkdir(parents=True, exist_ok=True)
         else:
@@ -200,14 +205,19 @@ def remove(folder: Path, path: Path) -> None:
             (folder / parent).rmdir()
 
 
-def _put(path: Path, data: bytes, executable: bool, link: bool) -> None:
+def _new_mode(data: bytes) -> int:
+    """A new file can be run if it says what runs it."""
+    return 0o755 if data.startswith(b"#!") else 0o644
+
+
+def _put(path: Path, data: bytes, mode: int, link: bool) -> None:
     """What is there is replaced in one step and never opened, since it could be a link."""
     draft = path.with_name(f".tercet-{uuid4().hex}") if os.path.lexists(path) else path
     if link:
         draft.symlink_to(os.fsdecode(data))
     else:
-        mode = 0o777 if executable else 0o666
-        with open(draft, "xb", opener=lambda file, flags: os.open(file, flags, mode)) as file:
+        with draft.open("xb") as file:
+            draft.chmod(mode)
             file.write(data)
     if draft != path:
         draft.replace(path)

@@ -48,6 +48,7 @@ def test_a_copy_holds_all_but_secrets_and_a_model_sees_no_ignored_file():
     }
     folder = project(shown | unseen | secrets | noise)
     (folder / "tool").chmod(0o755)
+    (folder / "task.txt").chmod(0o600)
     (folder / "empty").mkdir()
     subprocess.run("git init -q && git add -f tracked.cfg build/tracked.py", shell=True, cwd=folder, check=True)
     snapshot = Snapshot.read(folder)
@@ -56,6 +57,7 @@ def test_a_copy_holds_all_but_secrets_and_a_model_sees_no_ignored_file():
     assert held("copy") == snapshot.names == {*shown, *unseen}
     assert all(Path("copy", name).read_bytes() == (folder / name).read_bytes() for name in snapshot.names)
     assert os.access("copy/tool", os.X_OK) and not os.access("copy/go.mod", os.X_OK) and Path("copy/empty").is_dir()
+    assert Path("copy/task.txt").stat().st_mode & 0o777 == 0o600
     assert snapshot.environments == ["env", "web/node_modules"]
     assert len(snapshot.left_out) == len(secrets) and ".env (a secret)" in snapshot.left_out
 
