@@ -51,7 +51,7 @@ def evaluate(
         raise InputError(f"--start {start} leaves no case of {file}.")
     if not langsmith:
         os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
-    fields = {"docs": docs, "search": search, "company": config, "team": team, "sandbox": sandbox}
+    fields: dict[str, Any] = {"docs": docs, "search": search, "company": config, "team": team, "sandbox": sandbox}
     fields |= {"candidates": candidates, "embedder": embedder}
     experiment = Experiment(cases, {key: value for key, value in fields.items() if value}, settings, runner_for(None))
     results = results or home() / "evals" / f"{file.stem}-{experiment.name}.jsonl"

@@ -9,7 +9,6 @@ from langgraph.graph import START, StateGraph
 
 from tercet.errors import BadReply
 from tercet.evaluation.cases import Case
-from tercet.evaluation.scores import graded_statements
 from tercet.files import allowed_folders
 from tercet.models.messages import Message, Prompt, clip, tokens
 from tercet.models.usage import total_tokens
@@ -25,9 +24,7 @@ from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update, node
 from tercet.runtime.state import RunState
 from tercet.runtime.workflow import Builder, Recipe, Workflow
-from tercet.verify import Job, Report, Setup, rank, verify
 
-MAX_SAMPLES = 200  # for a server that reports no tokens
 _TEMPLATES = {"number": "evaluation.number", "summary": "evaluation.summary"}
 
 
@@ -68,31 +65,6 @@ def one_call(
     return attempt
 
 
-def sampling(case: Case, settings: dict[str, Any], first: Attempt, budget: int, setup: Setup) -> Attempt:
-    """From the `first` call on, sample until a reply passes the task's own examples or tests, within `budget` tokens.
-
-    If none does, the one that passes most is kept.
-    """
-    best, best_report = first["answer"], _checked(case, first["answer"], setup)
-    calls, spent = first["calls"], first["tokens"]
-    tried = [files_of(case, best)]
-    for variation in range(1, MAX_SAMPLES):
-        if _is_accepted(best_report) or spent >= budget:
-            break
-        sample = one_call(case, settings, variation=variation)
-        if spent + sample["tokens"] > budget:
-            break  # it could not have been afforded, so it is neither used nor counted
-        calls, spent = calls + sample["calls"], spent + sample["tokens"]
-        files = files_of(case, sample["answer"])
-        if files in tried:
-            continue
-        tried.append(files)
-        report = _checked(case, sample["answer"], setup)
-        if _is_accepted(report) or rank(report) > rank(best_report):
-            best, best_report = sample["answer"], report
-    return Attempt(answer=best, calls=calls, tokens=spent)
-
-
 def files_of(case: Case, reply: str) -> Files:
     """The project after a plain reply. It is read generously, so that a baseline never loses on form."""
     start = Snapshot.of(case.files)
@@ -110,20 +82,6 @@ def files_of(case: Case, reply: str) -> Files:
         rewrites = [code for code in found if syntax.definitions(code) & syntax.definitions(text)]
         files[name] = rewrites[-1] if rewrites else text
     return files
-
-
-def _checked(case: Case, reply: str, setup: Setup) -> Report:
-    """By the checks that build has. The hidden test is no more seen here than there."""
-    files = files_of(case, reply)
-    if case.entry_point:  # a demonstration below the function is not graded, so it must not cost a sample
-        files = {"main.py": "\n".join([case.preamble, *graded_statements(files["main.py"]), ""])}
-    original = Snapshot.of(case.files)
-    return verify(Job(case.text, original.apply(dict.fromkeys(case.files) | files), original), setup)
-
-
-def _is_accepted(report: Report) -> bool:
-    own = {each["status"] for each in report["checks"] if each["origin"] in ("user", "project")}
-    return own == {"passed"} or (not own and report["verdict"] != "failed") or report["verdict"] == "verified"
 
 
 def _say(fit: Prompt, speaker: Speaker, settings: dict[str, Any]) -> Attempt:

@@ -8,8 +8,9 @@ from threading import Lock
 from typing import Any
 
 from tercet.errors import InputError, TercetError
-from tercet.evaluation.baselines import Attempt, files_of, one_call, sampling
+from tercet.evaluation.baselines import Attempt, files_of, one_call
 from tercet.evaluation.cases import Case
+from tercet.evaluation.sampling import sampling
 from tercet.evaluation.scores import score
 from tercet.files import digest, home
 from tercet.models.settings import from_environment
