@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from tercet.cli import ask, batches, build, chat, doctor, evaluate, manage, mcp, read, view
+from tercet.cli import ask, batches, build, chat, doctor, evaluate, manage, mcp, patches, read, view
 from tercet.cli.terminal import complain
 from tercet.cli.verbose import with_verbose
 from tercet.errors import InputError, TercetError
@@ -24,6 +24,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "ask": ask.ask,
     "chat": chat.chat,
     "read": read.read,
+    "diff": patches.diff,
+    "apply": patches.apply,
     "runs": manage.runs,
     "show": manage.show,
     "resume": manage.resume,
