@@ -33,7 +33,7 @@ def read_changes(
     A library's file may drop the demonstration at its end.
     """
     reply = without_reasoning(re.sub(r"\r\n?", "\n", reply.encode(errors="replace").decode()))
-    blocks, closing = _blocks(reply)
+    blocks, closing = _blocks(reply, project)
     intent = "\n".join([task, *(block.prose for block in blocks), closing])
     draft = Draft(project, blocks, seen=seen, library=library, intent=intent)
     # Each edit is read only when those before it are made, since it may build on them.
@@ -58,7 +58,7 @@ def same_code(old: str | None, new: str | None) -> bool:
     return list(map(str.rstrip, old.rstrip().splitlines())) == list(map(str.rstrip, new.rstrip().splitlines()))
 
 
-def _blocks(reply: str) -> tuple[list[Block], str]:
+def _blocks(reply: str, project: Mapping[str, str]) -> tuple[list[Block], str]:
     blocks, closing = split_reply(reply)
     if not blocks and syntax.statements(reply) and (syntax.definitions(reply) or syntax.acts(reply)):
         return [Block("", "python", reply + "\n")], ""
@@ -66,7 +66,7 @@ def _blocks(reply: str) -> tuple[list[Block], str]:
         first_line = blocks[0].code.partition("\n")[0]
         if "```" in blocks[0].code and Block(first_line, "", "").stated_name():  # all of the reply in one more fence
             return split_reply(blocks[0].code)
-    return blocks, closing
+    return [part for block in blocks for part in whole.separated(block, project)], closing
 
 
 def _edits(blocks: list[Block], closing: str, draft: Draft) -> Iterator[Edit]:

@@ -448,3 +448,20 @@
   before: {a.css: "body { margin: 0 } h1 { top: 0 }\n"}
   reply: "a.css\n```css\nh1 { top: 1px }\n```"
   refuse: not a whole file
+
+# Seen from a small model
+- case: two files in one fence, each under its name
+  before: {shop.py: "A = 1\n", test_shop.py: "from shop import A\n"}
+  reply: "```python\n# shop.py\nA = 2\n\n# test_shop.py\nfrom shop import A\nassert A\n\n# --- File: new.py ---\nN = 1\n```"
+  after: {shop.py: "# shop.py\nA = 2\n", test_shop.py: "from shop import A\nassert A\n", new.py: "N = 1\n"}
+- case: a comment that names a data file is a comment
+  reply: "main.py\n```python\nA = 1\n\n# config.json\nB = open('config.json')\n```"
+  after: {main.py: "A = 1\n\n# config.json\nB = open('config.json')\n"}
+- case: a new function where the last one was
+  before: {a.py: "def a():\n    return 1\n\n\ndef greet():\n    return 'hi'\n"}
+  reply: "a.py\n```python\ndef a():\n    return 1\n\n\ndef average(xs):\n    return sum(xs)\n"
+  after: {a.py: "def a():\n    return 1\n\n\ndef greet():\n    return 'hi'\n\n\ndef average(xs):\n    return sum(xs)\n"}
+- case: the start of a line, with lines put before it
+  before: {a.py: "class A:\n    def f(self):\n        pass\n"}
+  reply: "a.py\n```\n<<<<<<< SEARCH\ndef f(\n=======\ndef e(self):\n    pass\n\ndef f(\n>>>>>>> REPLACE\n```"
+  after: {a.py: "class A:\n    def e(self):\n        pass\n\n    def f(self):\n        pass\n"}

@@ -34,7 +34,7 @@ def replaced(name: str, lines: list[str], old: list[str], new: list[str], hint: 
     exact = find_exactly(lines, old)
     places = exact or _find_loosely(lines, old)
     if not places:
-        return _within_lines(name, lines, old, new), True
+        return _within_lines(name, lines, old, new), False
     if len(places) > 1:
         # Line 1 is what a model writes when it has not counted.
         hinted = [place for place in exact if hint and place.start == hint]
@@ -78,9 +78,12 @@ def _within_lines(name: str, lines: list[str], old: list[str], new: list[str]) -
     if len(starts) > 1:
         rows = [text.count("\n", 0, start) for start in starts]
         raise BadReply(_ambiguous(name, lines, [range(row, row + len(old)) for row in rows]))
-    replacement = "\n".join(new).strip()
-    if starts and replacement.count("\n") == needle.count("\n"):
+    if starts:
         before, after = text[: starts[0]], text[starts[0] + len(needle) :]
+        if "\n" not in needle:  # or else the lines after its first show that the edit has the file's indentation
+            written = next((indent_of(line) for line in new if line.strip()), "")
+            new = [_reindented(line, {written: indent_of(lines[before.count("\n")])}) for line in new]
+        replacement = "\n".join(new).strip()
         if not _joins(before, needle) and not _joins(needle, after):
             return (before + replacement + after).split("\n")
     raise BadReply(

@@ -1,15 +1,18 @@
 """The form of a whole file in a fence. It takes every block that no other form recognises."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from tercet.project import names
+from tercet.project import names, symbols
 from tercet.project.edits import matching, targets
 from tercet.project.edits.draft import Draft
 from tercet.project.edits.kinds import Edit, Write
-from tercet.project.fences import Block
-from tercet.project.lines import bare
+from tercet.project.fences import DIFF_LANGUAGES, Block
+from tercet.project.lines import bare, split
 
 QUOTATION = "`quotation`"  # in place of a language, which cannot hold a backtick
+_HEADING = re.compile(r"(?:#|//|/\*|<!--)[ =-]*+(.*?)(?: [=-]++)?(?: \*/| -->)?")
 
 
 def recognises(block: Block) -> bool:
@@ -21,6 +24,33 @@ def read(block: Block, draft: Draft) -> Iterator[Edit]:
     if name:
         said = [line for line in block.prose.split("\n") if line.strip() and not names.label(line, draft)]
         yield Write(name, block.code, said[-1][-names.LONGEST_LABEL :] if said else "")
+
+
+def separated(block: Block, project: Mapping[str, str]) -> list[Block]:
+    """One block for each file in a fence that holds several, each under a comment that is only its name."""
+    lines = split(block.code)
+    if "<<<<" in block.code or block.language in DIFF_LANGUAGES:
+        return [block]
+    first = block.stated_name(project)
+    if (first or "").endswith((".md", ".rst", ".txt", ".sh")) or block.language in ("markdown", "md", "bash", "sh"):
+        return [block]  # there, such a line is a heading
+    own = set(bare(project.get(first or "", "")))
+    starts = {}
+    for at, line in enumerate(lines):
+        heading = _HEADING.fullmatch(line[: names.LONGEST_LABEL].rstrip())
+        name = heading and names.label(heading[1], project)
+        if not name or name == first or line.rstrip() in own or not names.is_file_name(name, project):
+            continue
+        # A comment may also say which file the next lines read or write.
+        if at and not lines[at - 1].strip() and (symbols.is_code(name) or name.endswith((".css", ".html"))):
+            starts[at] = name
+    if not starts or not (first or all(name in project for name in starts.values())):
+        return [block]
+    edges = [*starts, len(lines)]
+    parts = [Block(block.prose, block.info, "".join(lines[: edges[0]]).rstrip() + "\n")]
+    for start, end in pairwise(edges):
+        parts.append(Block(starts[start], "", "".join(lines[start + 1 : end]).strip("\n") + "\n"))
+    return parts
 
 
 def without_quotations(blocks: Sequence[Block], draft: Draft) -> list[Block]:
