@@ -77,6 +77,11 @@ solve: |
 
   Question: {question}
   Answer the question in a few sentences of your own, from the sources above alone. End each sentence with its source's number in square brackets. {rule}
+solve_plainly: |
+  {evidence}
+
+  Question: {question}
+  Answer in one or two full sentences, using the words of the text above.
 solve_summary: |
   {evidence}
 

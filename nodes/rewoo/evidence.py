@@ -1,6 +1,7 @@
 """The evidence as the solver sees it: numbered sources, and what each step found."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from tercet.models.messages import clip, tokens
 from tercet.models.profile import Profile
@@ -8,6 +9,7 @@ from tercet.nodes.rewoo.library import interleaved
 from tercet.nodes.rewoo.state import AskState, Source, Step
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage, keywords, sentences, titled
+from tercet.retrieval.support.quotes import Evidence
 
 FEWEST_SOURCES = 10  # the question's own best passages fill the steps' up to this many at least
 TOKENS_FOR_A_SOURCE = 600  # of the window
@@ -29,6 +31,13 @@ def is_computed(source: Source, state: AskState) -> bool:
     """Whether it is a query's or a tool's own result, which is of no use in part."""
     steps = [step for step in state["steps"] if step["id"] in source["steps"]]
     return any(step["tool"] == "SQL" or step["tool"] == source["title"] for step in steps)
+
+
+def as_evidence(source: Source, state: AskState) -> Evidence:
+    if is_computed(source, state):
+        return Evidence(source["id"], source["text"], f"{source['title']} {source['location']}", computed=True)
+    file_name = Path(source["span"]["path"]).stem if "span" in source else ""
+    return Evidence(source["id"], source["text"], f"{source['title']}; {file_name}")
 
 
 def gather(state: AskState, further: Sequence[Passage], wanted: int) -> list[Source]:
@@ -65,6 +74,8 @@ def shown_texts(state: AskState, sources: Sequence[Source], profile: Profile, ro
         text = source["text"]
         if not profile.whole_passages and not is_computed(source, state):
             text = _excerpt(text, focus, leads=source["id"] <= profile.passages, short=state["short"])
+            if not text:
+                continue
         if state["short"]:
             line = titled(source["title"], text)
         else:
@@ -100,6 +111,7 @@ def _excerpt(text: str, focus: set[str], leads: bool, short: bool) -> str:
         return text
     ranked = sorted(range(len(parts)), key=lambda index: -len(focus.intersection(keywords(parts[index]))))
     if not leads:
-        return parts[ranked[0]]
+        is_relevant = short or len(focus.intersection(keywords(parts[ranked[0]]))) >= 2
+        return parts[ranked[0]] if is_relevant else ""
     best_after_first = next(index for index in ranked if index)
     return f"{parts[0]} {parts[best_after_first]}"

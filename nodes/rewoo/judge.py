@@ -23,7 +23,7 @@ _VERDICT = {
 
 def judge_for(sources: Sequence[Source], caller: Caller) -> Judge | None:
     """None for a small model, whose verdicts are no better than code's."""
-    return partial(_ask, sources, caller) if caller.profile(VERIFIER).judges_sources else None
+    return partial(ask_verifier, sources, caller) if caller.profile(VERIFIER).judges_sources else None
 
 
 def verifier_prompt(questions: Mapping[int, Question], sources: Sequence[Source], room: int) -> list[Message]:
@@ -66,7 +66,7 @@ def read_opinions(reply: str) -> dict[int, Opinion]:
     return opinions
 
 
-def _ask(sources: Sequence[Source], caller: Caller, questions: Mapping[int, Question]) -> dict[int, Opinion]:
+def ask_verifier(sources: Sequence[Source], caller: Caller, questions: Mapping[int, Question]) -> dict[int, Opinion]:
     schema = verdicts_schema(min(len(questions), MOST_SENTENCES))
     try:
         return read_opinions(caller.say(VERIFIER, partial(verifier_prompt, questions, sources), schema).text)

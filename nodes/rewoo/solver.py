@@ -3,16 +3,27 @@
 from collections.abc import Sequence
 
 from tercet.models.messages import Message, clip, size, tokens
+from tercet.models.profile import Profile
 from tercet.nodes.rewoo import gaps
 from tercet.nodes.rewoo.bare import brief_prompt
 from tercet.nodes.rewoo.conversation import answer_id, last_exchange, question_id, recalled
-from tercet.nodes.rewoo.evidence import finding, findings, gather, shown_texts, sources_wanted, was_queried, was_read
+from tercet.nodes.rewoo.evidence import (
+    as_evidence,
+    finding,
+    findings,
+    gather,
+    shown_texts,
+    sources_wanted,
+    was_queried,
+    was_read,
+)
 from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.requests import wants_summary
 from tercet.nodes.rewoo.state import AskState, Options, Source
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage
+from tercet.retrieval.support.relevance import is_addressed
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update
 
@@ -31,14 +42,22 @@ def solve(options: Options, state: AskState, caller: Caller) -> Update:
         further = [passage for passage in further if "table" not in passage]
     sources = gather(state, further, wanted)
     notes = state["notes"] + (library.index.notes if library.index else [])
-    if state["sources_only"] and not sources:
-        return {"draft": "", "notes": notes}
+    if state["sources_only"] and not _may_hold_answer(state, sources, caller):
+        return {"draft": "", "sources": sources, "notes": notes}
 
     draft, shown, lacking = _draft(state, sources, caller)
     lacking += state["gaps"] + gaps.in_steps(state)
     if not was_read(state):
         lacking += gaps.in_prompt(state, sources, shown) + gaps.in_tables(state, sources, shown, library.tables)
     return {"draft": draft, "sources": sources, "gaps": lacking, "notes": notes}
+
+
+def _may_hold_answer(state: AskState, sources: Sequence[Source], caller: Caller) -> bool:
+    """A small model seldom admits that it has no answer, so code looks first whether any passage is on the subject."""
+    has_own_words = len(state["messages"]) < 2 and not wants_summary(state["question"])
+    if not sources or caller.profile(SOLVER).judges_sources or not has_own_words:
+        return bool(sources)
+    return is_addressed(state["question"], [as_evidence(source, state) for source in sources])
 
 
 def _draft(state: AskState, sources: Sequence[Source], caller: Caller) -> tuple[str, dict[int, str], list[str]]:
@@ -53,7 +72,7 @@ def _draft(state: AskState, sources: Sequence[Source], caller: Caller) -> tuple[
     def fit(room: int) -> list[Message]:
         nonlocal shown, lacking
         earlier = recalled(state, room // 6)
-        room -= size(_prompt(state, sources, earlier, " "))
+        room -= size(_prompt(state, sources, profile, f"{earlier} "))
         results = clip("\n".join(found), room if whole or not sources else room // 2)
         lacking = [] if results == "\n".join(found) else ["the steps' results did not all fit the model's window"]
         # A document that was read whole is known by its notes; otherwise the passages themselves are shown.
@@ -61,7 +80,7 @@ def _draft(state: AskState, sources: Sequence[Source], caller: Caller) -> tuple[
         # The most relevant come last, next to the question, which is where models look most.
         passages = list(reversed(shown.values()))
         parts = [results, *passages] if state["short"] else [*passages, results]
-        return _prompt(state, sources, earlier, "\n\n".join(filter(None, parts)))
+        return _prompt(state, sources, profile, "\n\n".join(filter(None, [*parts, earlier.rstrip()])))
 
     reply = caller.say(Speaker(SOLVER.name, message_id=answer_id(question_id(state))), fit)
     if reply.cut:
@@ -69,18 +88,21 @@ def _draft(state: AskState, sources: Sequence[Source], caller: Caller) -> tuple[
     return reply.text, shown, lacking
 
 
-def _prompt(state: AskState, sources: Sequence[Source], earlier: str, evidence: str) -> list[Message]:
+def _prompt(state: AskState, sources: Sequence[Source], profile: Profile, evidence: str) -> list[Message]:
     question = state["question"]
-    evidence = "\n\n".join(filter(None, [evidence, earlier.rstrip()]))
+    # Offered the words for declining, a small model replies with them whatever the sources say.
+    may_decline = state["sources_only"] and profile.judges_sources
     if state["short"]:
-        return brief_prompt(evidence, question, f" {prompt('rewoo.or_decline')}" if state["sources_only"] else "")
+        return brief_prompt(evidence, question, f" {prompt('rewoo.or_decline')}" if may_decline else "")
     if not sources:
         template = "solve_unsourced"
     elif wants_summary(question):
         template = "solve_summary"
+    elif not profile.judges_sources:  # its own citations would be guesses, so code adds them
+        template = "solve_plainly"
     else:
         template = "solve"
-    rule = prompt("rewoo.or_decline" if state["sources_only"] else "rewoo.or_say_so")
+    rule = prompt("rewoo.or_decline" if may_decline else "rewoo.or_say_so")
     return [Message("user", prompt(f"rewoo.{template}", evidence=evidence, question=question, rule=rule).strip())]
 
 

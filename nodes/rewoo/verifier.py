@@ -1,21 +1,19 @@
 """The draft becomes the answer: what it invented is removed, and each sentence is held against its source."""
 
 import time
-from pathlib import Path
 
 from tercet.models.messages import clip
 from tercet.nodes.rewoo.bare import bare, short_prompt
-from tercet.nodes.rewoo.conversation import answer_id, last_exchange, parent_task, question_id
-from tercet.nodes.rewoo.evidence import is_computed
+from tercet.nodes.rewoo.conversation import answer_id, parent_task, question_id
+from tercet.nodes.rewoo.evidence import as_evidence
 from tercet.nodes.rewoo.judge import judge_for
 from tercet.nodes.rewoo.solver import SOLVER
-from tercet.nodes.rewoo.state import AskState, Basis, Said, Source, exchange_of
+from tercet.nodes.rewoo.state import AskState, Basis, Said, exchange_of
 from tercet.retrieval.support.answers import needs_mark, put_together, take_apart
 from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.support.claims import Support, check
 from tercet.retrieval.support.links import without_invented_links, without_reference_list
-from tercet.retrieval.support.quotes import Evidence
-from tercet.retrieval.support.relevance import addresses, declines
+from tercet.retrieval.support.relevance import declines
 from tercet.runtime.caller import CUT_OFF, Caller
 from tercet.runtime.node import Update
 
@@ -32,7 +30,7 @@ def verify(state: AskState, caller: Caller) -> Update:
     basis = _basis(state)
     gaps = state["gaps"]
 
-    if state["sources_only"] and not _is_answered(support, state, caller):
+    if state["sources_only"] and not _is_answered(support):
         answer = "The sources do not say." if state["search"] or not state["docs"] else "The documents do not say."
         basis, support, cited = "none", [], set()
     elif state["short"]:
@@ -42,7 +40,7 @@ def verify(state: AskState, caller: Caller) -> Update:
     elif basis == "model":
         answer = f"{UNSOURCED}\n\n{answer}"
     elif basis == "sources" and not cited and any(map(needs_mark, support)):
-        notes.append("The answer cites none of the retrieved passages, so take it as the model's own knowledge.")
+        notes.append("The answer cites none of the retrieved passages, and may be the model's own knowledge.")
     if gaps:
         notes.append(f"This answer is partial: {'; '.join(gaps)}.")
         if not state["short"]:
@@ -92,20 +90,13 @@ def _checked(
 ) -> tuple[str, list[Support]]:
     pieces = take_apart(answer, citations)
     claims = [piece.claim for piece in pieces if piece.claim]
-    evidence = [_as_evidence(source, state) for source in state["sources"]]
+    evidence = [as_evidence(source, state) for source in state["sources"]]
     judge = None if state["short"] else judge_for(state["sources"], caller)
     entries = check(claims, evidence, judge, _worked_out(state), state["question"])
     answer, support = put_together(pieces, entries, drop_unsupported=state["sources_only"])
     if len(support) < len(entries):
         notes.append(f"Left out {len(entries) - len(support)} of the model's sentences, which no source bears out.")
     return answer, support
-
-
-def _as_evidence(source: Source, state: AskState) -> Evidence:
-    name = Path(source["span"]["path"]).stem if "span" in source else ""
-    if is_computed(source, state):
-        return Evidence(source["id"], source["text"], f"{source['title']} {source['location']}", computed=True)
-    return Evidence(source["id"], source["text"], f"{source['title']}; {name}")
 
 
 def _worked_out(state: AskState) -> list[str]:
@@ -122,13 +113,8 @@ def _searched(state: AskState) -> bool:
     return bool(state["docs"] or state["search"]) or any(step["tool"] == "Search" for step in state["steps"])
 
 
-def _is_answered(support: list[Support], state: AskState, caller: Caller) -> bool:
-    said = [entry for entry in support if entry["status"] == "supported" or not declines(entry["sentence"])]
-    if not said or caller.profile(SOLVER).judges_sources:
-        return bool(said)
-    # A small model seldom admits that it has no answer: it picks something from a passage on a nearby subject.
-    evidence = [_as_evidence(source, state) for source in state["sources"]]
-    return addresses(state["question"], [entry["sentence"] for entry in said], evidence, last_exchange(state))
+def _is_answered(support: list[Support]) -> bool:
+    return any(entry["status"] == "supported" or not declines(entry["sentence"]) for entry in support)
 
 
 def _shortened(sentence: str, question: str, caller: Caller) -> str:

@@ -69,6 +69,8 @@ def print_result(result: dict[str, Any]) -> None:
         say("\nSources:", "bold")
     for source in cited:
         say(f"[{source['id']}] {one_line(source['title'], 300)} ({source['location']})")
+    locations = {source["id"]: source["location"] for source in result["sources"]}
     for entry in filter(needs_mark, support):
         colour = "red" if entry["status"] == "unsupported" else "yellow"
-        note(f"{entry['status'].title()}: {one_line(entry['sentence'], 80)} ({entry['reason']})", colour)
+        see = f" See {locations[entry['source']]}." if entry["source"] else ""
+        note(f'{entry["status"].title()}: "{one_line(entry["sentence"], 80)}": {entry["reason"]}.{see}', colour)

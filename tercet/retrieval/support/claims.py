@@ -19,7 +19,7 @@ Status = Literal["supported", "unsupported", "unchecked"]
 class Support(TypedDict):
     sentence: str
     status: Status
-    source: int | None
+    source: int | None  # the one that bears it out; or else the one that it cites, or the one to compare it with
     quote: str  # what bears the sentence out, as it stands in the source; empty unless it is supported
     reason: str  # why it is not supported
     more_quotes: NotRequired[list[Quote]]  # where it draws on several places
@@ -88,8 +88,12 @@ def _by_finding(claim: Claim, finding: Finding) -> Support:
     if finding.grade is Grade.STATED or (finding.grade is Grade.LIKELY and claim.cited):
         return _entry(claim, "supported", quotes=finding.quotes)
     if finding.grade is Grade.LIKELY:  # shared words alone never earn a citation
-        return _entry(claim, "unchecked", f"it cites nothing, though it resembles source {finding.quotes[0]['source']}")
-    return _entry(claim, "unchecked" if finding.grade is Grade.DOUBTFUL else "unsupported", finding.reason)
+        entry = _entry(claim, "unchecked", "it cites nothing, and is not quite in a source's words")
+    else:
+        entry = _entry(claim, "unchecked" if finding.grade is Grade.DOUBTFUL else "unsupported", finding.reason)
+    if entry["status"] == "unchecked" and finding.quotes:
+        entry["source"] = finding.quotes[0]["source"]
+    return entry
 
 
 def _by_opinion(claim: Claim, opinion: Opinion, sources: Sequence[Evidence], derived: frozenset[str]) -> Support | None:

@@ -9,8 +9,10 @@ from tercet.retrieval.support.quotes import Evidence, Quote, Sentence, as_quotes
 from tercet.retrieval.support.terms import Statement, Term
 
 # Shares of a claim's terms that the quote holds. Tuned on the even lines of WiCE's development set.
-ENOUGH = 0.7
+ENOUGH = 0.6
+ENOUGH_IF_SHORT = 0.75  # in a short sentence, two new words are a new claim
 TOO_LITTLE = 0.4
+SHORT_TERMS = 8
 BARE_TERMS = 2  # so few state nothing without their question
 
 
@@ -109,9 +111,11 @@ def _grade_wording(claim: Statement, quoted: Sequence[Statement], known: frozens
     if denies and all(clause.denied is None for statement in quoted for clause in statement.clauses):
         return Grade.DOUBTFUL, "the source denies nothing of the kind"
     opening = claim.terms[0]
-    if len(claim.terms) < 8 and opening.key not in known and _is_capital(opening):  # a name, for all code can tell
+    is_short = len(claim.terms) < SHORT_TERMS
+    if is_short and opening.key not in known and _is_capital(opening):  # a name, for all code can tell
         return Grade.DOUBTFUL, f"the source does not have {opening.written}"
-    if share < ENOUGH:
+    has_new_clause = any(not clause.keys & known for clause in claim.clauses[1:])
+    if has_new_clause or share < (ENOUGH_IF_SHORT if is_short else ENOUGH):
         return Grade.DOUBTFUL, "only part of it is in the source's words"
     return Grade.LIKELY, ""
 

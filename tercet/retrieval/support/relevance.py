@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from tercet.retrieval.support.quotes import Evidence
 from tercet.retrieval.support.terms import parse
 
-ON_TOPIC = 0.6  # the share of a question's terms that the passage holds; tuned on the even lines of the XQuAD questions
+ON_TOPIC = 0.4  # tuned on the even lines of the XQuAD questions
+_ASKING = "many much name called type kind year please tell"  # words that a question has and its answer need not
 _ABOUT_SOURCES = r"(?:sources?|documents?|passages?|texts?|context|evidence|notes|information)"
 _DECLINES = re.compile(
     rf"\b{_ABOUT_SOURCES}(?: \w+){{0,2}} (?:do|does|did)(?: not|n['’]t)(?: \w+ly)? "
@@ -23,13 +24,10 @@ def declines(sentence: str) -> bool:
     return bool(_DECLINES.search(sentence))
 
 
-def addresses(question: str, answer: Sequence[str], sources: Sequence[Evidence], earlier: str = "") -> bool:
-    """Whether one source holds most of the question's terms, and most of what the answer adds to them."""
-    asked = parse(question).keys
-    added = parse(" ".join(answer)).keys - asked
-    for source in sources:
-        if source.computed or (
-            len(asked & source.keys) >= ON_TOPIC * len(asked) and 2 * len(added & source.keys) >= len(added)
-        ):
-            return True
-    return False
+def is_addressed(question: str, sources: Sequence[Evidence]) -> bool:
+    """Whether some sentence, with its source's title, holds enough of the question's terms to be about it."""
+    asked = parse(question).keys - parse(_ASKING).keys
+    shared = (
+        asked & (sentence.statement.keys | source.heading_keys) for source in sources for sentence in source.sentences
+    )
+    return any(source.computed for source in sources) or any(len(keys) >= ON_TOPIC * len(asked) for keys in shared)

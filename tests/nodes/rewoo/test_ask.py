@@ -281,7 +281,7 @@ def test_sources_only_keeps_what_is_borne_out_and_pays_for_no_guess(docs):
     assert len(script.of("solve")) == 1
 
 
-def test_a_small_models_answer_from_a_passage_on_another_subject_is_declined(docs):
+def test_a_small_model_is_not_asked_about_passages_on_another_subject(docs):
     def basis(question):
         script = Script(solve="The river through Ghent is the Scheldt.")
         return ask(script, question, {"profile": "small"}, docs=docs, sources_only=True)["basis"]
