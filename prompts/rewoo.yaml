@@ -18,8 +18,8 @@ example_summary: |
   For example, for "Summarize the report.":
   {{"steps": [{{"tool": "Search", "input": "What is the main subject?"}}, {{"tool": "Search", "input": "Who is involved, and how?"}}, {{"tool": "Search", "input": "What is the outcome?"}}]}}
 example_sql: |
-  For example, for "How many books are overdue?" and a table books(title, state):
-  {{"steps": [{{"tool": "SQL", "input": "SELECT COUNT(*) FROM books WHERE state = 'overdue'"}}]}}
+  For example, for "How many rows are there?":
+  {{"steps": [{{"tool": "SQL", "input": "SELECT COUNT(*) FROM {table}"}}]}}
 sql_tool: |
   runs one SQLite SELECT over all rows of these tables. Use it, and not Search, to count, list, compare or sum rows.
   {tables}

@@ -14,7 +14,7 @@ from tercet.nodes.rewoo.state import AskState, Options, Step
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage
-from tercet.retrieval.tables import describe
+from tercet.retrieval.tables import Table, describe, identifier
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.runtime.node import Update
 from tercet.tools.toolset import Tool
@@ -23,6 +23,7 @@ PLANNER = Speaker("Planner")
 MOST_PLANS = 2
 MODEL_STEPS = 24  # the schema's bound, which ends a run-on list
 NAMED_FILES = 5
+TABLE_CHARACTERS = 12_000
 
 
 def plan(options: Options, state: AskState, caller: Caller) -> Update:
@@ -44,7 +45,7 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
     # A small model copies the example's steps, and answers as well from one search at a fraction of the cost.
     only_searches = "Search" in tools and not (options.tools.tools or options.servers)
     if only_searches and not caller.profile(PLANNER).plans and not state["review_plan"]:
-        if not reads and _is_about_tables(state, library):
+        if not reads and _tables_in_question(state, library):
             tools = ["SQL"]
         else:
             steps = reads or [_search_for_question(state)]
@@ -65,10 +66,12 @@ def offered_tools(options: Options, state: AskState, caller: Caller) -> list[str
     return tool_names(searches, bool(library.tables), options.tools.with_servers(options.servers, caller).tools)
 
 
-def _is_about_tables(state: AskState, library: Library) -> bool:
+def _tables_in_question(state: AskState, library: Library) -> list[Table]:
+    """The tables whose rows match a question that counts, lists or compares."""
     if not library.tables or not needs_every_row(state["question"]):
-        return False
-    return any("table" in passage for passage in library.search(state["question"], 2, last_exchange(state)))
+        return []
+    names = {passage.get("table") for passage in library.search(state["question"], 2, last_exchange(state))}
+    return [table for table in library.tables if table["name"] in names]
 
 
 def _search_for_question(state: AskState) -> Step:
@@ -129,14 +132,15 @@ def _instructions(options: Options, state: AskState, caller: Caller, tools: list
         "LLM": prompt("rewoo.llm_tool"),
         "Calculator": prompt("rewoo.calculator_tool"),
     }
-    if "SQL" in tools:
-        described["SQL"] = prompt(
-            "rewoo.sql_tool", tables=describe(library.tables, state["question"], min(room, 12_000))
-        )
+    tables = _tables_in_question(state, library) if tools == ["SQL"] else library.tables
+    if tables:
+        columns = describe(tables, state["question"], min(room, TABLE_CHARACTERS))
+        described["SQL"] = prompt("rewoo.sql_tool", tables=columns)
     for name, tool in options.tools.with_servers(options.servers, caller).tools.items():
         described[name] = _described(tool)
     listed = "\n".join(f"- {name}: {described[name]}" for name in tools)
-    return f"{prompt('rewoo.planner', tools=listed)} {prompt(_example(state, caller, tools))}"
+    table = json.dumps(identifier(tables[0]["name"]), ensure_ascii=False)[1:-1] if tables else ""
+    return f"{prompt('rewoo.planner', tools=listed)} {prompt(_example(state, caller, tools), table=table)}"
 
 
 def _places(library: Library, state: AskState) -> str:

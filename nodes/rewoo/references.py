@@ -3,19 +3,21 @@
 import ast
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from pydantic import JsonValue
 
 from tercet.nodes.rewoo.plans import REFERENCE
+from tercet.retrieval.tables import Table
 from tercet.tools.calculator import NUMBER
 
 Values = Mapping[str, str]  # by step
 Schema = Mapping[str, Any]
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _SQL_TEXT = re.compile(r"""('(?:[^']|'')*'|"(?:[^"]|"")*")""")
+_KEYWORD = re.compile(r"\b(?:by|from|as|and|or|in|on|is|not|desc|asc)\b", re.I)
 _UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
@@ -50,6 +52,20 @@ def in_sql(query: str, values: Values) -> str:
         else:
             escaped = {id: _sql_literal(text) for id, text in values.items()}
         parts[index] = _replaced(part, escaped)
+    return "".join(parts)
+
+
+def with_quoted_names(query: str, tables: Sequence[Table]) -> str:
+    """Models forget to quote a name such as Unit Price, which code can see at once."""
+    names = {name for table in tables for name in (table["name"], *(each["name"] for each in table["columns"]))}
+    spaced = sorted((name for name in names if re.fullmatch(r"[^\W\d]\w*(?:[ -]\w+)+", name)), key=len, reverse=True)
+    # Where each word is a name too, as in price-cost, the query may mean just what it says.
+    spaced = [name for name in spaced if not names.issuperset(re.split("[ -]", name)) and not _KEYWORD.search(name)]
+    if not spaced:
+        return query
+    pattern = re.compile(rf"(?<![\w\[`])(?:{'|'.join(map(re.escape, spaced))})(?![\w\]`])")
+    parts = _SQL_TEXT.split(query)
+    parts[::2] = [pattern.sub(r'"\g<0>"', part) for part in parts[::2]]
     return "".join(parts)
 
 

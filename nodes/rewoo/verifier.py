@@ -47,7 +47,8 @@ def verify(state: AskState, caller: Caller) -> Update:
             answer = f"{answer}\n\n{notes[-1]}"
     if not state["sources"] and basis != "tools" and not _searched(state):
         notes.append("Nothing was searched. Try --search wikipedia, or --docs PATH.")
-    notes += [f"#{step['id']} failed: {step['output']}" for step in state["steps"] if step["status"] == "error"]
+    failed = [step for step in state["steps"] if step["status"] == "error"]
+    notes += [f"#{step['id']} failed: {step['output']}" for step in failed]
     sources = [{**source, "cited": source["id"] in cited} for source in state["sources"]]
     result = {"basis": basis, "partial": bool(gaps), "sources": sources, "support": support, "notes": notes}
     return concluded(state, result | {"answer": answer, "stop_reason": "answered"})

@@ -108,8 +108,9 @@ def _calculate(task: Task) -> Result:
 
 
 def _query(task: Task) -> Result:
-    sql = task.send(references.in_sql(task.step["input"], task.values))
-    index = open_library(task.options, task.job["docs"], task.caller).index
+    library = open_library(task.options, task.job["docs"], task.caller)
+    sql = task.send(references.with_quoted_names(references.in_sql(task.step["input"], task.values), library.tables))
+    index = library.index
     assert index
     rows = task.caller.once(sql, lambda: index.query(sql))
     if rows["notes"]:

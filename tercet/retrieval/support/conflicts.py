@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from tercet.retrieval.support.terms import Clause, Statement, Term, stem
+from tercet.retrieval.support.terms import OWNER, Clause, Statement, Term, stem
 
 LONGEST_ALIGNED = 200  # terms; aligning is quadratic, and a longer run is no sentence
 # One of these that the source lacks changes when or how much, however well the other words match.
@@ -13,6 +13,14 @@ _QUALIFIERS = frozenset(
         stem,
         """all always every only most least must same following next previous
         minute hour day week month year""".split(),  # noqa: SIM905
+    )
+)
+TERMS_FOR_A_BREAK = 5
+_HEDGES = frozenset(
+    map(
+        stem,
+        """rarely seldom hardly allegedly reportedly supposedly might possibly perhaps almost nearly refused failed
+        denied plans intends hopes proposed wrongly falsely myth former""".split(),  # noqa: SIM905
     )
 )
 _OPPOSITES = [
@@ -80,7 +88,7 @@ def substitution(claim: Statement, lead: Statement, known: frozenset[str]) -> tu
     changes = [change for change in matcher.get_opcodes() if change[0] == "replace"]
     matched = sum(block.size for block in matcher.get_matching_blocks())
     for _, start, end, their_start, _ in changes:
-        new = [term for term in own[start:end] if term.key not in known or term.kind == "name"]
+        new = [term for term in own[start:end] if term.key not in known or term.written[0].isupper()]
         if new and len(changes) == 1 and matched + end - start == len(own) and end - start <= 2:
             return new[0], theirs[their_start]
     return _exchanged(own, theirs)
@@ -114,7 +122,8 @@ def qualifier(claim: Statement, known: frozenset[str]) -> str | None:
 def mixed_records(claim: Statement, quoted: Sequence[Statement]) -> str | None:
     """The names and numbers of one clause come from different rows of a table, or from sentences as alike."""
     for own in claim.clauses:
-        facts = own.keys & {term.key for each in quoted for term in each.terms if term.kind != "word"}
+        written = {term.key for term in own.terms if term.kind != "word" or term.written[0].isupper()}
+        facts = written & {term.key for each in quoted for term in each.terms if term.kind != "word"}
         holders = [each for each in quoted if facts & each.keys]
         if any(facts <= each.keys for each in holders):
             continue
@@ -124,19 +133,45 @@ def mixed_records(claim: Statement, quoted: Sequence[Statement]) -> str | None:
     return None
 
 
-def in_same_order(own: Sequence[Term], theirs: Sequence[Term]) -> bool:
-    """Whether `theirs` says these terms in their order and roles. 'A is B' and 'B is A' are the same order."""
-    places = {term.key: place for place, term in reversed(list(enumerate(theirs)))}
-    own = list({term.key: term for term in own}.values())
-    if not own or any(term.key not in places or term.role != theirs[places[term.key]].role for term in own):
+def hedge(claim: Statement, lead: Statement) -> str | None:
+    """The source only half says it: 'rarely available', 'plans to open', "Alice's brother"."""
+    for place, term in enumerate(lead.terms):
+        following = {each.key for each in lead.terms[place + 1 : place + 3]}
+        if term.key in claim.keys or not following & claim.keys:
+            continue
+        owner = lead.terms[place - 1] if place else None
+        is_owned = owner and owner.role == OWNER and owner.key in claim.keys and not _owns(claim, owner.key)
+        if term.key in _HEDGES or is_owned:
+            return f"the source adds {term.written!r}"
+    return None
+
+
+def in_same_phrases(own: Sequence[Term], lead: Statement, may_turn: bool) -> bool:
+    """Whether `lead` has all these terms in their roles, and side by side as they are here.
+
+    A sentence with "is" `may_turn`, since 'A is B' says what 'B is A' does. A long one may join its phrases anew.
+    """
+    places: dict[str, list[int]] = {}
+    for place, term in enumerate(lead.terms[:LONGEST_ALIGNED]):
+        places.setdefault(term.key, []).append(place)
+    if not 0 < len(own) <= LONGEST_ALIGNED or any(term.key not in places for term in own):
         return False
-    order = [places[term.key] for term in own]
-    keys = {term.key for term in own}
-    skipped = [term for term in theirs[min(order) : max(order)] if term.key not in keys]
-    if len(skipped) > 3 or any(term.kind != "word" for term in skipped):
+    if any((term.role == "by") not in {lead.terms[at].role == "by" for at in places[term.key]} for term in own):
         return False
-    descents = sum(later < earlier for earlier, later in pairwise([*order, order[0]]))
-    return descents <= 1
+
+    def are_joined(start: int, end: int) -> bool:
+        return 0 < end - start <= 3 and all(term.kind == "word" for term in lead.terms[start + 1 : end])
+
+    breaks, reached = 0, places[own[0].key]
+    for term in own[1:]:
+        reached = [end for end in places[term.key] if any(are_joined(start, end) for start in reached)]
+        if not reached:
+            breaks, reached = breaks + 1, places[term.key]
+    return breaks <= max(int(may_turn), len(own) // TERMS_FOR_A_BREAK)
+
+
+def _owns(claim: Statement, key: str) -> bool:
+    return any(term.key == key and term.role == OWNER for term in claim.terms)
 
 
 def _are_parallel(first: Statement, second: Statement) -> bool:

@@ -17,7 +17,7 @@ BARE_TERMS = 2  # so few state nothing without their question
 
 
 class Grade(Enum):
-    STATED = "one sentence says the same things in the same order"
+    STATED = "one sentence says the same things in the same phrases"
     LIKELY = "its facts match, and so does most of its wording"
     DOUBTFUL = "its facts match, but code cannot tell whether its wording means the same"
     UNLIKELY = "little of it is in the source, or the source seems to say something else"
@@ -81,9 +81,11 @@ def _is_stated(claim: Statement, lead: Statement, headings: frozenset[str]) -> b
     denials = [sum(clause.denied is not None for clause in each.clauses) for each in (claim, lead)]
     if denials[0] != denials[1] or 2 * len(own) < len(claim.terms):
         return False
-    if [term.key for term in own] == [term.key for term in lead.terms]:
-        return [term.role for term in own] == [term.role for term in lead.terms]
-    return conflicts.in_same_order(own, lead.terms) and not conflicts.misplaced_number(claim, [lead])
+    if [(term.key, term.role) for term in own] == [(term.key, term.role) for term in lead.terms]:
+        return True
+    if not conflicts.in_same_phrases(own, lead, may_turn=claim.equates):
+        return False
+    return _grade_wording(claim, [lead], lead.keys | headings)[0] is Grade.LIKELY
 
 
 def _grade_wording(claim: Statement, quoted: Sequence[Statement], known: frozenset[str]) -> tuple[Grade, str]:
@@ -104,7 +106,7 @@ def _grade_wording(claim: Statement, quoted: Sequence[Statement], known: frozens
         own, theirs = swapped
         grade = Grade.UNLIKELY if _is_capital(own) and _is_capital(theirs) else Grade.DOUBTFUL
         return grade, f"the source has {theirs.written!r} where this has {own.written!r}"
-    qualified = conflicts.qualifier(claim, known)
+    qualified = conflicts.qualifier(claim, known) or conflicts.hedge(claim, quoted[0])
     if qualified:
         return Grade.DOUBTFUL, qualified
     denies = any(clause.denied is not None for clause in claim.clauses)

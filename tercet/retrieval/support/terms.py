@@ -17,6 +17,7 @@ _FRAMING = frozenset(
     those through thus too very well while within yes your ll re ve d m t""".split()  # noqa: SIM905
 )
 _IGNORED = (STOP_WORDS | _FRAMING) - {"after"}
+OWNER = "'s"
 _ROLES = ("by", "from", "to")
 _DENIALS = frozenset(
     """not no never neither nor none nobody nothing cannot without nicht kein keine keinen keiner nie niemals ohne pas
@@ -47,7 +48,7 @@ class Term(NamedTuple):
     key: str  # what is compared: a stem, or a number's value
     kind: Literal["word", "name", "number"]
     written: str
-    role: str = ""  # the by, from or to before it, which says who does what to whom
+    role: str = ""  # the by, from or to before it, or OWNER, which says who does what to whom
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Clause:
 @dataclass(frozen=True)
 class Statement:
     clauses: list[Clause]
+    equates: bool = False  # its verb is "to be"
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -93,6 +95,8 @@ def parse(sentence: str) -> Statement:
         elif token["number"]:
             value = Decimal(token["number"].replace(",", "").replace("−", "-"))
             terms.append(_number(value, written)._replace(role=role))
+        elif written == "s" and terms and text[token.start() - 1] == "'":
+            terms[-1] = terms[-1]._replace(role=terms[-1].role or OWNER)
         elif _DENIALS.intersection(plain):
             denial_at = len(terms)
         else:
@@ -103,7 +107,7 @@ def parse(sentence: str) -> Statement:
                 _add_word(terms, word, written, is_name, role)
         if written.lower() not in ("the", "a", "an"):
             role = written.lower() if written.lower() in _ROLES else ""
-    return Statement(clauses)
+    return Statement(clauses, bool(re.search(r"\b(?:is|are|was|were)\b", text)))
 
 
 def _add_word(terms: list[Term], word: str, written: str, is_name: bool, role: str) -> None:

@@ -40,6 +40,12 @@ def test_a_wrong_count_is_unsupported(orders):
     assert result["support"][0]["status"] == "unsupported"
 
 
+def test_a_name_with_a_space_is_quoted_by_code():
+    write("price-list.csv", "item,Unit Price\nbolt,2\nUnit Price,3\n")
+    query = "SELECT SUM(Unit Price) FROM price-list WHERE item <> 'Unit Price'"
+    assert ask(Script(), docs="price-list.csv", plan=f"#E1 = SQL[{query}]")["steps"][0]["output"] == "2"
+
+
 def test_a_bad_query_goes_back_to_the_planner(orders):
     script = Script(plan=[plan(("SQL", "SELECT state FROM orders")), plan(("SQL", COUNT))])
     result = ask(script, "How many orders are open?", docs=orders)

@@ -26,6 +26,7 @@ def one(sentence, text, cited=(1,), judge=None, heading="", **more):
         ("Refunds are available.", "Refunds are available, but exchanges are not.", None),
         ("Bob was paid by Alice.", "Alice paid Bob.", None),
         ("Goods are not\nreturned.", "Goods are not\nreturned.", None),
+        ("The total of the estimate is $5,738.", "GRAND TOTAL 5,738\nEstimate Totals", None),
         ("Zurich has a cafe.", "ZÜRICH has a café.", None),
         ("熊猫生活在四川。", "天气很好。熊猫生活在四川。", "熊猫生活在四川。"),
     ],
@@ -79,6 +80,10 @@ def test_the_same_words_do_not_bear_out_another_meaning(sentence, text, cited):
         ("All staff get a company car.", "Some staff get a company car."),
         ("Parental leave lasts 16 weeks and is unpaid.", LEAVE),
         ("Parental leave lasts 16 weeks on full pay.", LEAVE),
+        ("Bob approved the budget.", "Alice approved the budget that Bob proposed."),
+        ("Alice approved the budget.", "Alice's brother approved the budget."),
+        ("Refunds are available.", "Refunds are rarely available."),
+        ("Acme opened a plant in Mons.", "Acme plans to open a plant in Mons."),
         ("Yes.", LEAVE),
     ],
 )
