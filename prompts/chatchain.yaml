@@ -39,7 +39,7 @@ answered: |
   The reviewer answered: {answer}
   Make the change now.
 subprocess: |
-  To test the program as a whole, run `{command}` with subprocess instead of importing it.
+  To test the program as a whole, run `{command}` with subprocess instead of importing it, and compare its stripped output.
 sample: |
   The program needs arguments or input. Before the code block, give one valid use: a line "RUN: {command} ARGUMENTS", and a line "INPUT: text" for each line that the user would type.
 dispute: |
@@ -47,3 +47,54 @@ dispute: |
 fresh_tests: |
   It must pass these tests:
   {tests}
+child_process: |
+  To test the program as a whole, run `{command}` with node:child_process, and compare its trimmed output.
+later: |
+  Later the customer asked for this, which outranks what stands above: {request}
+failing_before: |
+  Tests that fail before your change ({count} in all):
+  {failures}
+results_passed: |
+  The code was run, and passed these checks: {checks}
+results_unverified: |
+  Running the code showed nothing: {reason}
+results_failed: |
+  The code was run, and it fails:
+  {failures}
+undone: |
+  The programmer's last change was undone, because it caused this:
+  {failures}
+form_whole: |
+  For each file you change, give its name on a line of its own, then the whole file in one fenced code block. Leave out files that stay the same.
+form_functions: |
+  Give the file's name on a line of its own, then one fenced code block with only the functions that you change or add, each one whole.
+form_edits: |
+  For each file you change, give its name on a line of its own, then a fenced code block with one or more edits:
+
+  <<<<<<< SEARCH
+  lines copied exactly from the file, enough to match in one place only
+  =======
+  the lines that take their place
+  >>>>>>> REPLACE
+
+  Give a new file whole. To remove or move a file, write a line `DELETE path` or `RENAME old TO new`.
+lookups: |
+  If you need to see more first, reply only with lines such as `READ path`, `READ path:120-180`, `SYMBOL name` or `SEARCH text`.
+looked_up: |
+  What you asked to see:
+  {text}
+own_tests: |
+  The project writes its tests like this:
+  {sample}
+tests_pytest: |
+  Import that code. Write three to five pytest functions that test it, named test_1, test_2 and so on, in one fenced code block.
+tests_server: |
+  Write three to five pytest functions that test its routes, in one fenced code block. The server is already running. Each function takes the fixture `server`, which is its base URL, as in `urlopen(server + "/")` with urllib.
+tests_page: |
+  Write three to five pytest functions that use the page as a person would, in one fenced code block. Each takes the fixture `page`, a Playwright page that is already open: use `page.fill(selector, text)` and `page.click(selector)`, then assert on `page.inner_text(selector)`.
+tests_node: |
+  Write three to five tests with node:test and node:assert, as the file {name}, in one fenced code block. Load that code with the module system that it uses.
+manual_full: |
+  Write a short user manual in Markdown for this {modality}: one or two paragraphs on what it does and how it is used. Leave out source code, installation and the command that starts it, which are added for you.
+manual_brief: |
+  In two or three sentences, tell a user what this {modality} does.

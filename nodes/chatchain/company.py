@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from string import Formatter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, RootModel, model_validator
 
@@ -14,21 +14,32 @@ from tercet.prompts import FOLDER
 
 PRESETS = ("default", "human", "incremental")
 FILES = ("ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json")
-# What the known phases give. Every other phase gives a conclusion, which later prompts can use by its name.
-YIELDS = {
-    **dict.fromkeys(("Coding", "CodeChange", "CodeComplete", "CodeReviewModification"), "files"),
-    **dict.fromkeys(("CodeReviewHuman", "TestModification"), "files"),
+Kind = Literal[
+    "conclusion", "modality", "language", "code", "files", "completion", "review", "modification", "person",
+    "tests", "diagnosis", "fix", "requirements", "manual",
+]  # fmt: skip
+# What ChatDev's phases are. No other place knows a phase by its name.
+KINDS: dict[str, Kind] = {
     "DemandAnalysis": "modality",
     "LanguageChoose": "language",
-    "CodeReviewComment": "comments",
-    "TestErrorSummary": "error_summary",
+    "Coding": "code",
+    "CodeChange": "code",
+    "CodeComplete": "completion",
+    "CodeReviewComment": "review",
+    "CodeReviewModification": "modification",
+    "CodeReviewHuman": "person",
+    "TestWriting": "tests",
+    "TestErrorSummary": "diagnosis",
+    "TestModification": "fix",
     "EnvironmentDoc": "requirements",
     "Manual": "manual",
 }
+CODING, CHANGING, TESTER = "Coding", "CodeChange", "TestWriting"  # the phases that run without a place in the chain
 PLACEHOLDERS = (
     *("task", "description", "modality", "ideas", "language", "gui", "codes", "images", "comments", "requirements"),
     *("unimplemented_file", "test_reports", "exist_bugs_flag", "error_summary", "sample_request", "dispute_request"),
-    *("chatdev_prompt", "assistant_role", "user_role"),
+    *("chatdev_prompt", "assistant_role", "user_role", "reply_form", "test_form", "check_results", "failing_before"),
+    "manual_form",
 )
 
 Lines = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -39,6 +50,7 @@ class Step(Strict):
     phaseType: Annotated[str, BeforeValidator(lambda v: spelled(str(v), ("SimplePhase", "ComposedPhase"), "type"))]
     max_turn_step: int = Field(1, le=100)
     need_reflect: bool = False
+    if_needed: bool = False  # no call where code can tell the answer, or nobody would read it
     cycleNum: int = Field(1, ge=0, le=1000)
     Composition: list["Step"] = []
 
@@ -63,12 +75,14 @@ class Chain(Strict):
     self_improve: bool = False
     incremental_develop: bool = False
     with_memory: bool = False
+    candidates: bool = False  # without --candidates, try as many solutions as the model's profile advises
 
 
 class Phase(Strict):
     assistant_role_name: str
     user_role_name: str
     phase_prompt: Lines
+    kind: Annotated[Kind, BeforeValidator(lambda value: spelled(str(value), get_args(Kind), "kind"))] | None = None
     yields: Literal["files", "conclusion"] | None = None
     choices: list[str] = []  # makes the phase one schema-constrained decision
 
@@ -83,19 +97,30 @@ class Company:
         self.own_roles = validated(RootModel[dict[str, Lines]], roles, self.where[2]).root
         self.phases = {name: Phase(**phase) for name, phase in _preset_file(FILES[1]).items()} | self.own_phases
         self.roles: dict[str, list[str]] = _preset_file(FILES[2]) | self.own_roles
+        self.quoted: set[str] = set()  # the phases that some prompt names
         self._check()
 
     def simple_steps(self) -> Iterator[Step]:
         for step in self.switches.chain:
             yield from step.Composition or [step]
 
-    def yields(self, name: str) -> str:
+    def kind(self, name: str) -> Kind:
         phase = self.phases[name]
-        if phase.yields == "files" or (
-            name not in YIELDS and not phase.yields and phase.assistant_role_name == "Programmer"
-        ):
-            return "files"
-        return YIELDS.get(name, name)
+        if phase.kind:
+            return phase.kind
+        if name in KINDS:
+            return KINDS[name]
+        return phase.yields or ("files" if phase.assistant_role_name == "Programmer" else "conclusion")
+
+    def coding(self, existing: bool, name: str | None = None) -> str:
+        """The phase whose prompt asks for a solution: `name`, or else the chain's first of that kind."""
+        written = (step.phase for step in self.simple_steps() if self.kind(step.phase) == "code")
+        name = name or next(written, CODING)
+        shows_code = "codes" in _fields(self.phases[name].phase_prompt, name)
+        return CHANGING if existing and not shows_code else name
+
+    def tester(self) -> str:
+        return next((name for name in self.own_phases if self.kind(name) == "tests"), TESTER)
 
     def is_bundled_role(self, role: str) -> bool:
         return bool(self.roles[role] == _preset_file(FILES[2]).get(role))
@@ -105,7 +130,7 @@ class Company:
         if self.switches.with_memory or {"Art", "ArtDesign", "ArtIntegration"} & set(names):
             feature = "with_memory" if self.switches.with_memory else "The Art phase"
             raise InputError(f"{self.where[0]}: {feature} is not supported. Remove it from the company.")
-        for name in dict.fromkeys([*(step.phase for step in self.simple_steps()), "Coding", "TestWriting"]):
+        for name in dict.fromkeys([*(step.phase for step in self.simple_steps()), CODING, CHANGING, self.tester()]):
             if name not in self.phases:
                 raise InputError(f"{self.where[0]}: phase {name!r} is not in {FILES[1]}. {suggest(name, self.phases)}")
             phase = self.phases[name]
@@ -117,16 +142,36 @@ class Company:
         for role, lines in self.own_roles.items():
             self._check_placeholders(lines, f"{self.where[2]}: {role}", names)
 
-    @staticmethod
-    def _check_placeholders(lines: list[str], where: str, phases: list[str]) -> None:
-        try:
-            fields = [(name, form or cast) for _, name, form, cast in Formatter().parse("\n".join(lines))]
-        except ValueError as error:
-            raise InputError(f"{where}: {error}. Write a literal brace twice, as {{{{ or }}}}.") from None
-        for name, formatted in fields:
-            if name is not None and (formatted or name not in (known := (*PLACEHOLDERS, *phases))):
-                hint = "" if formatted else suggest(name, known)
+    def _check_placeholders(self, lines: list[str], where: str, phases: list[str]) -> None:
+        known = (*PLACEHOLDERS, *phases)
+        for name in _fields(lines, where):
+            if name not in known:
+                hint = suggest(name, known)
                 raise InputError(f"{where}: unknown placeholder {{{name}}}. {hint} Write a literal brace twice.")
+            if name not in PLACEHOLDERS:
+                self.quoted.add(name)
+
+    def check_order(self) -> None:
+        """Refuse a placeholder that could only ever be empty. A stored run's company is past this."""
+        spoken: set[str] = set()
+        for step in self.switches.chain:
+            spoken |= {inner.phase for inner in step.Composition}
+            for inner in step.Composition or [step]:
+                where = f"{self.where[1]}: {inner.phase}"
+                for name in _fields(self.phases[inner.phase].phase_prompt, where):
+                    if name not in PLACEHOLDERS and name not in spoken:
+                        raise InputError(f"{where}: {{{name}}} would be empty. Name a simple phase that comes earlier.")
+            if not step.Composition:
+                spoken.add(step.phase)
+
+
+def _fields(lines: list[str], where: str) -> list[str]:
+    """A prompt's placeholders. One with a format or a conversion keeps it, and so is unknown."""
+    try:
+        parts = list(Formatter().parse("\n".join(lines)))
+    except ValueError as error:
+        raise InputError(f"{where}: {error}. Write a literal brace twice, as {{{{ or }}}}.") from None
+    return [f"{name}:{form or cast}" if form or cast else name for _, name, form, cast in parts if name is not None]
 
 
 def load_company(company: str | Path | dict[str, Any]) -> Company:
@@ -144,7 +189,9 @@ def load_company(company: str | Path | dict[str, Any]) -> Company:
             )
         return load_company(FOLDER / "companies" / str(company).lower())
     own = {name: read_config(present[name.lower()]) for name in FILES if name.lower() in present}
-    return Company({name: own[name] if name in own else _preset_file(name) for name in FILES}, str(company))
+    loaded = Company({name: own[name] if name in own else _preset_file(name) for name in FILES}, str(company))
+    loaded.check_order()
+    return loaded
 
 
 @cache

@@ -1,96 +1,72 @@
 """The last step: the verdict on the very files that are delivered, the manual, and the run's records."""
 
-import json
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import cast
 
-from tercet.models.replies import in_fence
-from tercet.nodes.chatchain.folder import commit, project_folder, save
-from tercet.nodes.chatchain.state import BuildState, Options, applied, difference, original, turn
-from tercet.nodes.chatchain.trial import Trial
-from tercet.project import syntax
-from tercet.project.snapshot import Files
+from tercet import verify
+from tercet.nodes.chatchain import folder, records
+from tercet.nodes.chatchain.candidates import weigh_rivals
+from tercet.nodes.chatchain.checking import job, keep_best
+from tercet.nodes.chatchain.phases.manual import borne_out
+from tercet.nodes.chatchain.phases.requirements import derive
+from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState, Options
+from tercet.nodes.chatchain.work import Work
+from tercet.project.patches import diffstat
+from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
-from tercet.verify.packages import requirements
-from tercet.verify.verdict import Report
+from tercet.verify import Report
 
-LOG, CALLS, SUMMARY = "dialogue.jsonl", "calls.jsonl", "run.json"
-_COMMAND = r"(?:python3?|pip3?|node|npm) +\S+"
+MANUAL = "manual.md"
 
 
 def deliver(options: Options, state: BuildState, caller: Caller) -> Update:
-    trial = Trial(options, state, caller)
-    report = trial.keep_best()
-    files, source = dict(trial.files), original(state)
-    if "requirements.txt" in state["files"] and syntax.python_sources(files):
-        files["requirements.txt"] = requirements(state["files"] | files, source.get("requirements.txt", ""))
-    if "manual" in state["findings"]:
-        files[_free("manual.md", source)] = manual(state["name"], state["findings"]["manual"], report, files)
-    closing = turn(
-        state, caller.phase, "Tercet", f"{report['verdict']}: {report['reason']}", files=difference(trial.files, files)
-    )
-    update = commit(state, caller, options, [*trial.turns, closing])
-    folder = project_folder(state, caller)
-    update |= {"verdict": report["verdict"], "report": report, "path": str(folder), "stop_reason": "delivered"}
-    final = cast(BuildState, {**state, **update, "dialogue": state["dialogue"] + update["dialogue"]})
-    final["files"] = applied(state["files"], update.get("files", {}))
-    # Recorded, so that a resume writes the same bytes and does not mistake them for the user's.
-    kept = caller.once("records", lambda: records(final, options.company.configs, caller.model_calls()))
-    notes = save(folder, state, final["files"] | kept, final["dialogue"])
-    return update | {"notes": list(dict.fromkeys(final["notes"] + notes))}
+    work = Work(options, state, caller)
+    report = weigh_rivals(work, keep_best(work))
+    if REQUIREMENTS in work.aside and not work.files.original:
+        derive(work)  # an earlier version may import other packages
+    work.log("Tercet", f"{report['verdict']}: {report['reason']}")
+    if "manual" in work.findings:
+        _add_manual(work, report)
+    _set_unproven_tests_aside(work, report)
+    work.save()
+    update: Update = work.update() | {"verdict": report["verdict"], "report": report, "stop_reason": "delivered"}
+    if work.files.original:
+        update["diffstat"] = diffstat(work.files.apply({name: work.files.original.get(name) for name in work.aside}))
+    whole = {"dialogue": state["dialogue"] + work.turns, "original": state["original"] | update.get("original", {})}
+    final = cast(BuildState, {**state, **update, **whole})
+    texts = records.records(final, caller.run_id, work.company.configs, caller.model_calls(), work.files.names)
+    with folder.writing(work.folder):
+        Snapshot.of(texts, records.screenshots(report)).write_to(work.folder)
+    return update
 
 
-def manual(name: str, text: str, report: Report, files: Files) -> str:
-    """The model's description, with the commands that it made up replaced by the one that was tested."""
-    text, wrapped = re.subn(r"\A(?:\W*manual\.md\W*\n)?```(?:markdown|md)\n", "", text.strip())
-    if wrapped and in_fence(text):  # the wrapper's closing fence, which a model may also forget
-        text = "".join(text.rsplit("```", 1))
-    text = re.sub(
-        r"```.*?```",
-        lambda block: "\0" if re.search(rf"^\W*{_COMMAND}", block[0], re.M) else block[0],
-        text,
-        flags=re.S,
-    )
-    text = re.sub(rf"^.*`{_COMMAND}[^`]*`.*|^[ \t$]*{_COMMAND}.*", "\0", text, flags=re.M)
-    text = re.sub(r"(?:^.*:\**\n\s*)*[ \t]*\0\n?", "", text, flags=re.M)  # with the lines that led up to them
-    text = re.sub(r"\n{3,}", "\n\n", re.sub(r"\A\W*manual\.md\W*\n", "", text)).strip()
-    parts = [text if text.startswith("# ") else f"# {name}\n\n{text}".strip()]
-    commands = ["pip install -r requirements.txt"] * bool(files.get("requirements.txt", "").strip())
-    if commands := commands + [report["command"]] * bool(report["command"]):
+def _add_manual(work: Work, report: Report) -> None:
+    """The model's description, with the commands that were tested."""
+    code = work.code
+    commands = verify.describe(job(work, code))["setup"]
+    if report["command"]:
+        commands = [*commands, report["command"]]
+    sources = [code[name] for name in code.changes if name in code]
+    tested = [each["name"] for each in verify.having(report["checks"], "passed")]
+    evidence = "\n".join([work.state["task"], *work.requests, *commands, *tested, *code, *sources])
+    text = borne_out(work.findings["manual"], evidence)
+    parts = [text if text.startswith("# ") else f"# {work.state['name']}\n\n{text}".strip()]
+    parts += [f"![A screenshot of the product]({name})" for name in records.screenshots(report)]
+    if commands:
         parts.append("## Run it\n\n```sh\n" + "\n".join(commands) + "\n```")
-    return "\n\n".join([*parts, f"Verdict: **{report['verdict']}** ({report['reason']}).\n"])
+    parts.append(f"Verdict: **{report['verdict']}**.\n")
+    name = records.free(MANUAL, code.names)
+    if name not in work.aside:
+        work.aside.append(name)
+    work.change({name: "\n\n".join(parts)})
 
 
-def records(state: Mapping[str, Any], configs: dict[str, Any], calls: Sequence[dict[str, Any]]) -> Files:
-    """What lets a reader, or `tercet view FOLDER`, see how the project was made."""
-    summary = {key: state.get(key) for key in ("task", "name", "verdict", "report", "loops", "review_rounds", "usage")}
-    texts = {
-        name: json.dumps(data, indent=2, ensure_ascii=False) + "\n"
-        for name, data in (configs | {SUMMARY: summary}).items()
-    }
-    for name, entries in (LOG, state["dialogue"]), (CALLS, calls):
-        texts[name] = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
-    texts["task.txt"] = state["task"] + "\n"
-    if state.get("report"):
-        texts["verdict.md"] = _written(state["report"], state["loops"])
-    return {_free(name, state["files"]): text for name, text in texts.items()}
-
-
-def _written(report: Report, loops: dict[str, Any]) -> str:
-    lines = [f"# Verdict: {report['verdict']}", "", report["reason"], "", "## Checks", ""]
-    for each in report["checks"]:
-        lines.append(f"- **{each['status']}** ({each['kind']}) `` {' '.join(each['name'].split())} ``")
-        lines += ["", *(f"      {line}" for line in each["detail"].splitlines()), ""] if each["detail"] else []
-    lines += [
-        "",
-        "## Loops",
-        "",
-        *(f"- {name}: {loop['rounds']} rounds, ended by `{loop['ended_by']}`" for name, loop in loops.items()),
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _free(name: str, taken: Files) -> str:
-    return _free(f"tercet-{name}", taken) if name.lower() in map(str.lower, taken) else name
+def _set_unproven_tests_aside(work: Work, report: Report) -> None:
+    """A model's tests join somebody's project only if all of them pass."""
+    tests = work.findings.get("tests")
+    if not tests or not work.files.original:
+        return
+    statuses = {each["status"] for each in report["checks"] if each["origin"] == "model" and each["kind"] == "test"}
+    if statuses != {"passed"}:
+        work.aside.append(tests)
+        work.notes.append(f"The tester's {tests} is no part of the change, because not all of it passed.")

@@ -4,6 +4,9 @@ import os
 import re
 import shutil
 import time
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -12,64 +15,117 @@ from langgraph.types import Overwrite
 
 from tercet.errors import InputError, validated
 from tercet.files import permit
-from tercet.nodes.chatchain.folder import commit
-from tercet.nodes.chatchain.state import BuildInput, BuildState, Options, turn
-from tercet.project.source import read_project
+from tercet.nodes.chatchain import folder, records
+from tercet.nodes.chatchain.state import BuildInput, BuildState, Findings, Options, Turn
+from tercet.nodes.chatchain.work import Work
+from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 
+# A project within these is held in the state, so that a server's client gets all of it.
+SMALL_FILES, SMALL_BYTES = 50, 100_000
 _LANGUAGES = {".py": "Python", ".js": "JavaScript", ".ts": "TypeScript", ".java": "Java", ".go": "Go", ".rs": "Rust"}
+_UNDECIDED: Update = {"loop": {}, "loops": {}, "review_rounds": 0, "verdict": "", "report": {}, "diffstat": ""}
 
 
 def prepare(options: Options, allow: list[str], data: Any) -> tuple[str, dict[str, Any]]:
     given = validated(BuildInput, data, "")
+    if given.follow_up:
+        if given.source or given.out:
+            raise InputError("A follow-up changes the project that its run has built, so it takes no source or out.")
+        return given.task, {"task": given.task, "follow_up": True}
     switches = options.company.switches
     if switches.incremental_develop and not given.source:
         raise InputError("This company changes an existing project. Name its folder with --path (input: source).")
     if switches.git_management and not shutil.which("git"):
         raise InputError("git_management needs git. Install it, or turn the switch off.")
     if given.out:
-        given.out = str(out := permit(given.out, allow))
+        out = permit(given.out, allow)
+        given.out = str(out)
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(f"{out} already exists and is not empty. Choose a new folder, so that nothing is lost.")
-        if not os.access(existing := next(filter(Path.exists, [out, *out.parents])), os.W_OK) or not existing.is_dir():
+        existing = next(filter(Path.exists, [out, *out.parents]))
+        if not os.access(existing, os.W_OK) or not existing.is_dir():
             raise InputError(f"Cannot create {out}: {existing} is not a folder that you may write to.")
     if given.source:
-        given.source = str(source := permit(given.source, allow))
-        read_project(source)
+        source = permit(given.source, allow)
+        given.source = str(source)
+        Snapshot.read(source)
         if given.out and Path(given.out).is_relative_to(source):
             raise InputError(f"{given.out} is inside the project {source}, which is never touched. Choose another.")
     return given.task, given.model_dump()
 
 
 def start(options: Options, state: BuildState, caller: Caller) -> Update:
+    if state.get("follow_up"):
+        return _follow_up(options, state, caller)
     source = permit(state["source"], caller.run.allow) if state["source"] else None
-    files, assets, left_out = read_project(source) if source else ({}, {}, [])
-    suffixes = [_LANGUAGES[suffix] for name in files if (suffix := Path(name).suffix) in _LANGUAGES]
-    findings = {"language": max(suffixes, key=suffixes.count, default="the project's language")} if files else {}
-    fresh: Any = {
-        "path": state["out"] or caller.once("folder", lambda: _new_folder(state, source, caller.run.allow)),
-        "owner": caller.run_id,
-        "assets": assets,
-        "loop": {},
-        "loops": {},
-        "review_rounds": 0,
-        "verdict": "",
-        "report": {},
-        "files": {},
-        "dialogue": [],
-        "notes": [f"Left out of the copy, as secrets or links: {', '.join(left_out)}."] if left_out else [],
-    }
-    opening = turn(fresh, "Task", "You", state["task"], files=files)
-    fresh |= commit(fresh, caller, options, [opening])
+    original = Snapshot(caller.once("source", lambda: Snapshot.read(source).base) if source else "")
+    path = state["out"] or caller.once("folder", lambda: _new_folder(state, source, caller.run.allow))
+    if original:
+        place = permit(path, caller.run.allow)
+        with folder.writing(place):
+            original.write_to(place)
+        if options.company.switches.git_management:
+            folder.commit(place, "Task")
+    small = len(original.names) <= SMALL_FILES and sum(len(original.data(n)) for n in original.names) <= SMALL_BYTES
+    held = dict(original) if small else {}
+    binary = [name for name in original.names if small and name not in original and not original.is_link(name)]
+    left_out = [f"Left out of the copy: {', '.join(original.left_out)}."] if original.left_out else []
     # A thread may have held an earlier build.
-    replaced = {"files": Overwrite(files), "dialogue": Overwrite([opening]), "findings": Overwrite(findings)}
-    return {**fresh, **replaced}
+    replaced = {
+        "files": held,
+        "original": held,
+        "findings": _findings(original),
+        "conclusions": {},
+        "dialogue": [Turn(phase="Task", round=0, agent="You", text=state["task"], at=time.time())],
+        "versions": [],
+        "drafts": [],
+        "loop_ends": [],
+    }
+    return {
+        **_UNDECIDED,
+        **{key: Overwrite(value) for key, value in replaced.items()},
+        "path": path,
+        "owner": caller.run_id,
+        "base": original.base,
+        "assets": {name: b64encode(original.data(name)).decode() for name in binary},
+        "changed": {},
+        "aside": [],
+        "requests": [],
+        "start": {},
+        "notes": left_out,
+    }
 
 
-def _new_folder(state: BuildState, source: Path | None, allow: Any) -> str:
+def _follow_up(options: Options, state: BuildState, caller: Caller) -> Update:
+    """The next change, on top of the last."""
+    if not state.get("dialogue"):
+        raise InputError("This thread has built nothing yet, so there is nothing to follow up.")
+    work = Work(options, {**state, "loop": {}, "notes": []}, caller)
+    work.log("You", state["task"])["phase"] = "Task"
+    work.take_request(state["task"])
+    with folder.writing(work.folder):
+        for name in records.NAMES:  # they describe the last change
+            Snapshot().write(work.folder, records.free(name, work.files.names))
+    # With `base` the state is no longer upgraded, so what an upgrade filled in is stored too.
+    kept = {"base": state["base"], "aside": work.aside, "changed": state["changed"], "notes": []}
+    update = {**_UNDECIDED, **kept, **work.update(), "task": state["dialogue"][0]["text"]}
+    update["original"] = state["original"] | update.get("original", {})
+    return update | {"conclusions": state["conclusions"], "versions": Overwrite([])}
+
+
+def _findings(original: Snapshot) -> Findings:
+    if not original:
+        return {}
+    suffixes = (Path(name).suffix for name in original)
+    languages = Counter(_LANGUAGES[suffix] for suffix in suffixes if suffix in _LANGUAGES)
+    return {"language": max(languages, key=languages.__getitem__, default="the project's language")}
+
+
+def _new_folder(state: BuildState, source: Path | None, allow: Sequence[str]) -> str:
     store = Path(os.environ.get("TERCET_WAREHOUSE") or "WareHouse").expanduser()
-    if not any(store.resolve().is_relative_to(folder) for folder in allow):
+    if not any(store.resolve().is_relative_to(allowed) for allowed in allow):
         store = Path(allow[0], store.name)
     if source and store.resolve().is_relative_to(source):
         store = permit(source.parent / store.name, allow)

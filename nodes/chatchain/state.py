@@ -1,20 +1,106 @@
 """The build workflow's input, state and options."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from tercet.errors import Strict
 from tercet.nodes.chatchain.company import Company
-from tercet.project.snapshot import Files
+from tercet.project.bases import is_stored
+from tercet.project.snapshot import Changes, Files, Kind, Snapshot, recover
 from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
-from tercet.sandbox import Sandbox
+from tercet.verify import Report, Sample, Setup
 
-Changes = dict[str, str | None]  # None removes a file
-Turn = dict[str, Any]
+REQUIREMENTS = "requirements.txt"
+
+
+class Turn(TypedDict):
+    """An entry of the dialogue log."""
+
+    phase: str
+    round: int
+    agent: str
+    text: str
+    at: float
+    to: NotRequired[str]
+    call: NotRequired[str]
+    refused: NotRequired[str]  # why the reply could not be used
+    ended: NotRequired[str]
+    fresh: NotRequired[bool]  # a new solution, not a fix
+    candidate: NotRequired[int]  # it is a side branch, whose files are not the project's
+    chosen: NotRequired[int]  # the candidate that it takes over
+    undone: NotRequired[bool]  # it takes back the change before it
+    files: NotRequired[Changes]
+    report: NotRequired[Report]
+
+
+class Version(TypedDict):
+    """The code at a moment when it was checked."""
+
+    changes: Changes  # against the original project
+    report: Report
+    basis: str  # names the tests that it faced: only reports with the same basis compare
+    request: int  # how many later requests the task had by then
+
+
+class Draft(TypedDict):
+    """One of the solutions that were tried side by side."""
+
+    number: int
+    changes: Changes
+    report: Report
+
+
+class Loop(TypedDict, total=False):
+    """The loop in progress. Empty outside one."""
+
+    round: int
+    changed: bool  # whether this round has changed the files
+    unchanged: int  # rounds in a row that have not
+    ended_by: str | None
+    reviewed: int  # the place in `versions` of the code that this round's review is about
+    failures: list[list[str]]  # the signature of each failure seen
+    tried: list[str]  # the fingerprint of each version seen
+    stalls: int  # rounds that ended in a failure seen before
+    repeats: int  # new solutions that were an old one
+    fresh: bool  # this round asks for a new solution
+    appealed: bool  # this round is about a test that does not count
+
+
+class Outcome(TypedDict):
+    rounds: int
+    ended_by: str
+
+
+class LoopEnd(Outcome):
+    loop: str
+    turn: int  # the length of the dialogue at that moment
+
+
+class Findings(TypedDict, total=False):
+    """What the phases have established."""
+
+    task: str  # as `self_improve` rewrote it
+    description: str
+    modality: str
+    language: str
+    comments: str
+    check_results: str
+    failing_before: str
+    unimplemented_file: str
+    test_reports: str
+    exist_bugs_flag: str
+    error_summary: str
+    manual: str
+    tester_asked: bool
+    tests: str  # the name of the tester's file
+    sample: Sample | None
+    dispute: str
+    solutions: int  # how many were tried for the latest request
 
 
 class BuildInput(Strict):
@@ -23,15 +109,19 @@ class BuildInput(Strict):
     org: str = Field("tercet", max_length=80, description="The organisation, used in the folder's name.")
     source: str = Field("", description="An existing project to change. It is copied and never touched.")
     out: str = Field("", description="A new or empty folder for the project.")
+    follow_up: bool = Field(False, description="The task is the next change to what this thread has built.")
 
 
 class BuildOutput(RunOutput):
     verdict: str
-    report: dict[str, Any]  # the verdict's reason, every check and the command that was tested
+    report: Report
     path: str
-    files: Annotated[dict[str, str], MERGE]
+    base: str  # names the stored copy of `source`
+    files: Annotated[dict[str, str], MERGE]  # in state, a large project's untouched files are left to `base`
+    changed: dict[str, Kind]
+    diffstat: str  # of the change to `source`
     review_rounds: int
-    loops: dict[str, Any]  # for each loop, its rounds and the rule that ended it
+    loops: dict[str, Outcome]
     notes: list[str]
 
 
@@ -41,11 +131,20 @@ class BuildState(BuildOutput, RunState):
     org: str
     source: str
     out: str
+    follow_up: bool
     owner: str  # the run that `path` belongs to; a fork takes another folder
-    assets: Annotated[dict[str, str], REPLACE]  # the source's binary files, in Base64
-    findings: Annotated[dict[str, Any], MERGE]  # what the phases concluded
+    original: Annotated[dict[str, str], MERGE]  # how `source` had the files that the state holds
+    assets: Annotated[dict[str, str], REPLACE]  # the source's binary files in Base64, if the state holds all of it
+    aside: list[str]  # files that are delivered and are no part of the code, such as the manual
+    requests: list[str]  # what a person asked for after the task
+    start: Annotated[dict[str, str | None], REPLACE]  # the changes that the latest request found
+    versions: Annotated[list[Version], APPEND]
+    drafts: Annotated[list[Draft], APPEND]
+    findings: Annotated[dict[str, Any], MERGE]  # Findings
+    conclusions: Annotated[dict[str, str], MERGE]  # by phase, for the prompts that name one
     dialogue: Annotated[list[Turn], APPEND]
-    loop: dict[str, Any]  # the loop in progress
+    loop: Loop
+    loop_ends: Annotated[list[LoopEnd], APPEND]
 
 
 @dataclass(frozen=True)
@@ -53,15 +152,40 @@ class Options:
     """What the operator chose. None of it is in state, where a request could change it."""
 
     company: Company
-    sandbox: Sandbox
-    install: bool
-    checks: list[str]
+    setup: Setup
+    candidates: int | None
 
 
-def turn(state: BuildState, phase: str, agent: str, text: str, **more: Any) -> Turn:
-    """An entry of the dialogue log. `files` holds the changes that it made, and `report` the checks that it ran."""
-    entry = {"phase": phase, "round": (state.get("loop") or {}).get("round", 0), "agent": agent, "text": text}
-    return {**entry, "at": time.time(), **{key: value for key, value in more.items() if value}}
+def working(values: Mapping[str, Any]) -> Snapshot:
+    """Everything that the run delivers, apart from its records."""
+    state = upgrade(values)
+    if state["base"]:
+        recover(state["base"], Path(state["source"]))
+        original = Snapshot(state["base"])
+    else:
+        original = Snapshot.of(state["original"], state.get("assets"))
+    return original.apply(difference(state["original"], state["files"]))
+
+
+def project(values: Mapping[str, Any]) -> Snapshot:
+    """The project with the change that the task asked for, and nothing else."""
+    state, files = upgrade(values), working(values)
+    extras = unasked(state["aside"], files, bool(state["source"]))
+    return files.apply({name: files.original.get(name) for name in extras})
+
+
+def unasked(aside: list[str], files: Mapping[str, str], existing: bool) -> list[str]:
+    """The files that are no part of the change. A new program does need the packages that it imports."""
+    needed = not existing and files.get(REQUIREMENTS, "").strip()
+    return [name for name in aside if not (name == REQUIREMENTS and needed)]
+
+
+def with_all_files(output: dict[str, Any]) -> dict[str, Any]:
+    """A result whose `files` also has those that the state leaves to the base."""
+    if not output.get("base") or not is_stored(output["base"]):
+        return output
+    deleted = {name: None for name, kind in output["changed"].items() if kind == "deleted"}
+    return output | {"files": dict(Snapshot(output["base"], output["files"] | deleted))}
 
 
 def applied(files: Files, changes: Changes) -> Files:
@@ -73,14 +197,50 @@ def difference(old: Files, new: Files) -> Changes:
 
 
 def history(dialogue: list[Turn]) -> Iterator[tuple[Turn, Files]]:
-    """Each entry, with the project as it stood after it."""
+    """Each entry, with the files as they stood after it."""
     files: Files = {}
     for entry in dialogue:
-        if "files" in entry:
+        if "files" in entry and "candidate" not in entry:
             files = applied(files, entry["files"])
         yield entry, files
 
 
-def original(state: BuildState) -> Files:
-    """The project that the run started from."""
-    return dict(state["dialogue"][0].get("files", {}))
+def upgrade(values: Mapping[str, Any]) -> BuildState:
+    """The state of a run that was stored without a `base`, when the dialogue was the only record of its versions."""
+    if "base" in values or not values.get("dialogue"):
+        return cast(BuildState, values)
+    dialogue, files, findings = values["dialogue"], values["files"], values["findings"]
+    original = applied({}, dialogue[0].get("files", {}))
+    derived = {
+        name
+        for entry in dialogue
+        if entry["phase"].startswith(("EnvironmentDoc", "Deliver")) and entry["agent"] == "Tercet"
+        for name in entry.get("files", {})
+        if name.endswith(("manual.md", REQUIREMENTS)) and name not in original
+    }
+    aside = values.get("aside", sorted(derived))
+    versions: list[Version] = []
+    for entry, then in history(dialogue):
+        if "report" in entry and "strength" not in entry["report"]:
+            code = {name: text for name, text in then.items() if name not in (*aside, findings.get("tests"))}
+            versions.append(Version(changes=difference(original, code), report=entry["report"], basis="", request=0))
+    loop = dict(values["loop"])
+    if "from" in loop:
+        loop["changed"] = any("files" in entry for entry in dialogue[loop.pop("from") :])
+    extras = unasked(aside, files, bool(original))
+    changed = {
+        name: "deleted" if text is None else "modified" if name in original else "added"
+        for name, text in difference(original, files).items()
+        if name not in extras
+    }
+    concluded = {key: value for key, value in findings.items() if key not in Findings.__annotations__}
+    filled = {
+        "base": "",
+        "original": original,
+        "aside": aside,
+        "changed": changed,
+        "loop": loop,
+        "versions": versions + values.get("versions", []),
+        "conclusions": concluded | values.get("conclusions", {}),
+    }
+    return cast(BuildState, {"requests": [], "start": {}, "drafts": [], "loop_ends": [], **values, **filled})

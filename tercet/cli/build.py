@@ -24,7 +24,9 @@ def build(
     path: Annotated[str | None, Option(help="An existing project to change, in a copy.")] = None,
     out: Annotated[Path | None, Option(help="A new or empty folder for the project.")] = None,
     check: Annotated[list[str] | None, Option(help="A shell command that the project must pass.")] = None,
-    install: Annotated[bool, Option("--install", help="Install packages into the project's own .venv.")] = False,
+    install: Annotated[bool, Option("--install", help="Install the packages that the project needs.")] = False,
+    python: Annotated[str | None, Option(metavar="PATH", help="The project's own interpreter or environment.")] = None,
+    candidates: Annotated[int | None, Option(help="The most solutions that may be tried.")] = None,
     sandbox: SandboxMode = None,
     server: Server = None,
     as_json: Json = False,
@@ -32,7 +34,7 @@ def build(
     *,
     settings: dict[str, Any],
 ) -> None:
-    """Turn a sentence into a reviewed, tested program."""
+    """Turn a sentence into a reviewed, tested program, or into a change to your project."""
     if text is not None and task is not None:
         raise InputError("Give the task once: as an argument, or with --task.")
     if server and out and out.exists() and (out.is_file() or any(out.iterdir())):
@@ -48,6 +50,8 @@ def build(
         "install": install or None,
         "company": config or ("incremental" if path and not server else None),
         "sandbox": sandbox,
+        "python": python,
+        "candidates": candidates,
     }
     start(fields, settings, server, as_json, quiet, out)
 
@@ -58,7 +62,15 @@ def print_result(result: dict[str, Any]) -> None:
     report = result["report"]
     say(f"{result['verdict']}: {report['reason']}", _COLOURS[result["verdict"]])
     for check in report["checks"]:
-        say(f"  {check['status']:8} {one_line(check['name'], 100)}")
-    say(f"Project: {result['path']}\nFiles:   {one_line(', '.join(result['files']), 300)}")
+        say(f"  {check['status']:11} {one_line(check['name'], 100)}")
+    if report.get("strength"):
+        say(report["strength"])
+    for requirement in report.get("unchecked", []):
+        say(f"Not checked: {one_line(requirement, 100)}")
+    say(f"Project: {result['path']}")
+    if not result["diffstat"]:
+        say(f"Files:   {one_line(', '.join(result['files']), 300)}")
     if report["command"]:
         say(f"Run it:  {report['command']}")
+    if result["diffstat"]:
+        say(f"\n{result['diffstat']}\n\nSee it:   tercet diff {result['run']}\nApply it: tercet apply {result['run']}")

@@ -12,7 +12,7 @@ from tercet.files import numbered_lines, read_config
 from tercet.graphs import chatchain
 from tercet.models import usage
 from tercet.nodes.chatchain.company import FILES, Company, Step, load_company
-from tercet.nodes.chatchain.delivery import CALLS, LOG, SUMMARY
+from tercet.nodes.chatchain.records import CALLS, LOG, SUMMARY
 from tercet.nodes.chatchain.state import history
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local

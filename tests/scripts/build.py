@@ -11,6 +11,7 @@ BY_PHASE = {
     "LanguageChoose": "language",
     "Coding": "code",
     "CodeChange": "code",
+    "Candidate": "code",
     "CodeComplete": "complete",
     "CodeReviewComment": "review",
     "CodeReviewModification": "modify",

@@ -4,22 +4,26 @@ from base64 import b64decode
 from collections.abc import Sequence
 from typing import Any
 
-from tercet.nodes.chatchain.delivery import records
-from tercet.runs.views import Export, State, Turn
+from tercet.nodes.chatchain import records
+from tercet.nodes.chatchain.state import Turn, upgrade, working
+from tercet.runs.views import Export, State
 from tercet.runtime.records import Call
 
 
 def turns(state: State) -> list[Turn]:
-    return list(state.get("dialogue", []))
+    return records.turns(state)
 
 
 def export(state: State, calls: Sequence[Call]) -> Export:
     if not state.get("dialogue"):
         return {"files": {}, "records": {}}
-    files = {name: b64decode(data) for name, data in state.get("assets", {}).items()}
-    files |= {name: text.encode() for name, text in state["files"].items()}
-    return {"files": files, "records": records(state, state.get("company", {}), [dict(call) for call in calls])}
+    project = working(state)
+    files = {name: project.data(name) for name in project.names if not project.is_link(name)}
+    executable = [name for name in files if project.is_executable(name)]
+    files |= {name: b64decode(data) for name, data in records.screenshots(state["report"]).items()}
+    texts = records.records(upgrade(state), state["owner"], state.get("company", {}), calls, project.names)
+    return {"files": files, "records": texts, "executable": executable}
 
 
 def follow_up(state: State, text: str) -> dict[str, Any]:
-    return {"task": text, "name": state["name"], "org": state["org"], "source": state["path"]}
+    return {"task": text, "follow_up": True}

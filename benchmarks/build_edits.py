@@ -1,0 +1,71 @@
+"""Which form of edit a model can write: one call for each small change, in each form that `build` can ask for.
+
+python -m benchmarks.build_edits MODEL
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from tercet.graphs.chatchain import build_graph
+from tercet.nodes.chatchain.company import CHANGING, FILES, load_company
+from tercet.prompts import prompt
+
+SHOP = '''"""Prices in a shop."""
+
+TAX = 0.2
+
+
+def net(prices):
+    return sum(prices)
+
+
+def total(prices):
+    return round(net(prices) * (1 + TAX), 2)
+
+
+def cheapest(prices):
+    return max(prices)
+
+
+def label(name, price):
+    return f"{name}: {price}"
+
+
+def greet(name):
+    return "Hello " + name
+'''
+KEPT = "from shop import *; assert net([1, 2]) == 3 and total([10]) == 12 and cheapest and label and greet"
+TASKS = (
+    "Make greet end with an exclamation mark: greet('Al') returns 'Hello Al!'.",
+    "Add a function average(prices), which gives their mean: average([1, 3]) returns 2.0.",
+    "cheapest gives the highest price. It must give the lowest: cheapest([3, 1]) returns 1.",
+    "Put a dollar sign before the price in label: label('tea', 2) returns 'tea: $2'.",
+    "Make net ignore negative prices: net([2, -1]) returns 2.",
+    "Add a function count(prices), which gives how many there are: count([5, 5]) returns 2.",
+)
+
+
+def measure(model: str, form: str) -> str:
+    configs = load_company("default").configs
+    changing = configs[FILES[1]][CHANGING]
+    lines = [line.replace("{reply_form}", prompt(f"chatchain.form_{form}")) for line in changing["phase_prompt"]]
+    chain = {"chain": [{"phase": CHANGING, "phaseType": "SimplePhase"}]}
+    company = configs | {FILES[0]: chain, FILES[1]: {CHANGING: changing | {"phase_prompt": lines}}}
+    right = calls = written = 0
+    for task in TASKS:
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, "old").mkdir()
+            Path(scratch, "old/shop.py").write_text(SHOP)
+            checks = [f"python -c '{KEPT}'"]
+            graph = build_graph(model, company=company, checks=checks, allow=[scratch], temperature=0, seed=0)
+            result = graph.invoke({"task": task, "source": f"{scratch}/old", "out": f"{scratch}/new"})
+        right += result["verdict"] == "verified"
+        calls += result["usage"]["calls"]
+        written += result["usage"]["output_tokens"]
+    return f"{form}: {right} of {len(TASKS)} right, {calls} calls, {written} tokens written"
+
+
+if __name__ == "__main__":
+    for name in "whole", "functions", "edits":
+        print(measure(sys.argv[1], name), flush=True)

@@ -1,0 +1,112 @@
+"""Checking versions of the code, each only once, and going back to the best of them."""
+
+from tercet import verify
+from tercet.files import digest, permit
+from tercet.nodes.chatchain.state import Version
+from tercet.nodes.chatchain.work import Work
+from tercet.project.snapshot import Snapshot
+from tercet.verify import Check, Job, Report
+
+EARLIER_VERSIONS = 3  # how many versions from before the tests were written get to face them
+
+
+def job(work: Work, code: Snapshot) -> Job:
+    source = work.state["source"]
+    return Job(
+        task="\n\n".join([work.state["task"], *work.requests]),
+        project=work.with_extras(code),
+        original=code.original,
+        folder=work.folder,
+        source=permit(source, work.caller.run.allow) if source else None,
+        tests=work.findings.get("tests") or None,
+        sample=work.findings.get("sample"),
+        disputed=bool(work.findings.get("dispute")),
+        library=True if work.findings.get("modality") == "library" else None,
+    )
+
+
+def is_library(work: Work) -> bool:
+    """Whether the customer asked for something to import, which then needs no entry point."""
+    return work.findings.get("modality") == "library" or verify.is_library(work.state["task"])
+
+
+def run_checks(work: Work, code: Snapshot) -> Report:
+    label = f"check {code.fingerprint} {_basis(work)}"
+    report = work.caller.once(label, lambda: verify.verify(job(work, code), work.options.setup))
+    if work.requests and code.changes == work.start.changes and report["verdict"] != "failed":
+        return _unanswered(report, work.requests[-1])
+    return report
+
+
+def check(work: Work, code: Snapshot | None = None, *, announce: bool = False) -> Report:
+    """The report on the present code, or on `code`. One that is not new is logged only with `announce`."""
+    present = code is None
+    code = work.code if code is None else code
+    known = next((version for version in comparable(work) if version["changes"] == code.changes), None)
+    report = known["report"] if known else run_checks(work, code)
+    if not known:
+        remember(work, code, report)
+    if present and (announce or not known):
+        log_report(work, report)
+    return report
+
+
+def remember(work: Work, code: Snapshot, report: Report) -> None:
+    work.versions.append(Version(changes=code.changes, report=report, basis=_basis(work), request=len(work.requests)))
+
+
+def log_report(work: Work, report: Report) -> None:
+    entry = work.log("Sandbox", f"{report['verdict']}: {report['reason']}")
+    entry["report"] = {**report, "screenshots": {}}
+    work.caller.emit({"event": "note", "text": entry["text"]})
+
+
+def comparable(work: Work) -> list[Version]:
+    """The versions that faced the present task and tests, oldest first."""
+    basis = _basis(work)
+    return [version for version in work.versions if version["basis"] == basis]
+
+
+def is_clean(report: Report) -> bool:
+    return report["verdict"] == "verified" and not verify.having(report["checks"], "disputed")
+
+
+def best(work: Work) -> Version:
+    """The best version since the latest request, and of equals the first. None from before that request counts."""
+    check(work)
+    basis = _basis(work)
+    stale = [each for each in work.versions if each["request"] == len(work.requests) and each["basis"] != basis]
+    promising = {digest(each["changes"]): each["changes"] for each in stale if each["report"]["verdict"] != "failed"}
+    earlier = list(promising.values())
+    for changes in [*earlier[:0:-1][: EARLIER_VERSIONS - 1], *earlier[:1]]:
+        check(work, work.files.original.apply(changes))
+    return max(comparable(work), key=lambda version: verify.rank(version["report"]))
+
+
+def keep_best(work: Work, *, undo_idle: bool = False) -> Report:
+    """Go back to a better version, if there is one. `undo_idle` also takes back a change that gained nothing."""
+    report = check(work)
+    if is_clean(report):
+        return report
+    version = best(work)
+    better = verify.rank(version["report"]) > verify.rank(report)
+    if version["changes"] == work.code.changes or not (better or undo_idle):
+        return report
+    work.switch_to(work.files.original.apply(version["changes"]), "Went back to the best version that was checked.")
+    if better:
+        work.notes.append(f"An earlier version was kept, because the latest did worse: {report['reason']}")
+    return version["report"]
+
+
+def _basis(work: Work) -> str:
+    findings = work.findings
+    tests = work.files.get(findings.get("tests", ""))
+    return digest(len(work.requests), tests, findings.get("sample"), bool(findings.get("dispute")))
+
+
+def _unanswered(report: Report, request: str) -> Report:
+    """The checks that passed before a request say nothing about it."""
+    reason = "the programmer changed nothing for the latest request"
+    detail = f"{reason}: {request}"
+    failure = Check(name="request", kind="static", origin="user", status="failed", detail=detail, shows_it_runs=False)
+    return {**report, "verdict": "failed", "reason": reason, "checks": [failure]}

@@ -1,0 +1,38 @@
+"""The steps that ChatDev's switches put before the chain. A follow-up has had them."""
+
+from typing import Any
+
+from tercet.nodes.chatchain.company import CODING
+from tercet.nodes.chatchain.phases.dialogue import CEO, Dialogue
+from tercet.nodes.chatchain.state import BuildState, Options
+from tercet.nodes.chatchain.work import Work
+from tercet.prompts import prompt
+from tercet.retrieval.web import keyed_service
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
+
+QUESTION_CHARACTERS = 2000
+
+
+def improve_task(options: Options, state: BuildState, caller: Caller) -> Update:
+    if state["requests"]:
+        return {}
+    work = Work(options, state, caller)
+    dialogue = Dialogue(work, CODING)
+    opening = dialogue.opening(CEO, template=prompt("chatchain.improve", task="{task}"))
+    work.findings["task"] = dialogue.ask(str.strip, role=CEO, prompt=opening) or state["task"]
+    return work.update()
+
+
+def look_up_background(options: Options, ask: Any, state: BuildState, caller: Caller) -> Update:
+    if state["requests"]:
+        return {}
+    work = Work(options, state, caller)
+    inputs = {
+        "question": prompt("chatchain.research", task=state["task"][:QUESTION_CHARACTERS]),
+        "search": keyed_service() or "wikipedia",
+    }
+    answer = caller.once("background", lambda: caller.delegate(ask, inputs)["answer"])
+    work.log("ask", answer)
+    work.findings["description"] = prompt("chatchain.background", text=answer)
+    return work.update()

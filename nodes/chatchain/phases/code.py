@@ -1,0 +1,58 @@
+"""Phases in which the programmer writes: a solution, the bodies that it left empty, or a company's own change."""
+
+import re
+
+from tercet import verify
+from tercet.nodes.chatchain.checking import job
+from tercet.nodes.chatchain.phases.dialogue import Dialogue
+from tercet.nodes.chatchain.phases.endings import conclusion
+from tercet.nodes.chatchain.phases.programmer import Programmer, change_files
+from tercet.nodes.chatchain.work import Work
+from tercet.project.snapshot import Snapshot
+from tercet.project.views import fenced
+from tercet.prompts import prompt
+
+_REPAIR = re.compile(r"\b(fix|repair|mend|bugs?|fail\w*|broken|pass)\b", re.I)
+SHOWN_FAILURES = 3
+
+
+def solve(dialogue: Dialogue) -> str:
+    work = dialogue.work
+    if work.files.original and not work.requests and _REPAIR.search(work.task):
+        _note_failing_tests(work)
+    name = work.company.coding(bool(work.start), dialogue.step.phase)
+    work.findings["solutions"] = 1
+    return change_files(Dialogue(work, name, dialogue.step), needed=True)
+
+
+def complete(dialogue: Dialogue) -> str:
+    return change_files(dialogue, needed=True)
+
+
+def edit(dialogue: Dialogue) -> str:
+    said = change_files(dialogue, needed=False)
+    return conclusion(said) or said
+
+
+def solve_afresh(work: Work, variation: int, *, show_tests: bool = False) -> Snapshot | None:
+    """Another solution from the task alone: a model that is shown its own mistake tends to keep it."""
+    dialogue = Dialogue(work, work.company.coding(bool(work.start)))
+    dialogue.variation = variation
+    dialogue.fields |= {"comments": "", "test_reports": ""}
+    if show_tests:
+        tests = work.findings["tests"]
+        dialogue.postscript = prompt("chatchain.fresh_tests", tests=fenced(tests, work.files[tests]))
+    programmer = Programmer(dialogue, work.start, needed=True)
+    programmer.write()
+    work.turns[-1]["fresh"] = True
+    changes = {name: text for name, text in programmer.changes.items() if name not in work.extras}
+    return work.start.apply(changes) if changes else None
+
+
+def _note_failing_tests(work: Work) -> None:
+    """A repair starts from what fails now."""
+    failing = work.caller.once("baseline", lambda: verify.baseline(job(work, work.code), work.options.setup))
+    if failing:
+        listed = "\n".join(f"- {each['name']}: {each['detail']}" for each in failing[:SHOWN_FAILURES])
+        work.findings["failing_before"] = prompt("chatchain.failing_before", count=len(failing), failures=listed)
+        work.log("Sandbox", work.findings["failing_before"])

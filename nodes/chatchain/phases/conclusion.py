@@ -1,0 +1,58 @@
+"""Phases that end in a conclusion: the product's form, its language, or whatever a company asks."""
+
+import re
+
+from tercet import verify
+from tercet.models.replies import choice_schema, read_choice
+from tercet.nodes.chatchain.phases.dialogue import Dialogue
+from tercet.nodes.chatchain.phases.endings import approves, conclusion
+
+_PYTHON = re.compile(r"\bpython3?\b|\w\.py\b|^\s*def \w+\(|^\s*>>> ", re.I | re.M)
+
+
+def conclude(dialogue: Dialogue) -> str:
+    if dialogue.phase.choices:
+        return _choose(dialogue)
+    said = dialogue.converse()
+    if dialogue.work.loop and approves(said):
+        dialogue.work.loop["ended_by"] = "approved"
+    if dialogue.step.max_turn_step == 1:
+        return said
+    return conclusion(said) or said
+
+
+def choose_modality(dialogue: Dialogue) -> str:
+    work = dialogue.work
+    if work.start:  # an existing project has settled it
+        return dialogue.fields["modality"]
+    if dialogue.step.if_needed and verify.has_examples(work.task):
+        modality = "library" if verify.is_library(work.task) else "program"
+        work.log("Tercet", f"The task's examples show how this {modality} is used.")
+    else:
+        modality = _choose(dialogue)
+    work.findings["modality"] = modality
+    return modality
+
+
+def choose_language(dialogue: Dialogue) -> str:
+    work = dialogue.work
+    if work.start:
+        return dialogue.fields["language"]
+    others = [re.escape(choice) for choice in dialogue.phase.choices if choice != "Python"]
+    names_another = any(re.search(rf"(?<!\w){other}(?!\w)", work.task) for other in others)
+    if dialogue.step.if_needed and _PYTHON.search(work.task) and not names_another:
+        language = "Python"
+        work.log("Tercet", "The task asks for Python.")
+    else:
+        language = _choose(dialogue)
+    work.findings["language"] = language
+    return language
+
+
+def _choose(dialogue: Dialogue) -> str:
+    choices = dialogue.phase.choices
+    if not choices:
+        said = dialogue.converse()
+        return conclusion(said) or said
+    schema = choice_schema("choice", choices)
+    return dialogue.ask(lambda reply: conclusion(reply) or read_choice(reply, choices), schema=schema) or choices[0]

@@ -1,0 +1,176 @@
+"""One phase's dialogue between its instructor and its assistant."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from tercet.errors import BadReply
+from tercet.models.messages import Message, Prompt, clip, size
+from tercet.models.profile import Profile
+from tercet.nodes.chatchain.company import PLACEHOLDERS, Step
+from tercet.nodes.chatchain.phases.endings import conclusion
+from tercet.nodes.chatchain.state import REQUIREMENTS
+from tercet.nodes.chatchain.work import Work
+from tercet.project.views import view
+from tercet.prompts import prompt
+from tercet.runtime.caller import ATTEMPTS, Speaker, Unusable
+
+T = TypeVar("T")
+DEFAULT_TURNS = 10  # ChatDev's meaning of a max_turn_step of 0 or less
+RECENT = 6  # the messages of a long dialogue that a prompt keeps
+BRIEF_CODE = 2500  # tokens of code for a model that loses its way in more
+CEO = "Chief Executive Officer"
+_UNBOUNDED = ("comments", "test_reports", "check_results", "failing_before", "error_summary", "description", "question")
+
+
+class Dialogue:
+    def __init__(self, work: Work, name: str, step: Step | None = None) -> None:
+        self.work, self.company = work, work.company
+        self.step = step or Step(phase=name, phaseType="SimplePhase")
+        self.phase = self.company.phases[name]
+        self.assistant, self.instructor = self.phase.assistant_role_name, self.phase.user_role_name
+        self.template = "\n\n".join(self.phase.phase_prompt)
+        self.variation = 0
+        self.postscript = ""
+        self.show: Callable[[int], dict[str, str]] = self._show_code  # fills `{codes}` within some tokens
+        self.fields: dict[str, str] = {
+            **dict.fromkeys([*PLACEHOLDERS, *self.company.quoted], ""),
+            **work.state["conclusions"],
+            "modality": "program",
+            "language": "Python",
+            **{key: value for key, value in work.findings.items() if isinstance(value, str)},
+            "task": work.task,
+            "gui": prompt("chatchain.gui") if self.company.switches.gui_design else "",
+            "requirements": work.files.get(REQUIREMENTS, ""),
+            "chatdev_prompt": self.company.switches.background_prompt,
+            "assistant_role": self.assistant,
+            "user_role": self.instructor,
+        }
+
+    @property
+    def profile(self) -> Profile:
+        return self.work.caller.profile(Speaker(self.assistant))
+
+    @property
+    def focus(self) -> str:
+        """The text by which the relevant parts of a large project are chosen."""
+        keys = ("task", "comments", "test_reports", "failing_before", "unimplemented_file")
+        return "\n".join(self.fields[key] for key in keys)
+
+    def ask(
+        self,
+        read: Callable[[str], T],
+        *,
+        role: str | None = None,
+        prompt: Prompt | None = None,
+        schema: dict[str, Any] | None = None,
+        attempts: int = ATTEMPTS,
+    ) -> T | None:
+        """What `read` makes of the assistant's reply, or None if no attempt was usable. Each reply is logged."""
+        role = role or self.assistant
+        caller, turns = self.work.caller, self.work.turns
+
+        def logged(reply: str) -> T:
+            self._log(role, reply)
+            try:
+                return read(reply)
+            except BadReply as error:
+                turns[-1]["refused"] = str(error)
+                raise
+
+        try:
+            speaker = Speaker(role, variation=self.variation)
+            return caller.decide(speaker, prompt or self.opening(role), logged, schema, attempts)
+        except Unusable as error:
+            if not turns or turns[-1].get("call") != caller.last_call:
+                self._log(role, error.reply)
+            turns[-1]["refused"] = str(error)
+            return None
+
+    def say(self, role: str, prompt: Prompt) -> str:
+        reply = self.work.caller.say(Speaker(role), prompt).text
+        self._log(role, reply)
+        return reply
+
+    def converse(self, settles: Callable[[Prompt], bool] | None = None) -> str:
+        """Talk until someone concludes or the turns run out, and give the last word.
+
+        `settles` takes the assistant's turns in place of a plain reply, and tells whether the matter is settled.
+        """
+        said: list[str] = []
+        turns = self.step.max_turn_step if self.step.max_turn_step > 0 else DEFAULT_TURNS
+        if turns > 1 and not settles and "INFO" not in self.template:
+            self.postscript = prompt("chatchain.conclude")
+        for index in range(1 if turns == 1 else 2 * turns):
+            role = self.instructor if index % 2 else self.assistant
+            settled = False
+            if settles and index % 2 == 0:
+                settled = settles(self.opening(role, said))
+            else:
+                self.say(role, self.opening(role, said))
+            said.append(self.work.turns[-1]["text"])
+            if settled or conclusion(said[-1]):
+                return said[-1]
+            if len(said) > 3 and said[-2:] == said[-4:-2]:
+                self.work.turns[-1]["ended"] = "repetition"
+                break
+        if self.step.need_reflect and not settles:
+            return self._reflect(said)
+        return said[::2][-1]
+
+    def opening(self, role: str, said: Sequence[str] = (), template: str | None = None) -> Prompt:
+        """The inception prompt, then what was `said` so far, as the one who speaks next sees it."""
+        template = template or self.template
+
+        def fit(room: int) -> list[Message]:
+            later = _recent(said, room // 2)
+            fields = self.fields | {key: clip(self.fields[key], room // 5) for key in _UNBOUNDED if key in self.fields}
+
+            def render(shown: dict[str, str]) -> list[Message]:
+                system, instruction = self._inception(role, template, fields | shown)
+                texts = [instruction, *later]
+                if len(texts) % 2 == 0:  # the instructor's view: the instruction was its own
+                    texts = [f"You said:\n{instruction}\n\n{self.assistant} replied:\n{later[0]}", *later[1:]]
+                turns = (Message("assistant" if i % 2 else "user", text) for i, text in enumerate(texts))
+                return [Message("system", system), *turns]
+
+            left = max(room - size(render({})), 0)
+            return render(self.show(left if self.profile.whole_passages else min(left, BRIEF_CODE)))
+
+        return fit
+
+    def _show_code(self, room: int) -> dict[str, str]:
+        return {"codes": view(self.work.code, self.focus, room).text}
+
+    def _inception(self, role: str, template: str, fields: dict[str, str]) -> tuple[str, str]:
+        system = "\n".join(self.company.roles[role])
+        briefed = "{task}" in system + template or not self.company.is_bundled_role(role)
+        system = system.format_map(fields)
+        if not briefed:
+            known = [key for key in ("modality", "language") if key in self.work.findings]
+            concluded = "\n".join(f"The {key} is: {fields[key]}" for key in known)
+            system = f"{system}\n{prompt('chatchain.briefing', task=fields['task'], concluded=concluded)}".strip()
+        paragraphs = (paragraph.format_map(fields).rstrip(" ") for paragraph in template.split("\n\n"))
+        return system, "\n\n".join(filter(None, [*paragraphs, self.postscript]))
+
+    def _reflect(self, said: list[str]) -> str:
+        roles = (self.assistant, self.instructor)
+        discussion = "\n\n".join(f"{roles[i % 2]}: {text}" for i, text in enumerate(said))
+        self.fields["discussion"] = clip(discussion, self.work.caller.room(Speaker(CEO)) // 2)
+        self.postscript = ""
+        reply = self.say(CEO, self.opening(CEO, template=prompt("chatchain.reflect", discussion="{discussion}")))
+        self.work.turns[-1]["to"] = "Counselor"
+        return reply
+
+    def _log(self, role: str, reply: str) -> None:
+        entry = self.work.log(role, reply)
+        entry["to"] = self.instructor if role == self.assistant else self.assistant
+        entry["call"] = self.work.caller.last_call
+
+
+def _recent(said: Sequence[str], room: int) -> list[str]:
+    skipped = max(len(said) - RECENT, 0) // 2 * 2  # whole exchanges, so that the roles still alternate
+    recent = said[skipped:]
+    texts = [clip(text, room // len(recent)) if text.strip() else "(no reply)" for text in recent]
+    if skipped:
+        texts[0] = f"[{skipped} earlier messages left out]\n{texts[0]}"
+    return texts

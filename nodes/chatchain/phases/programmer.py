@@ -1,0 +1,114 @@
+"""A turn that changes files: what the programmer is shown, the form that is asked for, and what it may look up."""
+
+from pathlib import PurePosixPath
+
+from tercet.errors import BadReply
+from tercet.models.messages import Prompt, tokens
+from tercet.nodes.chatchain.checking import is_library
+from tercet.nodes.chatchain.phases.dialogue import Dialogue
+from tercet.project import lookups, symbols, syntax
+from tercet.project.replies import Unseen, read_changes
+from tercet.project.snapshot import Changes, Snapshot
+from tercet.project.views import View, view
+from tercet.prompts import prompt
+
+LOOKUPS = 4  # replies in one turn that may ask to see more
+SHORT_FILE = 2000  # characters that cost less to write again than an edit risks
+
+
+class Programmer:
+    def __init__(self, dialogue: Dialogue, files: Snapshot, *, needed: bool) -> None:
+        """`needed`: a reply that changes nothing is sent back."""
+        self.dialogue, self.files, self.needed = dialogue, files, needed
+        self.hidden = list(dialogue.work.extras)
+        self.wanted: set[str] = set()
+        self.seen: set[str] = set()  # the files that the latest prompt showed whole
+        self.requests: list[lookups.Request] = []
+        self.lookups_left = LOOKUPS
+        self.changes: Changes = {}
+        dialogue.show = self._show
+
+    def write(self) -> str:
+        """Hold the dialogue, and give its last word. What the programmer wrote is then in `changes`."""
+        return self.dialogue.converse(self._take_turn)
+
+    def _take_turn(self, opening: Prompt) -> bool:
+        while True:
+            asked_before = len(self.requests)
+            changes = self.dialogue.ask(self._read, prompt=opening)
+            if len(self.requests) == asked_before:
+                self.changes = changes or {}
+                return changes is None or bool(changes)
+
+    def _read(self, reply: str) -> Changes:
+        work = self.dialogue.work
+        wishes = f"{work.task}\n{self.dialogue.fields['comments']}"
+        try:
+            changes = read_changes(reply, self.files, library=is_library(work), seen=self.seen, task=wishes)
+        except Unseen as error:
+            self.wanted.update(error.names)
+            raise
+        changes.pop(work.findings.get("tests", ""), None)
+        if changes:
+            return changes
+        if requests := lookups.read_requests(reply):
+            new = [request for request in requests if request not in self.requests]
+            if not new or not self.lookups_left:
+                raise BadReply("nothing more can be shown. Make the change with what is above.")
+            self.requests += new
+            self.lookups_left -= 1
+        elif self.needed:
+            raise BadReply("it has no code. Give each file's name, then its code in a fenced code block.")
+        return {}
+
+    def _show(self, room: int) -> dict[str, str]:
+        writes_edits = self.dialogue.profile.writes_edits
+        if writes_edits:
+            room -= tokens(prompt("chatchain.form_edits") + prompt("chatchain.lookups"))
+        else:
+            room -= tokens(prompt("chatchain.form_functions"))
+        parts, self.seen = [], set()
+        if self.requests:
+            found = lookups.answer(self.requests, self.files, room * 2 // 3)
+            parts.append(prompt("chatchain.looked_up", text=found.text))
+            room -= tokens(parts[0])
+            self.seen |= found.whole
+        hidden = [*self.hidden, *self.seen, *self._distracting()]
+        shown = view(self.files, self.dialogue.focus, max(room, 0), self.wanted, hidden)
+        self.seen |= shown.whole
+        form = self._form(shown)
+        if writes_edits and not shown.complete and self.lookups_left:
+            form += f"\n\n{prompt('chatchain.lookups')}"
+        if not shown.complete and "{reply_form}" not in self.dialogue.template:
+            parts.append(form)  # a company's own prompt knows only whole files, which cannot be written from a part
+        return {"codes": "\n\n".join([shown.text, *parts]), "reply_form": form}
+
+    def _distracting(self) -> list[str]:
+        """A small model rewrites whatever it is shown, so it sees only the project's tests that fail or are named."""
+        if self.dialogue.profile.judges_code:
+            return []
+        focus = self.dialogue.focus
+        tests = filter(syntax.is_test, self.files.original)
+        return [name for name in tests if PurePosixPath(name).stem not in focus and name not in self.wanted]
+
+    def _form(self, shown: View) -> str:
+        long = bool(shown.partial) or any(len(self.files[name]) > SHORT_FILE for name in self.seen)
+        if self.dialogue.profile.writes_edits:
+            return prompt("chatchain.form_edits" if long or not shown.complete else "chatchain.form_whole")
+        # Writing out somebody else's file, a small model drops or rewrites parts that it should have kept.
+        named = [name for name in self.seen if PurePosixPath(name).name in self.dialogue.work.task]
+        has_functions = [bool(symbols.definitions(name, self.files[name])) for name in named or self.seen]
+        by_function = bool(self.dialogue.work.start) and any(has_functions)
+        return prompt("chatchain.form_functions" if long or by_function else "chatchain.form_whole")
+
+
+def change_files(dialogue: Dialogue, *, needed: bool, show_tests: bool = False) -> str:
+    """Let the programmer change the present files. Gives the last word."""
+    work = dialogue.work
+    programmer = Programmer(dialogue, work.files, needed=needed)
+    if show_tests:
+        programmer.hidden = list(work.aside)
+    said = programmer.write()
+    work.change(programmer.changes)
+    work.aside = [name for name in work.aside if name not in programmer.changes]  # it is the programmer's now
+    return said

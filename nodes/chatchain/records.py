@@ -1,0 +1,72 @@
+"""What lets a reader, or `tercet view FOLDER`, see how a project was made."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from tercet import verify
+from tercet.nodes.chatchain.company import FILES
+from tercet.nodes.chatchain.state import BuildState, Turn
+from tercet.project.snapshot import Files
+
+LOG, CALLS, SUMMARY, TASK, VERDICT = "dialogue.jsonl", "calls.jsonl", "run.json", "task.txt", "verdict.md"
+NAMES = (LOG, CALLS, SUMMARY, TASK, VERDICT, *FILES)
+_SUMMARISED = (
+    "task",
+    "requests",
+    "name",
+    "verdict",
+    "report",
+    "changed",
+    "loops",
+    "loop_ends",
+    "review_rounds",
+    "usage",
+)
+
+
+def turns(state: Mapping[str, Any]) -> list[Turn]:
+    """The dialogue. Its first turn holds the original of every file that a later one changes."""
+    dialogue = list(state.get("dialogue", []))
+    if dialogue and state.get("original"):
+        dialogue[0] = {**dialogue[0], "files": dict(state["original"])}
+    return dialogue
+
+
+def records(
+    state: BuildState, run: str, configs: Mapping[str, Any], calls: Sequence[Mapping[str, Any]], taken: Iterable[str]
+) -> Files:
+    """`taken` holds the project's own names, which a record never replaces."""
+    summary = {"run": run, **{key: state.get(key) for key in _SUMMARISED}}
+    summary["status"] = state.get("status", "done")
+    documents = {**configs, SUMMARY: summary}
+    texts = {name: json.dumps(data, indent=2, ensure_ascii=False) + "\n" for name, data in documents.items()}
+    for name, entries in (LOG, turns(state)), (CALLS, calls):
+        texts[name] = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
+    texts[TASK] = "\n\n".join([state["task"], *state["requests"]]) + "\n"
+    if state.get("report"):
+        texts[VERDICT] = _verdict(state)
+    taken = list(taken)
+    return {free(name, taken): text for name, text in texts.items()}
+
+
+def screenshots(report: Mapping[str, Any]) -> dict[str, str]:
+    """A report's pictures in Base64, by their place in the folder."""
+    return {f".tercet/{PurePosixPath(name).name}": data for name, data in report.get("screenshots", {}).items()}
+
+
+def free(name: str, taken: Iterable[str]) -> str:
+    used = {each.partition("/")[0].lower() for each in taken}
+    while name.lower() in used:
+        name = f"tercet-{name}"
+    return name
+
+
+def _verdict(state: BuildState) -> str:
+    parts = [verify.written(state["report"]).rstrip()]
+    parts += [f"![A screenshot of the product]({name})" for name in screenshots(state["report"])]
+    loops = [
+        f"- {name}: {loop['rounds']} rounds, ended by `{loop['ended_by']}`" for name, loop in state["loops"].items()
+    ]
+    return "\n\n".join([*parts, "## Loops", "\n".join(loops)]) + "\n"

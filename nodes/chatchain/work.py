@@ -1,0 +1,136 @@
+"""What one step has done so far, which becomes its update and is written to the project's folder."""
+
+import time
+from pathlib import Path
+from typing import cast
+
+from langgraph.types import Overwrite
+
+from tercet.files import permit
+from tercet.nodes.chatchain import folder
+from tercet.nodes.chatchain.state import BuildState, Findings, Loop, Options, Turn, Version, unasked, working
+from tercet.project.replies import same_code
+from tercet.project.snapshot import Changes, Snapshot
+from tercet.prompts import prompt
+from tercet.runtime.caller import Caller
+from tercet.runtime.node import Update
+
+
+class Work:
+    def __init__(self, options: Options, state: BuildState, caller: Caller) -> None:
+        self.options, self.state, self.caller = options, state, caller
+        self.company = options.company
+        self.files = self._saved = working(state)
+        self.findings = cast(Findings, dict(state["findings"]))
+        self.loop: Loop = state["loop"].copy()
+        self.aside = list(state["aside"])
+        self.requests = list(state["requests"])
+        self.start = self.files.original.apply(state["start"])  # the code that the latest request found
+        self.versions: list[Version] = list(state["versions"])
+        self.turns: list[Turn] = []
+        self.notes: list[str] = []
+
+    @property
+    def task(self) -> str:
+        """The task as the agents are told it, with all that was asked for since."""
+        later = [prompt("chatchain.later", request=request) for request in self.requests]
+        return "\n\n".join([self.findings.get("task", self.state["task"]), *later])
+
+    @property
+    def extras(self) -> list[str]:
+        """The files beside the code: the tester's, and those that Tercet writes."""
+        tests = self.findings.get("tests")
+        return [*self.aside, tests] if tests else self.aside
+
+    @property
+    def code(self) -> Snapshot:
+        return self.files.apply({name: self.files.original.get(name) for name in self.extras})
+
+    @property
+    def folder(self) -> Path:
+        """Checked at every use, because a request to a server can edit state."""
+        path = permit(self.state["path"], self.caller.run.allow)
+        if self.state["owner"] == self.caller.run_id:
+            return path
+        return path.with_name(f"{path.name}-{self.caller.run_id[:8]}")
+
+    def with_extras(self, code: Snapshot) -> Snapshot:
+        return code.apply({name: self.files.get(name) for name in self.extras})
+
+    def log(self, agent: str, text: str) -> Turn:
+        entry = Turn(phase=self.caller.phase, round=self.loop.get("round", 0), agent=agent, text=text, at=time.time())
+        self.turns.append(entry)
+        return entry
+
+    def change(self, changes: Changes) -> bool:
+        """Credit the latest turn with those of the changes that are more than white space. Tells if there were any."""
+        real = {name: text for name, text in changes.items() if not same_code(self.files.get(name), text)}
+        if real:
+            self._book(real)
+        return bool(real)
+
+    def switch_to(self, code: Snapshot, why: str) -> Turn:
+        entry = self.log("Tercet", why)
+        if changes := self.with_extras(code).since(self.files):
+            self._book(changes)
+        return entry
+
+    def take_request(self, request: str) -> None:
+        """From now on `request` is part of the task, and whatever was established without it is void."""
+        if tests := self.findings.get("tests"):
+            self.log("Tercet", f"Removed {tests}, which was written for the task as it was.")
+            self.change({tests: None})
+            self.aside = [name for name in self.aside if name != tests]
+        self.findings |= Findings(tests="", tester_asked=False, sample=None, dispute="", solutions=1)
+        self.findings |= Findings(comments="", check_results="", test_reports="", failing_before="")
+        self.requests.append(request)
+        self.start = self.code
+
+    def update(self) -> Update:
+        """Also brings the folder in step."""
+        state = self.state
+        update: Update = {
+            "dialogue": self.turns,
+            "versions": self.versions[len(state["versions"]) :],
+            "findings": {key: value for key, value in self.findings.items() if state["findings"].get(key) != value},
+        }
+        update = {key: value for key, value in update.items() if value}
+        if self.loop != state["loop"]:
+            update["loop"] = self.loop
+        if self.requests != state["requests"]:
+            update |= {"requests": self.requests, "start": self.start.changes, "drafts": Overwrite([])}
+        changes = self.files.since(self._saved)
+        if changes or self.aside != state["aside"]:
+            update |= self._files_update(changes)
+            self.save()
+        if state["owner"] != self.caller.run_id and self.folder.exists():
+            update |= {"owner": self.caller.run_id, "path": str(self.folder)}
+        if self.notes:
+            update["notes"] = list(dict.fromkeys(state["notes"] + self.notes))
+        return update
+
+    def save(self) -> None:
+        place = self.folder
+        if not place.exists():  # a fork's, or one that the user has removed
+            folder.create(place, self._saved)
+        self.notes += folder.save(place, self._saved, self.files)
+        if self.company.switches.git_management:
+            number = self.loop.get("round")
+            folder.commit(place, f"{self.caller.phase}, round {number}" if number else self.caller.phase)
+
+    def _book(self, changes: Changes) -> None:
+        self.turns[-1]["files"] = self.turns[-1].get("files", {}) | changes
+        self.files = self.files.apply(changes)
+        if self.loop:
+            self.loop["changed"] = True
+
+    def _files_update(self, changes: Changes) -> Update:
+        original = self.files.original
+        extras = unasked(self.aside, self.files, bool(original))
+        first_touched = [name for name in changes if name in original and name not in self.state["original"]]
+        return {
+            "files": changes,
+            "original": {name: original[name] for name in first_touched},
+            "aside": self.aside,
+            "changed": {name: kind for name, kind in self.files.changed.items() if name not in extras},
+        }

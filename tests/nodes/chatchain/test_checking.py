@@ -1,0 +1,125 @@
+"""What the checks decide: fixes, disputes, candidates, and which version is delivered."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from langgraph.types import Command
+
+from tercet import InputError
+from tercet.graphs.chatchain import build_graph
+from tests.conftest import thread
+from tests.nodes.chatchain.companies import TASK, WRONG, build, statuses
+from tests.scripted import PROGRAM, TESTS, Script, block
+
+EXAMPLE = {"task": "A function: double(2) returns 4"}
+SQUARE = PROGRAM.replace("2 * n", "n * n")  # passes the example, and is wrong
+
+
+def test_a_failure_goes_back_and_the_fix_is_tested():
+    result = build(
+        Script(code=block(WRONG), fix=lambda asked: block(PROGRAM) if "assert 5 == 4" in asked.text else "?")
+    )
+    assert (result["verdict"], result["loops"]["Test"]["rounds"]) == ("verified", 1)
+    assert result["files"]["main.py"] == PROGRAM
+
+
+def test_a_wrong_test_never_outweighs_an_example():
+    result = build(Script(tests=block(TESTS.replace("4", "5")), fix=block(WRONG)), EXAMPLE)
+    assert (result["verdict"], result["files"]["main.py"]) == ("verified", PROGRAM)
+    assert statuses(result)["test_main.py::test_double"] == "disputed"
+
+
+def test_a_dispute_with_nothing_to_settle_it_is_unverified():
+    result = build(Script(tests=block(TESTS.replace("4", "5")), fix="<INFO> Disputed: 2 * 2 is 4."))
+    assert (result["verdict"], statuses(result)["test_main.py::test_double"]) == ("unverified", "disputed")
+
+
+def test_the_programmer_cannot_weaken_the_tests():
+    result = build(Script(code=block(WRONG), fix=block("def test_nothing():\n    assert True\n", "test_main.py")))
+    assert (result["verdict"], result["files"]["test_main.py"]) == ("failed", TESTS)
+
+
+def test_when_fixes_stop_helping_a_fresh_solution_is_tried():
+    script = Script(code=block(WRONG), fix=lambda asked: block(WRONG if "checks failed" in asked.text else PROGRAM))
+    result = build(script, EXAMPLE)
+    assert (result["verdict"], result["loops"]["Test"]["rounds"]) == ("verified", 2)
+
+
+def test_the_best_version_is_delivered():
+    script = Script(code=block(WRONG), fix=block(PROGRAM + "oops()\n"))
+    result = build(script, {"task": "double(3) == 6, double(2) == 4"})
+    assert (result["verdict"], result["files"]["main.py"]) == ("failed", WRONG)
+    assert result["loops"]["Test"]["ended_by"] == "no_progress"
+    assert not script.of("manual")
+
+
+def test_the_reviewer_sees_real_results():
+    script = Script(code=block(WRONG), review=["It adds.", "<INFO> Finished"], modify=block(PROGRAM))
+    assert build(script, EXAMPLE)["verdict"] == "verified"
+    before, after = (asked.last for asked in script.of("review"))
+    assert "it fails" in before and "5" in before.partition("it fails")[2]
+    assert "passed these checks" in after
+
+
+def test_a_review_that_broke_the_program_is_undone_and_says_so():
+    script = Script(review="Add more.", modify=block(PROGRAM + "print(1 / 0)\n"))
+    result = build(script)
+    assert (result["verdict"], result["files"]["main.py"]) == ("verified", PROGRAM)
+    assert result["loops"]["CodeReview"] == {"rounds": 2, "ended_by": "unchanged"}
+    assert "ZeroDivisionError" in script.of("review")[1].last
+    assert "undone" in result["notes"][0]
+
+
+def test_a_review_that_only_the_tests_show_up_is_undone_too():
+    script = Script(review=["Square it.", "<INFO> Finished"], modify=block(SQUARE))
+    script.replies["tests"] = block(TESTS.replace("(2) == 4", "(3) == 6"))
+    result = build(script, EXAMPLE)
+    assert (result["verdict"], result["files"]["main.py"]) == ("verified", PROGRAM)
+
+
+def test_candidates_are_chosen_by_the_checks_and_then_by_agreement():
+    solutions = [WRONG, SQUARE, PROGRAM, WRONG, PROGRAM.replace("2 * n", "n + n")]
+    script = Script(code=[*map(block, solutions)], tests="None.")
+    graph = build_graph(script.model, candidates=5, sandbox="none")
+    nodes = [name for update in graph.stream(TASK | EXAMPLE, stream_mode="updates") for name in update]
+    assert (nodes.count("Candidate"), len(script.of("code"))) == (4, 5)
+    assert Path("out/main.py").read_text() in (solutions[2], solutions[4])
+    assert "agreement" in Path("out/verdict.md").read_text()
+
+
+def test_candidates_that_disagree_are_no_verified_solution():
+    result = build(Script(code=[block(WRONG), block(SQUARE), block(PROGRAM)], tests="None."), EXAMPLE, candidates=3)
+    assert result["verdict"] == "unverified"
+    assert "double(" in next(each["detail"] for each in result["report"]["checks"] if each["name"] == "agreement")
+
+
+def test_no_more_solutions_are_tried_than_allowed_or_needed():
+    hopeless, lucky = Script(code=block(WRONG)), Script()
+    assert build(hopeless, EXAMPLE, candidates=2)["loops"]["Test"]["ended_by"] == "no_progress"
+    assert sum("Start it from a file" in asked.text for asked in hopeless.asked) == 2
+    build(lucky, EXAMPLE | {"out": "again"}, candidates=2)
+    assert len(lucky.of("code")) == 1
+    with pytest.raises(InputError, match="candidates"):
+        build_graph(candidates=0)
+
+
+def test_a_budget_holds_across_candidates_and_none_is_paid_twice(store):
+    script = Script(code=[block(WRONG), block(PROGRAM)])
+    graph = build_graph(script.model, store, profile="small", max_calls=3, sandbox="none")
+    assert graph.invoke(TASK | EXAMPLE, thread())["__interrupt__"][0].value["kind"] == "budget"
+    assert len(script.asked) == 3
+    result = graph.invoke(Command(resume=20), thread())
+    assert (result["verdict"], result["usage"]["calls"]) == ("verified", len(script.asked))
+    assert len(script.of("code")) == 4
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_the_tester_writes_node_tests_for_a_node_program():
+    code = "main.js\n```js\nmodule.exports = { double: function double(n) { return n + 1; } };\n```"
+    tests = "const test = require('node:test'), assert = require('node:assert'), { double } = require('./main.js');\n"
+    tests += "test('two', () => assert.equal(double(2), 4));\n"
+    script = Script(code=code, tests=f"```js\n{tests}```", fix=code.replace("n + 1", "n * 2"))
+    result = build(script, {"task": "A JavaScript function that doubles."})
+    assert "node:test" in script.of("tests")[0].last
+    assert (result["verdict"], result["loops"]["Test"]["rounds"]) == ("verified", 1)
