@@ -38,6 +38,8 @@ def chunks(path: str, blocks: Iterable[Block]) -> Iterator[Chunk]:
     previous = Block("")
     for whole in blocks:
         for text in _split(whole.text.rstrip()):
+            if not text and not (group and group[-1].text):
+                continue  # one blank line stands for a run of them
             block = whole._replace(text=text)
             if group and text and _starts_anew(block, group, length):
                 yield _chunk(path, stem, heading, group)
@@ -48,9 +50,8 @@ def chunks(path: str, blocks: Iterable[Block]) -> Iterator[Chunk]:
                 elif block.part != previous.part or (block.unit in _SEPARATE and block.number != previous.number):
                     heading = ""
                 previous = block
-            if text or (group and group[-1].text):
-                group.append(block)
-                length += len(text) + 1
+            group.append(block)
+            length += len(text) + 1
     if group:
         yield _chunk(path, stem, heading, group)
 

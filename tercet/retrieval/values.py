@@ -9,8 +9,7 @@ from typing import NamedTuple
 Value = int | float | str
 LARGEST = 2**63  # of SQLite's integers
 _ORNAMENTS = re.compile(r"^(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF) ?| ?(?:[$€£¥₹%]|USD|EUR|GBP|CHF)$")
-_SPELLINGS = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
-_SPELLINGS |= str.maketrans("０１２３４５６７８９．，－％￥", "0123456789.,-%¥")
+_SPELLINGS = str.maketrans("−\xa0\u202f\u2009’０１２３４５６７８９．，－％￥", "-   '0123456789.,-%¥")
 # A zero in front marks a code, such as a postcode, which is not a number.
 _PLAIN = re.compile(r"0|[1-9][0-9]{0,17}")
 _POINT = re.compile(r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d\d)*(?:[, ']\d{3})+|(?=\.\d))(?:\.\d*)?(?:[eE][-+]\d{1,3})?")

@@ -90,6 +90,11 @@ def test_another_encoding_is_refused_whole(name):
     assert read.text == "" and "Save it as UTF-8" in read.problems[0]
 
 
+def test_merged_cells_cannot_blow_a_table_up():
+    read = Read("a.html", "<table>" + "<tr><td colspan=99 rowspan=9999>x" * 500)
+    assert 500 <= read.text.count("x") < 2000
+
+
 def test_markdown_breaks_at_headings_but_not_in_code():
     read = Read("a.md", "# A\n## B\ntext\n```\n# code\n```\n# C\n|k|v|\n|-|-|\n|x|1|\n|y|2|extra|\n")
     assert [passage["location"] for passage in read.passages] == ["a.md, lines 1-6", "a.md, lines 7-11"]

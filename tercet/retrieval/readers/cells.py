@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tercet.retrieval.grids import LONGEST_NAME, table_lines
 
-MAX_COLUMNS = 100  # that one cell spans
+MAX_COLUMNS = 100  # that one cell spans, and in which a cell can span rows: either costs work for every row
 
 
 class Cell(NamedTuple):
@@ -26,7 +26,8 @@ def lines(table: Iterable[Iterable[Cell]], has_header: bool | None = None) -> li
                 column += 1
             for offset in range(min(max(cell.columns, 1), MAX_COLUMNS)):
                 row[column] = "" if offset else cell.text
-                reaching[column] = (at + cell.rows - 1, row[column] if len(cell.text) <= LONGEST_NAME else "")
+                if cell.rows > 1 and column < MAX_COLUMNS:
+                    reaching[column] = (at + cell.rows - 1, row[column] if len(cell.text) <= LONGEST_NAME else "")
                 column += 1
         grid.append([row.get(column, "") for column in range(max(row, default=-1) + 1)])
     return table_lines(grid, has_header)
