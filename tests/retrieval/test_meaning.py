@@ -143,6 +143,15 @@ def test_a_model_in_a_folder_is_pooled_as_it_says(monkeypatch, pooling, expected
     assert embedders.connect(embedder_name("hf:model")).embed_documents(["b a"]) == [expected]
 
 
+def test_a_model_that_cannot_be_downloaded_leaves_keywords(monkeypatch):
+    def offline(*arguments, **options):
+        raise ConnectionError("No route. And much advice.")
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    index = indexed(FILES, "hf:nobody/nothing")
+    assert places(index, "salary") == ["b.txt, line 1"] and "cannot be downloaded (No route)" in index.notes[0]
+
+
 def test_an_embedder_is_named_as_a_model_is(monkeypatch):
     monkeypatch.delenv("TERCET_EMBEDDER")
     assert [embedder_name(spec) for spec in (None, "HF", " None ")] == [embedders.DEFAULT, embedders.DEFAULT, "none"]

@@ -1,6 +1,7 @@
 import json
 from email.message import EmailMessage
 from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -164,6 +165,15 @@ def test_an_email_with_attachments():
     assert read.where("city: Köln") == "a.eml, attachment list.csv, line 2"
     assert read.where("Forwarded.") == "a.eml, attachment message.eml"
     assert read.problems == ["a.eml, attachment ../bad.pdf is damaged, or is not a PDF."]
+
+
+def test_an_outlook_message_with_a_file_and_an_outlook_item(monkeypatch):
+    attachments = [Mock(file_name="a.txt", file_bytes=b"Enclosed."), Mock(file_name="Meeting", attached_by_value=False)]
+    fields = {"subject": "Hi", "sender": "Bo", "sent_date": None, "html_body": None, "body": "Text.", "recipients": []}
+    monkeypatch.setattr("oxmsg.Message.load", lambda data: Mock(**fields, attachments=attachments))
+    read = Read("a.msg", b"no permissive library writes this format")
+    assert read.lines == ["Subject: Hi", "From: Bo", "Text.", "Enclosed."]
+    assert "attachment Meeting is an Outlook item" in read.problems[0]
 
 
 def test_a_mailbox_numbers_its_messages():

@@ -78,7 +78,13 @@ def _download(name: str) -> None:
 
     for weights in _WEIGHTS:
         files = ["tokenizer.json", "config.json", _POOLING, weights]
-        snapshot_download(name, allow_patterns=files)
+        try:
+            snapshot_download(name, allow_patterns=files)
+        except OSError as error:
+            cause = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
+            raise TercetError(
+                f"it cannot be downloaded ({cause}). Check its name and the connection, or name a copy as hf:FOLDER"
+            ) from None
         if downloaded(name):
             return
 

@@ -23,8 +23,8 @@ def read(source: Source) -> Iterator[Block | Grid]:
             book = stack.enter_context(CalamineWorkbook.from_filelike(stack.enter_context(source.path.open("rb"))))
         except PasswordError:
             raise Unreadable(PASSWORD) from None
-        except CalamineError:
-            raise Unreadable("is damaged, or is not what its ending says. Open it and save it as .xlsx.") from None
+        except CalamineError:  # its message is the same for every cause
+            raise Unreadable("is damaged, has too many cells, or is no workbook. Save it again as .xlsx.") from None
         for name in book.sheet_names:
             if sheets is None or sheets.check(name):
                 yield Grid(_rows(book.get_sheet_by_name(name)), "row", f"sheet {name}", name)
