@@ -93,7 +93,7 @@ def test_another_encoding_is_refused_whole(name):
 
 def test_merged_cells_cannot_blow_a_table_up():
     read = Read("a.html", "<table>" + "<tr><td colspan=99 rowspan=9999>x" * 500)
-    assert 500 <= read.text.count("x") < 2000
+    assert len(read.lines) == 500 and max(map(len, read.lines)) < 40
 
 
 def test_markdown_breaks_at_headings_but_not_in_code():

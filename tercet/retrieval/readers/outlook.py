@@ -22,7 +22,7 @@ def read(source: Source) -> Iterator[Block]:
     attachments = []
     for each in message.attachments:
         name = each.file_name or "unnamed"
-        if not each.attached_by_value or not each.file_bytes:  # oxmsg takes an enclosed message for an empty file
+        if not each.attached_by_value or each.file_bytes is None:  # oxmsg takes an enclosed message for a file
             source.lost(f"attachment {name} is an Outlook item or a link, and was not read. Save it by itself.")
         elif not (str(each.mime_type).startswith("image/") and f"cid:{name}" in (message.html_body or "")):
             attachments.append((name, each.file_bytes))
