@@ -1,5 +1,7 @@
 """Checking versions of the code, each only once, and going back to the best of them."""
 
+import re
+
 from tercet import verify
 from tercet.files import digest, permit
 from tercet.nodes.chatchain.state import Version
@@ -16,18 +18,18 @@ def job(work: Work, code: Snapshot) -> Job:
         task="\n\n".join([work.state["task"], *work.requests]),
         project=work.with_extras(code),
         original=code.original,
-        folder=work.folder,
+        folder=work.ready_folder(),
         source=permit(source, work.caller.run.allow) if source else None,
         tests=work.findings.get("tests") or None,
         sample=work.findings.get("sample"),
         disputed=bool(work.findings.get("dispute")),
-        library=True if work.findings.get("modality") == "library" else None,
+        library=True if _is_meant_as_library(work) else None,
     )
 
 
 def is_library(work: Work) -> bool:
     """Whether the customer asked for something to import, which then needs no entry point."""
-    return work.findings.get("modality") == "library" or verify.is_library(work.state["task"])
+    return _is_meant_as_library(work) or verify.is_library(work.state["task"])
 
 
 def run_checks(work: Work, code: Snapshot) -> Report:
@@ -96,6 +98,10 @@ def keep_best(work: Work, *, undo_idle: bool = False) -> Report:
     if better:
         work.notes.append(f"An earlier version was kept, because the latest did worse: {report['reason']}")
     return version["report"]
+
+
+def _is_meant_as_library(work: Work) -> bool:
+    return bool(re.search(r"\b(library|module)\b", work.findings.get("modality", ""), re.I))
 
 
 def _basis(work: Work) -> str:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from tercet.project.snapshot import Snapshot, place
 
 OURS = ".tercet-new"
 LOCK_PATIENCE = 2  # seconds for a git that is still at work to finish
+_CREATING = threading.Lock()  # candidates run side by side
 
 
 @contextmanager
@@ -24,9 +26,11 @@ def writing(folder: Path) -> Iterator[None]:
 
 
 def create(folder: Path, files: Snapshot) -> None:
-    """The folder appears whole or not at all, so that one which exists needs only the later changes."""
+    """Make a missing folder. It appears whole or not at all, so that one which exists needs only the later changes."""
     draft = folder.with_name(f".{folder.name}{OURS}")
-    with writing(folder):
+    with _CREATING, writing(folder):
+        if folder.exists():
+            return
         if draft.is_symlink():
             draft.unlink()
         shutil.rmtree(draft, ignore_errors=True)

@@ -109,10 +109,13 @@ class Work:
             update["notes"] = list(dict.fromkeys(state["notes"] + self.notes))
         return update
 
+    def ready_folder(self) -> Path:
+        """The folder, made again if it is a fork's or the user has removed it."""
+        folder.create(self.folder, self._saved)
+        return self.folder
+
     def save(self) -> None:
-        place = self.folder
-        if not place.exists():  # a fork's, or one that the user has removed
-            folder.create(place, self._saved)
+        place = self.ready_folder()
         self.notes += folder.save(place, self._saved, self.files)
         if self.company.switches.git_management:
             number = self.loop.get("round")

@@ -11,7 +11,7 @@ _NOTHING_TO_CHANGE = ("", "exit", "end", "ok", "okay", "done", "fine", "good", "
 
 def ask_person(dialogue: Dialogue) -> str:
     work = dialogue.work
-    path = work.state["path"]
+    path = str(work.ready_folder())
     question = f"Review the project in {path}. What should change? An empty reply approves it."
     answer: object = False
     while answer is False:  # a refusal that does not say what to change

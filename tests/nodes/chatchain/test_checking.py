@@ -8,6 +8,7 @@ from langgraph.types import Command
 
 from tercet import InputError
 from tercet.graphs.chatchain import build_graph
+from tercet.verify import probe_browser
 from tests.conftest import thread
 from tests.nodes.chatchain.companies import TASK, WRONG, build, statuses
 from tests.scripted import PROGRAM, TESTS, Script, block
@@ -123,3 +124,18 @@ def test_the_tester_writes_node_tests_for_a_node_program():
     result = build(script, {"task": "A JavaScript function that doubles."})
     assert "node:test" in script.of("tests")[0].last
     assert (result["verdict"], result["loops"]["Test"]["rounds"]) == ("verified", 1)
+
+
+def test_a_page_gets_browser_tests_and_a_screenshot():
+    if not probe_browser()[0]:
+        pytest.skip("needs Playwright with Chromium")
+    html = '<input id="n"><button onclick="out.innerText = n.value * 2">Go</button><p id="out"></p>'
+    page = f"index.html\n```html\n{html}\n```"
+    tests = "def test_1(page):\n    page.fill('#n', '4')\n    page.click('button')\n"
+    tests += "    assert page.inner_text('#out') == '8'\n"
+    script = Script(code=page, tests=f"```python\n{tests}```", language='{"choice": "HTML"}')
+    result = build(script, {"task": "A web page that doubles a number."})
+    assert "fixture `page`" in script.of("tests")[0].last and 'id="n"' in script.of("tests")[0].last
+    assert (result["verdict"], statuses(result)["test_page.py::test_1"]) == ("verified", "passed")
+    assert all("(.tercet/screenshot.png)" in Path("out", name).read_text() for name in ("manual.md", "verdict.md"))
+    assert Path("out/.tercet/screenshot.png").read_bytes().startswith(b"\x89PNG")
