@@ -121,10 +121,13 @@ def _counts(reply: AIMessage, sent: Request) -> Counts:
     return counts
 
 
-def lost_prompt(answer: Answer) -> bool:
-    """Whether the server read fewer tokens than the prompt has words, as when it cuts a prompt without saying so."""
+def lost_prompt(answer: Answer, least: int) -> bool:
+    """Whether the server read fewer tokens than the prompt has words, as when it cuts a prompt without saying so.
+
+    A count below `least` is taken for a placeholder.
+    """
     read_in = answer.counts["input_tokens"]
-    # A count below this is a server's placeholder. And a quick estimate spares counting the words of most prompts.
-    if answer.estimated or read_in < 200 or read_in > size(answer.sent.messages) * 0.6:
+    # A quick estimate spares counting the words of most prompts.
+    if answer.estimated or read_in < least or read_in > size(answer.sent.messages) * 0.6:
         return False
     return read_in < sum(len(re.findall(r"\w+", message.content)) for message in answer.sent.messages) * 0.9

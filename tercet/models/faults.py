@@ -131,11 +131,11 @@ def _diagnose(fault: _Fault) -> _Diagnosis:
         return _Diagnosis("the prompt does not fit the model's window", "Set --context-window.", kind=Overflow)
     if status in (401, 403) or "CredentialsError" in kinds or "resolve authentication" in text:
         return _Diagnosis("the key was refused", "key")
+    # llama.cpp answers 500, and OpenRouter 404, where a template or a missing feature rules the request out.
+    if status in (404, 500) and re.search(r"not supported|(?:does not|that) support|requires? --|must alternate", text):
+        return _Diagnosis(f"the request was refused with {status}", "", kind=Rejected)
     if status == 404:
         return _Diagnosis("the model was not found", "model")
-    # llama.cpp and others answer 500 where a chat template or a start-up flag rules the request out.
-    if status == 500 and re.search(r"not supported|does not support|requires? --|must alternate", text):
-        return _Diagnosis("the request was refused with 500", "", kind=Rejected)
     if status in (408, 409, 425, 429) or status >= 500:
         return _Diagnosis(f"the server answered {status}", recover, passing=True)
     if status >= 400:

@@ -34,6 +34,8 @@ ARCHITECTURES = {  # each with whether its calls are read together
     "mistral": ({"sliding_window": 6}, True),
     "qwen3_moe": ({"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}, True),
     "gemma2": ({"sliding_window": 6}, False),  # its attention is capped
+    "mamba": ({"state_size": 4}, False),
+    "stablelm": ({}, False),  # its attention cannot be replaced
     "lfm2": ({"layer_types": ["conv", "full_attention"]}, False),
 }
 
@@ -92,7 +94,8 @@ def test_calls_at_once_write_what_each_would_alone(architecture):
     options = {"max_new_tokens": 6, "do_sample": False, "eos_token_id": None}
     expected = [model.generate(torch.tensor([each]), **options)[0, len(each) :].tolist() for each in prompts]
     engine = engine_of(model)
-    engine.tokens_a_pass = 16
+    if engine.reader.width > 1:
+        engine.reader.tokens_a_pass = 16
     with ThreadPoolExecutor(len(prompts)) as pool:
         assert list(pool.map(lambda each: list(engine.generate(each, 6, greedy)), prompts)) == expected
     assert list(engine.generate(prompts[0], 6, greedy)) == expected[0]

@@ -78,6 +78,20 @@ def test_what_one_model_lacks_another_keeps(server):
     assert "tools" in bodies(server)[3]
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        refusal('"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'),
+        refusal("tools param requires --jinja flag", code=500),
+        refusal("No endpoints found that support tool use.", code=404),
+    ],
+)
+def test_a_server_without_tools_gets_them_as_text(server, said):
+    reply_to(server, said, "Hi.", speaker=WITH_TOOLS)
+    assert "tools" not in bodies(server)[1]
+    assert "The weather in a city." in bodies(server)[1]["messages"][0]["content"]
+
+
 def test_one_invalid_schema_leaves_the_others_on(server):
     odd = {"type": "array", "items": {"type": "string"}}
     said = "Invalid schema for response_format 'decision': schema must be of type object."

@@ -32,8 +32,6 @@ class Engine:
         with torch.inference_mode():
             self.reader = reader(model)
         self.stops = stops
-        # Writing waits while a pass reads a prompt, so on a processor a pass reads little.
-        self.tokens_a_pass = 256 if model.device.type == "cpu" else 2048
         self.room = free_bytes(model.device) // 2 // max(self.reader.bytes_a_token, 1)  # tokens in memory
         self.passes = self.tokens_read = 0
         self._waiting: deque[_Call] = deque()
@@ -66,7 +64,7 @@ class Engine:
                 self._kept.clear()
 
     def _step(self) -> None:
-        spare = self.tokens_a_pass  # for prompts: a call that is writing always gets its token
+        spare = self.reader.tokens_a_pass  # for prompts: a call that is writing always gets its token
         pieces: dict[_Call, Piece] = {}
         self._admit()
         for call in self._running:

@@ -5,12 +5,14 @@ Transformers' own continuous batching is not used: see docs/benchmarks/models.md
 
 import inspect
 import logging
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 import transformers
+from transformers.cache_utils import DynamicSlidingWindowLayer
 
 log = logging.getLogger(__name__)
 _ATTENTION = "tercet"
@@ -34,6 +36,7 @@ class OneByOne:
     """Works for any architecture, with the cache that the model makes itself."""
 
     width = 1  # sequences at once
+    tokens_a_pass = sys.maxsize  # some state-space layers go wrong when a prompt comes in parts
     bytes_a_token = 0
 
     def __init__(self, model: Any) -> None:
@@ -52,11 +55,9 @@ class OneByOne:
 
     def branch(self, source: Memory, length: int) -> Memory:
         """A memory of the first `length` tokens of `source`, or an empty one. It may use `source` up."""
-        layers = getattr(source.cache, "layers", ())
-        unwanted = len(source.tokens) - length
-        # Sliding-window and state-space layers cannot be wound back.
-        if unwanted and {type(layer) for layer in layers} != {transformers.DynamicLayer}:
+        if _kinds(source) != {transformers.DynamicLayer}:  # sliding-window and state-space layers cannot be wound back
             return Memory()
+        unwanted = len(source.tokens) - length
         if unwanted:
             source.cache.crop(-unwanted)
         branched = Memory(source.tokens[:length], cache=source.cache)
@@ -75,6 +76,8 @@ class Together:
     def __init__(self, model: Any) -> None:
         self.model = model
         self.bytes_a_token = 0
+        # Writing waits while a pass reads a prompt, so on a processor a pass reads little.
+        self.tokens_a_pass = 256 if model.device.type == "cpu" else 2048
 
     def read(self, pieces: Sequence[Piece]) -> Any:
         inputs: list[int] = []
@@ -108,7 +111,10 @@ def reader(model: Any) -> Together | OneByOne:
     by_length = any(word in str(config.to_dict()) for word in ("chunked_attention", "longrope", "'dynamic'"))
     if by_length or not model.is_backend_compatible():
         return OneByOne(model)
-    expected = OneByOne(model).read([(Memory(), [5, 6, 7, 8])])[0].float()
+    own = Memory()
+    expected = OneByOne(model).read([(own, [5, 6, 7, 8])])[0].float()
+    if not _kinds(own) <= {transformers.DynamicLayer, DynamicSlidingWindowLayer}:  # more than attention mixes tokens
+        return OneByOne(model)
     transformers.AttentionInterface.register(_ATTENTION, _attend)
     model.set_attn_implementation(_ATTENTION)
     together, memory = Together(model), Memory()
@@ -124,6 +130,10 @@ def reader(model: Any) -> Together | OneByOne:
         return OneByOne(model)
     together.bytes_a_token = sum(each[0, :, 0].numel() * each.element_size() for pair in memory.layers for each in pair)
     return together
+
+
+def _kinds(memory: Memory) -> set[type]:
+    return {type(layer) for layer in getattr(memory.cache, "layers", ())}
 
 
 class _Pass:

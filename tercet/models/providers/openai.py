@@ -43,6 +43,7 @@ class OpenAI(Endpoint):
     parallel = 128
     reports_finish = True
     variables = ("OPENAI_BASE_URL", "OPENAI_API_KEY")
+    least_count = 200  # some servers report a small constant where they count no tokens
 
     def __init__(self, spec: str) -> None:
         name = spec.partition(":")[2]
@@ -114,7 +115,7 @@ class OpenAI(Endpoint):
     def send(self, request: Request, config: RunnableConfig, attempts: int | None = None) -> Answer:
         given = super().send(request, config, attempts)
         # A server that lists its window also enforces it. Ollama does neither under this protocol.
-        if not self.limits.window_is_known and answer.lost_prompt(given):
+        if not self.limits.window_is_known and answer.lost_prompt(given, self.least_count):
             given.finish = answer.PROMPT_CUT
         return given
 
@@ -126,6 +127,7 @@ class OpenAI(Endpoint):
             ollama.note_facts(self.limits, response.json())
             configured = re.search(r"^num_ctx +(\d+)", response.json().get("parameters") or "", re.MULTILINE)
             self.limits.window = int(configured[1]) if configured else OLLAMA_WINDOW
+            self.least_count = 1  # it counts truly, and drops whole messages
 
 
 def _is_traced(config: RunnableConfig) -> bool:
