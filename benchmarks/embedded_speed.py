@@ -1,6 +1,7 @@
 """The embedded model's tokens a CPU-second, on one thread, for one caller and for several at once.
 
-Arguments: the model, and the numbers of callers. With PYTHONPATH set to another checkout, it measures that one.
+Arguments: the model, and the numbers of callers. Run as a file with PYTHONPATH set to another checkout, it measures
+that one.
 """
 
 import sys
@@ -13,11 +14,15 @@ from tercet.models.endpoint import Request, connect
 from tercet.models.messages import Message
 
 TOPICS = ["rivers", "bread", "chess", "glass", "bees", "clocks", "tides", "paper"]
+TOKENS = 128
 CONFIG = {"metadata": {"phase": "benchmark", "agent": "Writer"}}
 
 
 def ask(endpoint, text, tokens):
-    endpoint.send(Request([Message("user", text)], 8192, tokens, 0, None, None, ()), CONFIG)
+    """The number of tokens that the model wrote."""
+    reply = endpoint.send(Request([Message("user", text)], 8192, tokens, 0, None, None, ()), CONFIG)
+    counts = getattr(reply, "counts", None) or reply.usage_metadata  # the first release gives LangChain's message
+    return counts["output_tokens"]
 
 
 def seconds(action, *arguments):
@@ -27,9 +32,10 @@ def seconds(action, *arguments):
 
 
 def essays(endpoint, callers, tokens):
-    texts = [f"Write essay {n} of {callers}, of 1,000 words, on {TOPICS[n % 8]}." for n in range(callers)]
+    texts = [f"Explain the history of {TOPICS[n % 8]} in detail, in {callers + n + 4} parts." for n in range(callers)]
     with ThreadPoolExecutor(callers) as pool:
-        list(pool.map(lambda text: ask(endpoint, text, tokens), texts))
+        written = list(pool.map(lambda text: ask(endpoint, text, tokens), texts))
+    assert written == [tokens] * callers, f"a reply ended early: {written}"
 
 
 def questions(endpoint, count):
@@ -46,7 +52,7 @@ if __name__ == "__main__":
     endpoint = connect(model)
     ask(endpoint, "Hello.", 2)
     for callers in map(int, counts):
-        # The prompts are read within this time. No essay ends before its limit.
-        print(f"{callers} callers: {callers * 96 / seconds(essays, endpoint, callers, 96):.1f} tokens/s", flush=True)
+        speed = callers * TOKENS / seconds(essays, endpoint, callers, TOKENS)  # reading the prompts is included
+        print(f"{callers} callers: {speed:.1f} tokens/s", flush=True)
     for count in 1, 8:
         print(f"{count} questions on a document: {seconds(questions, endpoint, count):.1f} s", flush=True)

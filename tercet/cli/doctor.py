@@ -35,8 +35,8 @@ PARTS = (
     Part("model", "tercet.models.probe"),
     Part("store", "tercet.checkpoints"),
     Part("sandbox", "tercet.sandbox"),
-    Part("browser", "tercet.verify.pages", "probe_browser", needed=False),
-    Part("node", "tercet.verify.languages.javascript", "probe_node", needed=False),
+    Part("browser", "tercet.verify", "probe_browser", needed=False),
+    Part("node", "tercet.verify", "probe_node", needed=False),
     Part("embedder", "tercet.retrieval.embedders", needed=False),
 )
 
