@@ -1,6 +1,6 @@
-"""Which form of edit a model can write: one call for each small change, in each form that `build` can ask for.
+"""Which form of edit a model can write: one coding phase for each small change, in each form that `build` asks for.
 
-python -m benchmarks.build_edits MODEL
+python -m benchmarks.build_edits MODEL [whole|functions|edits]...
 """
 
 import sys
@@ -36,6 +36,7 @@ def greet(name):
     return "Hello " + name
 '''
 KEPT = "from shop import *; assert net([1, 2]) == 3 and total([10]) == 12 and cheapest and label and greet"
+SETTINGS = {"temperature": 0, "seed": 0, "max_output_tokens": 300}
 TASKS = (
     "Make greet end with an exclamation mark: greet('Al') returns 'Hello Al!'.",
     "Add a function average(prices), which gives their mean: average([1, 3]) returns 2.0.",
@@ -58,7 +59,7 @@ def measure(model: str, form: str) -> str:
             Path(scratch, "old").mkdir()
             Path(scratch, "old/shop.py").write_text(SHOP)
             checks = [f"python -c '{KEPT}'"]
-            graph = build_graph(model, company=company, checks=checks, allow=[scratch], temperature=0, seed=0)
+            graph = build_graph(model, company=company, checks=checks, allow=[scratch], **SETTINGS)
             result = graph.invoke({"task": task, "source": f"{scratch}/old", "out": f"{scratch}/new"})
         right += result["verdict"] == "verified"
         calls += result["usage"]["calls"]
@@ -67,5 +68,5 @@ def measure(model: str, form: str) -> str:
 
 
 if __name__ == "__main__":
-    for name in "whole", "functions", "edits":
+    for name in sys.argv[2:] or ("whole", "functions", "edits"):
         print(measure(sys.argv[1], name), flush=True)
