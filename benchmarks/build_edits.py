@@ -6,6 +6,7 @@ python -m benchmarks.build_edits MODEL [whole|functions|edits]...
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from tercet.graphs.chatchain import build_graph
 from tercet.nodes.chatchain.company import CHANGING, FILES, load_company
@@ -36,7 +37,7 @@ def greet(name):
     return "Hello " + name
 '''
 KEPT = "from shop import *; assert net([1, 2]) == 3 and total([10]) == 12 and cheapest and label and greet"
-SETTINGS = {"temperature": 0, "seed": 0, "max_output_tokens": 300}
+SETTINGS: dict[str, Any] = {"temperature": 0, "seed": 0, "max_output_tokens": 300}
 TASKS = (
     "Make greet end with an exclamation mark: greet('Al') returns 'Hello Al!'.",
     "Add a function average(prices), which gives their mean: average([1, 3]) returns 2.0.",

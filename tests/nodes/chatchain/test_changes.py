@@ -128,3 +128,15 @@ def test_requirements_gain_only_what_the_change_needs(added, requirements, nothi
     result = build(Script(code=block(added + PROGRAM), tests="None."), {"source": "old"}, company="incremental")
     assert result["files"]["requirements.txt"] == requirements
     assert ("requirements.txt" in result["changed"]) == ("yaml" in added)
+
+
+def test_follow_ups_add_up_and_a_fork_gets_a_whole_folder(cli, server, nothing_runs):
+    for n in range(60):
+        write(f"old/part{n}.py", f"VALUE = {n}\n")
+    server.script = Script(code=[block("VALUE = -1\n", "part1.py"), block("MORE = 1\n", "more.py")])
+    first = cli("build", "Negate the value in part1.py.", "--path", "old", "--json").json
+    second = cli("resume", "last", "--reply", "Add more.py.", "--json").json
+    assert second["changed"] == {"more.py": "added", "part1.py": "modified"}
+    branch = cli("fork", first["run"], "--at", 2, "--json").json
+    assert branch["path"] != first["path"] and branch["changed"] == first["changed"]
+    assert {path.name: path.read_text() for path in Path(branch["path"]).glob("*.py")} == first["files"]
