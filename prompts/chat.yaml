@@ -36,9 +36,9 @@ remember: |
 
   Summarize everything above in one short paragraph, with no preface. Keep every name, number, decision and open question.
 brief: |
-  {conversation}
+  Your team speaks for {name} in the conversation below, and works out its next message. {system_message}
 
-  Your team speaks for {name}. What should {name} say next? {system_message}
+  {conversation}
 carried: |
   {message}
 
