@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tercet.errors import BadReply, TercetError
 from tercet.models.messages import Message, Prompt, size
-from tercet.nodes.chat.labels import own_words
+from tercet.nodes.chat.labels import beside_calls, own_words
 from tercet.nodes.chat.memory import remember
 from tercet.nodes.chat.messages import Details, ToolUse
 from tercet.nodes.chat.scene import Options, Scene
@@ -98,8 +98,9 @@ def _calling(scene: Scene, reply: Reply, toolset: Toolset, earlier: list[ToolUse
         if problem:
             use["result"], use["failed"] = f"Error: {problem}", True
         calls.append(use)
-    if reply.text:
-        calls[0]["said"] = reply.text
+    said = beside_calls(reply.text, [call["name"] for call in calls])
+    if said:
+        calls[0]["said"] = said
 
     waiting = [call for call in calls if "result" not in call]
     if not waiting and any("handoff" in call for call in calls):

@@ -32,13 +32,13 @@ class Server(Strict):
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    command: str = ""
+    command: Annotated[str, AfterValidator(str.strip)] = ""
     args: list[Word] = []
     env: dict[str, Value] = Field({}, repr=False)
     cwd: str = ""
-    url: str = ""
+    url: Annotated[str, AfterValidator(str.strip)] = ""
     headers: dict[str, Value] = Field({}, repr=False)
-    timeout: float = Field(60, gt=0)  # seconds, for its start and for each call
+    timeout: float = Field(60, gt=0, le=86_400)  # seconds, for its start and for each call
     disabled: bool = False
 
     @model_validator(mode="before")
@@ -108,9 +108,9 @@ def read_servers(given: str | Path | Mapping[str, Any]) -> dict[str, Server]:
     """The servers in a JSON or YAML file, or in its content."""
     where = "mcp" if isinstance(given, Mapping) else str(given)
     data = given if isinstance(given, Mapping) else read_config(Path(given).expanduser())
-    for key in ("mcpServers", "mcp_servers", "servers"):
-        if isinstance(data, Mapping) and key in data and not _is_server(data[key]):
-            data = data[key]
+    for key, value in data.items() if isinstance(data, Mapping) else ():
+        if re.fullmatch(r"(mcp[ _-]?)?servers", str(key), re.IGNORECASE) and not _is_server(value):
+            data = value
     if not isinstance(data, Mapping):
         raise InputError(f'{where}: expected {{"mcpServers": {{NAME: {{"command": ...}}}}}}.')
     servers = {str(name): validated(Server, each, f"{where}: {name}") for name, each in data.items()}

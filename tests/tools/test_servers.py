@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from tercet import InputError, TercetError
+from tercet.tools import warden
 from tercet.tools.servers import read_servers, stored_servers
 from tercet.tools.toolset import Toolset
 from tests.conftest import free_port, write
 
 SERVER = str(Path(__file__).with_name("notes_server.py"))
+BARE = str(Path(__file__).with_name("bare_server.py"))
 
 
 def notes(**more):
@@ -53,6 +55,17 @@ def test_a_server_starts_once_fails_as_a_tool_and_leaves_nothing_behind(caller, 
     connection._server.timeout = 0.2
     assert "no answer in 0.2 s" in run(toolset, "hang", {})["text"]
     caller.closing.close()
+    assert eventually(all_ended)
+
+
+def test_a_server_that_ignores_its_input_ends_with_a_killed_tercet():
+    stubborn = ["sh", "-c", "sleep 600 & echo $$ $! > starts; wait"]
+    starter = "import os, subprocess, sys\n"
+    starter += "subprocess.run([*sys.argv[1:3], str(os.getpid()), *sys.argv[3:]], process_group=0)"
+    with subprocess.Popen([sys.executable, "-c", starter, sys.executable, warden.__file__, *stubborn]) as tercet:
+        assert eventually(lambda: Path("starts").exists() and Path("starts").read_text())
+        assert not all_ended()
+        tercet.kill()
     assert eventually(all_ended)
 
 

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from tercet.checkpoints import open_store
 from tercet.graphs.chat import build_graph
+from tercet.sandbox import Sandbox
 from tests.nodes.chat.teams import calls
 from tests.scripted import Script, ScriptedModel
-from tests.tools.test_servers import SERVER
+from tests.tools.test_servers import BARE
 
 NOTE = "tests.nodes.chat.killed:note"
 JOKE = {"agents": [{"name": "Inner"}], "max_round": 2, "summary_method": "reflection_with_llm"}
-NOTES = {"notes": {"command": sys.executable, "args": [SERVER], "env": {"STARTS": "starts"}}}
+NOTES = {"notes": {"command": sys.executable, "args": [BARE], "env": {"STARTS": "starts"}}}
 TEAMS = {
     "handoffs": {
         "agents": [{"name": "Desk", "handoffs": ["Clerk"]}, {"name": "Clerk", "tools": [NOTE]}],
@@ -100,4 +101,5 @@ def outcomes(kind):
 if __name__ == "__main__":
     for module in "jsonschema", "tercet.tools.client", "tercet.tools.langchain":  # once, and not in every fork
         import_module(module)
+    Sandbox().missing()  # and so is its probe
     print(json.dumps({kind: outcomes(kind) for kind in TEAMS}))

@@ -16,7 +16,7 @@ from tests.loopback import Ending
 from tests.nodes.chat.teams import ToolScript as Script
 from tests.nodes.chat.teams import calls, talk, team, tool_call
 from tests.scripted import plan
-from tests.tools.test_servers import SERVER, all_ended, eventually
+from tests.tools.test_servers import BARE, all_ended, eventually
 
 
 def alone(*tools, **keys):
@@ -39,6 +39,12 @@ def test_twelve_calls_run_side_by_side_and_the_text_beside_them_is_kept():
     assert results(result) == [str(n * n) for n in range(12)]
     assert result["messages"][-1]["tool_uses"][0]["said"] == "Let me see."
     assert [each["role"] for each in script.asked[-1].messages[2:]] == ["assistant", *["tool"] * 12]
+
+
+def test_calls_that_are_written_as_text_leave_only_the_words_around_them():
+    written = f"First this.\n```json\n{tool_call('calculator', expression='6 * 7')}\n```\nThen I will know."
+    (use,) = talk(Script(speak=[written, "42."]), alone("calculator"))["messages"][-1]["tool_uses"]
+    assert (use["said"], use["result"]) == ("First this.\n\nThen I will know.", "42")
 
 
 def test_a_broken_call_and_an_unknown_tool_are_told_why():
@@ -138,7 +144,7 @@ def test_ask_is_bound_to_its_folder_and_keeps_its_sources(tmp_path):
 
 def test_an_mcp_server_is_shared_comes_back_on_resume_and_stores_no_secret(cli, server, monkeypatch, tmp_path):
     monkeypatch.setenv("GIVEN", "a-long-secret")
-    notes = {"command": sys.executable, "args": [SERVER], "env": {"STARTS": "starts", "NOTES_TOKEN": "${GIVEN}"}}
+    notes = {"command": sys.executable, "args": [BARE], "env": {"STARTS": "starts", "NOTES_TOKEN": "${GIVEN}"}}
     inner = {"agents": [{"name": "C", "mcp_servers": {"notes": notes}}], "max_round": 1}
     agents = [
         {"name": "A", "mcp_servers": {"notes": notes}, "approve_tools": ["env_read"]},
@@ -158,4 +164,4 @@ def test_an_mcp_server_is_shared_comes_back_on_resume_and_stores_no_secret(cli, 
     assert read["tool_uses"][0]["result"] == "<secret>" and added["deliberation"][0]["tool_uses"][0]["result"] == "5"
     assert len(Path("starts").read_text().splitlines()) == 2 and eventually(all_ended)
     assert "a-long-secret" not in cli("show", "last", "--prompts", "--json").stdout
-    assert not any(b"a-long-secret" in file.read_bytes() for file in (tmp_path / "home").glob("*.sqlite*"))
+    assert not any(b"a-long-secret" in file.read_bytes() for file in (tmp_path / "home").rglob("*") if file.is_file())
