@@ -68,7 +68,7 @@ class Reach:
                 body = "\n".join(lines[definition.start : definition.end])
                 bodies[definition.name] = f"{bodies.get(definition.name, '')}\n{body}"
         named: set[str] = set()
-        fresh = set(re.findall(r"\w+", tests))
+        fresh = {"exports", *re.findall(r"\w+", tests)}  # a test gives a module's own function any name
         while fresh:
             named |= fresh
             fresh = {word for name in fresh for word in re.findall(r"\w+", bodies.get(name, ""))} - named

@@ -141,7 +141,12 @@ class JavaScript(Language):
         """No runner selects tests as another does, so all of them run."""
         job = copy.bench.job
         if _test_script(job.original) or _test_script(job.project):
-            return _run(copy, ["npm", "test"], "npm test")
+            results = _run(copy, ["npm", "test"], "npm test")
+            if results.passed or not node.manifest(job.project, "scripts", "pretest"):
+                return results
+            # A linter that runs first must not keep the tests from running.
+            alone = _run(copy, ["npm", "test", "--ignore-scripts"], "npm test")
+            return Results(alone.tests | results.tests, "npm test", alone.events)
         files = [name for name in _test_files(job.project) + _test_files(job.original) if name != job.tests]
         return _run_files(copy, [name for name in dict.fromkeys(files) if (copy.folder / name).exists()])
 
