@@ -80,7 +80,9 @@ CASES = {
 def fetch(release: str, folder: Path) -> Path:
     name = release.partition("==")[0]
     pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--no-binary", name, release]
-    subprocess.run(pip if "==" in release else ["npm", "pack", "-s", release], cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        pip if "==" in release else ["npm", "pack", "-s", release], cwd=folder, check=True, capture_output=True
+    )
     with tarfile.open(next(folder.glob("*gz"))) as archive:
         archive.extractall(folder / "source", filter="data")
     return next((folder / "source").iterdir())

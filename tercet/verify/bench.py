@@ -14,7 +14,7 @@ from typing import Any
 
 from tercet.errors import TercetError, redact
 from tercet.project.snapshot import Snapshot
-from tercet.sandbox import Outcome, workspace
+from tercet.sandbox import Outcome, abilities, workspace
 from tercet.verify.checks import Check
 from tercet.verify.job import Job, Setup
 from tercet.verify.packages import local_modules
@@ -31,6 +31,7 @@ _TOOLS = {
 OWN_DRIVER = (sys.executable, "-E", "-B", "-X", "utf8", "../verify/drive.py")
 PROJECT_DRIVER = ("python", "../verify/drive.py")
 _BARRIERS = {
+    r"GOPROXY=off|you're using offline mode": "it needs packages that were never downloaded: build it once yourself",
     r"Network is unreachable|name resolution|Name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH": (
         "the program needs the network, which the sandbox does not give"
     ),
@@ -86,6 +87,8 @@ class Bench:
             name = "".join(module)
             if name not in local_modules([*self.job.project.names, *self.job.original.names]):
                 return f"it needs the package {name}: pass --install, or name its environment with --python"
+        if not self.setup.sandbox.has_loopback() and re.search(r"PermissionError|EPERM", output[-4000:]):
+            return f"the program needs sockets or shared memory, which this sandbox cannot give: {abilities().cause}"
         return next((cause for sign, cause in _BARRIERS.items() if re.search(sign, output[-4000:])), None)
 
     def run(self, command: Sequence[str], stdin: str = "", **options: Any) -> Run:

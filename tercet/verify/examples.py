@@ -132,8 +132,9 @@ def _is_literal(text: str) -> bool:
 
 def _is_literal_call(text: str) -> bool:
     match syntax.statements(text):
-        case [ast.Expr(value=ast.Call(args=args, keywords=keywords))]:
-            return all(map(_is_constant, [*args, *(word.value for word in keywords)]))
+        case [ast.Expr(value=ast.Call(func=function, args=args, keywords=keywords))]:
+            is_named = bool(re.fullmatch(r"[\w.]+", ast.unparse(function)))
+            return is_named and all(map(_is_constant, [*args, *(word.value for word in keywords)]))
     return False
 
 

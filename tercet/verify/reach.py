@@ -148,7 +148,8 @@ def _lines_to_watch(function: ast.FunctionDef | ast.AsyncFunctionDef, changed: s
         parts = (node for statement in body for node in ast.walk(statement))
         around = [node for node in parts if isinstance(node, ast.stmt | ast.ExceptHandler) and line in _span(node)]
         if around and not any(isinstance(node, _FUNCTIONS) for node in around):
-            lines.update(min(map(_span, around), key=len))
+            innermost = min(around, key=lambda node: len(_span(node)))
+            lines.update(_span(innermost))
     return lines
 
 

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from shutil import which
+from typing import TypedDict
 
 from tercet.verify.bench import OWN_DRIVER, Bench, Run
 from tercet.verify.checks import Check, check, last_line
@@ -16,6 +17,12 @@ _PREPARATION = re.compile(
     r"(sudo |pip3? |python3? -m (pip|venv)|npm (i|install|ci)\b|git clone|source |\. \S+/activate)"
 )
 _PROMPT = re.compile(r"""\b(?:input|question|getpass|prompt)\(\s*f?(["'`])(?:\\n)*(.+?)\1""")
+
+
+class Step(TypedDict):
+    code: int | None  # None at the time limit
+    stdout: str
+    stderr: str
 
 
 def run_commands(bench: Bench) -> list[Check]:
@@ -114,9 +121,7 @@ def _typed(transcript: str, prompts: list[str]) -> str:
     return typed
 
 
-def _step_check(
-    bench: Bench, example: Example, result: dict[str, str], prompts: list[str], text: str, wanted: set[str]
-) -> Check:
+def _step_check(bench: Bench, example: Example, result: Step, prompts: list[str], text: str, wanted: set[str]) -> Check:
     name, want = f"example {example['source']}", example["want"]
     stdout, stderr = result["stdout"], result["stderr"]
     ending = "stopped at the time limit" if result["code"] is None else f"exit status {result['code']}"

@@ -10,7 +10,7 @@ from tercet.files import digest
 from tercet.project.snapshot import Changes, Snapshot
 from tercet.verify import rewrites, wording
 from tercet.verify.bench import Bench
-from tercet.verify.checks import Check, Status, check, counted, last_line
+from tercet.verify.checks import Check, Origin, Status, check, counted, last_line
 from tercet.verify.job import is_test
 from tercet.verify.languages.base import Language, Result, Results
 from tercet.verify.reach import Reach
@@ -176,7 +176,8 @@ def _summary(bench: Bench, language: Language, after: Results, baseline: Results
         for cause in list(dict.fromkeys(filter(None, causes)))[:3]
     ]
     if after.unfinished:
-        return [*done, check(name, "test", "skipped", f"{name} {after.unfinished}", origin="project")]
+        origin: Origin = "tercet" if bench.setup.checks else "project"  # the user's commands stand in for them
+        return [*done, check(name, "test", "skipped", f"{name} {after.unfinished}", origin=origin)]
     if after.passed:
         detail = f"{counted(len(after.passed), 'test')} passed"
         mended = len(after.passed - baseline.passed)

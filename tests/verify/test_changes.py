@@ -160,7 +160,8 @@ def test_the_original_test_script_decides():
 
 @pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
 def test_a_rust_test_decides_as_it_was_written():
-    code = "pub fn two() -> i32 { 2 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn is_two() { assert_eq!(super::two(), 2); }\n}\n"
+    code = "pub fn two() -> i32 { 2 }\n#[cfg(test)]\nmod tests {\n"
+    code += "    #[test]\n    fn is_two() { assert_eq!(super::two(), 2); }\n}\n"
     files = {"Cargo.toml": '[package]\nname = "two"\nversion = "0.1.0"\n[lib]\ndoctest = false\n', "src/lib.rs": code}
     report = changed(files, {"src/lib.rs": code.replace(" 2", " 3")})
     assert (report["verdict"], statuses(report)["tests::is_two"]) == ("failed", "failed")

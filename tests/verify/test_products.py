@@ -45,14 +45,15 @@ def test_a_product_with_a_screen(name, reason):
 
 @needs_pygame
 def test_a_game_that_draws_nothing_fails():
-    game = "import pygame\npygame.display.set_mode((9, 9))\nwhile True:\n    pygame.event.get()\n    pygame.time.wait(20)\n"
+    game = "import pygame\npygame.display.set_mode((9, 9))\nwhile pygame.time.wait(20):\n  pygame.event.get()\n"
     report = new(game, using=setup(5))
     assert (report["verdict"], "nothing is drawn" in report["reason"]) == ("failed", True)
 
 
 @needs_loopback
 def test_a_servers_routes_are_requested():
-    test = "from urllib.request import urlopen\ndef test_items(server):\n    assert urlopen(server + '/items').status == 201\n"
+    test = "from urllib.request import urlopen\n"
+    test += "def test_items(server):\n    assert urlopen(server + '/items').status == 201\n"
     working = new(SERVER.replace("STATUS", "201"), tests=test)
     assert (working["verdict"], statuses(working)["test_main.py::test_items"]) == ("verified", "passed")
     assert new(SERVER.replace("STATUS", "500"))["reason"] == "request GET /items: GET /items gave status 500"

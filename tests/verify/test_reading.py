@@ -18,6 +18,7 @@ from tercet.verify.languages.javascript import read_results
         ("f(n) = 2 for any n, f(1) = 1 + f(0), and sqrt(4) = 2", []),
         ("f(1) == 2, f(2) == 4\n\nNo: f(1) returns 3.", [("f(2)", "4"), ("f(1)", "3")]),
         (">>> f()\n0\n>>> g()\n\n>>> f()\n1", [("f()", "0"), ("g()", ""), ("f()", "1")]),
+        ("Write f(n). f(5) returns 10.", [("f(5)", "10")]),
         ("f.of(2) == 4", [("f.of(2)", "4")]),
     ],
 )

@@ -58,6 +58,11 @@ def send(user: User, widget: Any, sequence: str) -> Iterator[None]:
             yield
 
 
+def global_bindings(root: Any) -> list[str]:
+    """Without Tk's own, which do not call into Python."""
+    return [sequence for sequence in root.bind_all() if root.bind_all(sequence).lstrip().startswith('if {"[')]
+
+
 def use(user: User, root: Any) -> Iterator[None]:
     photograph(root)
     tell(action="looking")  # a window that only shows something takes nothing more
@@ -68,9 +73,9 @@ def use(user: User, root: Any) -> Iterator[None]:
             break
         seen.add(str(widget))
         with suppress(tkinter.TclError):  # the program may have removed it
-            sequences = [*widget.bind(), *(root.bind_all() if widget is root else ())]
+            sequences = [*widget.bind(), *(global_bindings(root) if widget is root else ())]
             for sequence in sequences:
-                if _INPUT.fullmatch(sequence) and not re.search(r"Escape|Tab|F10|\bq\b", sequence):
+                if _INPUT.fullmatch(sequence) and not re.search(r"Escape|\bq\b", sequence):
                     fill_in(root)
                     yield from send(user, widget, sequence)
             if widget.winfo_class().endswith(("Button", "Checkbutton", "Radiobutton")):

@@ -9,7 +9,7 @@ from tercet.project.snapshot import Snapshot
 from tercet.verify.bench import Bench, Copy, Environment, Run
 from tercet.verify.checks import Check, check
 from tercet.verify.job import Job, Setup, is_test
-from tercet.verify.programs import Program, error_text
+from tercet.verify.programs import Program, error_text, failure
 from tercet.verify.verdict import CANNOT_RUN
 
 State = Literal["passed", "failed", "skipped", "flaky"]
@@ -39,7 +39,7 @@ class Results:
 
 
 def suite_seconds(copy: Copy) -> float:
-    return copy.bench.seconds * (SUITE_SHARE if copy.bench.job.is_change else 3)
+    return copy.bench.seconds * (SUITE_SHARE if copy.bench.job.is_change else 6)
 
 
 def from_command(command: str, run: Run, tests: dict[str, Result]) -> Results:
@@ -121,6 +121,14 @@ class Language:
     def with_original_tests(self, name: str, old: str | None, new: str | None) -> str | None:
         """A changed file that is no test, with whatever it says about tests as it was."""
         return new
+
+
+def compiled(bench: Bench, command: list[str]) -> list[Check]:
+    """A new project's build. That of a change is part of its tests."""
+    if bench.job.is_change:
+        return []
+    outcome = bench.run(command, seconds=bench.seconds * 9, heavy=True).outcome
+    return [check("build", "run", True) if outcome.code == 0 else failure(bench, "build", outcome)]
 
 
 def cannot_run(why: str) -> Check:

@@ -13,7 +13,16 @@ from tercet.project.snapshot import Snapshot
 from tercet.verify.bench import Bench, Copy, Environment
 from tercet.verify.checks import Check
 from tercet.verify.job import Job, Setup
-from tercet.verify.languages.base import Language, Result, Results, State, cannot_run, from_command, suite_seconds
+from tercet.verify.languages.base import (
+    Language,
+    Result,
+    Results,
+    State,
+    cannot_run,
+    compiled,
+    from_command,
+    suite_seconds,
+)
 
 _STATES: dict[str, State] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 
@@ -41,6 +50,9 @@ class Go(Language):
         if not shutil.which("go"):
             return [cannot_run("checking Go needs the go command: install it")]
         return [] if "go.mod" in bench.job.project else [cannot_run("checking Go needs a go.mod, or a --check")]
+
+    def load(self, bench: Bench) -> list[Check]:
+        return compiled(bench, ["go", "build", "./..."])
 
     def has_tests(self, project: Snapshot) -> bool:
         return "go.mod" in project and bool(shutil.which("go"))

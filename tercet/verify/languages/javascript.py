@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from tercet.project import symbols
@@ -126,7 +126,7 @@ class JavaScript(Language):
         orders = {"examples": [], "calls": calls, "names": list(files)}
         return self._call(bench, sorted(set(files.values())), orders).told("value")
 
-    def _call(self, bench: Bench, files: list[str], orders: dict[str, object]) -> Run:
+    def _call(self, bench: Bench, files: list[str], orders: Mapping[str, object]) -> Run:
         command = ["node", str(DRIVERS / "calls.cjs")]
         return bench.run(command, orders={"files": files, "names": [], **orders}, seconds=bench.seconds / 2)
 
@@ -194,7 +194,7 @@ def _is_entry(job: Job, name: str) -> bool:
     return not exports or bool(re.search(r"require\.main|import\.meta|\.listen\(", text) and _ACTS.search(text))
 
 
-def _test_script(project: Snapshot | dict[str, str]) -> str:
+def _test_script(project: Mapping[str, str]) -> str:
     script = str(node.manifest(project, "scripts", "test") or "")
     return "" if "no test specified" in script else script
 

@@ -36,7 +36,9 @@ class Python(Language):
     def read(self, job: Job) -> list[Check]:
         """Only what the change brought counts."""
         names = [name for name in job.changed if name.endswith(".py") and name in job.project]
-        errors, undefined, old = [], [], []
+        errors: list[str] = []
+        undefined: list[str] = []
+        old: list[str] = []
         for name in names:
             earlier = job.original.get(name, "")
             error = syntax.parse(job.project[name])
@@ -215,7 +217,7 @@ def _reachable(job: Job, entry: str, sources: list[str]) -> list[str]:
 def _command(job: Job, entry: str) -> tuple[str, ...]:
     text, module = job.project[entry], syntax.module_name(entry)
     application = _APPLICATION.search(text)
-    if (application and not syntax.acts(text)) or (application and not re.search(r"\brun\(|serve\(", text)):
+    if application and not re.search(r"\brun\(|serve\(", text):
         goal = f"{module}:{application[1]}"
         if application[2] == "Flask":
             return ("python", "-m", "flask", "--app", goal, "run")

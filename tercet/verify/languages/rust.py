@@ -12,7 +12,16 @@ from tercet.project.snapshot import Snapshot
 from tercet.verify.bench import Bench, Copy, Environment
 from tercet.verify.checks import Check
 from tercet.verify.job import Job, Setup
-from tercet.verify.languages.base import Language, Result, Results, State, cannot_run, from_command, suite_seconds
+from tercet.verify.languages.base import (
+    Language,
+    Result,
+    Results,
+    State,
+    cannot_run,
+    compiled,
+    from_command,
+    suite_seconds,
+)
 
 _STATES: dict[str, State] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 _TEST_MODULE = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{.*?^\}", re.M | re.S)
@@ -40,6 +49,9 @@ class Rust(Language):
         return (
             [] if "Cargo.toml" in bench.job.project else [cannot_run("checking Rust needs a Cargo.toml, or a --check")]
         )
+
+    def load(self, bench: Bench) -> list[Check]:
+        return compiled(bench, ["cargo", "check", "--offline"])
 
     def has_tests(self, project: Snapshot) -> bool:
         return "Cargo.toml" in project and bool(_toolchain())

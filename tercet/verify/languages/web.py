@@ -1,5 +1,7 @@
 """Web pages that need no server of their own. They are opened in a browser."""
 
+from collections.abc import Mapping
+
 from tercet.verify import pages
 from tercet.verify.bench import OWN_DRIVER, Bench, Run
 from tercet.verify.checks import Check
@@ -40,7 +42,7 @@ class Web(JavaScript):
         entry = self.pages(job)[0]
         return Program((), entry, "page", job.project[entry])
 
-    def _call(self, bench: Bench, files: list[str], orders: dict[str, object]) -> Run:
+    def _call(self, bench: Bench, files: list[str], orders: Mapping[str, object]) -> Run:
         """A page's functions are called in the page."""
         from_page = {"browser": pages.browser(), "page": self.pages(bench.job)[0], "files": files, **orders}
         return bench.run([*OWN_DRIVER, "page_calls"], orders=from_page, heavy=True, readable=pages.readable())
