@@ -13,10 +13,11 @@ def view(
     config: Annotated[str | None, Option(help="Show a company's chain without running it.")] = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8737,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
+    read_only: Annotated[bool, Option("--read-only", help="Allow no answer, resume, stop or fork.")] = False,
 ) -> None:
-    """Watch and replay runs in the browser, offline."""
+    """Watch, replay and steer runs in the browser, offline."""
     from tercet.viewer.app import serve
     from tercet.viewer.reports import company_report, folder_report
 
     single = folder_report(folder) if folder else company_report(config) if config else None
-    serve(single or local_runner(), port, browser, lambda url: print(f"Serving on {url} (Ctrl-C stops)", flush=True))
+    serve(single or local_runner(), port, browser, lambda line: print(line, flush=True), read_only)

@@ -1,1 +1,1 @@
-"""A read-only page for watching and replaying runs. It needs no network and no build step."""
+"""A page for watching, replaying and steering runs. It needs no network and no build step."""

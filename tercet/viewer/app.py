@@ -1,64 +1,196 @@
-"""The viewer's server: GET only, on the loopback address only."""
+"""The viewer's server, on the loopback address only. Anyone there may read; acting takes the token."""
 
+import json
+import secrets
 import socket
+import threading
+import time
 import webbrowser
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from tercet.errors import InputError, TercetError
-from tercet.files import digest
+from tercet.checkpoints import Run, RunBusy
+from tercet.errors import InputError, TercetError, validated
+from tercet.files import MAX_TEXT
 from tercet.runs.local import Local
-from tercet.viewer.page import page
+from tercet.viewer.actions import Actions, Order, fork_points
+from tercet.viewer.live import Reports, part
+from tercet.viewer.page import Access, page
 from tercet.viewer.reports import Report, run_report
 
 LISTED = 200
+MAX_BODY = MAX_TEXT * 12  # JSON may spell a character in twelve bytes
+_HEADERS = {"X-Frame-Options": "DENY", "Referrer-Policy": "same-origin", "Cache-Control": "no-store"}
 
 
-def make_app(source: Local | Report) -> Starlette:
-    html = page(None if isinstance(source, Local) else source)
-    routes = [Route("/", lambda request: HTMLResponse(html, headers={"X-Frame-Options": "DENY"}))]
+class Site:
+    """The routes over a store. With no token it only reads."""
+
+    def __init__(self, local: Local, token: str | None) -> None:
+        self.local, self.token = local, token
+        self.reports, self.actions = Reports(local), Actions(local)
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/", self.home),
+            Route("/api/runs", self.runs),
+            Route("/api/runs/{run:path}", self.report),
+            Route("/api/calls/{run:path}", self.calls),
+            Route("/api/steps/{run:path}", self.steps),
+            Route("/api/export/{run:path}", self.export),
+            Route("/api/{action}/{run:path}", self.act, methods=["POST"]),
+        ]
+
+    def home(self, request: Request) -> Response:
+        return HTMLResponse(page(None, self._access(request.query_params.get("token", ""))), headers=_HEADERS)
+
+    def runs(self, request: Request) -> Response:
+        status, workflow, query = (request.query_params.get(key, "") for key in ("status", "workflow", "q"))
+        offset, limit = _number(request, "offset") or 0, _number(request, "limit") or LISTED
+        runs, total = self.local.store.page(status, workflow, query, max(offset, 0), min(max(limit, 1), LISTED))
+        return _json({"runs": runs, "total": total})
+
+    def report(self, request: Request) -> Response:
+        """All of it; with `from`, the part that a page draws; and with `since`, only if it has changed."""
+        run = self._run(request)
+        flights = self.local.store.flights(run["run"]) if run["status"] == "running" else []
+        version = self.reports.version(run)
+        failure = self.actions.failures.get(run["run"])
+        stopping = run["status"] == "running" and self.local.store.stop_requested(run["run"])
+        now = {"version": version, "flights": flights, "failure": failure, "stopping": stopping, "now": time.time()}
+        if request.query_params.get("since") == version:
+            return _json(now) if run["status"] == "running" or failure else Response(status_code=204)
+        start = _number(request, "from")
+        if start is None:
+            return _json({**run_report(self.local, run), **now})
+        return _json(part(self.reports.report(run, version), start, _number(request, "to")) | now)
+
+    def calls(self, request: Request) -> Response:
+        run = self._run(request)
+        report = self.reports.report(run, self.reports.version(run))
+        return _json({"calls": report["calls"], "owners": report["owners"]})
+
+    def steps(self, request: Request) -> Response:
+        return _json(fork_points(self.local, self._run(request), _number(request, "turn") or 1))
+
+    def export(self, request: Request) -> Response:
+        headers = _HEADERS | {"Content-Disposition": "attachment"}
+        return HTMLResponse(page(run_report(self.local, self._run(request))), headers=headers)
+
+    async def act(self, request: Request) -> Response:
+        action = request.path_params["action"]
+        if action not in ("resume", "fork", "stop"):
+            raise HTTPException(405, "The actions are resume, fork and stop.")
+        if request.headers.get("origin") not in (None, f"http://{request.headers['host']}"):
+            raise HTTPException(403, "Only the viewer's own page may act.")
+        access = self._access(request.headers.get("x-tercet-token", ""))
+        if access == "read-only":
+            raise HTTPException(403, "This viewer was started with --read-only.")
+        if access != "acts":
+            raise HTTPException(403, "Acting needs the token in the address that `tercet view` printed.")
+        body = b""
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY:
+                raise HTTPException(413, f"A reply has at most {MAX_TEXT:,} characters.")
+        try:
+            fields = json.loads(body or "{}")
+        except (ValueError, RecursionError):
+            raise InputError("The request is not JSON.") from None
+        return await run_in_threadpool(self._carry_out, action, request, validated(Order, fields, "request"))
+
+    def _carry_out(self, action: Literal["resume", "fork", "stop"], request: Request, order: Order) -> Response:
+        run = self._run(request)
+        if action == "stop":
+            self.actions.stop(run)
+        elif action == "fork":
+            run = self.actions.fork(run, order)
+        elif order.version and order.version != self.reports.version(run):  # a yes is for the question that was seen
+            raise HTTPException(409, "The run has moved on since the page showed it. Look again, and then answer.")
+        else:
+            self.actions.resume(run, order.reply, order.settings())
+        return _json({"run": run["run"]}, 202)
+
+    def _access(self, given: str) -> Access:
+        if self.token is None:
+            return "read-only"
+        return "acts" if secrets.compare_digest(given.encode(), self.token.encode()) else "no token"
+
+    def _run(self, request: Request) -> Run:
+        try:
+            return self.local.find(request.path_params["run"])
+        except InputError as error:
+            raise HTTPException(404, str(error)) from None
+
+
+def make_app(source: Local | Report, token: str | None = None) -> Starlette:
     if isinstance(source, Local):
-
-        def runs(request: Request) -> Response:
-            wanted = request.query_params.get("q", "").casefold().split()
-            texts = (
-                (run, f"{run['run']} {run['workflow']} {run['status']} {run['verdict'] or ''} {run['task']}")
-                for run in source.runs()
-            )
-            found = [run for run, text in texts if all(word in text.casefold() for word in wanted)]
-            return JSONResponse({"runs": found[:LISTED], "total": len(found)})
-
-        def report(request: Request) -> Response:
-            run = source.find(request.path_params["run"])
-            latest = source.store.get_tuple({"configurable": {"thread_id": run["run"]}})
-            version = digest(run, latest and latest.checkpoint["id"])
-            if request.query_params.get("since") == version:
-                return Response(status_code=204)
-            return JSONResponse(run_report(source, run) | {"version": version})
-
-        routes += [Route("/api/runs", runs), Route("/api/runs/{run:path}", report)]
-
-    def refuse(request: Request, error: Exception) -> Response:
-        return JSONResponse({"error": str(error)}, 404 if isinstance(error, InputError) else 503)
-
+        site = Site(source, token)
+        routes = site.routes()
+    else:
+        site, html = None, page(source)
+        routes = [Route("/", lambda request: HTMLResponse(html, headers=_HEADERS))]
     # Another site could otherwise point its own name at this address, and read the runs.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
-    return Starlette(routes=routes, middleware=[hosts], exception_handlers={TercetError: refuse})
+    app = Starlette(routes=routes, middleware=[hosts], exception_handlers={TercetError: _refuse, HTTPException: _refuse})
+    app.state.site = site
+    return app
 
 
-def serve(source: Local | Report, port: int, browser: bool, announce: Callable[[str], None]) -> None:
+def serve(
+    source: Local | Report, port: int, browser: bool, announce: Callable[[str], None], read_only: bool = False
+) -> None:
+    """Until Ctrl-C. The runs that the page has started then stop at their next checkpoints."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise TercetError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
-    announce(url := f"http://127.0.0.1:{listener.getsockname()[1]}/")
+    token = secrets.token_urlsafe(24) if isinstance(source, Local) and not read_only else None
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/" + (f"?token={token}" if token else "")
+    app = make_app(source, token)
+    site: Site | None = app.state.site
+    if site:
+        threading.Thread(target=site.reports.read_ahead, daemon=True).start()
+    announce(f"Serving on {url} (Ctrl-C stops)")
     if browser:
         webbrowser.open(url)
-    uvicorn.Server(uvicorn.Config(make_app(source), log_level="warning")).run([listener])
+    try:
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    finally:
+        running = site.actions.running() if site else []
+        if site and running:
+            announce("Stopping at the next checkpoint. Press Ctrl-C again to stop at once.")
+            with suppress(KeyboardInterrupt):
+                site.actions.finish()
+        for run in running:
+            announce(f"Continue with: tercet resume {run}")
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _json({"error": error.detail}, error.status_code)
+    status = 400 if isinstance(error, InputError) else 409 if isinstance(error, RunBusy) else 503
+    return _json({"error": str(error)}, status)
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    return Response(json.dumps(value), status, _HEADERS, "application/json")
+
+
+def _number(request: Request, name: str) -> int | None:
+    text = request.query_params.get(name, "")
+    try:
+        return int(text) if text else None
+    except ValueError:
+        raise InputError(f"{name}: expected a whole number.") from None

@@ -2,26 +2,37 @@
 
 import json
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from string import Template
+from typing import Literal
 
 from tercet.viewer.reports import Report
 
+Access = Literal["acts", "no token", "read-only"]
+
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("dom.js", "drawings.js", "dialogue.js", "tabs.js", "app.js")
+_SCRIPTS = (
+    *("preact", "basics", "state", "graph", "code", "calls", "dialogue"),
+    *("build", "company", "ask", "chat", "timeline", "actions", "list", "app"),
+)
+_STYLES = ("style", "panels")
 _SIGNATURE = b'<meta name="generator" content="Tercet">'
 
 
-def page(report: Report | None) -> str:
+def page(report: Report | None, access: Access = "read-only") -> str:
     """With a report it is self-contained. Without one it reads the store through the server that sent it."""
-    script = "\n".join(_asset(name) for name in _SCRIPTS)
-    style = _asset("style.css")
-    policy = f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; base-uri 'none'"
-    return Template(_asset("page.html")).substitute(
-        policy=policy + "; connect-src 'self'" * (report is None),
+    script, style = _joined(_SCRIPTS, "js"), _joined(_STYLES, "css")
+    policy = ["default-src 'none'", f"script-src {_hash(script)}", f"style-src {_hash(style)}", "img-src data:"]
+    policy += ["base-uri 'none'", "form-action 'none'"]
+    if report is None:
+        policy.append("connect-src 'self'")
+    return Template(_joined(("page",), "html")).substitute(
+        policy="; ".join(policy),
         style=style,
         script=script,
+        access=access,
         report=json.dumps(report).replace("<", "\\u003c"),
     )
 
@@ -33,8 +44,9 @@ def is_page(path: Path) -> bool:
         return _SIGNATURE in file.read(500)
 
 
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text(encoding="utf-8")
+@cache
+def _joined(names: tuple[str, ...], suffix: str) -> str:
+    return "\n".join((_ASSETS / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
 
 
 def _hash(text: str) -> str:

@@ -2,125 +2,212 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from tercet.checkpoints import Run
 from tercet.errors import InputError
 from tercet.files import numbered_lines, read_config
 from tercet.graphs import chatchain
-from tercet.models import usage
-from tercet.nodes.chatchain.company import FILES, Company, Step, load_company
+from tercet.nodes.chatchain.company import FILES, load_company
 from tercet.nodes.chatchain.records import CALLS, LOG, SUMMARY
-from tercet.nodes.chatchain.state import history
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
 from tercet.runs.views import view_of
+from tercet.runtime import compat
 from tercet.runtime.records import Call
 from tercet.runtime.workflow import Workflow
-from tercet.viewer.markup import code, diff, markdown
+from tercet.viewer.cards import Card, cards_of, rendered
+from tercet.viewer.changes import Texts, follow_files
+from tercet.viewer.company import Outline, outline
+from tercet.viewer.paths import shortener
+from tercet.viewer.workspace import MadeFile, made_files
 
-Report = dict[str, Any]
-Card = dict[str, Any]  # a turn, with what the page adds to it
-_SHOWN = ("stop_reason", "verdict", "report", "loops", "notes", "steps", "sources", "timings", "basis")
-_NODES = {"Task": "Start", "summary": "summarize", "chat": "agent"}
+COMPARED = 50  # turns of a fork and of its parent, from where they part
+_PAUSE_KEYS = ("kind", "question", "agent", "options", "calls", "plan", "limit", "max_calls", "max_tokens")
+
+
+class Drawing(TypedDict):
+    nodes: list[str]
+    edges: list[tuple[str, str, bool]]  # from, to, and whether it is conditional
+
+
+class Parent(TypedDict):
+    run: Mapping[str, Any]
+    shared: int  # the turns that both have
+    count: int
+    theirs: list[Card]
+    ours: list[Card]
+    texts: Texts
+
+
+class Report(TypedDict):
+    run: Mapping[str, Any]
+    turns: list[Card]
+    count: int  # of all turns: a server may send only some
+    calls: dict[str, Call]
+    owners: dict[str, int]  # the turn that each call went into
+    pending: list[Card]  # finished calls whose step has no turn yet
+    usage: dict[str, float]
+    agents: list[str]
+    graph: Drawing
+    stop_reason: str
+    verdict: str
+    notes: list[str]
+    pause: NotRequired[dict[str, Any]]
+    next: NotRequired[list[str]]  # the nodes that are running, or would run next
+    parent: NotRequired[Parent]
+    company: NotRequired[Outline]
+    texts: NotRequired[Texts]
+    aside: NotRequired[list[str]]  # files that are delivered and are no part of the change
+    workspace: NotRequired[list[MadeFile]]
 
 
 def run_report(local: Local, run: Run) -> Report:
-    state = local.state(run)
-    pause = local.result(run).get("interrupt", {}) if run["status"] == "waiting" else {}
-    return _report(run, state, local.store.calls(run["run"]), local.reader(run)) | {"question": pause.get("question")}
+    """Whole, and with no absolute path: what an exported page holds."""
+    return _rendered(read_run(local, run, shared=True))
+
+
+def read_run(local: Local, run: Run, shared: bool = False, with_parent: bool = True) -> Report:
+    """Its turns are not yet rendered."""
+    state, calls = local.state(run), local.calls(run)
+    shorten = shortener(state, local.store.options(run["run"]) or {}) if shared else _as_it_is
+    turns = view_of(run["workflow"]).turns(state)
+    report = _report(shorten(run), shorten(state), shorten(turns), shorten(calls), local.reader(run))
+    if run["status"] in ("waiting", "stopped"):
+        pause = local.result(run).get("interrupt", {})
+        report["pause"] = shorten({key: pause[key] for key in _PAUSE_KEYS if key in pause})
+    if run["status"] != "done":
+        report["next"] = _next_nodes(local, run)
+    if run["forked_from"] and with_parent:
+        with suppress(InputError):  # the parent was deleted
+            report["parent"] = _beside(report, read_run(local, local.find(run["forked_from"]), shared, False))
+    return report
 
 
 def folder_report(folder: Path) -> Report:
-    def record(name: str) -> Path:
-        moved = folder / f"tercet-{name}"  # where it goes if the project has a file of that name
-        return moved if moved.exists() else folder / name
-
-    if not record(LOG).is_file():
+    if not _record(folder, LOG).is_file():
         raise InputError(f"{folder} has no {LOG}. Name a folder that `tercet build` made.")
     try:
-        turns, calls = (
-            [json.loads(line) for _, line in numbered_lines(record(name), MAX_BATCH_BYTES)] for name in (LOG, CALLS)
-        )
-        company = load_company(
-            {name: read_config(record(name)) for name in FILES} if record(FILES[0]).exists() else "default"
-        )
-        state = {**read_config(record(SUMMARY)), "dialogue": turns, "company": company.configs}
-        run = {"run": folder.resolve().name, "workflow": "build", "task": state["task"], "status": "done"}
-        return _report(run, state, calls, chatchain.build_graph(company=company.configs))
-    except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
+        turns, calls = (_entries(_record(folder, name)) for name in (LOG, CALLS))
+        configs = {name: read_config(_record(folder, name)) for name in FILES if _record(folder, name).exists()}
+        company = load_company(configs or "default").configs
+        state = {**read_config(_record(folder, SUMMARY)), "company": company}
+        status = "done" if state.get("verdict") else state.get("status") or "unfinished"
+        run = {"run": state.get("run") or folder.resolve().name, "workflow": "build", "task": state["task"]}
+        graph = chatchain.build_graph(company=company)
+        return _rendered(_report(run | {"status": status}, state, turns, calls, graph))
+    except (json.JSONDecodeError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"The log in {folder} is damaged ({error}).") from None
 
 
 def company_report(name: str) -> Report:
     configs = load_company(name).configs
-    run = {"run": Path(name).name, "workflow": "build", "task": f"The company {name}", "status": "not run"}
-    return _report(run, {"company": configs}, [], chatchain.build_graph(company=configs))
+    title = Path(name).resolve().name
+    run = {"run": title, "workflow": "build", "task": f"The company {title}", "status": "not run"}
+    return _report(run, {"company": configs}, [], [], chatchain.build_graph(company=configs))
 
 
-def _report(run: Mapping[str, Any], state: Mapping[str, Any], calls: Sequence[Call], graph: Workflow) -> Report:
-    turns = _with_calls(view_of(run["workflow"]).turns(state), calls)
-    before: dict[str, str] = {}
-    for turn, files in list(history(turns)):
-        turn["node"] = "person" if turn.get("by_person") else _NODES.get(turn["phase"], turn["phase"])
-        turn["html"] = f"<pre>{code(turn['text'], 'text')}</pre>" if turn.get("plain") else markdown(turn["text"])
-        turn["files"] = {
-            name: {
-                "html": None if text is None else code(text, name.rpartition(".")[2]),
-                "diff": diff(before.get(name), text) if name in before else None,
-            }
-            for name, text in turn.get("files", {}).items()
-        }
-        before = files
-    if run["workflow"] == "chat" and turns:
-        turns[0]["node"] = "start"
-    return {
+def _next_nodes(local: Local, run: Run) -> list[str]:
+    latest = local.store.get_tuple({"configurable": {"thread_id": run["run"]}})
+    return compat.next_nodes(latest.checkpoint) if latest else []
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
+def _record(folder: Path, name: str) -> Path:
+    """A record gets the prefix for as long as its name is taken, so the latest run's has the most."""
+    while (folder / f"tercet-{name}").exists():
+        name = f"tercet-{name}"
+    return folder / name
+
+
+def _entries(path: Path) -> list[Any]:
+    return [json.loads(line) for _, line in numbered_lines(path, MAX_BATCH_BYTES)]
+
+
+def _rendered(report: Report) -> Report:
+    return report | {"turns": [rendered(card) for card in report["turns"]]}
+
+
+def _report(
+    run: Mapping[str, Any],
+    state: Mapping[str, Any],
+    turns: Sequence[Mapping[str, Any]],
+    calls: Sequence[Call],
+    graph: Workflow,
+) -> Report:
+    cards = cards_of(run["workflow"], turns, calls, done=run["status"] == "done")
+    owners = {call: card["number"] for card in cards for call in card["calls"]}
+    report: Report = {
         "run": run,
-        "turns": turns,
+        "turns": cards,
+        "count": len(cards),
         "calls": {call["id"]: call for call in calls},
-        "usage": reduce(usage.add, map(usage.of_call, calls), usage.NOTHING)
-        if calls
-        else state.get("usage") or usage.NOTHING,
+        "owners": owners,
+        "pending": [_pending(call) for call in calls if call["id"] not in owners],
+        "usage": _total(calls),
+        "agents": list(dict.fromkeys(each["agent"] for each in (*turns, *calls))),
         "graph": _drawing(graph),
-        "chain": _chain(load_company(state["company"])) if state.get("company") else [],
-        **{key: state[key] for key in _SHOWN if key in state},
+        "stop_reason": state.get("stop_reason") or "",
+        "verdict": state.get("verdict") or "",
+        "notes": state.get("notes") or [],
     }
+    if run["workflow"] == "build":
+        company = load_company(state["company"] or "default")
+        if report["verdict"] and cards:  # the last turn delivers, and only the final report has screenshots
+            cards[-1]["report"] = state["report"]
+        report["texts"] = follow_files(cards, company)
+        report["company"] = outline(company, state, cards)
+        report["aside"] = _aside(cards, state.get("changed"))
+    if state.get("workspace"):
+        report["workspace"] = made_files(state["workspace"], cards)
+    return report
 
 
-def _with_calls(given: Sequence[Mapping[str, Any]], calls: Sequence[Call]) -> list[Card]:
-    """Copies of the turns, each with the calls that made it. Calls whose node is still at work become turns too."""
-    turns: list[Card] = [{**turn, "calls": []} for turn in given]
-    last_calls = {turn["call"]: turn for turn in turns if "call" in turn}
-    named = {turn.get("id", turn["phase"]): turn for turn in turns if "at" not in turn}
-    loose: list[Call] = []
-    for call in calls:
-        if turn := named.get(call["phase"] if call["phase"] == "summary" else call.get("about", call["phase"])):
-            turn["calls"].append(call["id"])
-            continue
-        loose.append(call)
-        if turn := last_calls.get(call["id"]):
-            turn["calls"], loose = [each["id"] for each in loose], []
-    return turns + [
-        {"phase": call["phase"], "agent": call["agent"], "text": call["reply"], "calls": [call["id"]]} for call in loose
-    ]
+def _aside(cards: Sequence[Card], changed: Mapping[str, str] | None) -> list[str]:
+    final = {name: file for card in cards if "candidate" not in card for name, file in card["files"].items()}
+    added = [name for name, file in final.items() if file["text"] and not file["original"]]
+    return [] if changed is None else [name for name in added if name not in changed]
 
 
-def _drawing(graph: Workflow) -> dict[str, Any]:
+def _pending(call: Call) -> Card:
+    return rendered({"phase": call["phase"], "agent": call["agent"], "text": call["reply"], "calls": [call["id"]]})
+
+
+def _total(calls: Sequence[Call]) -> dict[str, float]:
+    total: dict[str, float] = {
+        "calls": len(calls),
+        "input_tokens": sum(call["input_tokens"] for call in calls),
+        "output_tokens": sum(call["output_tokens"] for call in calls),
+    }
+    costs = [call["cost"] for call in calls if "cost" in call]
+    return total | {"cost": sum(costs)} if costs else total
+
+
+def _drawing(graph: Workflow) -> Drawing:
     builder = graph.builder
-    edges = [[source, target, False] for source, target in sorted(builder.edges)]
+    edges = [(source, target, False) for source, target in sorted(builder.edges)]
     for source, branches in builder.branches.items():
-        edges += [[source, target, True] for branch in branches.values() for target in (branch.ends or {}).values()]
+        edges += [(source, target, True) for branch in branches.values() for target in (branch.ends or {}).values()]
     return {"nodes": list(builder.nodes), "edges": [edge for edge in edges if set(edge[:2]) <= builder.nodes.keys()]}
 
 
-def _chain(company: Company) -> list[dict[str, Any]]:
-    def described(step: Step) -> dict[str, Any]:
-        if step.Composition:
-            return {"phase": step.phase, "cycles": step.cycleNum, "steps": list(map(described, step.Composition))}
-        phase = company.phases[step.phase]
-        roles = {"instructor": phase.user_role_name, "assistant": phase.assistant_role_name}
-        return {"phase": step.phase, **roles, "prompt": "\n\n".join(phase.phase_prompt)}
-
-    return list(map(described, company.switches.chain))
+def _beside(fork: Report, parent: Report) -> Parent:
+    shared = 0
+    for ours, theirs in zip(fork["turns"], parent["turns"], strict=False):
+        if any(ours.get(key) != theirs.get(key) for key in ("agent", "text", "calls")):
+            break
+        shared += 1
+    compared = slice(shared, shared + COMPARED)
+    return {
+        "run": {**parent["run"], "stop_reason": parent["stop_reason"]},
+        "shared": shared,
+        "count": parent["count"],
+        "theirs": [rendered(card) for card in parent["turns"][compared]],
+        "ours": [rendered(card) for card in fork["turns"][compared]],
+        "texts": parent.get("texts", {}),
+    }

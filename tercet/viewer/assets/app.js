@@ -1,152 +1,180 @@
-// The list of runs and the page of one run. What the reader has chosen lives in the URL, so a reload keeps it.
+// The page of one run: its summary, its tabs, the replay's controls, and where the screen stands.
 
-const EMBEDDED = JSON.parse(document.getElementById("report").textContent);
-const app = document.getElementById("app");
-const chosen = () => new URLSearchParams(location.hash.slice(1));
-let visit = 0; // rises with each page, which ends the polling of the one before
+const LABELS = { Tokens: "Time & tokens" };
+const WIDE = ["Rounds", "Candidates", "Parent"]; // side by side, so they take the graph's room too
 
-function choose(name, value) {
-  const all = chosen();
-  value == null || value === "" ? all.delete(name) : all.set(name, value);
-  history.replaceState(null, "", `#${all}`);
-}
-
-// Fetches `url()` every second, and hands over each answer that says something new.
-async function poll(url, show) {
-  const mine = visit;
-  while (mine === visit) {
-    let problem = "";
-    try {
-      const response = await fetch(url()), data = response.status === 204 ? null : await response.json();
-      if (mine !== visit) return;
-      data?.error ? (problem = data.error) : data && show(data);
-    } catch {
-      problem = "The viewer's server is not answering.";
-    }
-    document.getElementById("problem").textContent = problem;
-    await new Promise((resolve) => setTimeout(resolve, 1000));
-  }
-}
-
-function frame(...content) {
-  const name = [h("span.mark", { "aria-hidden": "true" }, h("i"), h("i"), h("i")), "Tercet"];
-  app.replaceChildren(
-    h("header.top", null, EMBEDDED ? h("span.brand", null, name) : h("a.brand", { href: "#" }, name),
-      h("span", { id: "problem", role: "status" })),
-    h("main", null, content));
-}
-
-function age(since) {
-  const seconds = Math.max(Date.now() / 1000 - since, 0);
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([length]) => seconds >= length) || [];
-  return size ? `${Math.floor(seconds / size)} ${unit} ago` : "just now";
-}
-
-function listPage() {
-  const results = h(""), url = () => `api/runs?${new URLSearchParams({ q: search.value })}`;
-  const search = h("input", { type: "search", placeholder: "Search runs", "aria-label": "Search runs", value: chosen().get("q") });
-  let last;
-  const show = ({ runs, total }) => {
-    if (last === (last = JSON.stringify(runs))) return;
-    const focused = results.contains(document.activeElement) && document.activeElement.href;
-    results.replaceChildren(
-      runs.length ? table(["Task", "Workflow", "Status", "Tokens", "Started"], runs.map((run) => [
-        h("a", { href: `#${new URLSearchParams({ run: run.run })}` }, shorten(run.task || run.run, 110)),
-        run.workflow, [badge(run.status), " ", badge(run.verdict)], number(run.tokens), age(run.created),
-      ])) : empty(search.value ? "No run matches." : "No runs yet. Start one with tercet build, ask or chat."),
-      total > runs.length ? empty(`${number(total - runs.length)} older runs are not shown. Search to find them.`) : "");
-    [...results.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+function tabsOf(report) {
+  if (report.run.status === "not run") return { Chain: ChainTab };
+  const own = {
+    build: {
+      Patch: PatchTab, Files: FilesTab, Rounds: RoundsTab, Verdict: VerdictTab,
+      Candidates: report.turns.some((turn) => turn.candidate) && CandidatesTab, Chain: ChainTab,
+    },
+    ask: { Answer: AnswerTab, Plan: PlanTab, Sources: SourcesTab },
+    chat: { Speakers: SpeakersTab, Files: report.workspace && WorkspaceTab },
   };
-  search.addEventListener("input", () => (choose("q", search.value), visit++, poll(url, show)));
-  document.title = "Runs · Tercet";
-  frame(h(".heading", null, h("h1", null, "Runs"), search), results);
-  poll(url, show);
+  const all = { Dialogue, ...own[report.run.workflow], Tokens: TokensTab, Parent: report.parent && ParentTab };
+  return Object.fromEntries(Object.entries(all).filter(([, view]) => view));
 }
 
-function runPage(report) {
-  const views = { Dialogue: null, ...TABS[report.run.workflow] }, names = Object.keys(views);
-  const summary = h("section.summary"), list = h("ol.dialogue"), other = h(".view"), graph = graphDrawing(report.graph);
-  let tab = names.find((name) => name === chosen().get("tab")) || (report.run.status === "not run" ? "Chain" : "Dialogue");
-  let at = Number(chosen().get("at")) || null, timer = null; // null follows the end
+function Frame({ problem, tools, children }) {
+  const name = html`<span class="mark" aria-hidden="true"><i /><i /><i /></span>Tercet`;
+  return html`<header class="top">
+      ${EMBEDDED ? html`<span class="brand">${name}</span>` : html`<a class="brand" href="#" aria-label="All runs">${name}</a>`}
+      <span id="problem" role="status">${problem}</span>
+      ${!EMBEDDED && !MAY_ACT && html`<${Badge} kind="read-only" />`}${tools}
+    </header>
+    <main>${children}</main>`;
+}
 
-  const tabs = names.map((name) => h("button", { role: "tab", onclick: () => (choose("tab", (tab = name)), draw()) }, name));
-  const position = () => Math.min(at ?? Infinity, report.turns.length);
-  const slider = h("input", { type: "range", min: 1, "aria-label": "Position", oninput: () => go(Number(slider.value)) });
-  const play = h("button.primary", { onclick: toggle }), counter = h("output");
-  const controls = h(".controls", { role: "group", "aria-label": "Replay" }, play,
-    h("button", { "aria-label": "Step back", onclick: () => go(position() - 1) }, "‹"),
-    h("button", { "aria-label": "Step forward", onclick: () => go(position() + 1) }, "›"), slider, counter);
+function Summary() {
+  const run = useContext(Run), { report, turns, atEnd, position } = run, { usage } = report;
+  const [calls, tokens] = atEnd ? [usage.calls, tokensOf(usage)] : turns.at(-1).spent;
+  const isChecked = turns.at(-1)?.unchecked?.length === 0;
+  const verdict = atEnd ? report.verdict : isChecked && checkedAt(run).report.verdict;
+  const facts = joined(report.run.workflow, shorten(report.run.run, 40), plural(calls, "call"), plural(tokens, "token"),
+    atEnd && usage.cost != null && `cost ${usage.cost.toFixed(4)}`,
+    atEnd && report.stop_reason && `stop reason: ${spaced(report.stop_reason)}`);
+  return html`<section class="summary">
+    <h1>${shorten(report.run.task, 180)}</h1>
+    <p>${atEnd ? html`<${Badge} kind=${report.run.status} />` : html`<${Badge} kind="replay">replay, turn ${number(position)}<//>`}
+      ${" "}<${Badge} kind=${verdict} /> <${Badge} kind=${report.run.forked_from && "fork"} /> <span class="faint">${facts}</span></p>
+    ${atEnd && report.notes.map((note) => html`<${Notice}>${note}<//>`)}
+  </section>`;
+}
 
-  function go(to) {
-    at = to >= report.turns.length ? null : Math.max(to, 1);
-    if (at === null && timer) toggle();
-    choose("at", at);
-    draw();
-    if (tab === "Dialogue") list.children[position() - 1]?.scrollIntoView({ block: "nearest" });
+function Tabs({ names, chosen }) {
+  const choose = (name) => go({ tab: name === "Dialogue" ? null : name });
+  useLayoutEffect(() => {
+    const tab = document.getElementById(`tab-${chosen}`);
+    tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 2;
+  }, [chosen]);
+  function onKey(event) {
+    const at = names.indexOf(chosen), to = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: -1 }[event.key];
+    if (to === undefined || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const name = names.at(to % names.length);
+    document.getElementById(`tab-${name}`).focus();
+    choose(name);
   }
+  return html`<nav class="tabs" role="tablist" onKeyDown=${onKey}>${names.map((name) => html`
+    <button key=${name} id="tab-${name}" role="tab" aria-selected=${name === chosen} tabindex=${name === chosen ? 0 : -1}
+      onClick=${() => choose(name)}>${LABELS[name] ?? name}</button>`)}</nav>`;
+}
 
+function Controls({ toEnd }) {
+  const { report, wanted } = useContext(Run), [isPlaying, setPlaying] = useState(false);
+  const move = (to) => go({ at: to >= report.count ? null : Math.max(to, 1) }, "replay");
+  useLayoutEffect(() => {
+    if (wanted === report.count) setPlaying(false);
+    const timer = isPlaying && setTimeout(() => move(wanted + 1), 900);
+    document.onkeydown = (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+      const isTaken = event.target.closest("input, textarea, select, dialog, pre, .code, .scroll, .tabs");
+      if (step && !isTaken && !event.altKey && !event.metaKey) move(wanted + step);
+    };
+    return () => {
+      clearTimeout(timer);
+      document.onkeydown = null;
+    };
+  }, [isPlaying, wanted, report.count]);
   function toggle() {
-    const mine = visit;
-    timer = timer ? clearInterval(timer) : setInterval(() => (mine === visit ? go(position() + 1) : toggle()), 900);
-    play.textContent = timer ? "Pause" : "Play";
-    if (timer && at === null) go(1);
+    if (!isPlaying && wanted === report.count) move(1);
+    setPlaying(!isPlaying && report.count > 1);
   }
-
-  function draw() {
-    const shown = position(), turns = report.turns.slice(0, shown);
-    [...list.children].forEach((card, index) => card.hidden !== index >= shown && (card.hidden = index >= shown));
-    graph.querySelectorAll(".node").forEach((node) => node.classList.toggle("active", node.dataset.node === turns.at(-1)?.node));
-    tabs.forEach((button, index) => button.setAttribute("aria-selected", names[index] === tab));
-    Object.assign(slider, { max: report.turns.length, value: shown });
-    counter.textContent = `${number(shown)} / ${number(report.turns.length)}`;
-    play.textContent = timer ? "Pause" : "Play";
-    controls.hidden = !report.turns.length;
-    list.hidden = tab !== "Dialogue";
-    other.replaceChildren(views[tab] ? h("", null, views[tab](report, turns)) : "");
-  }
-
-  function update(fresh) {
-    const following = at === null && list.children.length && innerHeight + scrollY >= document.body.scrollHeight - 80;
-    const { run, usage } = (report = fresh);
-    const facts = [run.workflow, shorten(run.run, 40), plural(usage.calls, "call"), plural(tokensOf(usage), "token"),
-      usage.cost != null && `cost ${usage.cost.toFixed(4)}`, report.stop_reason && `stop reason: ${spaced(report.stop_reason)}`];
-    document.title = `${shorten(run.task, 40)} · Tercet`;
-    summary.replaceChildren(h("", null,
-      h("h1", null, shorten(run.task, 180)),
-      h("p", null, badge(run.status), " ", badge(report.verdict), " ", h("span.faint", null, facts.filter(Boolean).join(" · "))),
-      [run.error, report.question, ...(report.notes || [])].filter(Boolean).map((text) => h("p.notice", null, text))));
-    updateDialogue(list, report);
-    draw();
-    if (following && tab === "Dialogue") scrollTo(0, document.body.scrollHeight);
-  }
-
-  document.onkeydown = (event) => {
-    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (!step || event.altKey || event.metaKey || event.target.closest("input, dialog, pre")) return;
-    if (event.target.role !== "tab") return go(position() + step);
-    const next = tabs.at((tabs.indexOf(event.target) + step) % tabs.length);
-    next.focus();
-    next.click();
-  };
-  frame(summary, h(".toolbar", null, h("nav.tabs", { role: "tablist" }, tabs), controls),
-    h(".columns", null, h(".content", { role: "tabpanel" }, list, other), h("aside", null, graph)));
-  update(report);
-  return update;
+  return html`<div class="controls" role="group" aria-label="Replay">
+    <button class="primary" onClick=${toggle}>${isPlaying ? "Pause" : "Play"}</button>
+    <button aria-label="Step back" onClick=${() => move(wanted - 1)}>‹</button>
+    <input type="range" aria-label="Position" min="1" max=${report.count} value=${wanted} onInput=${(event) => move(Number(event.target.value))} />
+    <button aria-label="Step forward" onClick=${() => move(wanted + 1)}>›</button>
+    <output>${number(wanted)} / ${number(report.count)}</output>
+    <button onClick=${toEnd}>Latest</button>
+  </div>`;
 }
 
-function navigate() {
-  visit++;
-  document.onkeydown = null;
-  if (EMBEDDED) return runPage(EMBEDDED);
-  const run = chosen().get("run");
-  if (!run) return listPage();
-  let update, version = "";
-  frame(empty("Loading…"));
-  poll(() => `api/runs/${encodeURIComponent(run)}?since=${version}`, (report) => {
-    version = report.version;
-    update ? update(report) : (update = runPage(report));
+const isAtBottom = () => innerHeight + scrollY >= document.documentElement.scrollHeight - 60;
+const scrollToBottom = () => scrollTo(0, document.documentElement.scrollHeight);
+
+// The screen follows a run only for a reader who is at its end and has not just opened something.
+function useFollowing() {
+  const screen = useRef({ isReading: false, follows: false }).current;
+  useLayoutEffect(() => {
+    const onClick = (event) => event.target.closest("summary") && (screen.isReading = true);
+    const onScroll = () => isAtBottom() && (screen.isReading = false);
+    addEventListener("click", onClick);
+    addEventListener("scroll", onScroll);
+    return () => {
+      removeEventListener("click", onClick);
+      removeEventListener("scroll", onScroll);
+    };
+  }, []);
+  return screen;
+}
+
+function Panel({ View }) {
+  const [error] = useErrorBoundary();
+  return error ? html`<${Notice} kind="error">This view cannot be drawn: ${error.message}<//>` : html`<${View} />`;
+}
+
+function RunView({ screen }) {
+  const run = useContext(Run), { report, address, position, wanted, atEnd, first } = run;
+  const tabs = tabsOf(report), names = Object.keys(tabs), tab = names.find((name) => name === address.tab) ?? names[0];
+  const isStored = !EMBEDDED, { status } = report.run;
+  document.title = `${status === "waiting" ? "Waiting: " : ""}${shorten(report.run.task, 40)} · Tercet`;
+  if (address.call && screen.call !== address.call) opened.add(address.call);
+  screen.call = address.call;
+
+  useLayoutEffect(() => {
+    if (position !== wanted) return;
+    const isFirstSight = !screen.wasSeen;
+    screen.wasSeen = true;
+    if (tab !== "Dialogue") return;
+    if (address.at) document.querySelector(`[data-turn="${position}"]`)?.scrollIntoView({ block: "start" });
+    else if (!isFirstSight || status !== "done") scrollToBottom();
+  }, [tab, address.at, position === wanted]);
+  useLayoutEffect(() => void (tab !== "Dialogue" && scrollTo(0, 0)), [tab]);
+  useLayoutEffect(() => {
+    if (screen.follows && tab === "Dialogue" && !address.at) {
+      scrollToBottom();
+      if (position - first > MOST_DRAWN) run.showFrom(position - WINDOW);
+    }
+    screen.follows = false;
   });
+  function toEnd() {
+    go({ at: null });
+    scrollToBottom();
+  }
+
+  const tools = isStored && html`<${Fork} /><a class="button" href=${route("export", report.run.run)} download="${shorten(report.run.run, 36)}.html">Export</a>`;
+  return html`<${Frame} problem=${run.problem} tools=${tools}>
+    <${Summary} />
+    <div class="toolbar">
+      <${Tabs} names=${names} chosen=${tab} />
+      ${report.count > 0 && html`<${Controls} toEnd=${toEnd} />`}
+    </div>
+    <div class=${WIDE.includes(tab) ? "columns wide" : "columns"}>
+      <div class="content">
+        <div class="view" role="tabpanel" aria-labelledby="tab-${tab}"><${Panel} key=${tab} View=${tabs[tab]} /></div>
+        ${atEnd && status === "running" && html`<p class="working">
+          <span role="status">Running: ${[...new Set(activeNodes(run))].join(", ")}</span>${isStored && html`<${Stop} />`}</p>`}
+        <div hidden=${!atEnd || (status === "done" && !["Dialogue", "Answer", "Patch"].includes(tab))}><${WayOn} /></div>
+      </div>
+      <aside><${Graph} /></aside>
+    </div>
+  <//>`;
 }
 
-addEventListener("hashchange", navigate);
-navigate();
+function RunPage({ address }) {
+  const screen = useFollowing();
+  const run = useRun(address, () => (screen.follows = screen.wasSeen && !screen.isReading && isAtBottom()));
+  if (!run.report) return html`<${Frame} problem=${run.problem}>${!run.problem && html`<${Empty}>Loading…<//>`}<//>`;
+  return html`<${Run.Provider} value=${run}><${RunView} screen=${screen} /><//>`;
+}
+
+function App() {
+  const address = useAddress();
+  return EMBEDDED || address.run ? html`<${RunPage} key=${address.run} address=${address} />` : html`<${ListPage} address=${address} />`;
+}
+
+history.scrollRestoration = "manual";
+render(html`<${App} />`, document.getElementById("app"));

@@ -1,103 +1,130 @@
-// The conversation: one card for each turn, with its calls, changes and citations.
+// The conversation: one card for each turn, then the finished calls that are no turn yet, then the calls in flight.
 
-const CHOSEN_BY = {
-  auto: "chosen by the selector model",
-  fallback: "next in order, as the selector gave no valid name",
-  round_robin: "next in order",
-  random: "drawn at random",
-  manual: "chosen by a person",
-  callable: "chosen by the team's function",
-  only_eligible: "the only one allowed to speak",
-  first_speaker: "the first speaker",
-  person: "asked before the chat stopped",
-};
-
-// A stored prompt names runs of messages in the agent's prompt before it, and paragraphs of that one's last message.
-function promptOf(report, call) {
-  const lineage = [];
-  for (let at = call; at; at = report.calls[at.base]) lineage.push(at);
-  return lineage.reduceRight((earlier, { prompt }) => prompt.flatMap(([role, content, tool]) => {
-    if (typeof role === "number") return earlier.slice(role, content);
-    if (typeof content === "string") return [[role, content, tool]];
-    const known = earlier.at(-1)[1].split("\n\n");
-    return [[role, content.map((each) => (typeof each === "number" ? known[each] : each)).join("\n\n"), tool]];
-  }), []);
-}
-
-function callView(report, call) {
-  const about = call.estimated ? "about " : "";
-  const facts = `${about}${number(call.input_tokens)} in · ${number(call.output_tokens)} out · ${call.seconds.toFixed(1)} s`;
-  return lazy(".call", `Call by ${call.agent} · ${facts}`, () => [
-    h("p.faint", null, `${call.model} · finish: ${call.finish}`),
-    [...promptOf(report, call), ["reply", call.reply, call.tool_calls && JSON.stringify(call.tool_calls)]]
-      .map(([role, content, tool]) => [h("h4", null, role), h("pre.plain", null, content, tool || null)]),
-  ]);
-}
-
-function changeView(file) {
-  if (file.html === null) return empty("Removed.");
-  if (!file.diff) return rendered("pre", file.html);
-  const kinds = { "+": "added", "-": "removed", "@": "faint" };
-  return h("pre.diff", null, file.diff.map((line) => h(`span.${kinds[line[0]] || "same"}`, null, line)));
-}
-
-const checksView = (checks) =>
-  table(["Result", "Check", "Kind"], checks.map((check) =>
-    [badge(check.status), [h("code", null, check.name), check.detail ? h("pre.plain", null, check.detail) : null], check.kind]));
-
-const sourceView = (source) =>
-  [h("h3", null, `[${source.id}] ${source.title}`), h("p.faint", null, source.location), h("pre.plain", null, source.text)];
-
-function linkCitations(body, sources) {
-  const walker = document.createTreeWalker(body, NodeFilter.SHOW_TEXT), texts = [];
-  while (walker.nextNode()) if (!walker.currentNode.parentElement.closest("code")) texts.push(walker.currentNode);
-  for (const text of texts) {
-    text.replaceWith(...text.data.split(/(\[\d+\])/).map((part) => {
-      const source = sources.find((each) => `[${each.id}]` === part);
-      return source ? h("button.citation", { onclick: () => openSource(source), "aria-label": `Source ${source.id}` }, source.id) : part;
-    }));
-  }
-}
-
-function openSource(source) {
-  const dialog = h("dialog", { onclose: () => dialog.remove() },
-    h("button.close", { onclick: () => dialog.close() }, "Close"), sourceView(source));
-  document.body.append(dialog);
-  dialog.showModal();
-}
-
-const phaseOf = (turn) => turn.phase + (turn.round ? ` · round ${turn.round}` : "");
+const phaseOf = (turn) => joined(turn.phase, turn.round && `round ${turn.round}`, turn.candidate && `candidate ${turn.candidate}`);
 const initials = (name) => name.replace("#", "").split(/\s+/).slice(0, 2).map((word) => [...word][0]).join("").toUpperCase();
 
-function turnView(report, turn, previous) {
-  const body = rendered(".body", turn.html);
-  if (turn.phase === "solve") linkCitations(body, report.sources || []);
-  const aside = turn.to ? `to ${turn.to}` : CHOSEN_BY[turn.chosen_by] || turn.input;
-  return h("li", null,
-    (!previous || phaseOf(previous) !== phaseOf(turn)) && h("h2.phase", null, phaseOf(turn)),
-    h("article.turn", { style: colour(turn.agent) },
-      h("span.avatar", { "aria-hidden": "true" }, initials(turn.agent)),
-      h(".card", null,
-        h("header", null, h("strong", null, turn.agent), aside ? h("span.faint", null, aside) : null,
-          badge(turn.status || turn.report?.verdict || (turn.fresh && "fresh attempt"))),
-        (turn.tool_uses || []).map((use) =>
-          lazy(".tool", `Tool ${use.name}(${shorten(JSON.stringify(use.args), 80)})`, () => h("pre.plain", null, use.result))),
-        body,
-        turn.refused ? h("p.notice", null, `Not used: ${turn.refused}`) : null,
-        turn.report ? lazy(".checks", plural(turn.report.checks.length, "check"), () => checksView(turn.report.checks)) : null,
-        Object.entries(turn.files).slice(0, 50).map(([name, file]) =>
-          lazy(".change", `${file.html === null ? "Removed" : file.diff ? "Changed" : "Wrote"} ${name}`, () => changeView(file))),
-        turn.calls.map((id) => callView(report, report.calls[id])))));
+function Body({ turn }) {
+  const value = turn.data ?? turn.value;
+  if (turn.sources && turn.phase === "solve") return html`<${Answer} turn=${turn} />`;
+  if (turn.table) return html`<${Rows} table=${turn.table} />`;
+  if (value != null) return html`<div class="body"><${Value} of=${value} /></div>`;
+  return turn.text ? html`<${Html} class="body" markup=${turn.html} />` : null;
 }
 
-// Keeps the cards that have not changed, so that a live update closes nothing that the reader has opened.
-function updateDialogue(list, report) {
-  report.turns.forEach((turn, index) => {
-    const key = `${turn.agent} ${turn.text} ${turn.calls} ${Object.keys(turn.files)} ${turn.round}`, old = list.children[index];
-    if (old?.turnKey === key) return;
-    const card = turnView(report, turn, report.turns[index - 1]);
-    card.turnKey = key;
-    old ? old.replaceWith(card) : list.append(card);
-  });
-  while (list.children.length > report.turns.length) list.lastChild.remove();
+function Card({ agent, facts, marks, link, children }) {
+  const { report } = useContext(Run);
+  return html`<article class="turn" style=${colourOf(report, agent)}>
+    <span class="avatar" aria-hidden="true">${initials(agent)}</span>
+    <div class="card">
+      <header><strong>${agent}</strong>${facts && html`<span class="faint">${facts}</span>`}${marks}${link}</header>
+      ${children}
+    </div>
+  </article>`;
+}
+
+// `texts` are given for a turn of another run, which has no calls or numbers here.
+function Turn({ turn, texts }) {
+  const { report } = useContext(Run), id = `${texts ? "parent" : report.run.run} ${turn.number}`;
+  const calls = texts ? [] : (turn.calls ?? []).map((call) => report.calls[call]);
+  const requested = turn.number ? [] : calls.flatMap((call) => call.tool_calls ?? []);
+  const made = Array.isArray(turn.files) ? turn.files : [];
+  const changes = Array.isArray(turn.files) || turn.number === 1 ? [] : Object.entries(turn.files ?? {});
+  const marks = html`<${Badge} kind=${turn.status ?? turn.report?.verdict} />
+    <${Badge} kind=${turn.fresh && "fresh attempt"} /><${Badge} kind=${turn.undone && "undone"} />
+    <${Badge} kind=${turn.data != null && "typed"} /><${Badge} kind=${turn.by_person && "a person"} />`;
+  const link = turn.number && !texts && html`
+    <${Link} class="number" to=${{ tab: null, at: turn.number }} aria-label="Turn ${turn.number}">#${turn.number}<//>`;
+  return html`<${Card} agent=${turn.agent} facts=${turn.to ? `to ${turn.to}` : CHOSEN_BY[turn.chosen_by]} marks=${marks} link=${link}>
+    ${turn.input && html`<pre class="plain bounded input" tabindex="0">${turn.input}</pre>`}
+    ${[...(turn.tool_uses ?? []), ...requested].map((use) => html`<${ToolUse} use=${use} />`)}
+    ${turn.inner && html`<${Fold} id="${id} inner" kind="inner" title="The team's deliberation · ${plural(turn.inner.length, "message")}">
+      ${() => turn.inner.map((each) => html`<${Turn} turn=${each} />`)}<//>`}
+    <${Body} turn=${turn} />
+    ${turn.handoff && html`<p class="handoff">Hands off to <strong>${turn.handoff}</strong></p>`}
+    <${Notice}>${turn.refused && `Not used: ${turn.refused}`}<//>
+    ${turn.cut && html`<${Fold} id="${id} cut" title="Text removed from the reply">${() => html`<${Plain}>${turn.cut}<//>`}<//>`}
+    ${turn.sources && turn.phase !== "solve" && html`<${Fold} id="${id} sources" title=${plural(turn.sources.length, "source")}>
+      ${() => turn.sources.map((source) => html`<h4>${source.title}</h4><${Passage} source=${source} />`)}<//>`}
+    ${made.length > 0 && html`<p class="made">${made.map((name) => html`
+      <${Link} to=${{ tab: "Files", file: name }}>${name}<//>`)}</p>`}
+    ${turn.report && html`<${Fold} id="${id} checks" kind="checks" title=${plural(turn.report.checks.length, "check")}>
+      ${() => html`<${Checks} checks=${turn.report.checks} />`}<//>`}
+    ${changes.map(([name, version]) => html`
+      <${Fold} key=${name} id="${id} ${name}" kind="change" title=${html`<${ChangeTitle} name=${name} version=${version} />`}>
+        ${() => html`<${Change} version=${version} texts=${texts} />`}<//>`)}
+    ${calls.map((call) => html`<${Call} key=${call.id} call=${call} />`)}
+  <//>`;
+}
+
+function Flight({ flight }) {
+  const { live } = useContext(Run);
+  const marks = html`<${Badge} kind="running">${flight.text ? "writing" : "thinking"} · ${duration(live.now - flight.started)}<//>`;
+  return html`<${Card} agent=${flight.agent} facts=${joined(flight.phase, flight.about)} marks=${marks}>
+    <p class="streamed">${flight.text}</p>
+  <//>`;
+}
+
+// Draws more of the earlier turns, and keeps the one that was first where it is on the screen.
+function Earlier() {
+  const { first, showFrom, turns } = useContext(Run), held = useRef();
+  const drawnFrom = turns.find((turn) => turn.number >= first)?.number ?? 1;
+  const topOf = (at) => document.querySelector(`[data-turn="${at}"]`)?.getBoundingClientRect().bottom ?? 0;
+  useLayoutEffect(() => {
+    if (held.current) scrollBy(0, topOf(held.current.turn) - held.current.top);
+    held.current = null;
+  }, [drawnFrom]);
+  function more() {
+    held.current = { turn: drawnFrom, top: topOf(drawnFrom) };
+    showFrom(drawnFrom - WINDOW);
+  }
+  return drawnFrom > 1 && html`<p class="more"><button onClick=${more}>Show earlier turns (${number(drawnFrom - 1)})</button></p>`;
+}
+
+function Later() {
+  const { report, position, atEnd } = useContext(Run);
+  return !atEnd && html`<p class="more">
+    <button onClick=${() => go({ at: position + WINDOW < report.count ? position + WINDOW : null })}>
+      Show later turns (${number(report.count - position)})
+    </button>
+  </p>`;
+}
+
+function Dialogue() {
+  const { report, turns, first, atEnd, position, live } = useContext(Run);
+  const drawn = [...turns.filter((turn) => turn.number >= first), ...(atEnd ? report.pending : [])];
+  const flights = atEnd ? live.flights : [];
+  const hasPhases = report.run.workflow !== "chat";
+  if (!drawn.length && !flights.length) return html`<${Empty}>Nothing has been said.<//>`;
+  return html`<${Earlier} />
+    <ol class="dialogue">
+      ${drawn.map((turn, index) => html`
+        <li key=${turn.calls[0] ?? turn.number} data-turn=${turn.number} class=${turn.number === position && !atEnd ? "current" : ""}>
+          ${hasPhases && (index === 0 || phaseOf(drawn[index - 1]) !== phaseOf(turn)) && html`<${Heading}>${phaseOf(turn)}<//>`}
+          <${Turn} turn=${turn} />
+        </li>`)}
+      ${flights.map((flight) => html`<li key=${flight.id} class="flight"><${Flight} flight=${flight} /></li>`)}
+    </ol>
+    <${Later} />`;
+}
+
+// A fork and its parent, from the turn at which they part.
+function ParentTab() {
+  const { report, position, atEnd } = useContext(Run), { parent } = report;
+  function side(title, run, count, turns, texts) {
+    const shown = turns.filter((turn) => atEnd || turn.number <= position);
+    const rest = count - parent.shared - turns.length;
+    return html`<section>
+      <h3>${title} <${Badge} kind=${run.status} /> <${Badge} kind=${run.verdict} /></h3>
+      <p class="faint">${joined(plural(count, "turn"), plural(run.calls, "call"), plural(run.tokens, "token"), spaced(run.stop_reason))}</p>
+      ${shown.map((turn) => html`<${Turn} key=${turn.number} turn=${turn} texts=${texts} />`)}
+      ${!shown.length && html`<${Empty}>No turn of its own at this point.<//>`}
+      ${atEnd && rest > 0 && html`<${Empty}>And ${plural(rest, "more turn")}.<//>`}
+    </section>`;
+  }
+  const name = `Parent ${shorten(parent.run.run, 9)}`;
+  return html`<p class="lead">Both have the same first ${plural(parent.shared, "turn")}.</p>
+    <div class="pair even">
+      ${side(EMBEDDED ? name : html`<a href=${runAddress(parent.run.run)}>${name}</a>`, parent.run, parent.count, parent.theirs, parent.texts)}
+      ${side("This fork", { ...report.run, stop_reason: report.stop_reason }, report.count, parent.ours)}
+    </div>`;
 }

@@ -1,0 +1,162 @@
+// The way on from where a run stands. A page that may not act shows the command that would.
+
+const MAY_ACT = ACCESS === "acts";
+const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+function Command({ words }) {
+  const text = ["tercet", ...words.map((word) => quoted(String(word)))].join(" ");
+  const [copied, setCopied] = useState("");
+  const copy = () => navigator.clipboard.writeText(text).then(() => setCopied(text), () => {});
+  return html`<p class="command"><code>${text}</code>
+    ${navigator.clipboard && html`<button type="button" onClick=${copy}>${copied === text ? "Copied" : "Copy"}</button>`}</p>`;
+}
+
+const flagsOf = (order) =>
+  Object.entries(order).filter(([, value]) => value != null).flatMap(([name, value]) => [`--${name.replaceAll("_", "-")}`, value]);
+
+// Gives `act(action, order)`, whether one is under way, and why the last was refused.
+function useAction() {
+  const { report, refresh } = useContext(Run), [state, setState] = useState({});
+  async function act(action, order = {}) {
+    setState({ busy: true });
+    try {
+      const answer = await request(route(action, report.run.run), { ...order, version: report.version });
+      setState({});
+      return answer;
+    } catch (error) {
+      setState({ refusal: error.message });
+      return null;
+    } finally {
+      refresh();
+    }
+  }
+  return { act, ...state };
+}
+
+// `choices` are [label, order], the first being the usual one. `shown` is the order that the command spells out.
+function Way({ title, choices, shown = choices[0][1], fields, children }) {
+  const { report, live } = useContext(Run), { act, busy, refusal } = useAction();
+  const isOff = (choice) => busy || choice[2] === false;
+  function submit(event) {
+    event.preventDefault();
+    if (!isOff(choices[0])) act("resume", choices[0][1]);
+  }
+  const onKey = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit(event);
+  return html`<form class="card way" data-kind=${report.run.status} aria-label=${title} onSubmit=${submit} onKeyDown=${onKey}>
+    <h2>${title}</h2>
+    ${children}
+    ${MAY_ACT && html`${fields}<p class="buttons">${choices.map((choice, index) => (index === 0
+      ? html`<button class="primary" disabled=${isOff(choice)}>${choice[0]}</button>`
+      : html`<button type="button" disabled=${isOff(choice)} onClick=${() => act("resume", choice[1])}>${choice[0]}</button>`))}</p>`}
+    <div role="alert"><${Notice} kind="error">${refusal ?? live.failure}<//></div>
+    ${!MAY_ACT && html`<${Command} words=${["resume", report.run.run, ...flagsOf(shown)]} /><${WhyNot} />`}
+  </form>`;
+}
+
+const WhyNot = () => ACCESS === "no token" && html`
+  <p class="faint">To act from this page, open the address that <code>tercet view</code> printed, with its token.</p>`;
+
+function useField(initial, label, attributes = {}) {
+  const [value, setValue] = useState(initial), { tag = "textarea", ...rest } = attributes;
+  return [value, html`<label>${label}<${tag} ...${rest} value=${value} onInput=${(event) => setValue(event.target.value)} /></label>`];
+}
+
+function Question({ pause }) {
+  const [reply, field] = useField("", "Your reply");
+  const others = {
+    review: [["Approve", { reply: "" }]],
+    message: [["Send no reply", { reply: "" }], ["End the chat", { reply: "exit" }]],
+  };
+  const choices = [["Send", { reply }, reply.trim() !== ""], ...(others[pause.kind] ?? [])];
+  return html`<${Way} title="The run is waiting for you" choices=${choices} shown=${{ reply: "TEXT" }} fields=${field}>
+    <p class="question">${pause.question}</p><//>`;
+}
+
+function Speaker({ pause }) {
+  const choices = [...pause.options.map((name) => [name, { reply: name }]), ["End the chat", { reply: "exit" }]];
+  return html`<${Way} title="Choose the next speaker" choices=${choices}><p class="question">${pause.question}</p><//>`;
+}
+
+function Approval({ pause }) {
+  const [reason, field] = useField("", "If you refuse, a reason for the agent (optional)", { rows: 1 });
+  // Led by "No", so that no reason can be read as a yes.
+  const choices = [["Approve", { reply: "yes" }], ["Refuse", { reply: reason.trim() ? `No: ${reason}` : "no" }]];
+  return html`<${Way} title="${pause.agent ?? "An agent"} wants to use a tool" choices=${choices}
+    fields=${html`<div onKeyDown=${(event) => event.stopPropagation()}>${field}</div>`}>
+    ${pause.calls.map((use) => html`<${ToolUse} use=${use} />`)}<//>`;
+}
+
+function PlanReview({ pause }) {
+  const [plan, field] = useField(pause.plan, "The plan", { class: "mono", rows: Math.min(pause.plan.split("\n").length + 1, 20) });
+  const isEdited = plan !== pause.plan;
+  const choices = [isEdited ? ["Run the edited plan", { reply: plan }, plan.trim() !== ""] : ["Run the plan", { reply: "" }],
+    ["Refuse", { reply: "no" }]];
+  return html`<${Way} title="Review the plan" choices=${choices} fields=${field}>
+    <p class="question">${pause.question}</p>${!MAY_ACT && html`<${Plain}>${pause.plan}<//>`}<//>`;
+}
+
+function Budget({ pause }) {
+  const spent = pause[pause.limit], unit = pause.limit === "max_calls" ? "call" : "token";
+  const [limit, field] = useField(Math.max(2 * spent, 10), `New budget, in ${unit}s`, { tag: "input", type: "number", min: spent + 1, required: true });
+  return html`<${Way} title="The budget of ${plural(spent, unit)} is spent" fields=${field}
+    choices=${[["Raise the budget and resume", { [pause.limit]: Number(limit) }]]}><p>The work so far is kept.</p><//>`;
+}
+
+function Resumption({ run }) {
+  const [model, field] = useField("", "Another model (optional)", { tag: "input", placeholder: "provider:name" });
+  return html`<${Way} title=${run.status === "error" ? "The run failed" : "The run was interrupted"} fields=${field}
+    choices=${[["Resume", { model: model.trim() || null }]]}>
+    ${run.error && html`<${Plain}>${run.error}<//>`}<p>No finished call is made again.</p><//>`;
+}
+
+function FollowUp({ run }) {
+  const title = { build: "The next change", ask: "The next question", chat: "The next message" }[run.workflow];
+  const [reply, field] = useField("", title, { rows: 2 });
+  return html`<${Way} title="Follow up" choices=${[["Send", { reply }, reply.trim() !== ""]]} shown=${{ reply: "TEXT" }} fields=${field} />`;
+}
+
+function WayOn() {
+  const { run, pause, version } = useContext(Run).report;
+  if (!run.created || run.status === "running") return null; // a folder or a company is in no store
+  let Form = Resumption;
+  if (run.status === "done") Form = FollowUp;
+  if (pause?.limit) Form = Budget;
+  if (run.status === "waiting") Form = { approval: Approval, plan: PlanReview, speaker: Speaker }[pause.kind] ?? Question;
+  return html`<${Form} key=${version} run=${run} pause=${pause} />`;
+}
+
+function Stop() {
+  const { live } = useContext(Run), { act, busy, refusal } = useAction();
+  if (live.stopping) return html`<span class="faint" role="status">Stopping at the next checkpoint…</span>`;
+  if (!MAY_ACT) return null;
+  return html`<button disabled=${busy} title=${refusal} onClick=${() => act("stop")}>Stop</button>`;
+}
+
+function ForkDialog({ close }) {
+  const { report, position } = useContext(Run), { act, busy, refusal } = useAction(), { run } = report.run;
+  const [points, setPoints] = useState(null);
+  const [model, field] = useField("", "Another model (optional)", { tag: "input", placeholder: "provider:name" });
+  const problem = usePolling(async () => setPoints(await request(route("steps", run, { turn: position }))), []);
+  const order = { model: model.trim() || null };
+  async function fork(event) {
+    event.preventDefault();
+    const answer = await act("fork", { ...order, step: points.step });
+    if (answer) location.hash = runAddress(answer.run);
+  }
+  return html`<${Dialog} title="Fork after turn ${position}" close=${close}><form class="way" onSubmit=${fork}>
+    <p>A fork keeps the steps up to this one, and goes on from there. This run stays as it is.</p>
+    ${points && html`<label>The last step to keep
+        <select value=${points.step} onChange=${(event) => setPoints({ ...points, step: Number(event.target.value) })}>
+          ${points.steps.map(({ step, nodes }) => html`<option value=${step}>${step}: ${[...new Set(nodes)].join(", ")}</option>`)}
+        </select></label>
+      ${field}
+      ${MAY_ACT ? html`<p class="buttons"><button class="primary" disabled=${busy}>Fork and run</button></p>`
+        : html`<${Command} words=${["fork", run, "--at", points.step, ...flagsOf(order)]} /><${WhyNot} />`}`}
+    <div role="alert"><${Notice} kind="error">${refusal ?? problem}<//></div>
+  </form><//>`;
+}
+
+function Fork() {
+  const [isOpen, setOpen] = useState(false);
+  return html`<button onClick=${() => setOpen(true)}>Fork…</button>${isOpen && html`<${ForkDialog} close=${() => setOpen(false)} />`}`;
+}

@@ -1,0 +1,130 @@
+// A build's patch, files, rounds, verdict and candidates, each as it stood at the position.
+
+const WRITTEN_BY = { user: "you", project: "the project", model: "the model", tercet: "Tercet" };
+
+// A candidate's files are its own, until Tercet chooses it.
+const filesAfter = (turns, candidate) =>
+  new Map(turns.filter((turn) => !turn.candidate || turn.candidate === candidate).flatMap((turn) => Object.entries(turn.files)));
+const changedIn = (files) => [...files].filter(([, version]) => version.text !== version.original).sort(([a], [b]) => a.localeCompare(b));
+
+function PatchTab() {
+  const { report, turns, atEnd } = useContext(Run), changed = changedIn(filesAfter(turns));
+  if (!changed.length) return html`<${Empty}>Nothing has changed at this point.<//>`;
+  const own = changed.filter(([name]) => !report.aside.includes(name)), aside = changed.filter((each) => !own.includes(each));
+  const totals = own.map(([, version]) => compared(version, true));
+  const isChange = Object.keys(report.turns[0].files).length > 0;
+  return html`<p class="lead">${plural(own.length, "file")} changed${" "}
+      <span class="plus">+${number(sum(totals.map((each) => each.added)))}</span>${" "}
+      <span class="minus">−${number(sum(totals.map((each) => each.removed)))}</span></p>
+    ${isChange && atEnd && report.run.status === "done" && html`<${Command} words=${["apply", report.run.run]} />`}
+    <${Changes} files=${own} whole />
+    ${aside.length > 0 && html`<${Heading}>Delivered beside the change<//><${Changes} files=${aside} whole />`}`;
+}
+
+function FilesTab() {
+  const { report, turns } = useContext(Run), files = filesAfter(turns);
+  const names = [...files.keys()].filter((name) => files.get(name).text).sort();
+  if (!names.length) return html`<${Empty}>No files at this point.<//>`;
+  return html`<${FileBrowser} names=${names}>
+    ${(name) => html`<${Source} lines=${report.texts[files.get(name).text]} authors=${files.get(name).authors} />`}
+  <//>`;
+}
+
+function Cause({ turn }) {
+  const failing = (turn.report?.checks ?? []).filter((check) => ["failed", "disputed"].includes(check.status));
+  return html`<div class="card cause">
+    <header><strong>${turn.agent}</strong><${Link} class="number" to=${toTurn(turn)}>#${turn.number}<//></header>
+    <${Body} turn=${turn} />
+    ${failing.map((check) => html`<p><${Badge} kind=${check.status} /> <code>${check.name}</code></p>
+      ${check.detail && html`<pre class="plain bounded" tabindex="0">${check.detail}</pre>`}`)}
+  </div>`;
+}
+
+function RoundsTab() {
+  const { report, turns } = useContext(Run), rounds = turns.filter((turn) => turn.causes && !turn.candidate);
+  if (!rounds.length) return html`<${Empty}>Nothing has changed at this point.<//>`;
+  return rounds.map((turn) => html`<section class="round" key=${turn.number}>
+    <${Heading}>${joined(phaseOf(turn), turn.agent)} <${Link} to=${toTurn(turn)}>#${turn.number}<//><//>
+    <div class="pair">
+      <div>${turn.causes.map((cause) => html`<${Cause} turn=${report.turns[cause - 1]} />`)}</div>
+      <div><${Changes} files=${Object.entries(turn.files)} /></div>
+    </div>
+  </section>`);
+}
+
+// `earlier` are the checks of the report before this one.
+function Checks({ checks, earlier }) {
+  const original = (check) => check.before ?? (check.status === "preexisting" ? "failed" : null);
+  const previous = (check) => earlier.find((each) => each.name === check.name)?.status;
+  const status = (kind) => (kind ? html`<${Badge} kind=${kind} />` : html`<span class="faint">–</span>`);
+  const columns = [
+    ["Check", (check) => html`<code>${check.name}</code>${check.detail && html`<pre class="plain bounded" tabindex="0">${check.detail}</pre>`}`],
+    checks.some((check) => check.origin) && ["Written by", (check) => WRITTEN_BY[check.origin]],
+    checks.some(original) && ["Before the change", (check) => status(original(check))],
+    earlier && ["Last check", (check) => status(previous(check))],
+    ["Result", (check) => status(check.status)],
+  ].filter(Boolean);
+  return html`<${Table} kind="stacked" headings=${columns.map(([name]) => name)}
+    rows=${checks.map((check) => columns.map(([, cell]) => cell(check)))} />`;
+}
+
+const Screenshots = ({ of }) => html`<div class="screenshots">${Object.entries(of ?? {}).map(([name, data]) => html`
+  <figure><img src="data:image/png;base64,${data}" alt="A screenshot of the product: ${name}" /><figcaption>${name}</figcaption></figure>`)}
+</div>`;
+
+// The turn whose report holds at the position. It may be an older one, if Tercet has returned to that version.
+const checkedAt = ({ report, turns }) => report.turns[turns.at(-1)?.checked - 1];
+
+function VerdictTab() {
+  const run = useContext(Run), checked = checkedAt(run);
+  if (!checked) return html`<${Empty}>Nothing has been checked at this point.<//>`;
+  const { report } = checked, { unchecked } = run.turns.at(-1);
+  const differs = (turn) => JSON.stringify(turn.report.checks) !== JSON.stringify(report.checks);
+  const earlier = run.turns.findLast((turn) => turn.report && !turn.candidate && turn.number < checked.number && differs(turn));
+  const listed = (title, items) => items?.length > 0 && html`<${Heading}>${title}<//><ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
+  return html`<p class="lead"><${Badge} kind=${report.verdict} /> ${report.reason} <${Link} to=${toTurn(checked)}>#${checked.number}<//></p>
+    <${Notice}>${unchecked.length > 0 && `Changed since this check: ${unchecked.join(", ")}.`}<//>
+    ${report.strength && html`<p>${report.strength}</p>`}
+    ${report.command && html`<p>Started with <code>${report.command}</code></p>`}
+    <${Checks} checks=${report.checks} earlier=${earlier?.report.checks} />
+    ${listed("Asked for, and not checked", report.unchecked)}
+    ${listed("The project's tests that the change altered", report.changed_tests)}
+    <${Screenshots} of=${report.screenshots} />`;
+}
+
+// Each time that solutions were tried side by side. The first of them is the code as it stood before the others.
+function contests(turns) {
+  const starts = turns.filter((turn, index) => turn.candidate && !turns[index - 1].candidate);
+  return starts.map((start) => {
+    const trunk = turns.slice(0, start.number - 1).filter((turn) => !turn.candidate);
+    const after = turns.slice(start.number - 1), choice = after.find((turn) => !turn.candidate);
+    const tried = after.filter((turn) => !choice || turn.number < choice.number);
+    const first = { number: 1, files: filesAfter(trunk), report: turns[trunk.at(-1).checked - 1]?.report };
+    const others = [...groupBy(tried, (turn) => turn.candidate)].map(([candidate, own]) => ({
+      number: candidate,
+      files: own.some((turn) => turn.report) ? filesAfter([...trunk, ...own], candidate) : new Map(),
+      report: own.findLast((turn) => turn.report)?.report,
+      refused: own.findLast((turn) => turn.refused)?.refused,
+    }));
+    return { choice, candidates: [first, ...others].sort((a, b) => a.number - b.number) };
+  });
+}
+
+function Candidate({ candidate, isChosen }) {
+  const { report } = candidate, failed = (report?.checks ?? []).filter((check) => check.status === "failed");
+  return html`<section class="card candidate" data-kind=${isChosen && "chosen"}>
+    <h3>Candidate ${candidate.number} <${Badge} kind=${report?.verdict} /> <${Badge} kind=${isChosen && "chosen"} /></h3>
+    <p class="faint">${report?.reason ?? candidate.refused ?? "Not checked at this point."}</p>
+    ${failed.map((check) => html`<p><${Badge} kind="failed" /> <code>${check.name}</code></p>`)}
+    <${Changes} files=${changedIn(candidate.files)} whole />
+  </section>`;
+}
+
+function CandidatesTab() {
+  const found = contests(useContext(Run).turns);
+  if (!found.length) return html`<${Empty}>Only one solution has been tried at this point.<//>`;
+  return found.map(({ choice, candidates }) => html`
+    <p class="lead">${choice?.text ?? "None has been chosen at this point."}</p>
+    <div class="candidates">${candidates.map((candidate) => html`
+      <${Candidate} candidate=${candidate} isChosen=${choice?.chosen === candidate.number} />`)}</div>`);
+}

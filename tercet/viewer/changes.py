@@ -1,0 +1,129 @@
+"""A build's files through time: each change, its cause, who wrote each line, and which report is about it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TypedDict
+
+from tercet.files import digest
+from tercet.nodes.chatchain.company import Company
+from tercet.project.lines import Difference, differences, split
+from tercet.viewer.cards import Card
+from tercet.viewer.markup import code_lines
+
+Texts = dict[str, list[str]]  # the lines of each version of each file, as HTML
+
+
+class Version(TypedDict):
+    """A file after a turn. Texts are named by their key in `Texts`, and None is an absent file."""
+
+    text: str | None
+    before: str | None
+    original: str | None
+    edits: list[Difference]  # from `before`
+    patch: list[Difference]  # from `original`
+    authors: list[int]  # for each line, the turn that wrote it
+
+
+class History:
+    def __init__(self, original: dict[str, str]) -> None:
+        self.original = original
+        self.files: dict[str, str | None] = {}
+        self.texts: Texts = {}
+        self._authors: dict[tuple[str, str | None], list[int]] = {}
+
+    def version(self, name: str, text: str | None, turn: int, undoes: bool) -> Version:
+        before, original = self.files.get(name), self.original.get(name)
+        edits = _differences(before, text)
+        # A version that Tercet brings back keeps the authors that it had.
+        if not undoes or (name, text) not in self._authors:
+            authors = list(self._authors.get((name, before), []))
+            for edit in reversed(edits):
+                authors[edit.start : edit.end] = [turn] * (edit.new_end - edit.new_start)
+            self._authors[name, text] = authors
+        return {
+            "text": self._key(name, text),
+            "before": self._key(name, before),
+            "original": self._key(name, original),
+            "edits": edits,
+            "patch": _differences(original, text),
+            "authors": self._authors[name, text],
+        }
+
+    def _key(self, name: str, text: str | None) -> str | None:
+        if text is None:
+            return None
+        key = digest(name, text)
+        self.texts[key] = code_lines(text, name)
+        return key
+
+
+@lru_cache(maxsize=512)
+def _differences(old: str | None, new: str | None) -> list[Difference]:
+    return list(differences(split(old or ""), split(new or "")))
+
+
+def follow_files(cards: list[Card], company: Company) -> Texts:
+    """Turn each card's `files` into Versions, and add its `causes`, `checked` and `unchecked`."""
+    history = History(dict(cards[0].get("files", {})) if cards else {})
+    reports: list[tuple[int, dict[str, str | None]]] = []  # with the files that each was about
+    branches: dict[int, dict[str, str | None]] = {}
+    trunk: dict[str, str | None] = {}
+    for card in cards:
+        number, changes = card["number"], card.get("files", {})
+        files = branches.setdefault(card["candidate"], dict(trunk)) if "candidate" in card else trunk
+        history.files = files
+        undoes = "call" not in card
+        card["files"] = {name: history.version(name, text, number, undoes) for name, text in changes.items()}
+        files.update(changes)
+        if changes and number > 1:
+            card["causes"] = _causes(card, cards[: number - 1], company)
+        if "report" in card:
+            reports.append((number, dict(files)))
+        if "candidate" not in card:
+            branches.clear()
+        _note_report(card, cards, reports, trunk)
+    return history.texts
+
+
+def _note_report(
+    card: Card, cards: list[Card], reports: list[tuple[int, dict[str, str | None]]], files: dict[str, str | None]
+) -> None:
+    gaps = {number: [name for name in {**then, **files} if then.get(name) != files.get(name)] for number, then in reports}
+    exact = [number for number, changed in gaps.items() if not changed]
+    on_trunk = [number for number in gaps if "candidate" not in cards[number - 1]]
+    if exact or on_trunk:
+        card["checked"] = (exact or on_trunk)[-1]
+        card["unchecked"] = gaps[card["checked"]]
+
+
+def _causes(card: Card, earlier: Sequence[Card], company: Company) -> list[int]:
+    """What the author of a change was asked to act on. Tercet's own changes state their reason themselves."""
+    if "call" not in card:
+        return [card["number"]]
+    trunk = [each for each in earlier if "candidate" not in each]
+    asked = [each for each in trunk if each["agent"] == "You"]
+    kind = _kind(card, company)
+    if kind == "modification":
+        reviews = [each for each in trunk if _kind(each, company) == "review" and _is_assistant(each, company)]
+        causes = reviews[-1:]
+    elif kind == "fix":
+        failures = [each for each in trunk if "report" in each][-1:]
+        since = failures[0]["number"] if failures else 0
+        causes = failures + [each for each in trunk[since:] if _kind(each, company) == "diagnosis"][-1:]
+    else:
+        causes = []
+    causes = causes or asked[-1:]
+    last = earlier[-1]
+    is_answer = last["phase"] == card["phase"] and last["agent"] != card["agent"] and "call" in last
+    if is_answer and last not in causes:  # the instructor's reply, in a dialogue of several turns
+        causes.append(last)
+    return [each["number"] for each in causes]
+
+
+def _kind(card: Card, company: Company) -> str:
+    name = card["phase"].rstrip("'")
+    return company.kind(name) if name in company.phases else ""
+
+
+def _is_assistant(card: Card, company: Company) -> bool:
+    return card["agent"] == company.phases[card["phase"].rstrip("'")].assistant_role_name
