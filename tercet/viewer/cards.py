@@ -31,9 +31,12 @@ class Card(TypedDict, total=False):
     id: str
     call: str
     at: float
+    tool: str
+    status: str
     plain: bool
     by_person: bool
     candidate: int
+    fresh: bool
     report: dict[str, Any]
     sources: list[dict[str, Any]]
     support: list[dict[str, Any]]
@@ -49,12 +52,15 @@ class Card(TypedDict, total=False):
     html: str
     value: Any  # the text, where it is JSON
     pieces: list[Piece]
+    rows: list[list[str]]  # of a query's result, after its header
 
 
 def cards_of(workflow: str, turns: Sequence[Mapping[str, Any]], calls: Sequence[Call], done: bool) -> list[Card]:
     cards = [cast(Card, {**turn, "number": number, "calls": []}) for number, turn in enumerate(turns, 1)]
     for card in cards:
         card["node"] = "person" if card.get("by_person") else _NODES.get(card["phase"], card["phase"])
+        if "inner" in card:
+            card["node"] = "subteam"
     if workflow == "chat" and cards:
         cards[0]["node"] = "start"
     owners = {"build": _build_owners, "ask": _ask_owners, "chat": _chat_owners}[workflow](cards, calls)
@@ -135,6 +141,8 @@ def rendered(card: Card) -> Card:
     shown["html"] = f'<pre class="plain">{escape(text)}</pre>' if card.get("plain") else markdown(text, sources)
     if card.get("support"):
         shown["pieces"] = _pieces(text, [entry["sentence"] for entry in card["support"]], sources)
+    if card.get("tool") == "SQL" and card.get("status") == "ok":
+        shown["rows"] = [line.split(" | ") for line in text.split("\n")]
     if "inner" in card:
         shown["inner"] = [rendered(each) for each in card["inner"]]
     if text.lstrip().startswith("{"):

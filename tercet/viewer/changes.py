@@ -1,6 +1,6 @@
 """A build's files through time: each change, its cause, who wrote each line, and which report is about it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TypedDict
 
@@ -11,6 +11,7 @@ from tercet.viewer.cards import Card
 from tercet.viewer.markup import code_lines
 
 Texts = dict[str, list[str]]  # the lines of each version of each file, as HTML
+Files = dict[str, str | None]  # None: removed
 
 
 class Version(TypedDict):
@@ -25,26 +26,26 @@ class Version(TypedDict):
 
 
 class History:
-    def __init__(self, original: dict[str, str]) -> None:
+    def __init__(self, original: Mapping[str, str]) -> None:
         self.original = original
-        self.files: dict[str, str | None] = {}
         self.texts: Texts = {}
         self._authors: dict[tuple[str, str | None], list[int]] = {}
 
-    def version(self, name: str, text: str | None, turn: int, undoes: bool) -> Version:
-        before, original = self.files.get(name), self.original.get(name)
-        edits = _differences(before, text)
+    def version(self, name: str, before: str | None, text: str | None, card: Card) -> Version:
+        original = self.original.get(name)
         # A version that Tercet brings back keeps the authors that it had.
-        if not undoes or (name, text) not in self._authors:
-            authors = list(self._authors.get((name, before), []))
-            for edit in reversed(edits):
-                authors[edit.start : edit.end] = [turn] * (edit.new_end - edit.new_start)
+        if "call" in card or (name, text) not in self._authors:
+            is_new_solution = "candidate" in card or card.get("fresh")
+            start = original if is_new_solution else before
+            authors = list(self._authors.get((name, start), []))
+            for edit in reversed(_differences(start, text)):
+                authors[edit.start : edit.end] = [card["number"]] * (edit.new_end - edit.new_start)
             self._authors[name, text] = authors
         return {
             "text": self._key(name, text),
             "before": self._key(name, before),
             "original": self._key(name, original),
-            "edits": edits,
+            "edits": _differences(before, text),
             "patch": _differences(original, text),
             "authors": self._authors[name, text],
         }
@@ -65,15 +66,13 @@ def _differences(old: str | None, new: str | None) -> list[Difference]:
 def follow_files(cards: list[Card], company: Company) -> Texts:
     """Turn each card's `files` into Versions, and add its `causes`, `checked` and `unchecked`."""
     history = History(dict(cards[0].get("files", {})) if cards else {})
-    reports: list[tuple[int, dict[str, str | None]]] = []  # with the files that each was about
-    branches: dict[int, dict[str, str | None]] = {}
-    trunk: dict[str, str | None] = {}
+    reports: list[tuple[int, Files]] = []  # with the files that each was about
+    branches: dict[int, Files] = {}
+    trunk: Files = {}
     for card in cards:
         number, changes = card["number"], card.get("files", {})
         files = branches.setdefault(card["candidate"], dict(trunk)) if "candidate" in card else trunk
-        history.files = files
-        undoes = "call" not in card
-        card["files"] = {name: history.version(name, text, number, undoes) for name, text in changes.items()}
+        card["files"] = {name: history.version(name, files.get(name), text, card) for name, text in changes.items()}
         files.update(changes)
         if changes and number > 1:
             card["causes"] = _causes(card, cards[: number - 1], company)
@@ -85,10 +84,10 @@ def follow_files(cards: list[Card], company: Company) -> Texts:
     return history.texts
 
 
-def _note_report(
-    card: Card, cards: list[Card], reports: list[tuple[int, dict[str, str | None]]], files: dict[str, str | None]
-) -> None:
-    gaps = {number: [name for name in {**then, **files} if then.get(name) != files.get(name)] for number, then in reports}
+def _note_report(card: Card, cards: list[Card], reports: list[tuple[int, Files]], files: Files) -> None:
+    gaps = {}
+    for number, then in reports:
+        gaps[number] = [name for name in then | files if then.get(name) != files.get(name)]
     exact = [number for number, changed in gaps.items() if not changed]
     on_trunk = [number for number in gaps if "candidate" not in cards[number - 1]]
     if exact or on_trunk:

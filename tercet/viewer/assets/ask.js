@@ -56,19 +56,23 @@ function Answer({ turn }) {
     ${shown && html`<${Evidence} turn=${turn} ...${shown} close=${() => show(null)} />`}`;
 }
 
-const Rows = ({ table }) => html`<${Table} kind="rows" headings=${table.columns}
-  rows=${table.rows.map((row) => row.map((cell) => String(cell ?? "NULL")))} />`;
+// A result whose cells themselves hold the separator cannot be cut into columns with certainty, and stays text.
+function Rows({ turn }) {
+  const [header, ...rest] = turn.rows, note = rest.at(-1)?.[0].startsWith("(The result is partial") && rest.pop();
+  if (!rest.length || rest.some((row) => row.length !== header.length)) return html`<${Plain}>${turn.text}<//>`;
+  return html`<${Table} kind="rows" headings=${header} rows=${rest} /><${Notice}>${note && note[0]}<//>`;
+}
 
 function AnswerTab() {
   const question = questionAt(useContext(Run).turns), turn = question.find((each) => each.phase === "solve");
   const [entry, show] = useState(null);
   if (!turn) return html`<${Empty}>There is no answer at this point.<//>`;
-  const quoted = (each) => html`<button data-link onClick=${() => show(each)}>${each.quote ? `“${shorten(each.quote, 200)}” [${each.source}]` : each.reason || SUPPORT[each.status]}</button>`;
+  const evidence = (each) => html`<button data-link onClick=${() => show(each)}>${each.quote ? `“${shorten(each.quote, 200)}” [${each.source}]` : each.reason || SUPPORT[each.status]}</button>`;
   return html`<p class="lead">${question[0].text}</p>
     <div class="card answer"><${Body} turn=${turn} /></div>
     ${turn.support?.length > 0 && html`<${Heading}>Support<//>
       <${Table} kind="stacked" headings=${["Sentence", "Support", "Evidence"]}
-        rows=${turn.support.map((each) => [each.sentence, html`<${Badge} kind=${each.status} />`, quoted(each)])} />`}
+        rows=${turn.support.map((each) => [each.sentence, html`<${Badge} kind=${each.status} />`, evidence(each)])} />`}
     ${entry && html`<${Evidence} turn=${turn} entry=${entry} close=${() => show(null)} />`}`;
 }
 

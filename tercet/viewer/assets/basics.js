@@ -15,6 +15,8 @@ function shorten(text, length) {
   return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : text;
 }
 
+const shortId = (run) => (/^[0-9a-f-]{36}$/.test(run) ? run.slice(0, 8) : shorten(run, 24));
+
 function duration(seconds) {
   if (seconds < 60) return `${Math.max(seconds, 0).toFixed(1)} s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;

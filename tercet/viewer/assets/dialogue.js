@@ -6,7 +6,7 @@ const initials = (name) => name.replace("#", "").split(/\s+/).slice(0, 2).map((w
 function Body({ turn }) {
   const value = turn.data ?? turn.value;
   if (turn.sources && turn.phase === "solve") return html`<${Answer} turn=${turn} />`;
-  if (turn.table) return html`<${Rows} table=${turn.table} />`;
+  if (turn.rows) return html`<${Rows} turn=${turn} />`;
   if (value != null) return html`<div class="body"><${Value} of=${value} /></div>`;
   return turn.text ? html`<${Html} class="body" markup=${turn.html} />` : null;
 }
@@ -121,7 +121,7 @@ function ParentTab() {
       ${atEnd && rest > 0 && html`<${Empty}>And ${plural(rest, "more turn")}.<//>`}
     </section>`;
   }
-  const name = `Parent ${shorten(parent.run.run, 9)}`;
+  const name = `Parent ${shortId(parent.run.run)}`;
   return html`<p class="lead">Both have the same first ${plural(parent.shared, "turn")}.</p>
     <div class="pair even">
       ${side(EMBEDDED ? name : html`<a href=${runAddress(parent.run.run)}>${name}</a>`, parent.run, parent.count, parent.theirs, parent.texts)}

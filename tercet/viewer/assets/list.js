@@ -16,7 +16,7 @@ const Filter = ({ name, label, any, value, options }) => html`
 
 const RunRow = ({ run }) => html`<tr>
   <td class="task"><a href=${runAddress(run.run)}>${shorten(run.task || run.run, 120)}</a>
-    <span class="facts">${joined(shorten(run.run, 9), run.forked_from && `fork of ${shorten(run.forked_from, 9)}`)}</span></td>
+    <span class="facts">${joined(shortId(run.run), run.forked_from && `fork of ${shortId(run.forked_from)}`)}</span></td>
   <td>${run.workflow}</td>
   <td><${Badge} kind=${run.status} /> <${Badge} kind=${run.status === "done" && run.verdict} /> <${Badge} kind=${run.forked_from && "fork"} /></td>
   <td class="amount" data-unit="tokens">${number(run.tokens)}</td>
