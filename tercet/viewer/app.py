@@ -1,5 +1,6 @@
 """The viewer's server, on the loopback address only. Anyone there may read; acting takes the token."""
 
+import gc
 import json
 import secrets
 import socket
@@ -160,6 +161,7 @@ def serve(
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/" + (f"?token={token}" if token else "")
     app = make_app(source, token)
     site: Site | None = app.state.site
+    gc.freeze()  # or reading a long run would spend half its time collecting the libraries' objects
     if site:
         threading.Thread(target=site.reports.read_ahead, daemon=True).start()
     announce(f"Serving on {url} (Ctrl-C stops)")

@@ -156,7 +156,7 @@ function ForkDialog({ close }) {
   </form><//>`;
 }
 
-function Fork() {
+function Fork({ label }) {
   const [isOpen, setOpen] = useState(false);
-  return html`<button onClick=${() => setOpen(true)}>Fork…</button>${isOpen && html`<${ForkDialog} close=${() => setOpen(false)} />`}`;
+  return html`<button onClick=${() => setOpen(true)}>${label}</button>${isOpen && html`<${ForkDialog} close=${() => setOpen(false)} />`}`;
 }

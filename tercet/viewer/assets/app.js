@@ -39,7 +39,6 @@ function Summary() {
     <h1>${shorten(report.run.task, 180)}</h1>
     <p>${atEnd ? html`<${Badge} kind=${report.run.status} />` : html`<${Badge} kind="replay">replay, turn ${number(position)}<//>`}
       ${" "}<${Badge} kind=${verdict} /> <${Badge} kind=${report.run.forked_from && "fork"} /> <span class="faint">${facts}</span></p>
-    ${atEnd && report.notes.map((note) => html`<${Notice}>${note}<//>`)}
   </section>`;
 }
 
@@ -145,7 +144,7 @@ function RunView({ screen }) {
     scrollToBottom();
   }
 
-  const tools = isStored && html`<${Fork} /><a class="button" href=${route("export", report.run.run)} download="${shorten(report.run.run, 36)}.html">Export</a>`;
+  const tools = isStored && html`<${Fork} label="Fork…" /><a class="button" href=${route("export", report.run.run)} download="${shorten(report.run.run, 36)}.html">Export</a>`;
   return html`<${Frame} problem=${run.problem} tools=${tools}>
     <${Summary} />
     <div class="toolbar">
@@ -155,11 +154,12 @@ function RunView({ screen }) {
     <div class=${WIDE.includes(tab) ? "columns wide" : "columns"}>
       <div class="content">
         <div class="view" role="tabpanel" aria-labelledby="tab-${tab}"><${Panel} key=${tab} View=${tabs[tab]} /></div>
+        ${atEnd && !run.turns.at(-1)?.notes && report.notes.map((note) => html`<${Notice}>${note}<//>`)}
         ${atEnd && status === "running" && html`<p class="working">
           <span role="status">Running: ${[...new Set(activeNodes(run))].join(", ")}</span>${isStored && html`<${Stop} />`}</p>`}
         <div hidden=${!atEnd || (status === "done" && !["Dialogue", "Answer", "Patch"].includes(tab))}><${WayOn} /></div>
       </div>
-      <aside><${Graph} /></aside>
+      <${Graph} />
     </div>
   <//>`;
 }

@@ -53,6 +53,7 @@ function Answer({ turn }) {
   return html`<div class="body" onClick=${open} onKeyDown=${onKey}>
       ${turn.pieces ? html`<p>${turn.pieces.map(piece)}</p>` : html`<${Html} markup=${turn.html} />`}
     </div>
+    ${(turn.notes ?? []).filter((note) => !turn.text.includes(note)).map((note) => html`<${Notice}>${note}<//>`)}
     ${shown && html`<${Evidence} turn=${turn} ...${shown} close=${() => show(null)} />`}`;
 }
 

@@ -10,7 +10,7 @@ const CHOSEN_BY = {
   only_eligible: "the only one allowed to speak",
   first_speaker: "the first speaker",
   person: "asked before the chat stopped",
-  handoff: "handed the conversation",
+  handoff: "by a hand-off",
   in_charge: "still in charge of the conversation",
   code: "runs the code in the last message",
 };

@@ -36,7 +36,7 @@ function Turn({ turn, texts }) {
     <${Link} class="number" to=${{ tab: null, at: turn.number }} aria-label="Turn ${turn.number}">#${turn.number}<//>`;
   return html`<${Card} agent=${turn.agent} facts=${turn.to ? `to ${turn.to}` : CHOSEN_BY[turn.chosen_by]} marks=${marks} link=${link}>
     ${turn.input && html`<pre class="plain bounded input" tabindex="0">${turn.input}</pre>`}
-    ${[...(turn.tool_uses ?? []), ...requested].map((use) => html`<${ToolUse} use=${use} />`)}
+    ${[...(turn.tool_uses ?? []).filter((use) => !use.handoff || use.said), ...requested].map((use) => html`<${ToolUse} use=${use} />`)}
     ${turn.inner && html`<${Fold} id="${id} inner" kind="inner" title="The team's deliberation · ${plural(turn.inner.length, "message")}">
       ${() => turn.inner.map((each) => html`<${Turn} turn=${each} />`)}<//>`}
     <${Body} turn=${turn} />
@@ -86,6 +86,7 @@ function Later() {
     <button onClick=${() => go({ at: position + WINDOW < report.count ? position + WINDOW : null })}>
       Show later turns (${number(report.count - position)})
     </button>
+    ${!EMBEDDED && html`<${Fork} label="Fork from here…" />`}
   </p>`;
 }
 

@@ -25,7 +25,11 @@ function Graph() {
     return `M${side} ${start}C${out} ${start} ${out} ${end} ${side} ${end}`;
   }
   const status = run.atEnd ? run.report.run.status : "done";
-  return html`<svg class="graph" data-kind=${status} viewBox="0 0 250 ${nodes.length * row - 10}" role="img"
+  const frame = useRef();
+  useEffect(() => {
+    frame.current.scrollTop = top(active[0]) - frame.current.clientHeight * 0.7;
+  }, [active[0]]);
+  return html`<aside ref=${frame}><svg class="graph" data-kind=${status} viewBox="0 0 250 ${nodes.length * row - 10}" role="img"
     aria-label="The workflow's graph, at ${active.join(", ")}">
     <${Arrowhead} id="arrow" />
     ${edges.map(([from, to, conditional]) => html`
@@ -34,12 +38,12 @@ function Graph() {
       <rect x=${left} y=${top(name)} width=${width} height=${height} rx="7" />
       <text x=${left + width / 2} y=${top(name) + 17.5} text-anchor="middle">${shorten(name, 24)}</text>
     </g>`)}
-  </svg>`;
+  </svg></aside>`;
 }
 
 // Steps that can run together share a column. An edge that skips a column gets a lane of its own there.
 function layOut(steps, width, height, gap) {
-  const byId = new Map(steps.map((step) => [step.id, step])), depths = new Map(), filled = [];
+  const byId = new Map(steps.map((step) => [step.id, step])), depths = new Map(), filled = [], lanes = {};
   const needsOf = (step) => step.needs.filter((id) => byId.has(id));
   function depth(step) {
     if (!depths.has(step.id)) depths.set(step.id, Math.max(-1, ...needsOf(step).map((id) => depth(byId.get(id)))) + 1);
@@ -53,7 +57,9 @@ function layOut(steps, width, height, gap) {
   const boxes = new Map(steps.map((step) => [step.id, take(depth(step), height)]));
   const edges = steps.flatMap((step) => needsOf(step).map((id) => {
     const stops = [];
-    for (let column = depths.get(id) + 1; column < depths.get(step.id); column++) stops.push(take(column, 0));
+    for (let column = depths.get(id) + 1; column < depths.get(step.id); column++) {
+      stops.push((lanes[`${id} ${column}`] ??= take(column, 0)));
+    }
     let from = boxes.get(id), path = `M${from.x + width} ${from.middle}`;
     for (const to of [...stops, boxes.get(step.id)]) {
       path += `C${to.x - gap / 2} ${from.middle} ${to.x - gap / 2} ${to.middle} ${to.x} ${to.middle}`;
