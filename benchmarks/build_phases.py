@@ -2,7 +2,8 @@
 
     python -m benchmarks.build_phases DATA/HumanEval.jsonl RESULTS [--only VARIANT]... [options of tercet eval]
 
-Each variant is one `tercet eval`, whose rows are kept in RESULTS, so the same command continues after a stop.
+Each variant is one `tercet eval`, whose rows are kept in RESULTS, so the same command continues after a stop. The
+variants share the replies to equal requests, so they differ only by what was left out.
 """
 
 import argparse
@@ -56,4 +57,5 @@ if __name__ == "__main__":
         (company / FILES[0]).write_text(json.dumps(chain, indent=2))
         command = ["eval", str(problems), "--config", str(company), "--out", f"{company}.jsonl", *options, *passed_on]
         print(f"\n{name}", flush=True)
-        subprocess.run([sys.executable, "-m", "tercet", *command], check=True)
+        tercet = [sys.executable, "-m", "benchmarks.shared_replies", str(given.results / "replies")]
+        subprocess.run([*tercet, *command], check=True)

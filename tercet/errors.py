@@ -5,11 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError, model_validator
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class TercetError(Exception):
@@ -44,36 +39,6 @@ def suggest(word: str, options: Iterable[str]) -> str:
     return f"Choose from: {', '.join(spellings.values())}."
 
 
-def validated(model: type[Model], data: Any, where: str) -> Model:
-    """Validate `data`, or raise an InputError that names `where` and the key at fault."""
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
-        problem = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "model_type":
-            problem = "expected keys with values"
-        raise InputError(": ".join(filter(None, [where, key, problem]))) from None
-
-
-class Strict(BaseModel):
-    """Takes its keys in any spelling, refuses unknown ones, and takes one that was left empty as absent."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known(cls, data: Any) -> Any:
-        data = known_keys(data, cls.model_fields)
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
-
-
-def known_keys(data: Any, keys: Iterable[str]) -> Any:
-    """Respell a mapping's keys as in `keys`, whatever their case, and refuse the others."""
-    if not isinstance(data, dict):
-        return data
-    return {spelled(str(key), keys, "key"): value for key, value in data.items()}
-
-
 def spelled(word: str, options: Iterable[str], what: str) -> str:
     """The option that `word` is, apart from letter case, separators and Unicode form."""
     options = list(options)
@@ -87,3 +52,11 @@ def spelled(word: str, options: Iterable[str], what: str) -> str:
 
 def _bare(word: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", word)).casefold()
+
+
+def __getattr__(name: str):  # type: ignore[no-untyped-def]
+    if name not in ("Strict", "validated", "known_keys"):
+        raise AttributeError(name)
+    from tercet import validation
+
+    return getattr(validation, name)

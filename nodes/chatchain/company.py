@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, RootModel, model_validator
 
-from tercet.errors import InputError, Strict, spelled, suggest, validated
+from tercet.errors import InputError, spelled, suggest
 from tercet.files import read_config
 from tercet.prompts import FOLDER
+from tercet.validation import Strict, validated
 
 PRESETS = ("default", "human", "incremental")
 FILES = ("ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json")

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from langgraph.types import Overwrite
 
-from tercet.errors import InputError, validated
+from tercet.errors import InputError
 from tercet.files import permit
 from tercet.nodes.chatchain import folder, records
 from tercet.nodes.chatchain.state import BuildInput, BuildState, Findings, Options, Turn
@@ -21,6 +21,7 @@ from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
+from tercet.validation import validated
 
 # A project within these is held in the state, so that a server's client gets all of it.
 SMALL_FILES, SMALL_BYTES = 50, 100_000

@@ -8,11 +8,11 @@ from typing import Annotated, Any, NotRequired, cast
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from tercet.errors import Strict
 from tercet.nodes.chatchain.company import Company
 from tercet.project.bases import is_stored
 from tercet.project.snapshot import Changes, Files, Kind, Snapshot, recover
 from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
+from tercet.validation import Strict
 from tercet.verify import Report, Sample, Setup
 
 REQUIREMENTS = "requirements.txt"

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from tercet.errors import InputError, known_keys, spelled
+from tercet.errors import InputError, spelled
 from tercet.files import allowed_folders
 from tercet.models.settings import Settings
 from tercet.runs.runner import Job
 from tercet.runtime.specs import SPECS
+from tercet.validation import known_keys
 
 
 def make_job(fields: Any, settings: dict[str, Any]) -> Job:

@@ -7,9 +7,9 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
-from tercet.errors import known_keys
 from tercet.files import allowed_folders
 from tercet.models.settings import OBJECT, Settings, chosen
+from tercet.validation import known_keys
 
 Model = str | Runnable[Any, Any] | None
 

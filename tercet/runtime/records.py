@@ -1,9 +1,10 @@
 """What a run keeps of the work that it has paid for."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
-from tercet.models.messages import ToolCall
-from tercet.models.usage import Usage
+if TYPE_CHECKING:  # listing runs needs this module, and should not load LangChain
+    from tercet.models.messages import ToolCall
+    from tercet.models.usage import Usage
 
 # Raised by every release that changes a prompt or a workflow's state.
 FORMAT = 2
@@ -30,8 +31,8 @@ class Call(TypedDict):
     about: NotRequired[str]  # the step, message or candidate that it was for
     estimated: NotRequired[bool]  # the provider counted no tokens
     reasoning_tokens: NotRequired[int]
-    tool_calls: NotRequired[list[ToolCall]]
-    broken_calls: NotRequired[list[ToolCall]]  # tool calls that could not be read
+    tool_calls: NotRequired[list["ToolCall"]]
+    broken_calls: NotRequired[list["ToolCall"]]  # tool calls that could not be read
     cost: NotRequired[float]
     checkpoint: NotRequired[str]  # where it is stored; added when it is read back
     namespace: NotRequired[str]
@@ -42,7 +43,7 @@ class Work(TypedDict):
 
     id: str
     result: Any
-    usage: Usage  # of the model calls that it made itself
+    usage: "Usage"  # of the model calls that it made itself
 
 
 class Flight(TypedDict):
