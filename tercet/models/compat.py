@@ -22,6 +22,23 @@ def packs_half_weights() -> bool:
     return torch.backends.quantized.engine in ("x86", "fbgemm") and hasattr(torch.ops.quantized, "linear_prepack_fp16")
 
 
+def packs_bfloat16_weights() -> bool:
+    import torch
+
+    capabilities = torch.cpu.get_capabilities()
+    is_native = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return is_native and torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+
+
+def bfloat16_linear(weight: Any, bias: Any) -> Callable[[Any], Any]:
+    """oneDNN's product with weights that are laid out for it once. `linear` lays them out again at every call."""
+    import torch
+
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 16)  # the rows to expect; any number works
+    multiply = torch.ops.mkldnn._linear_pointwise.default
+    return lambda inputs: multiply(inputs, packed, bias, "none", [], "")
+
+
 def half_linear(weight: Any, bias: Any) -> Callable[[Any], Any]:
     """FBGEMM's product with 16-bit weights. The public module around it is deprecated, and packs them twice."""
     import torch

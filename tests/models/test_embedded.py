@@ -164,6 +164,18 @@ def test_packed_weights_multiply_as_the_originals_do():
     assert torch.allclose(compat.half_linear(layer.weight, layer.bias)(inputs), layer(inputs), atol=1e-4)
 
 
+@pytest.mark.parametrize("bias", [True, False])
+def test_packed_bfloat16_weights_multiply_as_the_originals_do(bias):
+    if not torch.cpu.get_capabilities().get("avx512_bf16"):
+        pytest.skip("this processor does not multiply bfloat16")
+    assert compat.packs_bfloat16_weights()
+    layer = torch.nn.Linear(40, 24, bias=bias).to(torch.bfloat16)
+    packed = compat.bfloat16_linear(layer.weight, layer.bias)
+    with torch.inference_mode():
+        for inputs in torch.randn(1, 1, 40), torch.randn(1, 70, 80)[..., 40:]:
+            assert torch.allclose(packed(inputs.bfloat16()), layer(inputs.bfloat16()), atol=0.02)
+
+
 def test_a_folder_is_loaded_with_its_limits_and_a_seed_repeats(endpoint):
     assert (endpoint.limits.window, endpoint.profile.name, endpoint.limits.lacks) == (2048, "small", set())
     assert "window 2,048" in probe({"model": endpoint.name})[1]

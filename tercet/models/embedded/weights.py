@@ -1,5 +1,6 @@
 """Loading a model in the form that this machine multiplies fastest."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -16,14 +17,17 @@ def load(name: str) -> tuple[Any, int]:
     parameters = model.num_parameters()
     if torch.accelerator.is_available():
         return model.to(torch.accelerator.current_accelerator()), parameters
+    if model.dtype == torch.bfloat16 and compat.packs_bfloat16_weights():
+        if 2 * parameters < psutil.virtual_memory().available:  # unpacked weights are read from their file
+            _pack(_linears(model), compat.bfloat16_linear)
+        return model, parameters
     if model.dtype == torch.float32 or (model.dtype == torch.bfloat16 and _multiplies_bfloat16()):
         return model, parameters
     # Here 16-bit arithmetic is emulated, and reads a prompt several times as slowly as 32-bit arithmetic does.
     linears = _linears(model) if compat.packs_half_weights() else []
     widened = parameters - sum(layer.weight.numel() for layer in linears)
     if 2 * parameters + 2 * widened < psutil.virtual_memory().available:
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            list(pool.map(_pack, linears))
+        _pack(linears, compat.half_linear)
         model.float()
     return model, parameters
 
@@ -51,7 +55,12 @@ def _linears(model: Any) -> list[Any]:
     return list(called)
 
 
-def _pack(layer: Any) -> None:
-    """Keep a layer's weights in 16 bits and multiply in 32. Writing a token is bound by the bytes that it reads."""
-    layer.forward = compat.half_linear(layer.weight, layer.bias)
-    layer.weight = torch.nn.Parameter(torch.empty(0), requires_grad=False)
+def _pack(layers: list[Any], product: Callable[[Any, Any], Callable[[Any], Any]]) -> None:
+    """Store the weights in 16 bits, in the order in which `product` reads them. That bounds the speed of writing."""
+
+    def pack(layer: Any) -> None:
+        layer.forward = product(layer.weight, layer.bias)
+        layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        list(pool.map(pack, layers))
