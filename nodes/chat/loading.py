@@ -7,12 +7,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tercet.errors import InputError, suggest, validated
+from tercet.errors import InputError, suggest
 from tercet.files import digest, permit, read_config
 from tercet.nodes.chat.team import METHODS, Agent, Research, Team
 from tercet.nodes.chat.typed import as_json_schema
 from tercet.prompts import FOLDER
 from tercet.tools.servers import stored_servers
+from tercet.validation import validated
 
 LOST = "<python>:"  # marks a callable that has no import path
 HARMLESS = ("calculator", "ask")

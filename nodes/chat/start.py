@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import convert_to_messages
 from langchain_core.runnables import ensure_config
 
-from tercet.errors import InputError, validated
+from tercet.errors import InputError
 from tercet.models.messages import images_in
 from tercet.nodes.chat.loading import (
     LOST,
@@ -29,6 +29,7 @@ from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 from tercet.runtime.state import checked_text
 from tercet.tools.external import imported
+from tercet.validation import validated
 
 
 def prepare(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, NotRequired, cast
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from tercet.errors import Strict
 from tercet.nodes.chat.messages import ChatMessage, ToolUse, merge
 from tercet.runtime.state import MERGE, REPLACE, RunOutput, RunState, by_changes
+from tercet.validation import Strict
 
 MESSAGES = by_changes(merge)
 Node = Literal["router", "agent", "subteam", "person", "approve", "tools", "summarize"]

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 import regex
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
-from tercet.errors import Strict, known_keys, spelled, validated
+from tercet.errors import spelled
 from tercet.models.settings import OBJECT, full_name
 from tercet.nodes.chat.typed import Schema, check_schema
 from tercet.tools.servers import Server, read_servers
+from tercet.validation import Strict, known_keys, validated
 
 METHODS = ("auto", "round_robin", "random", "manual", "handoff")
 DEFAULT_ROUNDS = 10

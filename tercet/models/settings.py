@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, NonNegativeFloat
 
-from tercet.errors import InputError, spelled, validated
+from tercet.errors import InputError, spelled
 from tercet.models import compat
 from tercet.models.providers import ALIASES, OTHER, PROVIDERS
+from tercet.validation import validated
 
 OBJECT = "python:"  # stands in stored settings for a LangChain model that a program passed in
 

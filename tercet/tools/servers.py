@@ -9,8 +9,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from tercet.errors import InputError, Strict, redact, validated
+from tercet.errors import InputError, redact
 from tercet.files import read_config
+from tercet.validation import Strict, validated
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE|PRIVATE|(?:\b|_)(?:PAT|DSN|PWD)\b", re.I)
