@@ -2,18 +2,18 @@
 
 python -m benchmarks.planning DATA MODEL RESULTS.jsonl QUESTIONS QUESTIONS_WITH_A_PLAN
 
-It goes on from the results that are there, and reports on the questions that each pair of systems has finished.
+It goes on from the results that are there.
 """
 
-import json
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from benchmarks.declines import rows_of
+from benchmarks.resumable import collect
 from tercet.evaluation.baselines import one_call
 from tercet.evaluation.cases import read_cases
 from tercet.evaluation.scores import f1
@@ -34,17 +34,21 @@ def asked(graph, case, docs, planned):
     return {"answer": result["answer"], "calls": result["usage"]["calls"], "tokens": total_tokens(result["usage"])}
 
 
-def compare(rows, first, second):
-    done = {(row["case"], row["system"]): row for row in rows}
-    pairs = [(row, done[id, second]) for (id, system), row in done.items() if system == first and (id, second) in done]
+def scored(attempt, case):
+    made = attempt(case)
+    return {"F1": f1(made["answer"], case.expected[0]), **{key: made[key] for key in ("answer", "calls", "tokens")}}
+
+
+def compare(done, cases, first, second):
+    pairs = [(done[f"{case.id} {first}"], done[f"{case.id} {second}"]) for case in cases]
     if len(pairs) < 2:
         return
     gains = [100 * (one["F1"] - other["F1"]) for one, other in pairs]
     margin = 1.96 * stdev(gains) / len(gains) ** 0.5
     print(f"{len(pairs)} questions: {first} gains {fmean(gains):.1f} ± {margin:.1f} points of F1 over {second}")
-    for own in zip(*pairs, strict=True):
+    for system, own in zip((first, second), zip(*pairs, strict=True), strict=True):
         score, calls, tokens = (fmean(row[key] for row in own) for key in ("F1", "calls", "tokens"))
-        print(f"  {own[0]['system']}: F1 {100 * score:.1f}, {calls:.1f} calls and {tokens:.0f} tokens a question")
+        print(f"  {system}: F1 {100 * score:.1f}, {calls:.1f} calls and {tokens:.0f} tokens a question")
 
 
 if __name__ == "__main__":
@@ -59,14 +63,13 @@ if __name__ == "__main__":
         "same retriever": lambda case: one_call(case, {"model": model, **SETTINGS}, index.search(case.text, PASSAGES)),
         "ask with a plan": lambda case: asked(graph, case, docs, True),
     }
-    done = {(row["case"], row["system"]) for row in rows_of(results)}
-    for number, case in enumerate(read_cases(data / "hotpotqa_dev_500_questions.jsonl")[:count]):
-        for system, attempt in systems.items():
-            if (case.id, system) in done or (system == "ask with a plan" and number >= planned_count):
-                continue
-            made = attempt(case)
-            row = {"case": case.id, "system": system, "F1": f1(made["answer"], case.expected[0])}
-            with results.open("a", encoding="utf-8") as file:
-                print(json.dumps(row | {key: made[key] for key in ("answer", "calls", "tokens")}), file=file)
-    compare(rows_of(results), "ask", "same retriever")
-    compare(rows_of(results), "ask with a plan", "ask")
+    cases = read_cases(data / "hotpotqa_dev_500_questions.jsonl")[:count]
+    work = {
+        f"{case.id} {system}": partial(scored, attempt, case)
+        for number, case in enumerate(cases)
+        for system, attempt in systems.items()
+        if system != "ask with a plan" or number < planned_count
+    }
+    done = collect(results, work)
+    compare(done, cases, "ask", "same retriever")
+    compare(done, cases[:planned_count], "ask with a plan", "ask")

@@ -8,12 +8,13 @@ The rules were tuned on the file's even lines, counting from 0, so the odd ones 
 """
 
 import argparse
-import json
 import time
+from functools import partial
 from pathlib import Path
 
 from langgraph.graph import START, StateGraph
 
+from benchmarks.resumable import collect, rows_of
 from tercet.nodes.rewoo.judge import ask_verifier
 from tercet.retrieval.support.claims import Claim, Opinion, check
 from tercet.retrieval.support.findings import examine
@@ -67,7 +68,7 @@ def with_entailment(repository, halves):
             report(f"{half}, that and code's own finding", rows, both)
 
 
-def with_verifier(model, rows):
+def with_verifier(model, rows, results):
     def judge(state, caller):
         sources = [{"id": 1, "title": "Page", "text": state["row"]["passage"]}]
         return {"supported": is_supported(state["row"], lambda questions: ask_verifier(sources, caller, questions))}
@@ -77,12 +78,14 @@ def with_verifier(model, rows):
     graph = Workflow.compile(
         builder, None, Recipe("judge", None, lambda data: ("", data), model, settings, {"allow": []})
     )
-    called = []
-    for count, row in enumerate(rows, 1):
-        called.append(graph.invoke({"row": row})["supported"])
-        if count % 25 == 0 or count == len(rows):
-            report(f"with {model}", rows[:count], called)
-            report("code alone", rows[:count], [is_supported(row) for row in rows[:count]])
+    done = collect(results, {at: partial(judged, graph, row) for at, row in enumerate(rows)})
+    report(f"with {model}", rows, [row["supported"] for row in done.values()])
+    report("code alone", rows, [is_supported(row) for row in rows])
+
+
+def judged(graph, row):
+    result = graph.invoke({"row": row})
+    return {"supported": result["supported"], "usage": result["usage"]}
 
 
 if __name__ == "__main__":
@@ -90,14 +93,15 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--entailment")
     parser.add_argument("--verifier")
+    parser.add_argument("--results", type=Path, default=Path("verifier.jsonl"), help="It goes on from these.")
     parser.add_argument("--limit", type=int)
     given = parser.parse_args()
-    lines = [json.loads(line) for line in (given.data / "wice_dev.jsonl").read_text(encoding="utf-8").splitlines()]
+    lines = rows_of(given.data / "wice_dev.jsonl")
     halves = {"tuning half": lines[0::2][: given.limit], "reported half": lines[1::2][: given.limit]}
     if given.entailment:
         with_entailment(given.entailment, halves)
     elif given.verifier:
-        with_verifier(given.verifier, halves["reported half"])
+        with_verifier(given.verifier, halves["reported half"], given.results)
     else:
         for half, rows in halves.items():
             report(half, rows, [is_supported(row) for row in rows])
