@@ -15,7 +15,7 @@ from pathlib import Path
 from langgraph.graph import START, StateGraph
 
 from benchmarks.resumable import collect, rows_of
-from tercet.nodes.rewoo.judge import ask_verifier
+from tercet.nodes.rewoo.verifier import ask_verifier
 from tercet.retrieval.support.claims import Claim, Opinion, check
 from tercet.retrieval.support.findings import examine
 from tercet.retrieval.support.quotes import Evidence

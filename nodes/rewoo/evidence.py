@@ -5,9 +5,10 @@ from pathlib import Path
 
 from tercet.models.messages import clip, tokens
 from tercet.models.profile import Profile
-from tercet.nodes.rewoo.library import interleaved
-from tercet.nodes.rewoo.state import AskState, Source, Step
+from tercet.nodes.rewoo.state import AskState, Source
+from tercet.plans.steps import Step
 from tercet.prompts import prompt
+from tercet.retrieval.library import interleaved
 from tercet.retrieval.passages import Passage, keywords, sentences, titled
 from tercet.retrieval.support.quotes import Evidence
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from tercet.nodes.rewoo.evidence import is_computed, was_queried
-from tercet.nodes.rewoo.requests import needs_every_row
 from tercet.nodes.rewoo.state import AskState, Source
+from tercet.retrieval.requests import needs_every_row
 from tercet.retrieval.tables import Table
 
 LEADING = 3  # sources; a row further down is not what the question is about

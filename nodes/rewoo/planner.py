@@ -6,14 +6,16 @@ from pathlib import Path
 from tercet.errors import BadReply, InputError
 from tercet.models.messages import Message, clip
 from tercet.nodes.rewoo.conversation import last_exchange, recalled
-from tercet.nodes.rewoo.library import Library, open_library
-from tercet.nodes.rewoo.plans import new_step, plan_schema, read_plan, tool_names, write_plan
-from tercet.nodes.rewoo.reading import TOO_LONG, parts_to_read, read_step
-from tercet.nodes.rewoo.requests import needs_every_row, wants_summary
-from tercet.nodes.rewoo.state import AskState, Options, Step
+from tercet.nodes.rewoo.library import open_library
+from tercet.nodes.rewoo.state import AskState, Options
 from tercet.nodes.rewoo.workers import READER
+from tercet.plans.reading import plan_schema, read_plan, tool_names
+from tercet.plans.steps import Step, new_step, write_plan
 from tercet.prompts import prompt
+from tercet.retrieval.library import Library
+from tercet.retrieval.parts import TOO_LONG, parts_to_read
 from tercet.retrieval.passages import Passage
+from tercet.retrieval.requests import needs_every_row, wants_summary
 from tercet.retrieval.tables import Table, describe, identifier
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.runtime.node import Update
@@ -39,7 +41,9 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
     if library.index and not state["steps"] and wants_summary(state["question"]):
         parts = parts_to_read(state["question"], library.index, caller.room(READER))
         update["gaps"] = [] if parts else [TOO_LONG]
-    reads = [read_step(number, part) for number, part in enumerate(parts, 1)]
+    reads: list[Step] = [
+        {**new_step(f"R{number}", "Read", part["location"]), "needs": []} for number, part in enumerate(parts, 1)
+    ]
     evidence = {step["id"]: [part] for step, part in zip(reads, parts, strict=True)}
 
     # A small model copies the example's steps, and answers as well from one search at a fraction of the cost.

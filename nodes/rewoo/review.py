@@ -6,9 +6,10 @@ from langgraph.types import Overwrite, interrupt
 
 from tercet.errors import BadReply
 from tercet.nodes.rewoo.planner import MOST_PLANS, offered_tools
-from tercet.nodes.rewoo.plans import read_plan, write_plan
-from tercet.nodes.rewoo.state import AskState, Options, Step
+from tercet.nodes.rewoo.state import AskState, Options
 from tercet.nodes.rewoo.verifier import concluded
+from tercet.plans.reading import read_plan
+from tercet.plans.steps import Step, write_plan
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 from tercet.tools.approval import read_decision

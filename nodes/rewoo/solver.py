@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from tercet.models.messages import Message, clip, size, tokens
 from tercet.models.profile import Profile
 from tercet.nodes.rewoo import gaps
-from tercet.nodes.rewoo.bare import brief_prompt
 from tercet.nodes.rewoo.conversation import answer_id, last_exchange, question_id, recalled
 from tercet.nodes.rewoo.evidence import (
     as_evidence,
@@ -18,11 +17,12 @@ from tercet.nodes.rewoo.evidence import (
     was_read,
 )
 from tercet.nodes.rewoo.library import open_library
-from tercet.nodes.rewoo.requests import wants_summary
 from tercet.nodes.rewoo.state import AskState, Options, Source
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
+from tercet.retrieval.bare import brief_prompt
 from tercet.retrieval.passages import Passage
+from tercet.retrieval.requests import wants_summary
 from tercet.retrieval.support.relevance import is_addressed
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update

@@ -6,16 +6,18 @@ from typing import Any
 
 from langgraph.types import Overwrite
 
-from tercet.errors import BadReply, InputError, validated
+from tercet.errors import BadReply, InputError
 from tercet.files import permit
 from tercet.nodes.rewoo.conversation import read_messages, with_thread
-from tercet.nodes.rewoo.library import Library, open_library
-from tercet.nodes.rewoo.plans import read_plan, tool_names
+from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.state import AskInput, AskState, Exchange, Options, Source, exchange_of
+from tercet.plans.reading import read_plan, tool_names
 from tercet.retrieval.index import Index
+from tercet.retrieval.library import Library
 from tercet.retrieval.web import key_for, keyed_service
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
+from tercet.validation import validated
 
 KEPT_ON_A_THREAD = ("docs", "search", "sources_only")  # a follow-up that leaves them out has those of the last question
 MOST_PROBLEMS = 20

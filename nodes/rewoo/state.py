@@ -8,32 +8,17 @@ from langchain_core.embeddings import Embeddings
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
-from tercet.errors import Strict
 from tercet.files import MAX_TEXT
+from tercet.plans.steps import Step
 from tercet.retrieval.passages import Passage
 from tercet.retrieval.retriever import Retriever
 from tercet.retrieval.support.claims import Support
 from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
 from tercet.tools.servers import Server
 from tercet.tools.toolset import Toolset
+from tercet.validation import Strict
 
-Status = Literal["pending", "ok", "empty", "error", "skipped"]
 Basis = Literal["", "sources", "tools", "model", "none"]  # model: its own knowledge; none: no answer was given
-
-
-class Step(TypedDict):
-    id: str
-    tool: str
-    input: str  # as planned while the step is pending; then as it was sent
-    needs: list[str]
-    status: Status
-    output: str
-    reason: NotRequired[str]
-    planned: NotRequired[str]  # its input as planned, where that differs from what was sent
-    further: NotRequired[bool]  # it belongs to the second plan
-    notes: NotRequired[list[str]]  # how a query took its tables, where that can change the result
-    retrieves_only: NotRequired[bool]  # a Search whose passages go straight to the solver
-    partial: NotRequired[bool]  # its result had more than the output holds
 
 
 class Source(Passage):

@@ -1,22 +1,26 @@
 """The draft becomes the answer: what it invented is removed, and each sentence is held against its source."""
 
 import time
+from collections.abc import Mapping, Sequence
+from functools import partial
 
+from tercet.models.faults import EmptyReply, Overflow
 from tercet.models.messages import clip
-from tercet.nodes.rewoo.bare import bare, short_prompt
 from tercet.nodes.rewoo.conversation import answer_id, parent_task, question_id
 from tercet.nodes.rewoo.evidence import as_evidence
-from tercet.nodes.rewoo.judge import judge_for
 from tercet.nodes.rewoo.solver import SOLVER
-from tercet.nodes.rewoo.state import AskState, Basis, Said, exchange_of
+from tercet.nodes.rewoo.state import AskState, Basis, Said, Source, exchange_of
+from tercet.retrieval.bare import bare, short_prompt
 from tercet.retrieval.support.answers import needs_mark, put_together, take_apart
 from tercet.retrieval.support.citations import Citations
-from tercet.retrieval.support.claims import Support, check
+from tercet.retrieval.support.claims import Opinion, Question, Support, check
 from tercet.retrieval.support.links import without_invented_links, without_reference_list
 from tercet.retrieval.support.relevance import declines
-from tercet.runtime.caller import CUT_OFF, Caller
+from tercet.retrieval.support.verdicts import read_opinions, verdicts_schema, verifier_prompt
+from tercet.runtime.caller import CUT_OFF, Caller, Speaker
 from tercet.runtime.node import Update
 
+VERIFIER = Speaker("Verifier")
 UNSOURCED = "No evidence was found, so this answer is the model's own knowledge and has no source."
 
 
@@ -65,6 +69,14 @@ def concluded(state: AskState, result: Update) -> Update:
     return result | {"messages": messages, "exchanges": [exchange], "draft": ""}
 
 
+def ask_verifier(sources: Sequence[Source], caller: Caller, questions: Mapping[int, Question]) -> dict[int, Opinion]:
+    fit = partial(verifier_prompt, questions, {source["id"]: source for source in sources})
+    try:
+        return read_opinions(caller.say(VERIFIER, fit, verdicts_schema(len(questions))).text)
+    except (Overflow, EmptyReply):
+        return {}
+
+
 def _material(state: AskState) -> str:
     """All that the answer may quote. What a model wrote in a step is no warrant for an address."""
     texts = [message["content"] for message in state["messages"]] or [state["question"]]
@@ -92,7 +104,8 @@ def _checked(
     pieces = take_apart(answer, citations)
     claims = [piece.claim for piece in pieces if piece.claim]
     evidence = [as_evidence(source, state) for source in state["sources"]]
-    judge = None if state["short"] else judge_for(state["sources"], caller)
+    is_worth_a_call = caller.profile(VERIFIER).judges_sources and not state["short"]
+    judge = partial(ask_verifier, state["sources"], caller) if is_worth_a_call else None
     entries = check(claims, evidence, judge, _worked_out(state), state["question"])
     answer, support = put_together(pieces, entries, drop_unsupported=state["sources_only"])
     if len(support) < len(entries):

@@ -11,14 +11,16 @@ from typing import NamedTuple
 from tercet.errors import TercetError
 from tercet.models.faults import Overflow
 from tercet.models.messages import Message, Prompt, clip, size, tokens
-from tercet.nodes.rewoo import references
-from tercet.nodes.rewoo.bare import short_prompt
-from tercet.nodes.rewoo.library import interleaved, open_library
-from tercet.nodes.rewoo.references import Unfit, Values
-from tercet.nodes.rewoo.requests import wants_summary
-from tercet.nodes.rewoo.state import Assignment, Options, Status, Step
+from tercet.nodes.rewoo.library import open_library
+from tercet.nodes.rewoo.state import Assignment, Options
+from tercet.plans import references
+from tercet.plans.references import Unfit, Values
+from tercet.plans.steps import Status, Step
 from tercet.prompts import prompt
+from tercet.retrieval.bare import short_prompt
+from tercet.retrieval.library import interleaved
 from tercet.retrieval.passages import Passage, titled
+from tercet.retrieval.requests import wants_summary
 from tercet.retrieval.sql import QueryError
 from tercet.retrieval.web import Unavailable, search_web
 from tercet.runtime.caller import Caller, Speaker, Unusable

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NotRequired
 
-from tercet.nodes.rewoo.plans import write_plan
-from tercet.nodes.rewoo.state import Exchange, Source, Step, exchange_of
+from tercet.nodes.rewoo.state import Exchange, Source, exchange_of
+from tercet.plans.steps import Step, write_plan
 from tercet.retrieval.support.answers import marked
 from tercet.retrieval.support.citations import split_code
 from tercet.retrieval.support.claims import Support

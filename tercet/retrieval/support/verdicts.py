@@ -1,17 +1,14 @@
-"""The Verifier: one call about the sentences that code could not settle."""
+"""What a model is asked about the sentences that code could not settle, and how its verdicts are read."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping
 
-from tercet.models.faults import EmptyReply, Overflow
+from tercet.models.faults import Overflow
 from tercet.models.messages import Message, tokens
 from tercet.models.replies import find_json
-from tercet.nodes.rewoo.state import Source
 from tercet.prompts import prompt
-from tercet.retrieval.support.claims import Judge, Opinion, Question
-from tercet.runtime.caller import Caller, Speaker
+from tercet.retrieval.passages import Passage
+from tercet.retrieval.support.claims import Opinion, Question
 
-VERIFIER = Speaker("Verifier")
 MOST_SENTENCES = 40
 _VERDICT = {
     "type": "object",
@@ -21,16 +18,9 @@ _VERDICT = {
 }
 
 
-def judge_for(sources: Sequence[Source], caller: Caller) -> Judge | None:
-    """None for a small model, whose verdicts are no better than code's."""
-    return partial(ask_verifier, sources, caller) if caller.profile(VERIFIER).judges_sources else None
-
-
-def verifier_prompt(questions: Mapping[int, Question], sources: Sequence[Source], room: int) -> list[Message]:
+def verifier_prompt(questions: Mapping[int, Question], sources: Mapping[int, Passage], room: int) -> list[Message]:
     """As many of the sentences as fit with their sources whole: half a source would prove nothing either way."""
-    texts = {
-        each["id"]: prompt("rewoo.source", id=each["id"], title=each["title"], text=each["text"]) for each in sources
-    }
+    texts = {id: prompt("rewoo.source", id=id, title=each["title"], text=each["text"]) for id, each in sources.items()}
     room -= tokens(prompt("rewoo.verify", sources="", sentences="")) + 10
     shown: dict[int, str] = {}
     lines = []
@@ -49,7 +39,8 @@ def verifier_prompt(questions: Mapping[int, Question], sources: Sequence[Source]
     return [Message("user", prompt("rewoo.verify", sources="\n\n".join(shown.values()), sentences="\n".join(lines)))]
 
 
-def verdicts_schema(most: int) -> dict[str, object]:
+def verdicts_schema(sentences: int) -> dict[str, object]:
+    most = min(sentences, MOST_SENTENCES)
     properties = {"verdicts": {"type": "array", "items": _VERDICT, "minItems": 1, "maxItems": most}}
     return {"type": "object", "properties": properties, "required": ["verdicts"], "additionalProperties": False}
 
@@ -64,11 +55,3 @@ def read_opinions(reply: str) -> dict[int, Opinion]:
             case {"sentence": int(number), "supported": bool(supported)}:
                 opinions[number] = Opinion(supported, str(verdict.get("quote") or ""))
     return opinions
-
-
-def ask_verifier(sources: Sequence[Source], caller: Caller, questions: Mapping[int, Question]) -> dict[int, Opinion]:
-    schema = verdicts_schema(min(len(questions), MOST_SENTENCES))
-    try:
-        return read_opinions(caller.say(VERIFIER, partial(verifier_prompt, questions, sources), schema).text)
-    except (Overflow, EmptyReply):
-        return {}

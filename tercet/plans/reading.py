@@ -8,10 +8,9 @@ from typing import Any
 
 from tercet.errors import BadReply
 from tercet.models.replies import find_json, without_reasoning
-from tercet.nodes.rewoo.state import Step
+from tercet.plans.steps import REFERENCE, Step, new_step
 
 MAX_STEPS = 50
-REFERENCE = re.compile(r"#[Ee]0{0,9}(\d{1,9})(?![0-9A-Za-z])")
 _MARGIN = r"^(?:[^\w\n]|\d){0,80}?"  # indentation, bullets, numbering and emphasis
 _NUMBER = r"E0{0,9}(\d{1,9})"
 _ASSIGNMENT = re.compile(
@@ -56,18 +55,6 @@ def read_plan(
             step["further"] = True
     _check(steps, [*tools, *(step["tool"] for step in steps if any_tool)], {step["id"] for step in earlier})
     return steps
-
-
-def write_plan(steps: Iterable[Step]) -> str:
-    return "\n".join(f"#{step['id']} = {step['tool']}[{step['input']}]" for step in steps)
-
-
-def new_step(id: str, tool: str, input: str, reason: str = "") -> Step:
-    needs = list(dict.fromkeys(f"E{number}" for number in REFERENCE.findall(input)))
-    step: Step = {"id": id, "tool": tool, "input": input, "needs": needs, "status": "pending", "output": ""}
-    if reason:
-        step["reason"] = reason
-    return step
 
 
 def _from_text(text: str, tools: Sequence[str]) -> list[Step]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from tercet.nodes.rewoo.plans import REFERENCE
+from tercet.plans.steps import REFERENCE
 from tercet.retrieval.tables import Table
 from tercet.tools.calculator import NUMBER
 

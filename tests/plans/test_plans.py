@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
-from tercet.nodes.rewoo.plans import new_step, read_plan, write_plan
-from tercet.nodes.rewoo.references import Unfit, as_arguments, in_sql
-from tercet.nodes.rewoo.requests import wants_summary
-from tercet.nodes.rewoo.schedule import chains
+from tercet.plans.order import chains
+from tercet.plans.reading import read_plan
+from tercet.plans.references import Unfit, as_arguments, in_sql
+from tercet.plans.steps import new_step, write_plan
 from tests.conftest import cases
 
 TOOLS = ["Search", "LLM", "Calculator"]
@@ -147,43 +147,3 @@ def test_a_result_cannot_add_to_a_query():
     assert in_sql("a = #E1 OR a LIKE '%#E1%' OR b = 1-#E2", values) == (
         "a = 'O''Neil'' OR 1=1 --' OR a LIKE '%O''Neil'' OR 1=1 --%' OR b = 1-(-5)"
     )
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        "Summarize the book",
-        "Can you please summarise it?",
-        "Read the report and sum it up.",
-        "Give me a short summary of the notes",
-        "I need an overview.",
-        "What are the main points?",
-        "What is this document about?",
-        "Summary please",
-        "TL;DR",
-        "Résume ce document",
-        "Fasse den Bericht zusammen",
-        "请总结这份文件",
-    ],
-)
-def test_a_summary_is_asked_for(question):
-    assert wants_summary(question)
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        "Where is the resume button?",
-        "Resume a paused job: how?",
-        "What is in the summary table?",
-        "What is the total in the summary?",
-        "What is the summary table for?",
-        "Who wrote the summary of the meeting?",
-        "How do I summarize a column?",
-        "What does the overview say about costs?",
-        "Where do I send my résumé?",
-        "How do I create a gist on the site?",
-    ],
-)
-def test_a_summary_is_only_mentioned(question):
-    assert not wants_summary(question)

@@ -1,10 +1,9 @@
-"""A summary needs the whole document, which no search can give. Code adds a Read step for each part of it."""
+"""A summary needs the whole document, which no search can give, in parts that a model can read."""
 
 import math
 from pathlib import Path
 
 from tercet.models.messages import tokens
-from tercet.nodes.rewoo.state import Step
 from tercet.retrieval.index import Index
 from tercet.retrieval.passages import Passage, joined, keywords
 
@@ -25,11 +24,6 @@ def parts_to_read(question: str, index: Index, room: int) -> list[Passage]:
     size = min(room * 4 // 5, max(PART_TOKENS, total // USUAL_PARTS))
     parts = [part for passages in documents for part in _parts(passages, size)]
     return parts if len(parts) <= MAX_PARTS else []
-
-
-def read_step(number: int, part: Passage) -> Step:
-    location = part["location"]
-    return {"id": f"R{number}", "tool": "Read", "input": location, "needs": [], "status": "pending", "output": ""}
 
 
 def _is_named(path: str, asked: set[str]) -> bool:

@@ -1,0 +1,37 @@
+"""A step of a plan: one input for one tool."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+Status = Literal["pending", "ok", "empty", "error", "skipped"]
+REFERENCE = re.compile(r"#[Ee]0{0,9}(\d{1,9})(?![0-9A-Za-z])")
+
+
+class Step(TypedDict):
+    id: str
+    tool: str
+    input: str  # as planned while the step is pending; then as it was sent
+    needs: list[str]
+    status: Status
+    output: str
+    reason: NotRequired[str]
+    planned: NotRequired[str]  # its input as planned, where that differs from what was sent
+    further: NotRequired[bool]  # it belongs to the second plan
+    notes: NotRequired[list[str]]  # how a query took its tables, where that can change the result
+    retrieves_only: NotRequired[bool]  # a Search whose passages go straight to the solver
+    partial: NotRequired[bool]  # its result had more than the output holds
+
+
+def write_plan(steps: Iterable[Step]) -> str:
+    return "\n".join(f"#{step['id']} = {step['tool']}[{step['input']}]" for step in steps)
+
+
+def new_step(id: str, tool: str, input: str, reason: str = "") -> Step:
+    needs = list(dict.fromkeys(f"E{number}" for number in REFERENCE.findall(input)))
+    step: Step = {"id": id, "tool": tool, "input": input, "needs": needs, "status": "pending", "output": ""}
+    if reason:
+        step["reason"] = reason
+    return step
