@@ -11,9 +11,9 @@ from tercet.project.edits.draft import Draft
 from tercet.project.edits.fragments import Unseen
 from tercet.project.edits.kinds import Edit
 from tercet.project.fences import Block, split_reply
-from tercet.project.snapshot import Changes, Files
+from tercet.project.snapshot import Changes
 
-__all__ = ["Unseen", "read_changes", "read_files", "same_code"]
+__all__ = ["Unseen", "read_changes", "same_code"]
 
 # A form is a module with `recognises(block)` and `read(block, draft)`. The first that recognises a block reads it.
 FORMS = (search_replace, unified, orders, whole)
@@ -44,11 +44,6 @@ def read_changes(
         if name in draft and symbols.parses(name, draft.before.get(name, "")) and not symbols.parses(name, draft[name]):
             raise BadReply(f"the edits leave {name} with a syntax error. Copy its lines with their exact indentation.")
     return {name: text for name, text in draft.changes.items() if text is not None or draft.before.has(name)}
-
-
-def read_files(reply: str, before: Files, *, library: bool = False) -> Files:
-    """The files that a reply adds or changes."""
-    return {name: text for name, text in read_changes(reply, before, library=library).items() if text is not None}
 
 
 def same_code(old: str | None, new: str | None) -> bool:

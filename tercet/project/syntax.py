@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from pyflakes import checker, messages
 
@@ -53,11 +52,6 @@ def definitions(text: str) -> set[str]:
     """The top-level functions and classes."""
     found = {node.name for node in statements(text) if isinstance(node, _DEFINITIONS)}
     return found or set(_SCRIPT_DEFINITION.findall(text))
-
-
-def methods(text: str) -> set[str]:
-    classes = [node for node in statements(text) if isinstance(node, ast.ClassDef)]
-    return {f"{owner.name}.{node.name}" for owner in classes for node in owner.body if isinstance(node, _DEFINITIONS)}
 
 
 def acts(text: str) -> bool:
@@ -140,16 +134,3 @@ def undefined_names(text: str) -> list[tuple[int, str]]:
         return []
     kinds = (messages.UndefinedName, messages.UndefinedLocal)
     return sorted((problem.lineno, problem.message_args[0]) for problem in found if isinstance(problem, kinds))
-
-
-def outline(name: str, text: str) -> str:
-    """The file's classes and signatures."""
-    if PurePosixPath(name).suffix != ".py" or not statements(text):
-        return "\n".join(line[:160] for line in text.splitlines() if _SCRIPT_DEFINITION.match(line))
-    lines = []
-    for node in statements(text):
-        for member in [node, *(node.body if isinstance(node, ast.ClassDef) else [])]:
-            if isinstance(member, _DEFINITIONS):
-                header = next(line for line in ast.unparse(member).splitlines() if line and line[0] != "@")
-                lines.append(f"{'    ' * (member is not node)}{header} ...")
-    return "\n".join(lines)

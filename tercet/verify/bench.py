@@ -97,13 +97,14 @@ class Bench:
 
     @contextmanager
     def copy(self, project: Snapshot | None = None) -> Iterator["Copy"]:
+        files = self.job.project if project is None else project
         with workspace({}) as folder:
             try:
-                (self.job.project if project is None else project).write_to(folder)
+                files.write_to(folder)
                 self._furnish(folder)
             except OSError as error:
                 raise _machine_fault(error.strerror) from None
-            yield Copy(self, folder)
+            yield Copy(self, folder, files)
 
     def _furnish(self, folder: Path) -> None:
         files = {f"../verify/{name}": text for name, text in _TOOLS.items()} | dict(self.environment.files)
@@ -126,6 +127,7 @@ class Copy:
 
     bench: Bench
     folder: Path
+    files: Snapshot  # as they were at the start
 
     def run(
         self,

@@ -1,13 +1,9 @@
-"""Third-party packages: which ones a project imports, and installing them when the user asks."""
+"""Third-party packages: which ones a project imports, and which of those may be installed."""
 
 import re
-import subprocess
 import sys
-import venv
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
 
-from tercet.errors import TercetError
 from tercet.project import syntax
 
 _RENAMED = {
@@ -80,23 +76,6 @@ def requirements(files: Mapping[str, str], existing: str = "") -> str:
     needed = sorted(set(filter(None, third_party(files).values())) - _listed(existing))
     gap = "\n" if needed and existing and not existing.endswith("\n") else ""
     return existing + gap + "".join(f"{package}\n" for package in needed)
-
-
-def install(packages: list[str], project: Path) -> str | None:
-    """Install wheels, which run no code of their own, into the project's `.venv`. Gives pip's complaint, if any."""
-    environment = project / ".venv"
-    try:
-        if not (environment / "bin" / "pip").exists():
-            venv.create(environment, with_pip=True)
-        command = [str(environment / "bin" / "python"), "-I", "-m", "pip", "install", "--only-binary", ":all:", "--"]
-        done = subprocess.run([*command, *packages], capture_output=True, text=True, timeout=900)
-    except (OSError, subprocess.SubprocessError) as error:
-        raise TercetError(f"Cannot install into {environment}: {error}") from None
-    return done.stderr.strip().rpartition("\n")[2] if done.returncode else None
-
-
-def installed_folder(project: Path) -> str | None:
-    return next(map(str, project.glob(".venv/lib/python*/site-packages")), None)
 
 
 def _listed(text: str) -> set[str]:

@@ -11,10 +11,10 @@ from tercet.verify import pages, programs, reach, screens, servers, sessions, su
 from tercet.verify.bench import Bench
 from tercet.verify.checks import Check, Report, check, having, with_status
 from tercet.verify.job import Job, Setup, is_test
-from tercet.verify.languages import LANGUAGES, language_of
+from tercet.verify.languages import LANGUAGES, tested_languages
 from tercet.verify.languages.base import Language, Results
 from tercet.verify.programs import Program
-from tercet.verify.verdict import CANNOT_RUN, judge
+from tercet.verify.verdict import CANNOT_RUN, COVERAGE, judge
 
 MAX_SCREENSHOTS = 3
 _USES = {
@@ -31,10 +31,10 @@ def verify(job: Job, setup: Setup) -> Report:
     missing = setup.sandbox.missing()
     if missing:
         return judge([*done, check(CANNOT_RUN, "run", "skipped", missing)])
-    language = language_of(job)
+    language, *others = tested_languages(job)
     is_readable = not having(done, "failed")
     # First, because the change may alter what is installed.
-    old = _baseline(job, setup) if is_readable and job.is_change else Results({})
+    old = _baseline(job, setup, language) if is_readable and job.is_change else Results({})
     watched = reach.Reach(reach.targets(job) if is_readable and job.is_change else [])
     bench = Bench(job, setup, language.environment(job, setup), watched)
     changed_tests: list[str] = []
@@ -47,6 +47,11 @@ def verify(job: Job, setup: Setup) -> Report:
     if is_ready and job.is_change:
         own, changed_tests = suites.own_tests(bench, language, old)
         done += own
+        for other in others:
+            beside = replace(bench, environment=other.environment(job, setup))
+            own, altered = suites.own_tests(beside, other, _baseline(job, setup, other))
+            done += own
+            changed_tests += [name for name in altered if name not in changed_tests]
     if is_ready and not having(done, "failed") and not _is_blocked(done):
         done += suites.model_tests(bench, language, old)
     if is_ready and job.is_change and not having(done, "failed"):
@@ -63,17 +68,12 @@ def baseline(job: Job, setup: Setup) -> list[Check]:
     """The tests that fail in the original project."""
     if not job.is_change or setup.sandbox.missing():
         return []
-    return suites.old_failures(_baseline(job, setup))
+    return [each for language in tested_languages(job) for each in suites.old_failures(_baseline(job, setup, language))]
 
 
-def _baseline(job: Job, setup: Setup) -> Results:
-    language = language_of(job)
-    return suites.before(_original_bench(job, setup, language), language)
-
-
-def _original_bench(job: Job, setup: Setup, language: Language) -> Bench:
+def _baseline(job: Job, setup: Setup, language: Language) -> Results:
     original = replace(job, project=job.original, tests=None, sample=None)
-    return Bench(original, setup, language.environment(original, setup))
+    return suites.before(Bench(original, setup, language.environment(original, setup)), language)
 
 
 def _is_blocked(done: list[Check]) -> bool:
@@ -154,12 +154,10 @@ def _coverage(bench: Bench, done: list[Check]) -> list[Check]:
     if not any(each["shows_it_runs"] for each in having(done, "passed")):
         where = f" ({missed})" if missed else ""
         return [
-            check(
-                "coverage", "run", "skipped", f"nothing exercises the change{where}. Add a test, an example or --check"
-            )
+            check(COVERAGE, "run", "skipped", f"nothing exercises the change{where}. Add a test, an example or --check")
         ]
     if missed and bench.reach.reached:
-        return [check("coverage", "run", "skipped", f"no check reached a part of the change ({missed})")]
+        return [check(COVERAGE, "run", "skipped", f"no check reached a part of the change ({missed})")]
     return []
 
 

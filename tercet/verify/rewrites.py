@@ -3,11 +3,12 @@
 import re
 
 from tercet.verify import wording
-from tercet.verify.job import Job
+from tercet.verify.job import Job, is_test
 from tercet.verify.languages.base import Result, Results
 
 _ASSERTION = re.compile(r"\b(assert\w*|expect|should|raises|t\.\w+)\b")
 _CALLED = re.compile(r"(\w+)\(")
+_QUOTED = re.compile(r"""(?<=["'])[^"'\n]{3,}(?=["'])""")
 _REMOVES = re.compile(r"\b(remove|delete|drop|rename)\b", re.I)
 
 
@@ -22,8 +23,10 @@ def is_called_for(job: Job, name: str, failed: Result, edited: Results) -> bool:
     now = edited.tests.get(name)
     if now and now.state == "failed":
         return False
+    if now and now.state == "skipped":
+        return wording.asks_to_edit_tests(job.task) and "skip" in job.task.lower()
     if wording.asks_to_edit_tests(job.task):
-        return True
+        return bool(now or _REMOVES.search(job.task) or not _loses_assertions(job))
     words = set(re.findall(r"\w+", job.task))
     if not new:  # it goes with what it tested
         sources = "\n".join(job.project[source] for source in job.changed_sources(""))
@@ -31,11 +34,21 @@ def is_called_for(job: Job, name: str, failed: Result, edited: Results) -> bool:
         return bool(gone and _REMOVES.search(job.task))
     # The task gives the new value or name, and the test checks no less than it did.
     added = _tokens(new) - _tokens(old)
-    is_given = any(not wording.is_filler(token) for token in added & words)
+    texts = set(_QUOTED.findall(new)) - set(_QUOTED.findall(old))
+    is_given = any(not wording.is_filler(token) for token in added & words) or any(text in job.task for text in texts)
     as_strict = len(_ASSERTION.findall(new)) >= len(_ASSERTION.findall(old))
     dropped_calls = set(_CALLED.findall(old)) - set(_CALLED.findall(new)) - words
     loosened = added & {"or", "try", "skip", "if", "not", "return"}
-    return (now is None or now.state == "passed") and is_given and as_strict and not dropped_calls and not loosened
+    return is_given and as_strict and not dropped_calls and not loosened
+
+
+def _loses_assertions(job: Job) -> bool:
+    """A test that is gone may have been renamed or moved."""
+    files = [name for name in job.changed if is_test(name)]
+    before, after = (
+        sum(len(_ASSERTION.findall(each.get(name, ""))) for name in files) for each in (job.original, job.project)
+    )
+    return after < before
 
 
 def was_altered(job: Job, name: str, result: Result) -> bool:

@@ -25,7 +25,9 @@ def before(bench: Bench, language: Language) -> Results:
     """The baseline. `bench` must have the original's environment."""
     unwatched = replace(bench, reach=Reach())
     return _once(
-        bench, ["before", bench.job.original.fingerprint], lambda: _run(unwatched, language, bench.job.original)
+        bench,
+        ["before", language.name, bench.job.original.fingerprint],
+        lambda: _run(unwatched, language, bench.job.original),
     )
 
 
@@ -42,19 +44,21 @@ def own_tests(bench: Bench, language: Language, baseline: Results) -> tuple[list
     altered = [name for name in restorations if name in job.original]
     if not baseline.tests:
         return [], altered
-    after = _once(bench, ["after", restored.fingerprint], lambda: _settled(bench, language, restored, baseline))
+    after = _once(
+        bench, ["after", language.name, restored.fingerprint], lambda: _settled(bench, language, restored, baseline)
+    )
     wrong = _regressions(baseline, after)
     old = {name: each for name, each in after.tests.items() if each.state == "failed" and name not in wrong}
     due = _due(bench, old)
     wrong |= due
     excused: list[str] = []
     if wrong and altered:
-        theirs = _once(bench, ["edited", edited.fingerprint], lambda: _run(bench, language, edited))
+        theirs = _once(bench, ["edited", language.name, edited.fingerprint], lambda: _run(bench, language, edited))
         excused = [name for name, each in wrong.items() if rewrites.is_called_for(job, name, each, theirs)]
     wrong = {name: each for name, each in wrong.items() if name not in excused}
     done = _listed(wrong, "failed")
     if done and altered:
-        note = f"The original of {', '.join(altered)} decides, because the task does not ask to change this test."
+        note = f"The original of {', '.join(altered)} decides, because the task does not ask to update this test."
         done[0]["detail"] = f"{note}\n{done[0]['detail']}"
     done += _summary(bench, language, after, baseline)
     done += _listed({name: each for name, each in old.items() if name not in due}, "preexisting")
@@ -85,8 +89,10 @@ def model_tests(bench: Bench, language: Language, baseline: Results) -> list[Che
 def _model_check(bench: Bench, language: Language, name: str, result: Result, exercised: bool) -> Check:
     job = bench.job
     if result.state == "passed":
-        drives = exercised if job.is_change else language.drives(job, job.project.get(result.file, ""))
-        return check(name, "test", True, "", drives)
+        if not job.is_change:
+            return check(name, "test", True, "", language.drives(job, job.project.get(result.file, "")))
+        is_the_change = result.file != job.tests and not bench.reach.targets and wording.asks_for_tests(job.task)
+        return check(name, "test", True, "", exercised or is_the_change)
     cause = bench.barrier(result.detail)
     if result.state != "failed" or cause:
         return check(name, "test", "skipped", cause or "")

@@ -7,7 +7,6 @@ from tercet.verify.checks import (
     Origin,
     Report,
     Verdict,
-    check,
     counted,
     having,
     last_line,
@@ -15,9 +14,8 @@ from tercet.verify.checks import (
     with_status,
 )
 
-__all__ = ["Check", "Report", "check", "failures", "having", "is_settled", "judge", "rank", "signature", "wants_tests"]
-
 CANNOT_RUN = "run"  # the name of the check which says that nothing could be started
+COVERAGE = "coverage"  # and of the one that names the changed places which nothing reached
 _AUTHORS: dict[Origin, str] = {"user": "you", "project": "the project", "model": "a model", "tercet": "Tercet"}
 
 
@@ -64,6 +62,9 @@ def _decide(checks: list[Check], outweighed: bool) -> tuple[Verdict, str]:
         reason += f"; {len(disputed)} failing tests are disputed, because the user's own checks outweigh them"
     if having(checks, "preexisting"):
         reason += "; what failed before the change is listed, and does not count"
+    for each in skipped:
+        if each["name"] == COVERAGE:
+            reason += f"; {each['detail']}"
     return "verified", reason
 
 
@@ -106,10 +107,11 @@ def wants_tests(report: Report) -> bool:
 
 
 def is_settled(report: Report) -> bool:
-    """Whether it is verified by a check that no model wrote, and that looks at results."""
+    """Whether it is verified, in all its parts, by checks that no model wrote and that look at results."""
     passed = having(upgraded(report)["checks"], "passed")
     trusted = any(each["shows_it_runs"] and each["origin"] in ("user", "project") for each in passed)
-    return report["verdict"] == "verified" and trusted
+    is_partial = any(each["name"] == COVERAGE for each in report["checks"])
+    return report["verdict"] == "verified" and trusted and not is_partial
 
 
 def failures(report: Report) -> str:

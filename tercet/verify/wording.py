@@ -28,12 +28,14 @@ _FAILING_TESTS = re.compile(
 )
 _EDIT_TESTS = re.compile(
     r"\b(updat|chang|adjust|adapt|rewrit|edit|modif|remov|delet|drop|renam|correct|replac|skip|refactor|port|convert)\w*"
-    r"( (?!so\b|that\b|until\b|to\b|because\b|if\b|when\b|without\b|but\b|add\b|keep\b|run\b|make\b|pass\b|write\b)"
+    r"( (?!(so|that|which|until|to|by|because|if|when|while|without|but|behind|under|against|tested|covered"
+    r"|add|keep\w*|run|make|pass|write)\b)"
     r"[\w`'./()-]+,?){0,5}? `?tests?(\b|_)"
     r"|\btests?\S* (is|are) (wrong|outdated|out of date|obsolete)"
     r"|\btests? (may|can|should|must|need to|needs to) (be )?(updat|chang|adjust|edit)",
     re.I,
 )
+_MORE_TESTS = re.compile(r"\b(add|write|create|extend)( [\w-]+){0,3} (tests?|coverage)\b", re.I)
 _REFUSAL = re.compile(r"\b(not|n't|never|without|no|ignore|unrelated|leave|already)\b|n't\b", re.I)
 _FILLER = frozenset(
     """a an the and or but if then so that this these those it its is are be was were been to of in on at by for from
@@ -64,6 +66,10 @@ def asks_to_fix_tests(task: str) -> bool:
 
 def asks_to_edit_tests(task: str) -> bool:
     return _asks(_EDIT_TESTS, task)
+
+
+def asks_for_tests(task: str) -> bool:
+    return _asks(_MORE_TESTS, task) or asks_to_edit_tests(task)
 
 
 def _asks(request: re.Pattern[str], task: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 from . import orders, tell
 
 _lines: dict[str, dict[int, str]] = {}  # by the file's full path
-_files: dict[str, str] = {}  # changed files that are not Python, with their labels
+_files: dict[str, set[str]] = {}  # changed files that are not Python, with their labels
 _waiting: set[str] = set()
 _recent: set[str] = set()
 _relevant: dict[CodeType, dict[int, str]] = {}
@@ -30,7 +30,9 @@ def start() -> None:
             _lines[path] = {int(line): label for line, label in lines.items()}
             _waiting.update(lines.values())
         elif not lines:
-            _files[path] = name
+            _files[path] = {name}
+        elif os.environ.get("TERCET_SERVING"):  # a script that is sent to the browser
+            _files[path] = set(lines.values())
     if _files:
         sys.addaudithook(_on_open)
     resume()
@@ -51,8 +53,7 @@ def settle(passed: bool) -> None:
 
 def _on_open(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
-        label = _files.get(os.path.abspath(arguments[0]))  # noqa: PTH100
-        if label:
+        for label in _files.get(os.path.abspath(arguments[0]), ()):  # noqa: PTH100
             tell(reached=label)
 
 

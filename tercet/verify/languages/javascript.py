@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 import shutil
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePosixPath
 
@@ -141,12 +142,7 @@ class JavaScript(Language):
         """No runner selects tests as another does, so all of them run."""
         job = copy.bench.job
         if _test_script(job.original) or _test_script(job.project):
-            results = _run(copy, ["npm", "test"], "npm test")
-            if results.passed or not node.manifest(job.project, "scripts", "pretest"):
-                return results
-            # A linter that runs first must not keep the tests from running.
-            alone = _run(copy, ["npm", "test", "--ignore-scripts"], "npm test")
-            return Results(alone.tests | results.tests, "npm test", alone.events)
+            return _npm_test(copy)
         files = [name for name in _test_files(job.project) + _test_files(job.original) if name != job.tests]
         return _run_files(copy, [name for name in dict.fromkeys(files) if (copy.folder / name).exists()])
 
@@ -204,6 +200,22 @@ def _test_files(project: Snapshot) -> list[str]:
     return [name for name in names if not re.search(r"(^|/)(fixtures?|helpers?|__mocks__)[/.]", name)]
 
 
+def _npm_test(copy: Copy) -> Results:
+    """A linter that fails must not hide the tests' results, so then each step of the script runs by itself."""
+    whole = _run(copy, ["npm", "test"], "npm test")
+    steps = [step.strip() for step in _test_script(copy.files).split(" && ")]
+    if any(step.startswith(("cd ", "export ")) for step in steps):
+        steps = [" && ".join(steps)]
+    is_alone = len(steps) == 1 and not any(
+        node.manifest(copy.files, "scripts", hook) for hook in ("pretest", "posttest")
+    )
+    if whole.passed or is_alone or any(each.timed_out for each in whole.tests.values()):
+        return whole
+    parts = [_run(copy, ["/bin/sh", "-c", step], step) for step in steps]
+    tests = {name: each for part in parts for name, each in part.tests.items()}
+    return Results(tests | whole.tests, whole.command, [event for part in parts for event in part.events])
+
+
 def _run_files(copy: Copy, names: list[str]) -> Results:
     if not names:
         return Results({})
@@ -213,7 +225,7 @@ def _run_files(copy: Copy, names: list[str]) -> Results:
 def _run(copy: Copy, command: list[str], label: str) -> Results:
     run = copy.run(command, seconds=suite_seconds(copy), heavy=True)
     tests = read_results(run.outcome.output)
-    if run.outcome.code == 0 and not tests and label == "npm test":
+    if run.outcome.code == 0 and not tests and label != "node --test":
         tests[label] = Result("passed")
     return from_command(label, run, tests)
 
@@ -223,15 +235,20 @@ def read_results(output: str) -> dict[str, Result]:
     output = re.sub(r"\x1b\[[\d;]*m", "", output)
     listing = re.split(r"^\s*(?:\d+ passing|✖ failing tests:)", output, flags=re.M)[0]
     tests: dict[str, Result] = {}
+    failures: Counter[str] = Counter()
     for line in listing.splitlines():
         for state, pattern in _LINES:
             found = pattern.fullmatch(line[:500])
             if found:
                 title = re.sub(r" \((\d+ tests?.*|[\d.]+ ?m?s)\)( \d+ms)?$", "", found[1] or found[2] or "").strip()
                 detail = _explanation(output, title) if state == "failed" else ""
-                # Tests may share a title, and then each of them has to pass.
-                if title not in tests or (state == "failed" and tests[title].state != "failed"):
-                    tests[title] = Result(state, detail=detail)
+                if state == "failed":  # tests may share a title, and an old failure must not hide a new one
+                    failures[title] += 1
+                    tests[title if failures[title] == 1 else f"{title} ({failures[title]})"] = Result(
+                        state, detail=detail
+                    )
+                else:
+                    tests.setdefault(title, Result(state))
                 break
     return tests
 
