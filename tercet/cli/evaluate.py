@@ -10,7 +10,7 @@ from typer import Argument, Option
 from tercet.cli.batches import Jobs, work_through
 from tercet.cli.options import Json, SandboxMode, runner_for
 from tercet.cli.settings import with_settings
-from tercet.cli.terminal import note, out, print_json, say
+from tercet.cli.terminal import note, print_json, say
 from tercet.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,6 +72,8 @@ def evaluate(
 
 def _print_table(summary: "Summary") -> None:
     from rich.table import Table
+
+    from tercet.cli.terminal import out
 
     systems = summary["systems"]
     table = Table("", *systems, title=f"{summary['cases']} cases; scores in %, with 95% intervals", box=None)

@@ -93,12 +93,7 @@ def _is_stand_in(node: ast.stmt) -> bool:
 
 def imports(text: str) -> set[str]:
     """The absolute imports that the file cannot do without, with each name imported from them."""
-    optional = {
-        inner
-        for node in walk(text)
-        if isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers))
-        for inner in ast.walk(node)
-    }
+    optional = {inner for node in walk(text) if _is_optional(node) for inner in ast.walk(node)}
     found = set()
     for node in walk(text):
         if isinstance(node, ast.Import) and node not in optional:
@@ -108,8 +103,23 @@ def imports(text: str) -> set[str]:
     return found
 
 
-def _catches_import_error(handler: ast.ExceptHandler) -> bool:
-    return handler.type is not None and bool(re.search("Import|ModuleNot", ast.unparse(handler.type)))
+def _is_optional(node: ast.AST) -> bool:
+    if isinstance(node, ast.If):
+        return bool(re.search(r"TYPE_CHECKING|sys\.(platform|version_info)|os\.name", ast.unparse(node.test)))
+    caught = [handler.type for handler in node.handlers if handler.type] if isinstance(node, ast.Try) else []
+    return any(re.search("Import|ModuleNot", ast.unparse(each)) for each in caught)
+
+
+def docstrings(text: str) -> dict[str, ast.Constant]:
+    """By the dotted name of what they describe, which is "" for the module."""
+    found = {}
+    waiting = [("", statements(text))]
+    for path, body in waiting:
+        match body:
+            case [ast.Expr(value=ast.Constant(value=str()) as docstring), *_]:
+                found[path] = docstring
+        waiting += [(f"{path}.{node.name}".lstrip("."), node.body) for node in body if isinstance(node, _DEFINITIONS)]
+    return found
 
 
 def _flattened(text: str) -> ast.Module:

@@ -1,6 +1,6 @@
 """One check, and the report that holds a version's checks. Both are plain JSON."""
 
-from typing import Literal, TypedDict, cast
+from typing import Literal, NotRequired, TypedDict, cast
 
 Kind = Literal["static", "run", "binding", "test"]  # binding: the user's examples and commands
 Origin = Literal["user", "project", "model", "tercet"]
@@ -17,6 +17,7 @@ class Check(TypedDict):
     status: Status
     detail: str
     shows_it_runs: bool
+    before: NotRequired[Status]  # of one of the project's tests, before the change
 
 
 class Report(TypedDict):

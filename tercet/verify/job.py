@@ -69,7 +69,7 @@ class Job:
     def sources(self, *suffixes: str) -> list[str]:
         """The product's own files of a language: no tests, and nothing that only stands beside it."""
         names = [name for name in self.project if name.endswith(suffixes) and not is_test(name) and name != self.tests]
-        return [name for name in names if not _ASIDE.match(name)] or names
+        return [name for name in names if not is_aside(name)] or names
 
     def changed_sources(self, *suffixes: str) -> list[str]:
         return [name for name in self.changed if name.endswith(suffixes) and name in self.project and not is_test(name)]
@@ -77,6 +77,11 @@ class Job:
 
 def is_test(name: str) -> bool:
     return bool(_TEST.search(name))
+
+
+def is_aside(name: str) -> bool:
+    """Whether a file only stands beside the product, as its documents and examples do."""
+    return bool(_ASIDE.match(name))
 
 
 def _interpreter(given: str) -> str:

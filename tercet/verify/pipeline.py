@@ -27,7 +27,7 @@ _USES = {
 
 def verify(job: Job, setup: Setup) -> Report:
     """Raises TercetError for a fault of the machine, which is never the program's."""
-    done = _read(job)
+    done = _read(job, setup)
     missing = setup.sandbox.missing()
     if missing:
         return judge([*done, check(CANNOT_RUN, "run", "skipped", missing)])
@@ -80,11 +80,11 @@ def _is_blocked(done: list[Check]) -> bool:
     return any(each["name"] == CANNOT_RUN for each in done)
 
 
-def _read(job: Job) -> list[Check]:
+def _read(job: Job, setup: Setup) -> list[Check]:
     """What the changed files' text alone shows."""
     if not job.changed:
         return [check("code", "static", False, "the programmer wrote no usable code")]
-    done = [result for language in LANGUAGES for result in language.read(job)]
+    done = [result for language in LANGUAGES for result in language.read(job, setup)]
     broken = [
         f"{name} is no longer valid" if name in job.original else f"{name} is not valid"
         for name in job.changed

@@ -87,7 +87,7 @@ def targets(job: Job) -> list[Target]:
         if name not in job.project or is_test(name):
             continue
         lines = _changed_lines(job.original.get(name, ""), job.project[name])
-        if name.endswith(".py"):
+        if name.endswith(".py") and symbols.parses(name, job.project[name]):
             found += _python_targets(job, name, lines)
         elif not symbols.is_code(name):
             found.append(Target(name, ""))

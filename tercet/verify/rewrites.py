@@ -1,15 +1,17 @@
 """Edits to the project's own tests. One stands only where the task calls for it."""
 
 import re
+from pathlib import PurePosixPath
 
-from tercet.verify import wording
+from tercet.project.lines import bare, differences
+from tercet.verify import doctests, wording
 from tercet.verify.job import Job, is_test
 from tercet.verify.languages.base import Result, Results
 
 _ASSERTION = re.compile(r"\b(assert\w*|expect|should|raises|t\.\w+)\b")
 _CALLED = re.compile(r"(\w+)\(")
 _QUOTED = re.compile(r"""(?<=["'])[^"'\n]{3,}(?=["'])""")
-_REMOVES = re.compile(r"\b(remove|delete|drop|rename)\b", re.I)
+_REMOVES = re.compile(r"\b(remove|delete|drop|rename|move)\b", re.I)
 
 
 def title(name: str) -> str:
@@ -27,6 +29,8 @@ def is_called_for(job: Job, name: str, failed: Result, edited: Results) -> bool:
         return wording.asks_to_edit_tests(job.task) and "skip" in job.task.lower()
     if wording.asks_to_edit_tests(job.task):
         return bool(now or _REMOVES.search(job.task) or not _loses_assertions(job))
+    if name == failed.file:  # the whole file no longer loads
+        return _only_renames(job, name)
     words = set(re.findall(r"\w+", job.task))
     if not new:  # it goes with what it tested
         sources = "\n".join(job.project[source] for source in job.changed_sources(""))
@@ -40,6 +44,27 @@ def is_called_for(job: Job, name: str, failed: Result, edited: Results) -> bool:
     dropped_calls = set(_CALLED.findall(old)) - set(_CALLED.findall(new)) - words
     loosened = added & {"or", "try", "skip", "if", "not", "return"}
     return is_given and as_strict and not dropped_calls and not loosened
+
+
+def _only_renames(job: Job, file: str) -> bool:
+    """Whether each line that a test file lost or altered differs only in names which the task gives."""
+    old, new = bare(job.original.get(file, "")), bare(job.project.get(file, ""))
+    if not new:
+        return bool(_REMOVES.search(job.task)) and PurePosixPath(file).stem.removeprefix("test_") in job.task
+    given = _words(job.task)
+    for change in differences(old, new):
+        before = _words("\n".join(old[change.start : change.end]))
+        after = _words("\n".join(new[change.new_start : change.new_end]))
+        is_removal = (
+            not after and _REMOVES.search(job.task) and any(not wording.is_filler(word) for word in before & given)
+        )
+        if not is_removal and not before - after <= given:
+            return False
+    return old != new
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text))
 
 
 def _loses_assertions(job: Job) -> bool:
@@ -57,7 +82,7 @@ def was_altered(job: Job, name: str, result: Result) -> bool:
 
 
 def altered_tests(job: Job, baseline: Results, excused: list[str]) -> list[str]:
-    altered = [name for name, result in baseline.tests.items() if was_altered(job, name, result)]
+    altered = [name for name, each in baseline.tests.items() if not each.is_doctest and was_altered(job, name, each)]
     return list(dict.fromkeys(name.partition("[")[0] for name in [*excused, *altered]))[:50]
 
 
@@ -65,9 +90,10 @@ def _forms(job: Job, name: str, result: Result) -> tuple[str, str]:
     """A test's text before and after the change, if its file was edited."""
     for file in job.changed:
         if result.file in (file, "") and file in job.original:
-            old = _text_of(name, job.original[file])
+            text_of = doctests.text_of if result.is_doctest else _text_of
+            old = text_of(name, job.original[file])
             if old:
-                return old, _text_of(name, job.project.get(file, ""))
+                return old, text_of(name, job.project.get(file, ""))
     return "", ""
 
 

@@ -11,6 +11,7 @@ from tercet.project.snapshot import Changes, Snapshot
 from tercet.verify import rewrites, wording
 from tercet.verify.bench import Bench
 from tercet.verify.checks import Check, Origin, Status, check, counted, last_line
+from tercet.verify.examples import has_examples
 from tercet.verify.job import is_test
 from tercet.verify.languages.base import Language, Result, Results
 from tercet.verify.reach import Reach
@@ -55,12 +56,20 @@ def own_tests(bench: Bench, language: Language, baseline: Results) -> tuple[list
     if wrong and altered:
         theirs = _once(bench, ["edited", language.name, edited.fingerprint], lambda: _run(bench, language, edited))
         excused = [name for name, each in wrong.items() if rewrites.is_called_for(job, name, each, theirs)]
-    wrong = {name: each for name, each in wrong.items() if name not in excused}
-    done = _listed(wrong, "failed")
+        wrong = {name: each for name, each in wrong.items() if name not in excused}
+        # The tests of a file that loads only in its new form have not run yet.
+        later = {name: each for name, each in theirs.tests.items() if each.file in excused and name in baseline.tests}
+        wrong |= {name: each for name, each in later.items() if name in baseline.passed and each.state != "passed"}
+        if later:
+            after = replace(after, tests=after.tests | later, events=theirs.events)
+    done = _listed(wrong, "failed", baseline)
     if done and altered:
-        note = f"The original of {', '.join(altered)} decides, because the task does not ask to update this test."
+        note = f"The original of {', '.join(altered)} decides, because the task does not ask to update the tests."
         done[0]["detail"] = f"{note}\n{done[0]['detail']}"
     done += _summary(bench, language, after, baseline)
+    mended = {name: each for name, each in after.tests.items() if name in baseline.failed and each.state == "passed"}
+    done += _listed(mended, "passed", baseline)
+    done += [] if mended or due else _unmended(bench, old)
     done += _listed({name: each for name, each in old.items() if name not in due}, "preexisting")
     done += _listed({name: each for name, each in after.tests.items() if each.state == "flaky"}, "flaky")
     return done, [*altered, *rewrites.altered_tests(job, baseline, excused)]
@@ -174,6 +183,19 @@ def _due(bench: Bench, old: dict[str, Result]) -> dict[str, Result]:
     return {name: each for name, each in old.items() if not bench.barrier(each.detail)}
 
 
+def _unmended(bench: Bench, old: dict[str, Result]) -> list[Check]:
+    """A repair is in doubt while a test of the very function still fails, and nothing of the user's shows the cure."""
+    job = bench.job
+    if not wording.asks_to_repair(job.task) or bench.setup.checks or has_examples(job.task):
+        return []
+    named = {target.name for target in bench.reach.targets} & set(re.findall(r"\w+", job.task))
+    for name, each in old.items():
+        for function in sorted(named.intersection(re.findall(r"(\w+)\(", each.detail))):
+            doubt = f"the task is to repair {function}, and {name} still fails on it. Add an example of the repair"
+            return [check("repair", "test", "skipped", doubt, origin="project")]
+    return []
+
+
 def _summary(bench: Bench, language: Language, after: Results, baseline: Results) -> list[Check]:
     name = f"the project's tests ({after.command})"
     causes = [bench.barrier(each.detail) for each in after.tests.values() if each.state == "failed"]
@@ -208,12 +230,14 @@ def _exercised(bench: Bench, language: Language, results: Results) -> bool:
     return bench.reach.credit_by_name(job, "\n".join([titles, *(job.project.get(name, "") for name in names)]))
 
 
-def _listed(results: dict[str, Result], status: Status) -> list[Check]:
+def _listed(results: dict[str, Result], status: Status, baseline: Results | None = None) -> list[Check]:
     names = list(results)
     done = []
     for name in names[:MAX_LISTED]:
         detail = results[name].detail if status == "failed" else results[name].detail[-400:]
         done.append(check(name, "test", status, detail, origin="project"))
+        if baseline and name in baseline.tests:
+            done[-1]["before"] = baseline.tests[name].state
     if len(names) > MAX_LISTED:
         rest = names[MAX_LISTED:]
         done.append(check(f"{len(rest)} more tests", "test", status, ", ".join(rest)[:1000], origin="project"))

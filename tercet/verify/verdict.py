@@ -16,6 +16,7 @@ from tercet.verify.checks import (
 
 CANNOT_RUN = "run"  # the name of the check which says that nothing could be started
 COVERAGE = "coverage"  # and of the one that names the changed places which nothing reached
+_TEST_ERROR = re.compile(r"^(?:E +|\s*error: (?:\|-)?\s*|\s*(?=\w*Error\b|expected: ))(.+(?:\n\s*actual: .+)?)", re.M)
 _AUTHORS: dict[Origin, str] = {"user": "you", "project": "the project", "model": "a model", "tercet": "Tercet"}
 
 
@@ -45,7 +46,7 @@ def _can_be_disputed(each: Check) -> bool:
 def _decide(checks: list[Check], outweighed: bool) -> tuple[Verdict, str]:
     failed = having(checks, "failed")
     if failed:
-        return "failed", f"{failed[0]['name']}: {last_line(failed[0]['detail'])}"
+        return "failed", f"{failed[0]['name']}: {_gist(failed[0])}"
     disputed = having(checks, "disputed")
     if disputed and not outweighed:
         return "unverified", "the programmer disputes a failing test, and no example or --check settles it"
@@ -66,6 +67,15 @@ def _decide(checks: list[Check], outweighed: bool) -> tuple[Verdict, str]:
         if each["name"] == COVERAGE:
             reason += f"; {each['detail']}"
     return "verified", reason
+
+
+def _gist(failure: Check) -> str:
+    """A test runner names the error first, and then explains it. Everything else ends with it."""
+    detail = failure["detail"]
+    error = _TEST_ERROR.search(detail) if failure["kind"] == "test" else None
+    gist = " ".join(error[1].split())[:300] if error else last_line(detail)
+    note = re.match(r"The original of .* decides.*", detail)
+    return f"{gist}. {note[0]}" if note else gist
 
 
 def strength(checks: list[Check]) -> str:

@@ -68,6 +68,10 @@ def asks_to_edit_tests(task: str) -> bool:
     return _asks(_EDIT_TESTS, task)
 
 
+def asks_to_repair(task: str) -> bool:
+    return bool(re.search(r"\b(fix|repair|mend|bug)\b", task, re.I))
+
+
 def asks_for_tests(task: str) -> bool:
     return _asks(_MORE_TESTS, task) or asks_to_edit_tests(task)
 

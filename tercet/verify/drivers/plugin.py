@@ -48,9 +48,11 @@ class Reporter:
         config.option.maxfail = 0
 
     def pytest_collect_file(self, parent: Any, file_path: Path) -> Any:
-        """unittest's discovery also takes these names."""
-        is_missed = file_path.name in ("test.py", "tests.py") and not parent.session.isinitpath(file_path)
-        if is_missed and "unittest" in file_path.read_text(errors="replace"):
+        """unittest's discovery also takes names such as tests.py."""
+        is_taken = any(map(file_path.match, parent.config.getini("python_files"))) or parent.session.isinitpath(
+            file_path
+        )
+        if file_path.match("test*.py") and not is_taken and "TestCase" in file_path.read_text(errors="replace"):
             return pytest.Module.from_parent(parent, path=file_path)
         return None
 

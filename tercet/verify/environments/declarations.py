@@ -17,9 +17,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from tercet.project import syntax
+from tercet.verify.job import is_aside, is_test
 
 _FOR_TESTS = re.compile(r"tests?|testing", re.I)
 _FOR_DEVELOPMENT = re.compile(r"dev|develop|development", re.I)
+_BESIDE_TESTS = re.compile(r"([^/]+(?:/[^/]+)?)/tests?/.*\.py$")  # a project inside the repository
+_PACKAGE = re.compile(r"([^/]+(?:/src)?)/[^/]+/__init__\.py")
 _LIST = re.compile(r"(?:requirements[-_/]([a-z]+)|([a-z]+)[-_/]requirements)\.txt", re.I)
 
 
@@ -87,21 +90,26 @@ def scripts(project: Mapping[str, str]) -> dict[str, str]:
     return {name: str(goal) for name, goal in pairs if re.fullmatch(r"\w[\w.-]* [\w.]+:[\w.]+", f"{name} {goal}")}
 
 
-def import_roots(project: Mapping[str, str], changed: list[str]) -> list[str]:
+def import_roots(project: Mapping[str, str]) -> list[str]:
     """The folders that the project's packages are imported from, so that no installed copy is found first."""
     declared = [
         *table(project, "tool", "setuptools", "packages", "find", "where"),
         table(project, "tool", "setuptools", "package-dir", ""),
     ]
     roots = [".", "src", *(each for each in declared if isinstance(each, str))]
-    for file in changed:
-        folder = posixpath.dirname(file)
-        if file.endswith(".py") and f"{folder}/__init__.py" in project and not syntax.is_test(file):
-            while folder and f"{folder}/__init__.py" in project:
-                folder = posixpath.dirname(folder)
-            is_namespace = posixpath.dirname(folder) in roots
-            roots += [] if is_namespace else [folder or "."]
+    for file in project:
+        tested = _BESIDE_TESTS.match(file)
+        if tested and _is_project(project, tested[1]) and not is_aside(file):
+            roots += [tested[1], f"{tested[1]}/src"]
+        packaged = _PACKAGE.fullmatch(file)
+        if packaged and f"{packaged[1]}/__init__.py" not in project and not is_aside(file) and not is_test(file):
+            roots.append(packaged[1])
     return [root for root in dict.fromkeys(roots) if not root.startswith(("/", ".."))]
+
+
+def _is_project(project: Mapping[str, str], folder: str) -> bool:
+    is_in_package = any(f"{each}/__init__.py" in project for each in (folder, folder.partition("/")[0]))
+    return not is_in_package and not is_test(f"{folder}/")
 
 
 def _groups(project: Mapping[str, str]) -> dict[str, list[Any]]:

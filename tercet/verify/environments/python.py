@@ -44,12 +44,17 @@ def environment(job: Job, setup: Setup) -> Environment:
     return Environment(
         path=("../verify/bin", str(Path(python).parent)),
         readable=tuple(readable),
-        imports=tuple(declarations.import_roots(job.project, job.changed)),
+        imports=tuple(declarations.import_roots(job.project)),
         variables=variables,
         files=_as_if_installed(job, python),
         links=links,
         notes=tuple(check("install", "static", "skipped", complaint) for complaint in complaints),
     )
+
+
+def is_projects_own(job: Job, setup: Setup) -> bool:
+    """Whether the interpreter may be of another version than Tercet's."""
+    return bool(setup.python or _projects_own(job, setup))
 
 
 def declared(job: Job) -> set[str]:

@@ -37,6 +37,10 @@ class Results:
     def passed(self) -> set[str]:
         return {name for name, result in self.tests.items() if result.state == "passed"}
 
+    @cached_property
+    def failed(self) -> set[str]:
+        return {name for name, result in self.tests.items() if result.state == "failed"}
+
 
 def suite_seconds(copy: Copy) -> float:
     return copy.bench.seconds * (SUITE_SHARE if copy.bench.job.is_change else 6)
@@ -61,7 +65,7 @@ class Language:
     def owns(self, job: Job) -> bool:
         return bool(job.sources(*self.suffixes))
 
-    def read(self, job: Job) -> list[Check]:
+    def read(self, job: Job, setup: Setup) -> list[Check]:
         """What the text of its changed files shows, with nothing run."""
         return []
 

@@ -241,9 +241,9 @@ def read_results(output: str) -> dict[str, Result]:
             found = pattern.fullmatch(line[:500])
             if found:
                 title = re.sub(r" \((\d+ tests?.*|[\d.]+ ?m?s)\)( \d+ms)?$", "", found[1] or found[2] or "").strip()
-                detail = _explanation(output, title) if state == "failed" else ""
                 if state == "failed":  # tests may share a title, and an old failure must not hide a new one
                     failures[title] += 1
+                    detail = _explanation(output, line.strip() if line.lstrip().startswith("not ok") else title)
                     tests[title if failures[title] == 1 else f"{title} ({failures[title]})"] = Result(
                         state, detail=detail
                     )
@@ -254,7 +254,8 @@ def read_results(output: str) -> dict[str, Result]:
 
 
 def _explanation(output: str, title: str) -> str:
-    following = output[output.rfind(title) + len(title) :][:3000]
+    mentions = re.finditer(rf"(?<!\S){re.escape(title)}:?( \([\d.]+ ?m?s\))?$", output, re.M)
+    following = output[max((each.end() for each in mentions), default=output.rfind(title) + len(title)) :][:3000]
     own = re.split(r"^\s*(?:# Subtest|(?:not )?ok \d|1\.\.\d|\d+\) |stack: )", following, flags=re.M)[0]
     noise = r"\s*(---|\.\.\.|:|(duration_ms|type|failureType|code|name|operator|exitCode|signal):.*|at .*node:.*)?"
     lines = [line for line in own.splitlines() if not re.fullmatch(noise, line)]

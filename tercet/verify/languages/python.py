@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from tercet.project import syntax
 from tercet.project.snapshot import Snapshot
-from tercet.verify import packages, programs, pytests, screens, sessions
+from tercet.verify import doctests, packages, programs, pytests, screens, sessions
 from tercet.verify.bench import PROJECT_DRIVER, Bench, Copy, Environment
 from tercet.verify.checks import Check, check
 from tercet.verify.environments import declarations
@@ -25,6 +25,7 @@ _SERVER = re.compile(
 _APPLICATION = re.compile(r"^(\w+) = (Flask|FastAPI)\(", re.M)
 _TERMINAL = re.compile(r"^\s*(import|from) (curses|termios|tty|textual)\b", re.M)
 _FIND_MISSING = "import importlib.util as u, sys; print(*(name for name in sys.argv[1:] if not u.find_spec(name)))"
+_COMPILE = ("python", "-c", "import sys; compile(sys.stdin.buffer.read(), 'source', 'exec')")
 _PYTEST_SECTIONS = {"pytest.ini": "pytest", ".pytest.ini": "pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
 
 
@@ -33,7 +34,7 @@ class Python(Language):
     suffixes = (".py",)
     is_watched = True
 
-    def read(self, job: Job) -> list[Check]:
+    def read(self, job: Job, setup: Setup) -> list[Check]:
         """Only what the change brought counts."""
         names = [name for name in job.changed if name.endswith(".py") and name in job.project]
         errors: list[str] = []
@@ -42,6 +43,8 @@ class Python(Language):
         for name in names:
             earlier = job.original.get(name, "")
             error = syntax.parse(job.project[name])
+            if isinstance(error, SyntaxError) and interpreters.is_projects_own(job, setup):
+                continue  # it may be newer than Tercet's, and is asked in `prepare`
             if isinstance(error, SyntaxError):
                 found = old if isinstance(syntax.parse(earlier), SyntaxError) else errors
                 found.append(f"{name}, line {error.lineno}: SyntaxError: {error.msg}")
@@ -67,6 +70,9 @@ class Python(Language):
 
     def prepare(self, bench: Bench) -> list[Check]:
         job = bench.job
+        errors = _syntax_errors(bench) if interpreters.is_projects_own(job, bench.setup) else []
+        if errors:
+            return [check("syntax", "static", False, "\n".join(errors))]
         needed = sorted(interpreters.needed_modules(job))
         if any(screens.toolkit(job.project[name]) == "tk" for name in job.changed_sources(".py")):
             needed.append("_tkinter")
@@ -162,7 +168,21 @@ class Python(Language):
         return any(syntax.module_name(source) in syntax.imports(text) for source in job.sources(".py"))
 
     def with_original_tests(self, name: str, old: str | None, new: str | None) -> str | None:
+        if name.endswith(".py") and old and new:
+            return doctests.restored(old, new)
         return new if _pytest_settings(name, old) == _pytest_settings(name, new) else old
+
+
+def _syntax_errors(bench: Bench) -> list[str]:
+    """The new ones, by the project's interpreter, in the files that Tercet's own cannot read."""
+    job = bench.job
+    errors = []
+    for name in job.changed:
+        if name.endswith(".py") and isinstance(syntax.parse(job.project.get(name, "")), SyntaxError):
+            now = bench.run(_COMPILE, job.project[name]).outcome
+            if now.code != 0 and bench.run(_COMPILE, job.original.get(name, "")).outcome.code == 0:
+                errors.append(name + now.stderr.rpartition('File "source"')[2].rstrip())
+    return errors
 
 
 def _pytest_settings(name: str, text: str | None) -> object:
