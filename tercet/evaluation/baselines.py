@@ -12,13 +12,13 @@ from tercet.evaluation.cases import Case
 from tercet.files import allowed_folders
 from tercet.models.messages import Message, Prompt, clip, tokens
 from tercet.models.usage import total_tokens
-from tercet.nodes.rewoo.bare import bare, brief_prompt
 from tercet.project import syntax
 from tercet.project.fences import blocks
 from tercet.project.replies import read_changes
 from tercet.project.snapshot import Files, Snapshot
 from tercet.project.views import view
 from tercet.prompts import prompt
+from tercet.retrieval.bare import bare, brief_prompt
 from tercet.retrieval.passages import Passage, titled
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update, node

@@ -11,6 +11,7 @@ from tercet.verify.languages.base import Result, Results
 _ASSERTION = re.compile(r"\b(assert\w*|expect|should|raises|t\.\w+)\b")
 _CALLED = re.compile(r"(\w+)\(")
 _QUOTED = re.compile(r"""(?<=["'])[^"'\n]{3,}(?=["'])""")
+_LOOSENING = {"or", "try", "skip", "xfail", "if", "not", "return"}
 _REMOVES = re.compile(r"\b(remove|delete|drop|rename|move)\b", re.I)
 
 
@@ -42,7 +43,7 @@ def is_called_for(job: Job, name: str, failed: Result, edited: Results) -> bool:
     is_given = any(not wording.is_filler(token) for token in added & words) or any(text in job.task for text in texts)
     as_strict = len(_ASSERTION.findall(new)) >= len(_ASSERTION.findall(old))
     dropped_calls = set(_CALLED.findall(old)) - set(_CALLED.findall(new)) - words
-    loosened = added & {"or", "try", "skip", "if", "not", "return"}
+    loosened = added & _LOOSENING
     return is_given and as_strict and not dropped_calls and not loosened
 
 
@@ -58,7 +59,8 @@ def _only_renames(job: Job, file: str) -> bool:
         is_removal = (
             not after and _REMOVES.search(job.task) and any(not wording.is_filler(word) for word in before & given)
         )
-        if not is_removal and not before - after <= given:
+        is_loosened = before and (after - before) & _LOOSENING
+        if is_loosened or not (is_removal or before - after <= given):
             return False
     return old != new
 

@@ -57,9 +57,14 @@ def own_tests(bench: Bench, language: Language, baseline: Results) -> tuple[list
         theirs = _once(bench, ["edited", language.name, edited.fingerprint], lambda: _run(bench, language, edited))
         excused = [name for name, each in wrong.items() if rewrites.is_called_for(job, name, each, theirs)]
         wrong = {name: each for name, each in wrong.items() if name not in excused}
-        # The tests of a file that loads only in its new form have not run yet.
-        later = {name: each for name, each in theirs.tests.items() if each.file in excused and name in baseline.tests}
-        wrong |= {name: each for name, each in later.items() if name in baseline.passed and each.state != "passed"}
+        # Their new form stands in, as it does for each test of a file that loads only in its new form.
+        later = {name: each for name, each in theirs.tests.items() if name in excused or each.file in excused}
+        later = {name: each for name, each in later.items() if name in baseline.tests}
+        wrong |= {
+            name: each
+            for name, each in later.items()
+            if name in baseline.passed and name not in excused and each.state != "passed"
+        }
         if later:
             after = replace(after, tests=after.tests | later, events=theirs.events)
     done = _listed(wrong, "failed", baseline)

@@ -16,7 +16,9 @@ from tercet.verify.checks import (
 
 CANNOT_RUN = "run"  # the name of the check which says that nothing could be started
 COVERAGE = "coverage"  # and of the one that names the changed places which nothing reached
-_TEST_ERROR = re.compile(r"^(?:E +|\s*error: (?:\|-)?\s*|\s*(?=\w*Error\b|expected: ))(.+(?:\n\s*actual: .+)?)", re.M)
+_TEST_ERROR = re.compile(
+    r"^(?:E +|\s*error: (?:\|-)?\s*|\s*(?=\w*Error(?: \[\w+\])?:|expected: ))(.+(?:\n\s*actual: .+)?)", re.M
+)
 _AUTHORS: dict[Origin, str] = {"user": "you", "project": "the project", "model": "a model", "tercet": "Tercet"}
 
 
@@ -58,7 +60,7 @@ def _decide(checks: list[Check], outweighed: bool) -> tuple[Verdict, str]:
     if not any(each["shows_it_runs"] for each in passed):
         causes = dict.fromkeys(each["detail"] for each in skipped if each["detail"])
         return "unverified", "; ".join(list(causes)[:2]) or "nothing exercised the code"
-    reason = f"the program ran, and {counted(len(passed), 'check')} passed"
+    reason = f"the code ran, and {counted(len(passed), 'check')} passed"
     if disputed:
         reason += f"; {len(disputed)} failing tests are disputed, because the user's own checks outweigh them"
     if having(checks, "preexisting"):

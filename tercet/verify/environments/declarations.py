@@ -22,7 +22,7 @@ from tercet.verify.job import is_aside, is_test
 _FOR_TESTS = re.compile(r"tests?|testing", re.I)
 _FOR_DEVELOPMENT = re.compile(r"dev|develop|development", re.I)
 _BESIDE_TESTS = re.compile(r"([^/]+(?:/[^/]+)?)/tests?/.*\.py$")  # a project inside the repository
-_PACKAGE = re.compile(r"([^/]+(?:/src)?)/[^/]+/__init__\.py")
+_PACKAGE = re.compile(r"(lib|python|[^/]+/src)/[^/]+/__init__\.py")
 _LIST = re.compile(r"(?:requirements[-_/]([a-z]+)|([a-z]+)[-_/]requirements)\.txt", re.I)
 
 
