@@ -60,11 +60,8 @@ def own_tests(bench: Bench, language: Language, baseline: Results) -> tuple[list
         # Their new form stands in, as it does for each test of a file that loads only in its new form.
         later = {name: each for name, each in theirs.tests.items() if name in excused or each.file in excused}
         later = {name: each for name, each in later.items() if name in baseline.tests}
-        wrong |= {
-            name: each
-            for name, each in later.items()
-            if name in baseline.passed and name not in excused and each.state != "passed"
-        }
+        unjudged = baseline.passed.intersection(later).difference(excused)
+        wrong |= {name: later[name] for name in sorted(unjudged - theirs.passed)}
         if later:
             after = replace(after, tests=after.tests | later, events=theirs.events)
     done = _listed(wrong, "failed", baseline)
