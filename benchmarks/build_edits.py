@@ -45,6 +45,10 @@ TASKS = (
     "Put a dollar sign before the price in label: label('tea', 2) returns 'tea: $2'.",
     "Make net ignore negative prices: net([2, -1]) returns 2.",
     "Add a function count(prices), which gives how many there are: count([5, 5]) returns 2.",
+    "Round net to two decimals: net([0.1, 0.2]) returns 0.3.",
+    "Make greet strip spaces from the name: greet(' Al ') returns 'Hello Al'.",
+    "Add a function dearest(prices), which gives the highest: dearest([1, 4]) returns 4.",
+    "Write the name in capitals in label: label('tea', 2) returns 'TEA: 2'.",
 )
 
 
@@ -54,17 +58,14 @@ def measure(model: str, form: str) -> str:
     lines = [line.replace("{reply_form}", prompt(f"chatchain.form_{form}")) for line in changing["phase_prompt"]]
     chain = {"chain": [{"phase": CHANGING, "phaseType": "SimplePhase"}]}
     company = configs | {FILES[0]: chain, FILES[1]: {CHANGING: changing | {"phase_prompt": lines}}}
-    right = calls = written = 0
-    for task in TASKS:
-        with tempfile.TemporaryDirectory() as scratch:
-            Path(scratch, "old").mkdir()
-            Path(scratch, "old/shop.py").write_text(SHOP)
-            checks = [f"python -c '{KEPT}'"]
-            graph = build_graph(model, company=company, checks=checks, allow=[scratch], **SETTINGS)
-            result = graph.invoke({"task": task, "source": f"{scratch}/old", "out": f"{scratch}/new"})
-        right += result["verdict"] == "verified"
-        calls += result["usage"]["calls"]
-        written += result["usage"]["output_tokens"]
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "old").mkdir()
+        Path(scratch, "old/shop.py").write_text(SHOP)
+        graph = build_graph(model, company=company, checks=[f"python -c '{KEPT}'"], allow=[scratch], **SETTINGS)
+        inputs = [{"task": task, "source": f"{scratch}/old", "out": f"{scratch}/{n}"} for n, task in enumerate(TASKS)]
+        results = graph.batch(inputs, {"max_concurrency": len(inputs)})
+    right = sum(result["verdict"] == "verified" for result in results)
+    calls, written = (sum(result["usage"][key] for result in results) for key in ("calls", "output_tokens"))
     return f"{form}: {right} of {len(TASKS)} right, {calls} calls, {written} tokens written"
 
 

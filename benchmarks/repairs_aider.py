@@ -1,7 +1,8 @@
-"""aider on the repair cases of `tercet eval`, with the same Ollama model, files, visible tests and hidden test.
+"""aider on the repair cases of `tercet eval`, with the same model, files, visible tests and hidden test.
 
-python -m benchmarks.repairs_aider CASES.jsonl RESULTS.jsonl PATH_OF_AIDER OLLAMA_MODEL
+python -m benchmarks.repairs_aider CASES.jsonl RESULTS.jsonl PATH_OF_AIDER MODEL
 
+The model is at OPENAI_BASE_URL.
 aider runs the tests after each edit and is shown their failures, up to its own limit of three times.
 The same command goes on where it stopped.
 """
@@ -12,6 +13,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from tercet.evaluation.cases import Case, read_cases
@@ -19,8 +21,10 @@ from tercet.evaluation.scores import passes
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Sandbox, workspace
 
+REPLY = 600  # tokens
+JOBS = 16
 QUIET = """--yes-always --no-git --no-stream --no-pretty --no-check-update --no-show-release-notes --no-analytics
---no-show-model-warnings --no-detect-urls --no-suggest-shell-commands --auto-test"""
+--no-show-model-warnings --no-detect-urls --no-suggest-shell-commands --auto-test --timeout 3600"""
 
 
 def files_in(folder: Path) -> dict[str, str]:
@@ -39,9 +43,9 @@ def repair(case: Case, aider: str, model: str) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as scratch:
         home, project, log = Path(scratch, "home"), Path(scratch, "project"), Path(scratch, "events.jsonl")
         Snapshot.of(case.files).write_to(project)
-        name = f"ollama_chat/{model}"
-        limits = {name: {"max_input_tokens": 16384, "max_output_tokens": 1024, "litellm_provider": "ollama"}}
-        settings = [{"name": name, "extra_params": {"max_tokens": 1024, "num_ctx": 16384}}]
+        name = f"openai/{model}"
+        limits = {name: {"max_input_tokens": 8192, "max_output_tokens": REPLY, "litellm_provider": "openai"}}
+        settings = [{"name": name, "extra_params": {"max_tokens": REPLY}}]
         # With a list of models in its cache, aider does not fetch one.
         own = {".aider/caches/model_prices_and_context_window.json": limits, ".aider.model.settings.yml": settings}
         Snapshot.of({path: json.dumps(data) for path, data in own.items()}).write_to(home)
@@ -49,7 +53,8 @@ def repair(case: Case, aider: str, model: str) -> dict[str, object]:
             "PATH": os.environ["PATH"],
             "HOME": str(home),
             "PYTHONPATH": str(Path(__file__).parent.parent),
-            "OLLAMA_API_BASE": f"http://{os.environ.get('OLLAMA_HOST', '127.0.0.1:11434').removeprefix('http://')}",
+            "OPENAI_API_BASE": os.environ["OPENAI_BASE_URL"],
+            "OPENAI_API_KEY": "none",
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         }
         command = [aider, *QUIET.split(), "--model", name, "--analytics-log", str(log), "--message", case.text]
@@ -66,9 +71,10 @@ def repair(case: Case, aider: str, model: str) -> dict[str, object]:
 def main(cases: str, results: str, aider: str, model: str) -> None:
     out = Path(results)
     rows = [json.loads(line) for line in out.read_text().splitlines()] if out.exists() else []
-    for case in read_cases(Path(cases)):
-        if all(row["case"] != case.id for row in rows):
-            rows.append(repair(case, aider, model))
+    waiting = [case for case in read_cases(Path(cases)) if all(row["case"] != case.id for row in rows)]
+    with ThreadPoolExecutor(JOBS) as pool:
+        for future in as_completed([pool.submit(repair, case, aider, model) for case in waiting]):
+            rows.append(future.result())
             out.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     calls, tokens = (sum(row[key] for row in rows) / len(rows) for key in ("calls", "tokens"))
     print(

@@ -236,7 +236,7 @@ def _listed(results: dict[str, Result], status: Status, baseline: Results | None
     names = list(results)
     done = []
     for name in names[:MAX_LISTED]:
-        detail = results[name].detail if status == "failed" else results[name].detail[-400:]
+        detail = results[name].detail if status == "failed" else results[name].detail[-600:]
         done.append(check(name, "test", status, detail, origin="project"))
         if baseline and name in baseline.tests:
             done[-1]["before"] = baseline.tests[name].state

@@ -84,12 +84,12 @@ class Programmer:
         return {"codes": "\n\n".join([shown.text, *parts]), "reply_form": form}
 
     def _distracting(self) -> list[str]:
-        """A small model rewrites whatever it is shown, so it sees only the project's tests that fail or are named."""
+        """A small model rewrites whatever it is shown, so it sees a test's failure, and its file only if that is named."""
         if self.dialogue.profile.judges_code:
             return []
-        focus = self.dialogue.focus
+        task = self.dialogue.work.task
         tests = filter(syntax.is_test, self.files.original)
-        return [name for name in tests if PurePosixPath(name).stem not in focus and name not in self.wanted]
+        return [name for name in tests if PurePosixPath(name).stem not in task and name not in self.wanted]
 
     def _form(self, shown: View) -> str:
         long = bool(shown.partial) or any(len(self.files[name]) > SHORT_FILE for name in self.seen)

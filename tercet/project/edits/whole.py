@@ -49,7 +49,9 @@ def separated(block: Block, project: Mapping[str, str]) -> list[Block]:
     edges = [*starts, len(lines)]
     parts = [Block(block.prose, block.info, "".join(lines[: edges[0]]).rstrip() + "\n")]
     for start, end in pairwise(edges):
-        parts.append(Block(starts[start], "", "".join(lines[start + 1 : end]).strip("\n") + "\n"))
+        code = "".join(lines[start + 1 : end]).strip("\n")
+        if code.strip():
+            parts.append(Block(starts[start], "", code + "\n"))
     return parts
 
 

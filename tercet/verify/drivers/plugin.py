@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,10 +17,18 @@ import pytest
 from . import orders, tell, tracing
 
 USAGE_ERROR = 4
+_NOISE = re.compile(r"[ ^~]*|E\s*(Use -v.*)?|Hint: make sure.*|Traceback:")
+_OUTSIDE = re.compile(r"^(/|\.\./|<frozen ).*: in .*\n(    .*\n)*", re.M)
 
 
 class TookTooLong(BaseException):
     """Not an Exception, which the code under test might catch."""
+
+
+def explanation(report: Any) -> str:
+    """A failure without its frames in libraries, or the lines that only decorate it."""
+    text = _OUTSIDE.sub("", report.longreprtext).replace(f"{__name__}.", "")
+    return "\n".join(line[:300] for line in text.splitlines() if not _NOISE.fullmatch(line))[-900:]
 
 
 class Reporter:
@@ -58,7 +67,7 @@ class Reporter:
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
-            detail = report.longreprtext[-900:]
+            detail = explanation(report)
             tell(test=report.nodeid or "collection", state="failed", file=report.fspath, detail=detail, is_error=True)
 
     def pytest_collection_finish(self) -> None:
@@ -77,7 +86,7 @@ class Reporter:
             test=nodeid,
             state="failed" if failed else state,
             file=nodeid.partition("::")[0],
-            detail=failed[0].longreprtext[-900:] if failed else "",
+            detail=explanation(failed[0]) if failed else "",
             is_error=bool(failed) and failed[0].when != "call",
             is_doctest=location[2].startswith("[doctest]"),
             timed_out=self.timed_out,
