@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from tercet.nodes.rewoo.evidence import is_computed, was_queried
 from tercet.nodes.rewoo.state import AskState, Source
 from tercet.retrieval.requests import needs_every_row
-from tercet.retrieval.tables import Table
+from tercet.retrieval.tables import Table, may_bear_on
 
 LEADING = 3  # sources; a row further down is not what the question is about
 
@@ -41,9 +41,12 @@ def in_tables(
     if was_queried(state) or not needs_every_row(state["question"]):
         return []
     leading = {source.get("table") for source in sources[:LEADING]}
-    seen = Counter(source.get("table") for source in sources if source["id"] in shown)
+    seen = Counter[str]()
+    for source in sources:
+        if "table" in source and source["text"] in shown.get(source["id"], ""):
+            seen[source["table"]] += source.get("rows", 1)
     return [
         f"it rests on {seen[table['name']]} of the {table['rows']:,} rows of the table {table['name']}"
         for table in tables
-        if table["name"] in leading and seen[table["name"]] < table["rows"]
+        if table["name"] in leading and seen[table["name"]] < table["rows"] and may_bear_on(table, state["question"])
     ]

@@ -10,13 +10,13 @@ from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.state import AskState, Options
 from tercet.nodes.rewoo.workers import READER
 from tercet.plans.reading import plan_schema, read_plan, tool_names
-from tercet.plans.steps import Step, new_step, write_plan
+from tercet.plans.steps import Step, as_users, new_step, write_plan
 from tercet.prompts import prompt
 from tercet.retrieval.library import Library
 from tercet.retrieval.parts import TOO_LONG, parts_to_read
 from tercet.retrieval.passages import Passage
 from tercet.retrieval.requests import needs_every_row, wants_summary
-from tercet.retrieval.tables import Table, describe, identifier
+from tercet.retrieval.tables import Table, describe, identifier, may_bear_on
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.runtime.node import Update
 from tercet.tools.toolset import Tool
@@ -33,7 +33,7 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
     tools = offered_tools(options, state, caller)
     if state["plan"]:
         try:
-            return {"steps": read_plan(state["plan"], tools), "plans": MOST_PLANS}  # the user's is never added to
+            return {"steps": as_users(read_plan(state["plan"], tools)), "plans": MOST_PLANS}  # it is never added to
         except BadReply as error:  # an MCP server's tools are known only now
             raise InputError(f"The plan cannot be run: {error}") from None
     update: Update = {"plans": state["plans"] + 1}
@@ -75,7 +75,7 @@ def _tables_in_question(state: AskState, library: Library) -> list[Table]:
     if not library.tables or not needs_every_row(state["question"]):
         return []
     names = {passage.get("table") for passage in library.search(state["question"], 2, last_exchange(state))}
-    return [table for table in library.tables if table["name"] in names]
+    return [table for table in library.tables if table["name"] in names and may_bear_on(table, state["question"])]
 
 
 def _search_for_question(state: AskState) -> Step:

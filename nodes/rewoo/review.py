@@ -9,7 +9,7 @@ from tercet.nodes.rewoo.planner import MOST_PLANS, offered_tools
 from tercet.nodes.rewoo.state import AskState, Options
 from tercet.nodes.rewoo.verifier import concluded
 from tercet.plans.reading import read_plan
-from tercet.plans.steps import Step, write_plan
+from tercet.plans.steps import Step, as_users, write_plan
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 from tercet.tools.approval import read_decision
@@ -43,7 +43,7 @@ def review(options: Options, state: AskState, caller: Caller) -> Update:
         except BadReply as error:
             question = f"That plan cannot be run: {error} {ASKING}"
         else:
-            return {"steps": Overwrite(others + steps), "plans": MOST_PLANS}
+            return {"steps": Overwrite(others + as_users(steps)), "plans": MOST_PLANS}
 
 
 def after_review(state: AskState) -> Literal["schedule", "__end__"]:

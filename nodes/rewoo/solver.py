@@ -39,7 +39,8 @@ def solve(options: Options, state: AskState, caller: Caller) -> Update:
     if not (library.is_empty or was_read(state) or state["plan"]):
         further = caller.once("question", lambda: library.search(state["question"], wanted, last_exchange(state)))
     if was_queried(state):  # a few of the rows, beside a result over all of them, would only mislead
-        further = [passage for passage in further if "table" not in passage]
+        records = {table["name"] for table in library.tables if not table["surveyed"]["in_text"]}
+        further = [passage for passage in further if passage.get("table") not in records]
     sources = gather(state, further, wanted)
     notes = state["notes"] + (library.index.notes if library.index else [])
     if state["sources_only"] and not _may_hold_answer(state, sources, caller):

@@ -19,6 +19,7 @@ class Step(TypedDict):
     output: str
     reason: NotRequired[str]
     planned: NotRequired[str]  # its input as planned, where that differs from what was sent
+    by_user: NotRequired[bool]  # a person wrote it
     further: NotRequired[bool]  # it belongs to the second plan
     notes: NotRequired[list[str]]  # how a query took its tables, where that can change the result
     retrieves_only: NotRequired[bool]  # a Search whose passages go straight to the solver
@@ -35,3 +36,7 @@ def new_step(id: str, tool: str, input: str, reason: str = "") -> Step:
     if reason:
         step["reason"] = reason
     return step
+
+
+def as_users(steps: Iterable[Step]) -> list[Step]:
+    return [{**step, "by_user": True} for step in steps]

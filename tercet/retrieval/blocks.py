@@ -8,10 +8,27 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 MAX_FILE_BYTES = 200_000_000
+PICTURES = "{}: a large picture. If it shows text, that was not read: make a PDF of it with OCR."
+LONGEST_ADDRESS = 200  # a longer one only tracks its reader
 
 
 class Unreadable(Exception):
     """A file cannot be read. The message goes on from its name, as in "has a password"."""
+
+    @classmethod
+    def because(cls, error: BaseException) -> "Unreadable":
+        if isinstance(error, Unreadable):
+            return error
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200] or type(error).__name__
+        return cls(f"cannot be read ({cause.rstrip('.')}).")
+
+
+class Entry(NamedTuple):
+    """The cells of a row, in a table that stands in a document's text."""
+
+    header: list[str]
+    cells: list[str]
+    opens: bool  # it is the table's first
 
 
 class Block(NamedTuple):
@@ -25,6 +42,8 @@ class Block(NamedTuple):
     heading: bool = False  # it opens a section
     record: bool = False  # it is a passage by itself
     by_meaning: bool = True  # False if it is not worth embedding
+    entry: Entry | None = None
+    table: str | None = None  # the `part` of the grid of which it is a row
 
 
 class Row(NamedTuple):
@@ -41,6 +60,8 @@ class Grid(NamedTuple):
     name: str = ""  # tells it from the file's other grids
     header: list[str] | None = None  # None if it has to be found among the rows
     decimal_comma: bool = False  # how to take 1,234 where nothing else settles it
+    in_text: bool = False  # its rows have been given as blocks too
+    heading: str = ""  # of the section in which it stands
 
 
 @dataclass
@@ -80,6 +101,20 @@ def numbered(unit: str, numbers: list[int]) -> str:
     if len(numbers) > 10:
         listed += f" and {len(numbers) - 10:,} more"
     return f"{unit} {listed}" if len(numbers) == 1 else f"{unit}s {listed}"
+
+
+def link_notes(links: Iterable[tuple[str, str]]) -> list[str]:
+    """The addresses behind some links' labels. They follow their paragraph, so that its sentences stay whole."""
+    labels: dict[str, list[str]] = {}
+    for label, address in links:
+        if address.startswith(("http://", "https://", "mailto:")) and len(address) <= LONGEST_ADDRESS:
+            labels.setdefault(address.removeprefix("mailto:"), []).extend(label.split())
+    notes = []
+    for address, words in labels.items():
+        is_shown = address.rpartition("://")[2].rstrip("/") in "".join(words)
+        if words and not is_shown:
+            notes.append(f"[Link: {' '.join(words[:12])} <{address}>]")
+    return notes
 
 
 def paragraphs(texts: Iterable[str], part: str) -> Iterator[Block]:

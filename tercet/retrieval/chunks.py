@@ -20,7 +20,8 @@ class Chunk(NamedTuple):
     passage: Passage
     subject: str  # its title, unless that is only the file's name
     heading: str  # of its section, by which it is found too
-    record: bool
+    table: str | None  # the `part` of the grid whose rows it holds
+    rows: int  # how many of them
     by_meaning: bool
 
     @property
@@ -67,6 +68,8 @@ def _starts_anew(block: Block, group: list[Block], length: int) -> bool:
         return True
     if block.unit in _SEPARATE and block.number != first.number:
         return True
+    if block.entry and block.entry.opens and any(each.entry for each in group):
+        return True
     if block.heading and not all(each.heading for each in group if each.text):
         return True
     at_break = not last.text or last.text.endswith((".", "。", "?", "!")) or last.unit == "paragraph"
@@ -88,7 +91,8 @@ def _chunk(path: str, stem: str, heading: str, group: list[Block]) -> Chunk:
         text=storable("\n".join(block.text for block in group).strip()),
         span=span,
     )
-    return Chunk(passage, subject, storable(heading), first.record, first.by_meaning)
+    rows = [storable(block.table) for block in group if block.table is not None]
+    return Chunk(passage, subject, storable(heading), rows[0] if rows else None, len(rows), first.by_meaning)
 
 
 def _split(text: str) -> Iterator[str]:

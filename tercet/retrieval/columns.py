@@ -1,19 +1,21 @@
 """The names and types of a table's columns, learnt in one pass over all of its rows."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import count
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from tercet.retrieval.blocks import Grid, Row
 from tercet.retrieval.chunks import storable
+from tercet.retrieval.totals import is_footer, is_subtotal
 from tercet.retrieval.values import FORMS, Value
 
 EXAMPLES = 8  # a column with no more values than this has them all listed
 LONGEST_EXAMPLE = 40
+SUMMED_ROWS = 2000  # the most that a subtotal is checked against
 HOPELESS = 20  # a form that has failed this much more often than it has fitted is tried no more
 _MISSING = frozenset(["n/a", "na", "#n/a", "null", "none", "nan", "-", "--", "–", "—", "?", "\\n"])
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal|合計|合计|总计):?", re.I)
 _DIGIT = re.compile(r"\d")
 
 
@@ -22,6 +24,7 @@ class Column(TypedDict):
     type: str  # INTEGER, REAL, DATE or TEXT
     examples: list[str]
     form: str  # the key in FORMS by which its cells are read; empty for text
+    unit: NotRequired[str]
     note: str  # what someone who computes with it has to know
 
 
@@ -30,7 +33,9 @@ class Surveyed(TypedDict):
     sheet: str
     rows: int
     columns: list[Column]
-    footer: int  # the number of a last row that is a total or a remark, and is left out; or 0
+    left_out: list[int]  # the numbers of the rows that are totals or a closing remark
+    in_text: bool
+    heading: str
 
 
 def typed(column: Column, cell: str) -> Value | None:
@@ -53,7 +58,8 @@ class Survey:
         self.header = header
         self.cells = [_Cells() for _ in header]
         self.rows = 0
-        self.footer = 0
+        self.left_out: list[int] = []
+        self._recent: deque[Row] = deque(maxlen=SUMMED_ROWS)  # since the last total
 
     def watch(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Pass the rows on. Each is surveyed one step late, because the last may be a footer."""
@@ -63,15 +69,16 @@ class Survey:
                 self._add(last)
             last = row
             yield row
-        if last and self.rows > 1 and self._is_footer(last.cells):
-            self.footer = last.number
+        if last and self.rows > 1 and self._is_laid_out() and is_footer(last.cells, len(self.cells)):
+            self.left_out.append(last.number)
         elif last:
             self._add(last)
 
-    def is_prose(self) -> bool:
+    def is_table(self) -> bool:
         """Records with only a title and a text are documents, with nothing to compute."""
         names = {name.casefold() for name in self.header}
-        return "text" in names and names <= {"title", "text"}
+        is_prose = "text" in names and names <= {"title", "text"}
+        return self.rows >= (2 if self.grid.in_text else 1) and not is_prose
 
     def result(self) -> Surveyed:
         taken: set[str] = set()
@@ -82,16 +89,26 @@ class Survey:
                 name = unique(storable(name) or f"column{at + 1}", taken)
             columns.append(cells.column(name, self.grid.decimal_comma))
         part, sheet = storable(self.grid.part), storable(self.grid.name)
-        return Surveyed(part=part, sheet=sheet, rows=self.rows, columns=columns, footer=self.footer)
+        return Surveyed(
+            part=part,
+            sheet=sheet,
+            rows=self.rows,
+            columns=columns,
+            left_out=self.left_out,
+            in_text=self.grid.in_text,
+            heading=storable(self.grid.heading),
+        )
 
-    def _is_footer(self, cells: list[str]) -> bool:
-        if self.grid.header is not None:  # records, which no person has laid out
-            return False
-        first, *others = filter(None, cells)
-        remark = not others and len(self.cells) > 2 and (first.count(" ") >= 3 or not first[0].isalnum())
-        return remark or bool(_TOTAL.fullmatch(first))
+    def _is_laid_out(self) -> bool:
+        """By a person, who may add totals and remarks, and not by a program that writes records."""
+        return self.grid.header is None or self.grid.in_text
 
     def _add(self, row: Row) -> None:
+        if self._is_laid_out() and is_subtotal(row.cells, self._recent):
+            self.left_out.append(row.number)
+            self._recent.clear()
+            return
+        self._recent.append(row)
         self.rows += 1
         self.cells.extend(_Cells() for _ in range(len(row.cells) - len(self.cells)))
         for cells, cell in zip(self.cells, row.cells, strict=False):
@@ -159,6 +176,8 @@ class _Cells:
         if self.words:
             notes.append(f"cells with words, such as {storable(self.word)!r}, count as NULL ({self.words:,} of them)")
         kind = FORMS[form].type
+        if any(example.endswith("%") for example in self.examples):
+            column["unit"] = "per cent"
         values = [FORMS[form].parse(example) for example in self.examples]
         return column | {
             "type": "INTEGER" if kind == "REAL" and form not in self.fractional else kind,

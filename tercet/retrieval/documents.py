@@ -10,7 +10,7 @@ from tercet.retrieval import readers
 from tercet.retrieval.blocks import Block, Grid, Source
 from tercet.retrieval.chunks import Chunk, chunks, storable
 from tercet.retrieval.columns import Survey, Surveyed
-from tercet.retrieval.grids import layout, row_blocks
+from tercet.retrieval.grids import layout, row_blocks, with_tables
 
 MAX_FILES = 50_000
 _NOT_DOCUMENTS = ("node_modules", "__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini")
@@ -80,12 +80,14 @@ class Document:
             self.source.problems.append(f"{self.name} has no text.")
 
     def _blocks(self) -> Iterator[Block]:
-        for found in readers.read(self.source, self.named):
+        for found in with_tables(readers.read(self.source, self.named)):
             if not isinstance(found, Grid):
                 yield found
                 continue
             parts = layout(found)
             survey = Survey(found, parts.header)
-            yield from row_blocks(found, parts._replace(body=survey.watch(parts.body)))
-            if survey.rows and not survey.is_prose():
+            for block in row_blocks(found, parts._replace(body=survey.watch(parts.body))):
+                if not found.in_text:
+                    yield block
+            if survey.is_table():
                 self.tables.append(survey.result())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from tercet.retrieval.blocks import Block, Grid, Row
+from tercet.retrieval.blocks import Block, Entry, Grid, Row
 
 SAMPLE = 30  # the rows in which the header is looked for
 LONGEST_NAME = 100
@@ -51,34 +51,66 @@ def row_blocks(grid: Grid, parts: Layout) -> Iterator[Block]:
         opening = "" if text_at is None else cells.pop(text_at, "")
         if opening and title_at is not None and len(title) <= LONGEST_NAME:
             cells.pop(title_at, None)
-        rest = _labelled(parts.header, [cells.get(at, "") for at in range(len(row.cells))])
+        rest = labelled(parts.header, [cells.get(at, "") for at in range(len(row.cells))])
         by_meaning = count < EMBEDDED_ROWS or any(cell.count(" ") >= PROSE_WORDS - 1 for cell in row.cells)
         text = f"{opening}\n{rest}".strip()
-        yield Block(text, grid.unit, row.number, grid.part, title[:LONGEST_NAME], record=True, by_meaning=by_meaning)
+        yield Block(
+            text,
+            grid.unit,
+            row.number,
+            grid.part,
+            title[:LONGEST_NAME],
+            record=True,
+            by_meaning=by_meaning,
+            table=grid.part,
+        )
 
 
-def table_lines(table: Iterable[Sequence[str]], has_header: bool | None = None) -> list[str]:
-    """A table inside a document, as one line for each of its rows. None leaves the header to be found."""
+def table_blocks(table: Iterable[Sequence[str]], has_header: bool | None = None) -> list[Block]:
+    """A table inside a document, as one block for each of its rows. None leaves the header to be found."""
     rows = [Row(at, [" ".join(cell.split()) for cell in cells]) for at, cells in enumerate(table)]
-    lines = [_plain(row.cells) for row in rows]
+    blocks = [Block(_plain(row.cells)) for row in rows]
     if not rows or has_header is False:
-        return lines
+        return blocks
     parts = layout(Grid(rows, ""))
     if has_header and not parts.header:
         parts = Layout([], rows[0].cells, iter(rows[1:]))
     # Unless a header is marked, a long cell or a colon shows that the table only lays text out.
     prose = any(len(name) >= LONGEST_NAME or name.endswith(":") for name in parts.header)
     if len(parts.header) > 1 and (has_header or not prose):
-        for row in parts.body:
-            lines[row.number] = _labelled(parts.header, row.cells)
-    return lines
+        for count, row in enumerate(parts.body):
+            entry = Entry(parts.header, row.cells, opens=count == 0)
+            blocks[row.number] = Block(labelled(parts.header, row.cells), entry=entry)
+    return blocks
+
+
+def with_tables(found: Iterable[Block | Grid]) -> Iterator[Block | Grid]:
+    """All that a reader found, and after each table in its text a grid of that table's rows."""
+    rows: list[Row] = []
+    grid, heading, count = None, "", 0
+    for item in found:
+        if isinstance(item, Block) and item.heading:
+            heading = " ".join(item.text.strip("# ").split())[:LONGEST_NAME]
+        elif isinstance(item, Block) and item.entry:
+            if item.entry.opens or grid is None:
+                if grid:
+                    yield grid
+                rows, count = [], count + 1
+                place = f"{item.unit} {item.number}" if item.unit not in ("", "paragraph") else ""
+                part = ", ".join(filter(None, [item.part, place, f"table {count}"]))
+                grid = Grid(rows, "row", part, f"table{count}", item.entry.header, in_text=True, heading=heading)
+            rows.append(Row(len(rows) + 1, item.entry.cells))
+            item = item._replace(table=grid.part)
+        yield item
+    if grid:
+        yield grid
 
 
 def _plain(cells: Sequence[str]) -> str:
     return " | ".join(filter(None, cells))
 
 
-def _labelled(header: Sequence[str], cells: Sequence[str]) -> str:
+def labelled(header: Sequence[str], cells: Sequence[str]) -> str:
     if not header:
         return _plain(cells)
     pairs = zip_longest(header, cells, fillvalue="")

@@ -27,19 +27,19 @@ Progress = Callable[[str, int, int], None]  # "reading" files or "embedding" pas
 
 CACHE_KB = 16_000  # SQLite's usual 2,000 make a large index slower to build, per passage, than a small one
 SAVE_SECONDS = 5  # about the most reading that a crash can lose, besides the file in hand
-_VERSION = 2  # of the tables and of how files are read; another version gets another index
+_VERSION = 3  # of the tables and of how files are read; another version gets another index
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
         id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problems TEXT, length INTEGER, tables TEXT);
     CREATE TABLE IF NOT EXISTS passages (
-        id INTEGER PRIMARY KEY, file INTEGER, name TEXT, key BLOB, record INTEGER,
+        id INTEGER PRIMARY KEY, file INTEGER, name TEXT, key BLOB, grid TEXT, rows INTEGER,
         part TEXT, unit TEXT, first INTEGER, last INTEGER, title TEXT, subject TEXT, heading TEXT, text TEXT);
     CREATE INDEX IF NOT EXISTS by_file ON passages (file);
     CREATE INDEX IF NOT EXISTS by_name ON passages (name);
     CREATE INDEX IF NOT EXISTS by_key ON passages (key) WHERE key NOT NULL;
     CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(title, text, content='', tokenize='porter unicode61');
 """
-_SELECT = "SELECT path, part, unit, first, last, title, text, record FROM passages JOIN files ON files.id = file"
+_SELECT = "SELECT path, part, unit, first, last, title, text, grid, rows FROM passages JOIN files ON files.id = file"
 
 
 class Index:
@@ -67,7 +67,7 @@ class Index:
             db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
             db.executescript(_SCHEMA)
             self._read(db, found, partial(report, "reading"))
-            for (listed,) in db.execute("SELECT problems FROM files ORDER BY path").fetchall():
+            for (listed,) in db.execute("SELECT problems FROM files ORDER BY length > 0, path").fetchall():
                 problems += json.loads(listed)
             if embed and self.embedder != NONE:
                 self._vectors = Vectors(self.embedder)
@@ -97,9 +97,9 @@ class Index:
             rows = [row for id in best for row in db.execute(f"{_SELECT} WHERE passages.id = ?", [id])]
         tables = {(table["path"], table["surveyed"]["part"]): table["name"] for table in self.tables()}
         passages = list(map(_passage, rows))
-        for passage, (path, part, *_, record) in zip(passages, rows, strict=True):
-            if record and (path, part) in tables:
-                passage["table"] = tables[path, part]
+        for passage, (path, *_, grid, held) in zip(passages, rows, strict=True):
+            if (path, grid) in tables:
+                passage["table"], passage["rows"] = tables[path, grid], held
         return passages
 
     def tables(self) -> list[Table]:
@@ -179,7 +179,7 @@ def _add(db: sqlite3.Connection, document: Document, stamp: str) -> None:
     for chunk in document.chunks():
         title, text = chunk.passage["title"], chunk.passage["text"]
         row = db.execute(
-            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [file, *_fields(chunk)]
+            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [file, *_fields(chunk)]
         )
         terms = _terms(row.lastrowid, title, chunk.heading, text)
         db.execute("INSERT INTO terms (rowid, title, text) VALUES (?, ?, ?)", terms)
@@ -193,7 +193,7 @@ def _fields(chunk: Chunk) -> list[object]:
     # A file's name is not embedded, so that renaming or copying the file costs nothing.
     key = key_of(embedded_text(chunk.subject, chunk.heading, text)) if chunk.by_meaning else None
     place = [span["part"], span["unit"], span["first"], span["last"]]
-    return [ranking.name_of(title), key, chunk.record, *place, title, chunk.subject, chunk.heading, text]
+    return [ranking.name_of(title), key, chunk.table, chunk.rows, *place, title, chunk.subject, chunk.heading, text]
 
 
 def _forget(db: sqlite3.Connection, file: int) -> None:
@@ -209,6 +209,6 @@ def _terms(row: int | None, title: str, heading: str, text: str) -> tuple[int | 
 
 
 def _passage(row: Sequence[Any]) -> Passage:
-    path, part, unit, first, last, title, text, _ = row
+    path, part, unit, first, last, title, text, *_ = row
     span = Span(path=path, part=part, unit=unit, first=first, last=last)
     return Passage(title=title, location=located(span), text=text, span=span)

@@ -34,7 +34,8 @@ class Passage(TypedDict):
     location: str  # a span in words, or a URL
     text: str
     span: NotRequired[Span]
-    table: NotRequired[str]  # the SQL table of which this is one row
+    table: NotRequired[str]  # the SQL table of which it holds rows
+    rows: NotRequired[int]  # how many
 
 
 def located(span: Span) -> str:

@@ -11,10 +11,10 @@ from typing import TypedDict
 
 from tercet.errors import TercetError
 from tercet.retrieval import readers
-from tercet.retrieval.blocks import Grid, Source
+from tercet.retrieval.blocks import Grid, Source, numbered
 from tercet.retrieval.chunks import storable
 from tercet.retrieval.columns import typed
-from tercet.retrieval.grids import layout
+from tercet.retrieval.grids import layout, with_tables
 from tercet.retrieval.tables import Table, describe
 
 SECONDS = 10
@@ -124,14 +124,15 @@ class Database:
         kept = [(at, column) for at, column in enumerate(surveyed["columns"]) if column["name"]]
         kinds = {"TEXT": "TEXT COLLATE NOCASE", "DATE": "TEXT", "INTEGER": "INTEGER", "REAL": "REAL"}
         definitions = ", ".join(f"{_quoted(column['name'])} {kinds[column['type']]}" for _, column in kept)
+        left_out = set(surveyed["left_out"])
         source = Source(Path(table["path"]), table["path"])
         try:
-            found = readers.read(source, named=True)
+            found = with_tables(readers.read(source, named=True))
             grid = next(each for each in found if isinstance(each, Grid) and storable(each.part) == surveyed["part"])
             values = (
                 [typed(column, row.cells[at]) if at < len(row.cells) else None for at, column in kept]
                 for row in layout(grid).body
-                if row.number != surveyed["footer"]
+                if row.number not in left_out
             )
             with self._db:
                 self._db.execute("BEGIN")
@@ -201,6 +202,9 @@ def _notes(table: Table, read: set[tuple[str, str]]) -> list[str]:
         for column in table["columns"]
         if column["note"] and (table["name"].casefold(), column["name"].casefold()) in read
     ]
-    if table["surveyed"]["footer"]:
-        notes.append(f"{table['location']}: the last row is a total or a remark, and is left out.")
+    if table["surveyed"]["left_out"]:
+        rows = numbered("row", table["surveyed"]["left_out"])
+        notes.append(f"{table['location']}: totals and closing remarks are left out ({rows}).")
+    if table["path"].lower().endswith(".pdf"):
+        notes.append(f"{table['location']}: a PDF marks no rows or columns, so they were inferred from its layout.")
     return notes

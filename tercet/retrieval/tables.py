@@ -8,7 +8,7 @@ from typing import TypedDict
 from tercet.retrieval.columns import EXAMPLES, Column, Surveyed, unique
 from tercet.retrieval.passages import keywords
 
-__all__ = ["Column", "Table", "catalogue", "describe", "identifier"]
+__all__ = ["Column", "Table", "catalogue", "describe", "identifier", "may_bear_on"]
 
 # The words that columns are often called, and that SQLite does not take bare.
 _RESERVED = frozenset(
@@ -30,10 +30,13 @@ class Table(TypedDict):
 
 
 def catalogue(files: Iterable[tuple[str, list[Surveyed]]]) -> list[Table]:
-    """A table is named after its file, and a file's further tables after their sheets too."""
+    """A table is named after its file, and a file's further tables after their sheets too.
+
+    Where a data file and a document have the same stem, the data file gets the name.
+    """
     tables = []
     taken: set[str] = set()
-    for path, found in files:
+    for path, found in sorted(files, key=lambda file: file[1][0]["in_text"]):
         stem = re.sub(r"(?i)^sqlite_", r"_\g<0>", Path(path).stem)  # SQLite keeps that prefix for itself
         for at, surveyed in enumerate(found):
             full_name = f"{stem}_{surveyed['sheet']}" if surveyed["sheet"] else stem
@@ -55,24 +58,25 @@ def catalogue(files: Iterable[tuple[str, list[Surveyed]]]) -> list[Table]:
 
 def describe(tables: Sequence[Table], question: str = "", limit: int = 6000) -> str:
     """A line for each table, within `limit` characters. Those that share words with the question come first."""
-    asked = _roots(question)
-
-    def relevance(table: Table) -> int:
-        inside = " ".join(" ".join([column["name"], *column["examples"]]) for column in table["columns"])
-        return 3 * len(asked & _roots(table["name"])) + len(asked & _roots(inside))
-
+    wanted = [table for table in tables if may_bear_on(table, question)] or tables
     lines: list[str] = []
     room = limit - 40  # for the last line
-    for table in sorted(tables, key=relevance, reverse=True):
+    for table in sorted(wanted, key=lambda table: -_relevance(table, question)):
         line = _line(table, examples=True)
         if len(line) >= room:
             line = _line(table, examples=False)
         if len(line) >= room and lines:
-            lines.append(f"({len(tables) - len(lines):,} more tables are not listed)")
             break
         lines.append(line if len(line) < room else f"{line[: room - 2]}…")
         room -= len(lines[-1]) + 1
+    if len(lines) < len(tables):
+        lines.append(f"({len(tables) - len(lines):,} more tables are not listed)")
     return "\n".join(lines)
+
+
+def may_bear_on(table: Table, question: str) -> bool:
+    """Documents hold many small tables. One of those counts only if it shares a word with the question."""
+    return not table["surveyed"]["in_text"] or _relevance(table, question) > 0
 
 
 def identifier(name: str) -> str:
@@ -82,17 +86,27 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def _relevance(table: Table, question: str) -> int:
+    asked = _roots(question)
+    inside = " ".join(" ".join([column["name"], *column["examples"]]) for column in table["columns"])
+    return 3 * len(asked & _roots(f"{table['name']} {table['surveyed']['heading']}")) + len(asked & _roots(inside))
+
+
 def _roots(text: str) -> set[str]:
     return {word.removesuffix("s") for word in keywords(text)}
 
 
 def _line(table: Table, examples: bool) -> str:
     columns = ", ".join(_column(column, examples) for column in table["columns"])
-    return f"{identifier(table['name'])} ({table['rows']:,} rows): {columns}"
+    heading = table["surveyed"]["heading"]
+    under = f', under "{heading}"' if heading else ""
+    return f"{identifier(table['name'])} ({table['rows']:,} rows{under}): {columns}"
 
 
 def _column(column: Column, examples: bool) -> str:
     described = f"{identifier(column['name'])} {column['type']}"
+    if "unit" in column:
+        described += f" in {column['unit']}"
     values = [" ".join(value.split()) for value in column["examples"]]
     if not examples or not values:
         return described

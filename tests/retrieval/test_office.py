@@ -205,3 +205,49 @@ def test_rtf_with_code_pages_changes_notes_and_a_table():
     asides = [read.where(text) for text in ("Or да.", "Top", "Boxed")]
     assert asides == ["a.rtf, footnotes", "a.rtf, page header", "a.rtf, text boxes"]
     assert read.text.count("Boxed") == 1
+
+
+def test_a_number_is_shown_with_what_its_format_means():
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data) as book:
+        sheet = book.add_worksheet()
+        formats = [9, "0.0%", '"$"#,##0.00', "#,##0\\ [$€-407]", "00000", '0"%"', "[$-409]0.0"]
+        for column, (code, value) in enumerate(zip(formats, [0.15, 0.07, -2.555, 3, 501, 4, 5], strict=True), 1):
+            sheet.write(2, column, value, book.add_format({"num_format": code}))
+    assert Read("a.xlsx", data.getvalue()).lines == ["15% | 7% | -$2.555 | €3 | 00501 | 4 | 5"]
+
+
+def test_tables_in_word_and_on_slides_can_be_queried():
+    document, deck = docx.Document(), pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    for table in (document.add_table(3, 2), shapes.add_table(3, 2, 0, 0, 9, 9).table):
+        for at, text in enumerate(["Item", "Price", "Bolt", "2", "Nut", "3"]):
+            table.cell(*divmod(at, 2)).text = text
+    text = f"<office:text>{rows(('Item', 'Price'), ('Bolt', '2'), ('Nut', '3'))}</office:text>"
+    index = indexed({"a.docx": saved(document), "b.pptx": saved(deck), "c.odt": opendocument(text)})
+    assert [index.query(f"SELECT sum(Price) FROM {name}")["text"] for name in "abc"] == ["5"] * 3
+
+
+def test_the_address_behind_a_link_follows_its_paragraph():
+    document, deck = docx.Document(), pptx.Presentation()
+    id = document.part.relate_to("https://hr.example/form", "x/hyperlink", is_external=True)
+    link = parse_xml(f'<w:hyperlink {W} xmlns:r="r" r:id="{id}">{run("the form")}</w:hyperlink>')
+    document.add_paragraph("Fill in ")._p.append(link)
+    title = deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text_frame.paragraphs[0]
+    title.text = "Fill in "
+    label = title.add_run()
+    label.text, label.hyperlink.address = "the form", "https://hr.example/form"
+    page = '<nav><a href="https://a.example">Home</a></nav><p>Fill in <a href="https://hr.example/form">the form</a>'
+    for name, content in {"a.docx": saved(document), "a.pptx": saved(deck), "a.html": page}.items():
+        read = Read(name, content)
+        assert read.lines[-2:] == ["Fill in the form", "[Link: the form <https://hr.example/form>]"]
+        assert "a.example" not in read.text
+
+
+@pytest.mark.parametrize(("inches", "problems"), [(1, 0), (6, 1)])
+def test_a_large_picture_among_text_is_named(inches, problems):
+    document = docx.Document()
+    document.add_paragraph("The signed page:")
+    document.add_picture(io.BytesIO(DOT), docx.shared.Inches(inches))
+    found = Read("a.docx", saved(document)).problems
+    assert ["paragraph 2: a large picture" in problem for problem in found] == [True] * problems

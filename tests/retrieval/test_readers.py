@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from pypdf.annotations import Text
+from pypdf.annotations import Link, Text
 from pypdf.generic import ArrayObject, NameObject, RectangleObject, TextStringObject
 
 from tercet.retrieval.chunks import LONGEST
@@ -220,3 +220,12 @@ def test_joined_passages_have_one_location():
     assert joined(Read("a.pdf", saved(pdf("One", "Two", "Three"))).passages)["location"] == "a.pdf, pages 1-3"
     parts = Read("a.json", '{"a": [{"x": 1}], "b": [{"x": 2}, {"x": 3}]}').passages
     assert joined(parts)["location"] == "a.json, key a, item 1 to key b, item 2"
+
+
+def test_a_pdf_with_a_link_and_a_large_picture_beside_its_text():
+    text = f"BT /F 4 Tf 20 280 Td ({'Typed words. ' * 10}) Tj 0 -20 Td (Apply) Tj ET ".encode()
+    writer = pdf(text + b"300 0 0 150 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI")
+    writer.add_annotation(0, Link(rect=(15, 255, 60, 268), url="https://hr.example/form"))
+    read = Read("a.pdf", saved(writer))
+    assert read.lines[-1] == "[Link: Apply <https://hr.example/form>]"
+    assert ["page 1: a large picture" in problem for problem in read.problems] == [True]

@@ -135,3 +135,44 @@ def test_a_file_that_changed_after_indexing_gives_no_wrong_answer(orders):
         orders.query("SELECT count(*) FROM orders")
     orders.refresh()
     assert orders.query("SELECT count(*) FROM orders")["text"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("rows", "total", "left_out"),
+    [
+        ("N,a,1\nN,b,2\nN Total,,3\nS,c,4\nTotal S,,4\nGrand Total,,7", "7", "rows 4, 6, 7"),
+        ("N,a,1\nN,b,2\n,Sub-total,3\nS,c,4\nTotal,,7", "7", "rows 4, 6"),
+        ("Shell,a,1\nTotal,b,1\nTotal Wine,c,5\nEsso,d,4", "11", None),
+    ],
+    ids=["outline", "subtotal", "firms"],
+)
+def test_subtotals_are_not_counted_twice(rows, total, left_out):
+    found = indexed({"t.csv": f"name,item,cost\n{rows}"}).query("SELECT sum(cost) FROM t")
+    assert found["text"] == total
+    assert [left_out in note for note in found["notes"]] == ([True] if left_out else [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.md", "# Old\n|k|v|\n|-|-|\n|x|1|\n|y|2|\n# New\n|k|v|\n|-|-|\n|x|10|\n|y|20|\n|**Total**|**30**|"),
+        (
+            "a.html",
+            "<h1>Old</h1><table><tr><th>k<th>v<tr><td>x<td>1<tr><td>y<td>2</table>"
+            "<h1>New</h1><table><tr><th>k<th>v<tr><td>x<td><a href='https://x.example'>10</a><tr><td>y<td>20</table>",
+        ),
+    ],
+    ids=["md", "html"],
+)
+def test_the_tables_in_a_document_can_be_queried(name, content):
+    index = indexed({name: content})
+    found = index.query("SELECT (SELECT sum(v) FROM a), sum(v) FROM a_table2")
+    assert found["text"].endswith("3 | 30") and found["location"].endswith("table 2")
+    assert describe(index.tables(), "What is new?").startswith('a_table2 (2 rows, under "New")')
+    assert "1 more tables" in describe(index.tables(), "What is new?")
+
+
+def test_a_data_file_keeps_its_name_beside_a_document_with_a_table():
+    index = indexed({"t.md": "|k|v|\n|-|-|\n|x|1|\n|y|2|", "t.tsv": "k\tv\nx\t15%\n"})
+    assert index.query("SELECT sum(v) FROM t")["text"] == "15"
+    assert "v INTEGER in per cent" in describe(index.tables())

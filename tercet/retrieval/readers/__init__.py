@@ -6,6 +6,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path, PurePath
 
+from tercet.retrieval import apart
 from tercet.retrieval.blocks import MAX_FILE_BYTES, Block, Grid, Source, Unreadable
 from tercet.retrieval.grids import layout, row_blocks
 
@@ -37,6 +38,7 @@ _REFUSALS = {
     "is an archive. Unpack it.": ".zip .7z .rar .tar .gz .tgz .bz2 .xz",
     "is only a link to Google Drive. Download the document as .docx, .xlsx or .pptx.": ".gdoc .gsheet .gslides",
 }
+_NATIVE = ("pdf", "workbook")  # their libraries can end the process
 MAX_DEPTH = 3  # of attachments in attachments
 
 
@@ -56,7 +58,9 @@ def read(source: Source, named: bool = False) -> Iterator[Block | Grid]:
         raise Unreadable("is not an ordinary file.")
     if size > MAX_FILE_BYTES:
         raise Unreadable(f"is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB. Split it.")
-    if size:
+    if size and reader in _NATIVE:
+        yield from apart.read(f"{__name__}.{reader}", source)
+    elif size:
         yield from import_module(f"{__name__}.{reader or 'text'}").read(source)
 
 
@@ -64,15 +68,14 @@ def guarded(source: Source, blocks: Iterator[Block]) -> Iterator[Block]:
     """The blocks up to the first fault, which becomes one of the source's problems."""
     try:
         yield from blocks
-    except Unreadable as error:
-        source.problems.append(f"{source.name} {error}")
     except UnicodeError:
-        source.problems.append(f"{source.name} is not UTF-8 text. Save it as UTF-8.")
+        is_table = source.path.suffix.lower() in READERS["delimited"].split()
+        how = ', which Excel calls "CSV UTF-8"' if is_table else ""
+        source.problems.append(f"{source.name} is not UTF-8 text. Save it as UTF-8{how}.")
     except (KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # parsers raise all kinds, and a panic in one written in Rust is no Exception
-        cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200] or type(error).__name__
-        source.problems.append(f"{source.name} cannot be read ({cause.rstrip('.')}).")
+        source.problems.append(f"{source.name} {Unreadable.because(error)}")
 
 
 def attached(outer: Source, name: str, data: bytes, within: str = "") -> Iterator[Block]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tercet.retrieval.grids import LONGEST_NAME, table_lines
+from tercet.retrieval.blocks import Block
+from tercet.retrieval.grids import LONGEST_NAME, table_blocks
 
 MAX_COLUMNS = 100  # that one cell spans, and in which a cell can span rows: either costs work for every row
 
@@ -14,8 +15,8 @@ class Cell(NamedTuple):
     rows: int = 1
 
 
-def lines(table: Iterable[Iterable[Cell]], has_header: bool | None = None) -> list[str]:
-    """A line for each row. A cell that spans rows is repeated in each, as a reader would understand it."""
+def merged_blocks(table: Iterable[Iterable[Cell]], has_header: bool | None = None) -> list[Block]:
+    """A block for each row. A cell that spans rows is repeated in each, as a reader would understand it."""
     grid: list[list[str]] = []
     reaching: dict[int, tuple[int, str]] = {}  # by column: the last row that a cell from above covers, and its text
     for at, cells in enumerate(table):
@@ -30,4 +31,4 @@ def lines(table: Iterable[Iterable[Cell]], has_header: bool | None = None) -> li
                     reaching[column] = (at + cell.rows - 1, row[column] if len(cell.text) <= LONGEST_NAME else "")
                 column += 1
         grid.append([row.get(column, "") for column in range(max(row, default=-1) + 1)])
-    return table_lines(grid, has_header)
+    return table_blocks(grid, has_header)

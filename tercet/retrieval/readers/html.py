@@ -7,12 +7,13 @@ import webencodings
 from bs4.dammit import EncodingDetector
 from lxml import etree
 
-from tercet.retrieval.blocks import Block, Source, Unreadable
-from tercet.retrieval.readers.cells import Cell, lines
+from tercet.retrieval.blocks import Block, Source, Unreadable, link_notes
+from tercet.retrieval.readers.cells import Cell, merged_blocks
 from tercet.retrieval.readers.packages import Element
 from tercet.retrieval.readers.styles import RAISED, STRUCK, settled
 
 _HIDDEN = ("script", "style", "template", "title", "rp")
+_MARGINS = ("nav", "header", "footer", "aside")  # their links lead around the site
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BREAKS = frozenset(
     """address article aside blockquote body br caption center dd details dialog div dl dt fieldset figcaption figure
@@ -48,10 +49,11 @@ def blocks(markup: str, source: Source) -> Iterator[Block]:
         yield block._replace(title=title)
 
 
-def _walk(root: Element) -> Iterator[Block]:
+def _walk(root: Element, with_links: bool = True) -> Iterator[Block]:
     pieces: list[str] = []
     line, heading = root.sourceline or 1, False
     marks: list[tuple[str, str]] = []
+    links: list[tuple[str, str]] = []
     preformatted = 0
     walker = etree.iterwalk(root, events=("start", "end"))
     for event, element in walker:
@@ -60,7 +62,8 @@ def _walk(root: Element) -> Iterator[Block]:
             text = settled("".join([*pieces, *(closing for _, closing in reversed(marks))]))
             if text.strip():
                 yield Block(text if preformatted else " ".join(text.split()), "line", line, heading=heading)
-            pieces = [opening for opening, _ in marks]
+                yield from (Block(note, "line", line) for note in link_notes(links))
+            pieces, links = [opening for opening, _ in marks], []
             line = max(line, element.sourceline or 1)
             heading = starts if tag in _HEADINGS else heading and tag != "br"
         if tag == "pre":
@@ -76,10 +79,17 @@ def _walk(root: Element) -> Iterator[Block]:
             if tag in _MARKS:
                 marks.append(_MARKS[tag])
                 pieces.append(marks[-1][0])
+            if tag == "a" and with_links:
+                links += _links(element)
             pieces += [_described(element), element.text or ""]
     rest = " ".join(settled("".join(pieces)).split())
     if rest:
-        yield Block(rest, "line", line)
+        yield from (Block(text, "line", line) for text in [rest, *link_notes(links)])
+
+
+def _links(element: Element) -> list[tuple[str, str]]:
+    links = [link for link in element.iter("a") if next(link.iterancestors(*_MARGINS), None) is None]
+    return [("".join(map(str, link.itertext())), link.get("href", "")) for link in links]
 
 
 def _described(element: Element) -> str:
@@ -113,12 +123,13 @@ def _table(table: Element) -> Iterator[Block]:
     has_header = None
     if "th" in first:
         has_header = first[-1] == "th"  # one at the left only names its own row
-    for row, text in zip(rows, lines(spans, has_header), strict=True):
-        yield Block(text, "line", row.sourceline or 1)
+    for row, block in zip(rows, merged_blocks(spans, has_header), strict=True):
+        yield block._replace(unit="line", number=row.sourceline or 1)
+        yield from (Block(note, "line", row.sourceline or 1) for note in link_notes(_links(row)))
 
 
 def _cell(cell: Element) -> str:
-    return " ".join(block.text for block in _walk(cell))
+    return " ".join(block.text for block in _walk(cell, with_links=False))
 
 
 def _count(cell: Element, attribute: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 
 from tercet.retrieval.blocks import Block, Source
-from tercet.retrieval.grids import table_lines
+from tercet.retrieval.grids import table_blocks
 
 
 def read(source: Source) -> Iterator[Block]:
@@ -17,6 +17,7 @@ def blocks(text: str) -> Iterator[Block]:
     headings = set()
     table: dict[int, list[str]] = {}
     row = None
+    rows: dict[int, Block] = {}
     for token in MarkdownIt().enable("table").disable("inline").parse(text):
         if token.type == "heading_open" and token.map:
             if token.map[1] - token.map[0] <= 2:  # more lines are front matter, whose last dashes look like a rule
@@ -26,15 +27,16 @@ def blocks(text: str) -> Iterator[Block]:
         elif token.type == "inline" and row is not None:
             row.append(token.content)
         elif token.type == "table_close":
-            _label(table, lines)
+            rows |= _labelled(table, lines)
             table, row = {}, None
     for at, line in enumerate(lines):
-        yield Block(line, "line", at + 1, heading=at in headings)
+        yield rows.get(at, Block(line))._replace(unit="line", number=at + 1, heading=at in headings)
 
 
-def _label(table: dict[int, list[str]], lines: list[str]) -> None:
-    lines[min(table) + 1] = ""  # the rule under the header
-    for (at, cells), labelled in zip(table.items(), table_lines(table.values(), has_header=True), strict=True):
+def _labelled(table: dict[int, list[str]], lines: list[str]) -> dict[int, Block]:
+    rows = {min(table) + 1: Block("")}  # the rule under the header
+    for (at, cells), block in zip(table.items(), table_blocks(table.values(), has_header=True), strict=True):
         # The parser drops the cells that a row has more than its header.
-        if lines[at].replace("\\|", "").strip("| \t>").count("|") < len(cells):
-            lines[at] = labelled
+        is_whole = lines[at].replace("\\|", "").strip("| \t>").count("|") < len(cells)
+        rows[at] = block if is_whole else block._replace(text=lines[at])
+    return rows

@@ -4,18 +4,19 @@ python-docx and python-pptx skip tracked insertions, content controls, text boxe
 """
 
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from tercet.retrieval import readers
-from tercet.retrieval.blocks import Block, Source
-from tercet.retrieval.grids import table_lines
-from tercet.retrieval.readers.cells import Cell, lines
+from tercet.retrieval.blocks import Block, Source, link_notes
+from tercet.retrieval.grids import table_blocks
+from tercet.retrieval.readers.cells import Cell, merged_blocks
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, tag
 from tercet.retrieval.readers.styles import settled, styled
 
 _REMOVED = ("del", "moveFrom", "Fallback")  # a fallback repeats its choice, for older programs
 _SILENT = (*_REMOVED, "pPr", "rPr", "rt", "txbxContent", "drawing", "pict", "object")
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+LARGE_PICTURE = 15_000 * 36_000**2  # mm², which is a quarter of a page, in the units of Office
 _OFF = ("0", "false", "off")
 
 
@@ -32,7 +33,7 @@ def texts(element: Element) -> Iterator[str]:
     """Every paragraph and table row in an element."""
     for part in find(element, "p", "tbl"):
         if tag(part) == "tbl":
-            yield from table(part)
+            yield from (row.text for row in table(part))
         else:
             yield paragraph(part)
             yield from floating(part)
@@ -49,7 +50,7 @@ def floating(element: Element) -> Iterator[str]:
         yield part.get("descr") or part.get("string") or ""
 
 
-def table(element: Element) -> list[str]:
+def table(element: Element) -> list[Block]:
     rows = [row for row in find(element, "tr") if child(row, "trPr", "del") is None]
     grid: list[list[Cell]] = []
     above: dict[int, str] = {}
@@ -66,7 +67,20 @@ def table(element: Element) -> list[str]:
             column += cells[-1].columns
         grid.append(cells)
     marked = bool(rows) and _is_on(child(rows[0], "trPr", "tblHeader"))
-    return lines(grid, True if marked else None)
+    return merged_blocks(grid, True if marked else None)
+
+
+def hyperlinks(element: Element, addresses: Mapping[str, str]) -> list[str]:
+    """Word puts a link around its label, and PowerPoint among the properties of its label's run."""
+    links = [(link, link) for link in find(element, "hyperlink")]
+    links += [(run, link) for run in find(element, "r") for link in run.iterfind("{*}rPr/{*}hlinkClick")]
+    return link_notes((paragraph(label), addresses.get(attribute(link, "id"), "")) for label, link in links)
+
+
+def has_large_picture(element: Element) -> bool:
+    """A smaller one is mostly a logo or an illustration. A large one may be a scan or a screenshot."""
+    sizes = [child(picture, "spPr", "xfrm", "ext") for picture in element.iter("{*}pic")]
+    return any(int(attribute(size, "cx", "0")) * int(attribute(size, "cy", "0")) > LARGE_PICTURE for size in sizes)
 
 
 def graphics(package: Package, name: str, ids: Collection[str] | None = None) -> Iterator[str]:
@@ -92,7 +106,7 @@ def _series(chart: Element) -> Iterator[str]:
         labels = _points(series, "cat") or _points(series, "xVal")
         values = _points(series, "val") or _points(series, "yVal")
         rows = [[labels.get(at, ""), value] for at, value in values.items()]
-        yield from table_lines([["", name], *rows], has_header=True)
+        yield from (row.text for row in table_blocks([["", name], *rows], has_header=True))
 
 
 def _points(series: Element, axis: str) -> dict[str, str]:

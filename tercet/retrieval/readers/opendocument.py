@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tercet.retrieval.blocks import Block, Source, numbered, paragraphs
-from tercet.retrieval.readers.cells import MAX_COLUMNS, Cell, lines
+from tercet.retrieval.blocks import Block, Source, link_notes, numbered, paragraphs
+from tercet.retrieval.readers.cells import MAX_COLUMNS, Cell, merged_blocks
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, opened, resolved, tag
 from tercet.retrieval.readers.styles import settled, styled
 
@@ -21,16 +21,15 @@ def read(source: Source) -> Iterator[Block]:
         unit = "slide" if child(content, "body", "presentation") is not None else "page"
         pictures = []
         for number, page in enumerate(pages, 1):
-            texts = list(reader.texts(page))
-            yield from (Block(text, unit, number) for text in texts)
-            if not "".join(texts).strip() and page.find(".//{*}image") is not None:
+            blocks = [block for element in _find(page, *_BLOCKS) for block in reader.blocks(element)]
+            yield from (block._replace(unit=unit, number=number) for block in blocks)
+            if not any(block.text.strip() for block in blocks) and page.find(".//{*}image") is not None:
                 pictures.append(number)
         if pictures:
             source.lost(f"there are only pictures on {numbered(unit, pictures)}, and no text in them was read.")
         for body in content.iterfind("{*}body/{*}text"):
             for number, element in enumerate(_find(body, *_BLOCKS), 1):
-                for at, text in enumerate(reader.block(element)):
-                    yield Block(text, "paragraph", number, heading=tag(element) == "h" and at == 0)
+                yield from (block._replace(unit="paragraph", number=number) for block in reader.blocks(element))
         if not pages and "styles.xml" in package:
             margins = package.xml("styles.xml").findall("{*}master-styles/{*}master-page/*")
             for kind in ("header", "footer"):
@@ -44,7 +43,7 @@ def sheet_notes(package: Package) -> Iterator[Block]:
     reader = _Reader(package, content)
     for sheet in content.iterfind("{*}body/*/{*}table"):
         for element in _find(sheet, "annotation", "text-box", "custom-shape"):
-            yield from paragraphs(reader.block(element), f"sheet {attribute(sheet, 'name')}, comments")
+            yield from paragraphs(reader.lines(element), f"sheet {attribute(sheet, 'name')}, comments")
 
 
 def _find(element: Element, *tags: str) -> Iterator[Element]:
@@ -67,15 +66,24 @@ class _Reader:
         self.raised = {name for name, position in positions.items() if not position.startswith(("0", "-", "sub"))}
         self.struck = {name for name in looks if attribute(looks[name], "text-line-through-style", "none") != "none"}
 
+    def blocks(self, element: Element) -> Iterator[Block]:
+        if tag(element) == "table":
+            yield from self.table(element)
+        else:
+            for at, text in enumerate(self.lines(element)):
+                yield Block(text, heading=tag(element) == "h" and at == 0)
+        links = [(self._inline(link), attribute(link, "href")) for link in _find(element, "a")]
+        yield from map(Block, link_notes(links))
+
     def texts(self, element: Element) -> Iterator[str]:
         for part in _find(element, *_BLOCKS):
-            yield from self.block(part)
+            yield from self.lines(part)
 
-    def block(self, element: Element) -> Iterator[str]:
+    def lines(self, element: Element) -> Iterator[str]:
         """The element's own text, and then that of the notes and frames in it."""
         name = tag(element)
         if name == "table":
-            yield from self._table(element)
+            yield from (row.text for row in self.table(element))
         elif name == "object":
             yield from self._object(resolved("", f"{attribute(element, 'href')}/content.xml"))
         elif name in _ASIDES:
@@ -95,7 +103,7 @@ class _Reader:
             symbols = content.iter("{*}mi", "{*}mn", "{*}mo", "{*}mtext")
             yield content.findtext(".//{*}annotation") or " ".join(symbol.text or "" for symbol in symbols)
         for part in _find(content, "title", "subtitle", "table"):
-            yield from self.block(part)
+            yield from self.lines(part)
 
     def _inline(self, element: Element) -> str:
         pieces = [element.text or ""]
@@ -108,7 +116,7 @@ class _Reader:
         style = attribute(element, "style-name")
         return styled("".join(pieces), style in self.raised, style in self.struck)
 
-    def _table(self, table: Element) -> list[str]:
+    def table(self, table: Element) -> list[Block]:
         grid = []
         for row in _find(table, "table-row"):
             cells = []
@@ -120,4 +128,4 @@ class _Reader:
                 )
                 cells += [Cell(text, columns, rows) for _ in range(min(repeats, MAX_COLUMNS))]
             grid.append(cells)
-        return lines(grid, None if child(table, "table-header-rows") is None else True)
+        return merged_blocks(grid, None if child(table, "table-header-rows") is None else True)

@@ -41,20 +41,28 @@ class Package:
 
     def links(self, name: str) -> dict[str, Link]:
         """The parts that an Office part refers to, by their ids. The package itself is the part ""."""
-        folder, base = posixpath.split(name)
-        listing = posixpath.join(folder, "_rels", f"{base}.rels")
         links = {}
-        for link in self.xml(listing) if listing in self else []:
+        for link in self._listed(name):
             target = resolved(name, link.get("Target", ""))
             if link.get("TargetMode") != "External" and target in self:
                 links[link.get("Id", "")] = Link(link.get("Type", "").rpartition("/")[2], target)
         return links
+
+    def addresses(self, name: str) -> dict[str, str]:
+        """The web and e-mail addresses that an Office part refers to, by their ids."""
+        outside = [link for link in self._listed(name) if link.get("TargetMode") == "External"]
+        return {link.get("Id", ""): link.get("Target", "") for link in outside}
 
     def linked(self, name: str, *kinds: str) -> list[str]:
         return [link.target for link in self.links(name).values() if link.kind in kinds]
 
     def main(self, usual: str) -> str:
         return next(iter(self.linked("", "officeDocument")), usual)
+
+    def _listed(self, name: str) -> list[Element]:
+        folder, base = posixpath.split(name)
+        listing = posixpath.join(folder, "_rels", f"{base}.rels")
+        return list(self.xml(listing)) if listing in self else []
 
 
 @contextmanager

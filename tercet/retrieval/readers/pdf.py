@@ -1,8 +1,10 @@
-"""PDF, through PDFium: the text of each page, the values of its form fields, and its comments."""
+"""PDF, through PDFium: the text of each page, the values of its form fields, and its comments.
+
+PDFium is not safe to use from two threads, so this runs only in a process of its own.
+"""
 
 import ctypes
 import re
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -11,33 +13,44 @@ import pypdfium2
 from pypdfium2 import raw
 
 from tercet.retrieval import readers
-from tercet.retrieval.blocks import Block, Source, Unreadable, numbered
+from tercet.retrieval.blocks import LONGEST_ADDRESS, PICTURES, Block, Entry, Source, Unreadable, link_notes, numbered
+from tercet.retrieval.grids import labelled
+from tercet.retrieval.readers.pdf_tables import Box, Finder
+from tercet.retrieval.readers.pdf_text import PageText
 
 FEW_CHARACTERS = 100  # a stamp or a page number on a scan
-_pdfium = threading.Lock()  # it is not safe to use from two threads, even on two files
 _BROKEN_WORD = re.compile(r"\b(\w+)[\x02\ufffe]\s*(\w+)")  # PDFium's mark for a hyphen at the end of a line
 _NO_LETTER = re.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\xad": "", "\r": ""})
 
 
 class _Page(NamedTuple):
-    text: str
+    blocks: list[Block]
     loss: str  # a sentence about the pages `{}`, or empty
 
 
 def read(source: Source) -> Iterator[Block]:
-    with _pdfium, closing(_open(source)) as document:
+    with closing(_open(source)) as document:
         if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
             source.lost("it is an XFA form, whose fields cannot be read. Print it to a new PDF.")
         elif document.get_formtype() == raw.FORMTYPE_ACRO_FORM:
             document.init_forms()
-        pages = [_page(document, at) for at in range(len(document))]
+        finder = Finder()
+        pages = [_page(document, at, finder) for at in range(len(document))]
         attachments = dict(_attachments(source, document))
-    known = {word for page in pages for word in re.findall(r"[\w-]+", _BROKEN_WORD.sub(" ", page.text).lower())}
+    whole = _BROKEN_WORD.sub(" ", " ".join(block.text for page in pages for block in page.blocks))
+    known = set(re.findall(r"[\w-]+", whole.translate(_LIGATURES).lower()))
+
+    def clean(text: str) -> str:
+        text = _BROKEN_WORD.sub(lambda found: _mended(found[1], found[2], known), text.translate(_LIGATURES))
+        return re.sub(r"[\x02\ufffe]", "-", _NO_LETTER.sub(" ", text))
+
     for number, page in enumerate(pages, 1):
-        text = _BROKEN_WORD.sub(lambda found: _mended(found[1], found[2], known), page.text)
-        for line in re.sub(r"[\x02\ufffe]", "-", _NO_LETTER.sub(" ", text)).split("\n"):
-            yield Block(line, "page", number)
+        for block in page.blocks:
+            entry = block.entry
+            if entry:
+                entry = Entry(list(map(clean, entry.header)), list(map(clean, entry.cells)), entry.opens)
+            yield from (Block(line, "page", number, entry=entry) for line in clean(block.text).split("\n"))
     for loss in dict.fromkeys(page.loss for page in pages if page.loss):
         source.lost(loss.format(numbered("page", [at for at, page in enumerate(pages, 1) if page.loss == loss])))
     for name, data in attachments.items():
@@ -53,49 +66,63 @@ def _open(source: Source) -> pypdfium2.PdfDocument:
         raise Unreadable("is damaged, or is not a PDF.") from None
 
 
-def _page(document: pypdfium2.PdfDocument, at: int) -> _Page:
+def _page(document: pypdfium2.PdfDocument, at: int, finder: Finder) -> _Page:
     try:
         with closing(document[at]) as page, closing(page.get_textpage()) as characters:
-            text = _with_powers(characters).translate(_LIGATURES)
-            letters = "".join(text.split())
-            loss = ""
-            if len(letters) < FEW_CHARACTERS and _is_scan(page, bool(letters)):
-                loss = "{}: a scan or a picture, whose text was not read. Run OCR on the file, such as ocrmypdf."
-            elif len(_NO_LETTER.findall(letters)) > max(len(letters) / 5, 10):
-                loss = "{}: the fonts do not say which letters they draw. Run OCR on the file, such as ocrmypdf."
-            return _Page("\n".join([text, *_annotations(document, page)]), loss)
+            text = PageText(characters, page.get_rotation())
+            notes = [*_annotations(document, page), *link_notes(_links(document, page, characters))]
+            blocks = [*_blocks(text, finder), *map(Block, notes)]
+            return _Page(blocks, _loss(page, characters, "".join(text.text.split())))
     except pypdfium2.PdfiumError:
-        return _Page("", "{}: damaged, and not read.")
+        return _Page([], "{}: damaged, and not read.")
 
 
-def _with_powers(characters: pypdfium2.PdfTextPage) -> str:
-    """The page's text, where 10³ is 10^3 and not 103."""
-
-    def is_raised(base: int, other: int) -> bool:
-        places = [raw.FPDFText_GetCharIndexFromTextIndex(characters, at) for at in (base, other)]
-        if min(places) < 0:
-            return False
-        (_, floor, right, top), (left, bottom, _, ceiling) = map(characters.get_charbox, places)
-        return bool(left >= right - 1 and floor + (top - floor) / 3 < bottom < top < ceiling)
-
-    def marked(number: re.Match[str]) -> str:
-        start, end = number.span()
-        if not is_raised(start, end - 1):
-            return number[0]
-        power = next(at for at in range(start + 1, end) if is_raised(start, at))
-        return re.sub(r"([-−])\^", r"^\1", f"{text[start:power]}^{text[power:end]}")
-
-    text: str = characters.get_text_range()
-    return re.sub(r"[0-9]+[-−]?[0-9]+", marked, text)
+def _blocks(text: PageText, finder: Finder) -> Iterator[Block]:
+    """The rows of the page's tables, and the stretches of text between them."""
+    at = 0
+    for table in finder.tables(list(text.words())):
+        yield Block(text.between(at, table.rows[0][0].start).rstrip())
+        at = table.rows[-1][-1].end
+        opens = not table.continues
+        for row in table.rows:
+            cells = table.cells(row)
+            if len(row) == 1 or cells == table.header:
+                yield Block(" | ".join(filter(None, cells)))
+            else:
+                yield Block(labelled(table.header, cells), entry=Entry(table.header, cells, opens))
+                opens = False
+    yield Block(text.between(at, len(text.text)).lstrip("\r\n"))
 
 
-def _is_scan(page: pypdfium2.PdfPage, has_text: bool) -> bool:
+def _loss(page: pypdfium2.PdfPage, characters: pypdfium2.PdfTextPage, letters: str) -> str:
     drawn = list(page.get_objects())
-    pictures = [each.get_bounds() for each in drawn if each.type == raw.FPDF_PAGEOBJ_IMAGE]
-    if not has_text:
-        return bool(pictures) or len(drawn) > 20  # letters may have been turned into outlines
-    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures)
-    return bool(covered > page.get_width() * page.get_height() / 2)
+    pictures = [Box(*each.get_bounds()) for each in drawn if each.type == raw.FPDF_PAGEOBJ_IMAGE]
+    area = page.get_width() * page.get_height()
+    is_scan = len(letters) < FEW_CHARACTERS and sum(map(_area, pictures)) > area / 2
+    if is_scan or (not letters and (pictures or len(drawn) > 20)):  # letters may have been turned into outlines
+        return "{}: a scan or a picture, whose text was not read. Run OCR on the file, such as ocrmypdf."
+    if len(_NO_LETTER.findall(letters)) > max(len(letters) / 5, 10):
+        return "{}: the fonts do not say which letters they draw. Run OCR on the file, such as ocrmypdf."
+    # A picture with text over it is a background, or has been through OCR.
+    if any(_area(box) > area / 4 and len(characters.get_text_bounded(*box)) < FEW_CHARACTERS for box in pictures):
+        return PICTURES
+    return ""
+
+
+def _area(box: Box) -> float:
+    return (box.right - box.left) * (box.top - box.bottom)
+
+
+def _links(
+    document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage, characters: pypdfium2.PdfTextPage
+) -> Iterator[tuple[str, str]]:
+    position, link, box = ctypes.c_int(), raw.FPDF_LINK(), raw.FS_RECTF()
+    while raw.FPDFLink_Enumerate(page, position, link):
+        address = ctypes.create_string_buffer(LONGEST_ADDRESS + 1)
+        raw.FPDFAction_GetURIPath(document, raw.FPDFLink_GetAction(link), address, len(address))
+        if address.value and raw.FPDFLink_GetAnnotRect(link, box):
+            label = characters.get_text_bounded(box.left, box.bottom, box.right, box.top)
+            yield label, address.value.decode(errors="replace")
 
 
 def _annotations(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[str]:

@@ -8,7 +8,7 @@ from itertools import groupby
 from striprtf.striprtf import rtf_to_text
 
 from tercet.retrieval.blocks import Block, Source, Unreadable
-from tercet.retrieval.grids import table_lines
+from tercet.retrieval.grids import table_blocks
 from tercet.retrieval.readers.styles import settled, styled
 
 _TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.S | re.I)
@@ -40,16 +40,18 @@ def read(source: Source) -> Iterator[Block]:
     # A character beyond the first 65,536 is written as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     body, *asides = text.split(_ASIDE)
-    for number, line in enumerate(_lines(body), 1):
-        yield Block(line.replace(_HEADING, ""), "paragraph", number, heading=_HEADING in line)
+    for number, block in enumerate(_blocks(body), 1):
+        yield block._replace(unit="paragraph", number=number)
     for part, aside in sorted(dict.fromkeys(zip(asides[::2], asides[1::2], strict=False)), key=lambda pair: pair[0]):
-        yield from (Block(line.replace(_HEADING, ""), part=part) for line in _lines(aside))
+        yield from (Block(block.text, part=part) for block in _blocks(aside))
 
 
-def _lines(text: str) -> Iterator[str]:
+def _blocks(text: str) -> Iterator[Block]:
     for is_table, group in groupby(settled(text).split("\n"), lambda line: _CELL in line):
-        lines = list(group)
-        yield from table_lines(line.removesuffix(_CELL).split(_CELL) for line in lines) if is_table else lines
+        if is_table:
+            yield from table_blocks(line.replace(_HEADING, "").removesuffix(_CELL).split(_CELL) for line in group)
+        else:
+            yield from (Block(line.replace(_HEADING, ""), heading=_HEADING in line) for line in group)
 
 
 def _rearranged(markup: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tercet.retrieval.blocks import Block, Source, numbered
+from tercet.retrieval.blocks import PICTURES, Block, Source, numbered
 from tercet.retrieval.readers import office
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, opened
 
@@ -11,7 +11,7 @@ def read(source: Source) -> Iterator[Block]:
     with opened(source) as package:
         main = package.main("ppt/presentation.xml")
         links = package.links(main)
-        pictures = []
+        only_pictures, pictures = [], []
         for number, entry in enumerate(package.xml(main).iterfind("{*}sldIdLst/{*}sldId"), 1):
             # It has two attributes called id. The link is the one in a namespace.
             id = next(str(value) for key, value in entry.items() if str(key).endswith("}id"))
@@ -20,32 +20,37 @@ def read(source: Source) -> Iterator[Block]:
                 continue
             name = links[id].target
             slide = package.xml(name)
-            for text, heading in _slide(package, name, slide):
-                yield Block(text, "slide", number, heading=heading)
+            yield from (block._replace(unit="slide", number=number) for block in _slide(package, name, slide))
             yield from office.embedded(source, package, name, f"slide {number}")
             if package.linked(name, "image") and not "".join(office.texts(slide)).strip():
+                only_pictures.append(number)
+            elif office.has_large_picture(slide):
                 pictures.append(number)
+        if only_pictures:
+            source.lost(f"there are only pictures on {numbered('slide', only_pictures)}, and no text in them was read.")
         if pictures:
-            source.lost(f"there are only pictures on {numbered('slide', pictures)}, and no text in them was read.")
+            source.lost(PICTURES.format(numbered("slide", pictures)))
 
 
-def _slide(package: Package, name: str, slide: Element) -> Iterator[tuple[str, bool]]:
+def _slide(package: Package, name: str, slide: Element) -> Iterator[Block]:
     shapes = list(office.find(slide, "sp", "graphicFrame", "pic", "cxnSp"))
     for shape in sorted(shapes, key=lambda shape: not _is_title(shape)):
         if _is_title(shape):
-            yield " ".join(office.texts(shape)), True
+            yield Block(" ".join(office.texts(shape)), heading=True)
+        elif shape.find(".//{*}tbl") is not None:
+            yield from (row for table in office.find(shape, "tbl") for row in office.table(table))
         else:
-            yield from ((text, False) for text in office.texts(shape))
-        yield attribute(child(shape, "*", "cNvPr"), "descr"), False
-    yield from ((text, False) for text in office.graphics(package, name))
+            yield from map(Block, office.texts(shape))
+        yield Block(attribute(child(shape, "*", "cNvPr"), "descr"))
+    yield from map(Block, [*office.graphics(package, name), *office.hyperlinks(slide, package.addresses(name))])
     for notes in map(package.xml, package.linked(name, "notesSlide")):
         spoken = [shape for shape in office.find(notes, "sp") if _role(shape) != "sldNum"]
         text = "\n".join(text for shape in spoken for text in office.texts(shape)).strip()
         if text:
-            yield f"[Notes: {text}]", False
+            yield Block(f"[Notes: {text}]")
     for comments in map(package.xml, package.linked(name, "comments")):
         for text in [*office.texts(comments), *(each.text or "" for each in comments.iterfind(".//{*}text"))]:
-            yield f"[Comment: {text}]", False
+            yield Block(f"[Comment: {text}]")
 
 
 def _role(shape: Element) -> str:

@@ -9,6 +9,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Pass
 
 from tercet.retrieval.blocks import Block, Grid, Row, Source, Unreadable
 from tercet.retrieval.readers import opendocument
+from tercet.retrieval.readers.number_formats import NumberFormat, plain
 from tercet.retrieval.readers.packages import PASSWORD, opened
 from tercet.retrieval.readers.worksheets import Worksheets
 
@@ -27,14 +28,15 @@ def read(source: Source) -> Iterator[Block | Grid]:
             raise Unreadable("is damaged, has too many cells, or is no workbook. Save it again as .xlsx.") from None
         for name in book.sheet_names:
             if sheets is None or sheets.check(name):
-                yield Grid(_rows(book.get_sheet_by_name(name)), "row", f"sheet {name}", name)
+                formats = sheets.formats(name) if sheets else {}
+                yield Grid(_rows(book.get_sheet_by_name(name), formats), "row", f"sheet {name}", name)
             if sheets:
                 yield from sheets.floating(name)
         if package and "content.xml" in package:
             yield from opendocument.sheet_notes(package)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, formats: dict[int, dict[int, NumberFormat]]) -> Iterator[Row]:
     if sheet.start is None:
         return
     left = sheet.start[1]
@@ -43,7 +45,8 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
         merged.setdefault(top, []).append((column - left, bottom))
     reaching: dict[int, tuple[int, str]] = {}
     for at, values in enumerate(sheet.iter_rows()):
-        cells = list(map(_shown, values))
+        own = formats.get(at, {})
+        cells = [_shown(value, own.get(column)) for column, value in enumerate(values, left)]
         if any(cells):
             for column, (bottom, text) in reaching.items():
                 if at <= bottom and not cells[column]:
@@ -55,11 +58,13 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
         yield Row(at + 1, cells)
 
 
-def _shown(value: object) -> str:
+def _shown(value: object, format: NumberFormat | None) -> str:
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, int | float) and format:
+        return format.shown(float(value))
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() else f"{value:.15g}"
+        return plain(value)
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     return str(value).strip()

@@ -1,14 +1,16 @@
-"""What calamine does not tell of an .xlsx sheet: its extent, its comments and drawings, and formulas with no value."""
+"""What calamine does not tell of an .xlsx sheet: its extent, formats, comments, drawings and uncomputed formulas."""
 
 import re
 from collections.abc import Iterator
 
 from tercet.retrieval.blocks import Block, Source
 from tercet.retrieval.readers import office
+from tercet.retrieval.readers.number_formats import NumberFormat, number_formats
 from tercet.retrieval.readers.packages import Package, attribute
 
 MAX_CELLS = 50_000_000  # calamine takes memory for the empty ones too, and ends the process if there is none
 _FILLED = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+_STYLED = re.compile(rb'<c r="([A-Z]+)(\d+)" s="(\d+)"')
 _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -16,6 +18,7 @@ class Worksheets:
     def __init__(self, source: Source, package: Package) -> None:
         self.source = source
         self.package = package
+        self.styles = number_formats(package)
         links = package.links("xl/workbook.xml")
         sheets = package.xml("xl/workbook.xml").iterfind("{*}sheets/{*}sheet")
         ids = {sheet.get("name", ""): attribute(sheet, "id") for sheet in sheets}
@@ -41,6 +44,14 @@ class Worksheets:
                 "Open the workbook and save it again."
             )
         return bool(columns) or b"sheetData" in markup  # a chart's own sheet has no cells
+
+    def formats(self, name: str) -> dict[int, dict[int, NumberFormat]]:
+        """By row and column, both counted from 0."""
+        found: dict[int, dict[int, NumberFormat]] = {}
+        for cell in _STYLED.finditer(self.package.data(self.parts[name]) if self.styles else b""):
+            if int(cell[3]) in self.styles:
+                found.setdefault(int(cell[2]) - 1, {})[_column_number(cell[1]) - 1] = self.styles[int(cell[3])]
+        return found
 
     def floating(self, name: str) -> Iterator[Block]:
         """Comments, text boxes and the titles of charts."""

@@ -6,7 +6,7 @@ from enum import Enum
 
 from tercet.retrieval.support import conflicts
 from tercet.retrieval.support.quotes import Evidence, Quote, Sentence, as_quotes, best_sentences
-from tercet.retrieval.support.terms import Statement, Term
+from tercet.retrieval.support.terms import Statement, Term, parse
 
 # Shares of a claim's terms that the quote holds. Tuned on the even lines of WiCE's development set.
 ENOUGH = 0.6
@@ -35,6 +35,11 @@ def examine(claim: Statement, sources: Sequence[Evidence], derived: frozenset[st
     """`derived` are numbers that code worked out, which no source need hold. `topic` are the question's terms."""
     if not claim.terms:
         return Finding(Grade.DOUBTFUL, "a bare yes or no cannot be quoted")
+    # A result has few words, so beside passages it would never be the best match.
+    for result in [source for source in sources if source.computed and len(sources) > 1]:
+        finding = examine(claim, [result], derived, topic)
+        if finding.grade is Grade.STATED:
+            return finding
     chosen = best_sentences(claim, sources, topic)
     quotes = as_quotes(chosen, sources)
     used = [source for source in sources if any(each.source == source.id for each in chosen)]
@@ -52,7 +57,9 @@ def examine(claim: Statement, sources: Sequence[Evidence], derived: frozenset[st
     if used[0].computed and len(used) == 1:
         mixed = conflicts.mixed_records(claim, quoted) or conflicts.rival_number(claim, quoted[0])
         values = [term for term in claim.terms if term.kind != "word" and term.key not in headings]
-        if not mixed and (values or quoted[0].keys <= claim.keys):
+        mixed = mixed or conflicts.opposite(claim, [*quoted, parse(used[0].heading)])
+        is_what_was_asked = len(claim.keys & (known | topic)) >= ENOUGH * len(claim.keys)
+        if not mixed and is_what_was_asked and (values or quoted[0].keys <= claim.keys):
             return Finding(Grade.STATED, quotes=quotes)
     is_bare = len(claim.terms) <= BARE_TERMS and not claim.keys & topic
     if is_bare and len(topic & known) < TOO_LITTLE * len(topic):

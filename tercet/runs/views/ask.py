@@ -81,7 +81,8 @@ def _turns_of(exchange: Exchange) -> list[AskTurn]:
         planned: list[Step] = [{**step, "input": step.get("planned", step["input"])} for step in steps]
         if steps:
             text = write_plan(planned)
-            turns.append({"phase": "plan", "agent": "Planner", "text": text, "plain": True, "steps": planned})
+            agent = "You" if any(step.get("by_user") for step in steps) else "Planner"
+            turns.append({"phase": "plan", "agent": agent, "text": text, "plain": True, "steps": planned})
         turns += [_step_turn(step, exchange) for step in steps if step["status"] != "pending"]
     if exchange["answer"]:
         turn: AskTurn = {"phase": "solve", "agent": "Solver", "text": _marked_answer(exchange)}
@@ -96,6 +97,8 @@ def _turns_of(exchange: Exchange) -> list[AskTurn]:
 def _step_turn(step: Step, exchange: Exchange) -> AskTurn:
     turn: AskTurn = {"phase": "worker", "agent": f"#{step['id']} {step['tool']}", "text": step["output"]}
     turn["id"], turn["tool"], turn["input"], turn["status"] = step["id"], step["tool"], step["input"], step["status"]
+    if "notes" in step:
+        turn["notes"] = step["notes"]
     if step["id"] in exchange["timings"]:
         turn["span"] = exchange["timings"][step["id"]]
     return turn

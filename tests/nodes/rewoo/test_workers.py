@@ -35,8 +35,9 @@ def test_a_count_is_made_over_all_rows_and_the_query_is_its_source(orders, profi
     assert (result["support"][0]["quote"], len(script.asked)) == ("800", 2)
 
 
-def test_a_wrong_count_is_unsupported(orders):
-    result = ask(Script(solve="There are 80 open orders [1]."), docs=orders, plan=f"#E1 = SQL[{COUNT}]")
+@pytest.mark.parametrize("said", ["There are 80 open orders", "There are 800 closed orders", "We fired 800 people"])
+def test_a_count_bears_out_only_what_was_counted(orders, said):
+    result = ask(Script(solve=f"{said} [1]."), docs=orders, plan=f"#E1 = SQL[{COUNT}]")
     assert result["support"][0]["status"] == "unsupported"
 
 
@@ -146,3 +147,15 @@ def add(a: int, b: int) -> int:
 
 server.run()
 """
+
+
+def test_a_long_table_in_a_document_is_queried_or_the_answer_is_partial():
+    rows = "".join(f"|{n}|Supplier {n} of many fine goods|{'open' if n % 3 else 'closed'}|\n" for n in range(1, 601))
+    write("orders.md", f"Parental leave lasts 16 weeks.\n\n|id|supplier|status|\n|-|-|-|\n{rows}")
+    script = Script(plan=plan(("SQL", COUNT)), solve="There are 400 open orders.")
+    result = ask(script, "How many orders are open?", {"profile": "small"}, docs="orders.md")
+    assert (result["answer"], result["partial"]) == ("There are 400 open orders [1].", False)
+    searched = ask(script, "How many orders are open?", docs="orders.md", plan="#E1 = Search[open]")
+    assert "of the 600 rows of the table orders" in searched["answer"]
+    prose = ask(Script(), "How many weeks of parental leave?", {"profile": "small"}, docs="orders.md")
+    assert (prose["steps"][0]["tool"], prose["partial"]) == ("Search", False)

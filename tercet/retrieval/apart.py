@@ -1,0 +1,125 @@
+"""Running a reader in another process, so that a crash or a hang in a native library costs one file and not the run.
+
+The process is kept for the next file. It writes what it finds to a temporary file, so no sheet is in memory twice.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any
+
+from tercet.retrieval.blocks import Block, Grid, Source, Unreadable
+
+SECONDS = 600  # for one file
+_idle: list[subprocess.Popen[bytes]] = []
+
+
+def read(module: str, source: Source) -> Iterator[Block | Grid]:
+    """What the module's `read` gives."""
+    with tempfile.TemporaryDirectory(prefix="tercet-") as folder:
+        spool = Path(folder, "found")
+        _run((module, replace(source, path=source.path.absolute(), problems=[]), spool))
+        with spool.open("rb") as file:
+            for found in _loaded(file):
+                if isinstance(found, Grid):
+                    rows = _loaded(file)
+                    yield found._replace(rows=rows)
+                    for _ in rows:  # those that the caller left
+                        pass
+                else:
+                    yield found
+            problems, fault = pickle.load(file)
+    source.problems.extend(problems)
+    if fault:
+        raise fault
+
+
+def _run(job: tuple[str, Source, Path]) -> None:
+    process = _process()
+    assert process.stdin and process.stdout
+    limit = threading.Timer(SECONDS, process.kill)
+    started = time.monotonic()
+    limit.start()
+    try:
+        pickle.dump(job, process.stdin)
+        process.stdin.flush()
+        if not process.stdout.read(1):
+            fault = "took too long" if time.monotonic() - started >= SECONDS else "crashed"
+            raise Unreadable(f"cannot be read: its reader {fault}. Open it and save it again, or split it.")
+    except BaseException:
+        _end(process)
+        raise
+    finally:
+        limit.cancel()
+    _idle.append(process)
+
+
+def _process() -> subprocess.Popen[bytes]:
+    with suppress(IndexError):
+        while (process := _idle.pop()).poll() is not None:
+            _end(process)
+        return process
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        start_new_session=True,  # Ctrl-C must not pass for a crash
+    )
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with suppress(BrokenPipeError), process:
+        process.kill()
+
+
+@atexit.register
+def _end_all() -> None:
+    while _idle:
+        _end(_idle.pop())
+
+
+def _loaded(file: IO[bytes]) -> Iterator[Any]:
+    return iter(lambda: pickle.load(file), None)
+
+
+def serve() -> None:
+    """The other process. It ends with its standard input."""
+    replies = os.dup(1)
+    os.dup2(2, 1)  # a library may print
+    with suppress(EOFError):
+        while True:
+            module, source, spool = pickle.load(sys.stdin.buffer)
+            with spool.open("wb") as file:
+                _write(module, source, file)
+            os.write(replies, b".")
+
+
+def _write(module: str, source: Source, file: IO[bytes]) -> None:
+    fault = None
+    try:
+        for found in import_module(module).read(source):
+            if not isinstance(found, Grid):
+                pickle.dump(found, file)
+                continue
+            pickle.dump(found._replace(rows=()), file)
+            try:
+                for row in found.rows:
+                    pickle.dump(row, file)
+            finally:
+                pickle.dump(None, file)
+    except BaseException as error:  # a panic in a parser written in Rust is no Exception
+        fault = Unreadable.because(error)
+    pickle.dump(None, file)
+    pickle.dump((source.problems, fault), file)

@@ -1,0 +1,67 @@
+import pytest
+from pypdf.generic import NameObject
+
+from tests.retrieval.made import Read, indexed, names, pdf, saved
+
+
+def page(rows, lefts=(20, 110, 200), bold=(), top=270):
+    """Drawn cell by cell, as Word does. A cell's lines are parted by a slash."""
+    commands = []
+    for number, row in enumerate(rows):
+        for left, cell in zip(lefts, row, strict=False):
+            for at, line in enumerate(cell.split("/")):
+                font = "B" if number in bold else "F"
+                commands.append(f"BT /{font} 9 Tf {left} {top - 11 * at} Td ({line}) Tj ET")
+        top -= 16 + 11 * max(cell.count("/") for cell in row)
+    return " ".join(commands).encode()
+
+
+def document(*pages, rotation=0):
+    writer = pdf(*pages)
+    for each in writer.pages:
+        each["/Resources"]["/Font"][NameObject("/B")] = names(Subtype="/Type1", BaseFont="/Helvetica-Bold")
+        each.rotate(rotation)
+    return saved(writer)
+
+
+PRICES = [["Item", "Count", "Price"], ["Bolt", "12", "3.50"], ["Nut", "", "0.20"], ["Pin", "7", "1"]]
+LABELLED = ["Item: Bolt; Count: 12; Price: 3.50", "Item: Nut; Price: 0.20", "Item: Pin; Count: 7; Price: 1"]
+
+
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_rows_keep_their_headers_and_an_empty_cell_shifts_nothing(rotation):
+    drawn = page([["Our prices, as of this year, are these:"], *PRICES, ["They hold until further notice is given."]])
+    turned = b"0 1 -1 0 300 0 cm " if rotation else b""
+    read = Read("a.pdf", document(turned + drawn, rotation=rotation))
+    assert read.lines[1:-1] == ["Item | Count | Price", *LABELLED]
+    assert read.lines[0].startswith("Our prices") and read.lines[-1].startswith("They hold")
+
+
+def test_a_table_of_words_with_wrapped_cells():
+    rows = [["Team", "Duty", "Lead"], ["Night/shift", "Locks the/doors", "Bo"], ["Day", "Opens", "Al/Berg"]]
+    assert Read("a.pdf", document(page(rows, bold=[0]))).lines[1:] == [
+        "Team: Night shift; Duty: Locks the doors; Lead: Bo",
+        "Team: Day; Duty: Opens; Lead: Al Berg",
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Name", "Bo Berg"], ["City", "Riga"], ["Age", "31"]],
+        [["1", "Introduction", "3"], ["2", "Method", "7"], ["3", "Results", "9"]],
+        [["Sex", "Total", "Total"], ["F", "1", "2"], ["M", "3", "4"]],
+    ],
+    ids=["a form", "contents", "a header of two levels"],
+)
+def test_what_has_no_sure_header_stays_as_it_was(rows):
+    assert Read("a.pdf", document(page(rows))).text.split() == " ".join(map(" ".join, rows)).split()
+
+
+@pytest.mark.parametrize("repeated", [PRICES[:1], []])
+def test_a_table_runs_on_over_pages(repeated):
+    pages = page([*PRICES, ["Page 1 of the list of all our prices"]]), page([*repeated, *PRICES[1:]])
+    index = indexed({"list.pdf": document(*pages)})
+    found = index.query("SELECT count(*), sum(Count) FROM list")
+    assert found["text"].endswith("6 | 38") and "inferred from its layout" in found["notes"][0]
+    assert Read("docs/list.pdf").lines[-3:] == LABELLED
