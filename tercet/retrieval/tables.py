@@ -87,7 +87,7 @@ def identifier(name: str) -> str:
 
 
 def _relevance(table: Table, question: str) -> int:
-    asked = _roots(question)
+    asked = _roots(question) - {"many", "much", "all", "number", "per"}
     inside = " ".join(" ".join([column["name"], *column["examples"]]) for column in table["columns"])
     return 3 * len(asked & _roots(f"{table['name']} {table['surveyed']['heading']}")) + len(asked & _roots(inside))
 

@@ -57,7 +57,9 @@ def examine(claim: Statement, sources: Sequence[Evidence], derived: frozenset[st
     if used[0].computed and len(used) == 1:
         mixed = conflicts.mixed_records(claim, quoted) or conflicts.rival_number(claim, quoted[0])
         values = [term for term in claim.terms if term.kind != "word" and term.key not in headings]
-        mixed = mixed or conflicts.opposite(claim, [*quoted, parse(used[0].heading)])
+        opposite = conflicts.opposite(claim, [*quoted, parse(used[0].heading)])
+        if opposite:
+            return Finding(Grade.UNLIKELY, opposite, quotes)
         is_what_was_asked = len(claim.keys & (known | topic)) >= ENOUGH * len(claim.keys)
         if not mixed and is_what_was_asked and (values or quoted[0].keys <= claim.keys):
             return Finding(Grade.STATED, quotes=quotes)
