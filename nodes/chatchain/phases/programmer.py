@@ -84,7 +84,7 @@ class Programmer:
         return {"codes": "\n\n".join([shown.text, *parts]), "reply_form": form}
 
     def _distracting(self) -> list[str]:
-        """A small model rewrites whatever it is shown, so it sees a test's failure, and its file only if that is named."""
+        """A small model rewrites whatever it is shown, so it sees only the test files that the task names."""
         if self.dialogue.profile.judges_code:
             return []
         task = self.dialogue.work.task
