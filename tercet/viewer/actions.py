@@ -10,12 +10,13 @@ from typing import Any, TypedDict
 from pydantic import Field
 
 from tercet.checkpoints import Run
-from tercet.errors import InputError, Strict, TercetError, redact
+from tercet.errors import InputError, TercetError, redact
 from tercet.files import MAX_TEXT
 from tercet.models.settings import chosen
 from tercet.runs.export import deliver
 from tercet.runs.local import Local
 from tercet.runs.views import view_of
+from tercet.validation import Strict
 
 log = logging.getLogger(__name__)
 PATIENCE = 1.0  # seconds for which a request waits, so that a refusal comes back as its answer

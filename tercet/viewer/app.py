@@ -22,9 +22,10 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from tercet.checkpoints import Run, RunBusy
-from tercet.errors import InputError, TercetError, validated
+from tercet.errors import InputError, TercetError
 from tercet.files import MAX_TEXT
 from tercet.runs.local import Local
+from tercet.validation import validated
 from tercet.viewer.actions import Actions, Order, fork_points
 from tercet.viewer.live import Reports, part
 from tercet.viewer.page import Access, page

@@ -1,0 +1,103 @@
+"""Runs that between them have all that the viewer shows. Each is stored under its function's name."""
+
+from langchain_core.messages import AIMessage
+
+from tercet.graphs import chat, chatchain, rewoo
+from tests.conftest import thread, write
+from tests.scripted import PROGRAM, Script, block, plan
+from tests.scripts.ask import verdicts
+
+HOSTILE = "</script><script>window.hit=1</script><img src=x onerror='window.hit=1'> [l](javascript:hit=1)"
+UNFENCED = "Move it to __init__.py, as 2*3*4 and *args do.\n>>> double(2)"
+LIBRARY = "".join(f"def times_{n}(value):\n    return {n} * value\n\n\n" for n in range(3, 9))
+LIBRARY += "def half(value):\n    return value * 2\n"
+PAGE = f"<h1>Doubler</h1><input id=n><button onclick='out.innerText = n.value * 2'>Go</button><p id=out></p>\n"
+
+
+def edit(name, old, new):
+    return f"{name}\n```python\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n```\n"
+
+
+def calling(name, **args):
+    return AIMessage("", tool_calls=[{"name": name, "args": args, "id": "c"}])
+
+
+def reviewed(store):
+    """One change from a review is kept and the next is undone. A follow-up then runs the loops again."""
+    script = Script(
+        review=[UNFENCED, "Make it faster.", "<INFO> Finished"],
+        modify=[block(PROGRAM + "# remark\n") + block("NAME = 'doubler'\n", "about.py"), block("1 / 0\n" + PROGRAM)],
+    )
+    graph = chatchain.build_graph(script.model, store)
+    graph.invoke({"task": "Double a number.", "out": "reviewed"}, thread("reviewed"))
+    script.replies["code"] = edit("main.py", "    print(double(21))", "    print('It is', double(21))")
+    graph.invoke({"task": "Say what it is.", "follow_up": True}, thread("reviewed"))
+    return script
+
+
+def patched(store):
+    """A change to a project that is too large for the state, and that has a test which fails whatever is done."""
+    write("project/sums.py", LIBRARY)
+    tests = "import sums\n\n\ndef test_half():\n    assert sums.half(4) == 2\n\n\n"
+    tests += "def test_triple():\n    assert sums.times_3(1) == 3\n\n\ndef test_old():\n    assert 'a' == 'b'\n"
+    write("project/test_sums.py", tests)
+    for number in range(60):
+        write(f"project/docs/{number}.md", f"Page {number}\n")
+    script = Script(
+        code=edit("sums.py", "    return value * 2", "    return value / 2"),
+        tests=block("import sums\n\n\ndef test_odd():\n    assert sums.half(3) == 1.5\n", "test_half.py"),
+    )
+    inputs = {"task": "Fix half(), which doubles.", "source": "project", "out": "patched"}
+    chatchain.build_graph(script.model, store).invoke(inputs, thread("patched"))
+    return script
+
+
+def contested(store):
+    """The first solution fails, and so does one of the two that are tried next."""
+    first = block("import extra\n\nprint(extra.missing)\n") + block("VALUE = 1\n", "extra.py")
+    script = Script(code=[first, block("print(1 / 0)\n"), block(PROGRAM)])
+    graph = chatchain.build_graph(script.model, store, candidates=3)
+    graph.invoke({"task": "Double a number.", "out": "contested"}, thread("contested") | {"max_concurrency": 1})
+    return script
+
+
+def pictured(store):
+    script = Script(code=f"index.html\n```html\n{PAGE}```", tests="None.", language='{"choice": "HTML"}')
+    inputs = {"task": "A web page that doubles a number.", "out": "pictured"}
+    chatchain.build_graph(script.model, store).invoke(inputs, thread("pictured"))
+    return script
+
+
+def answered(store):
+    """A plan with a query and a step that fails, and an answer of which the sources bear out only a part."""
+    write("notes/leave.md", f"# Leave\n\nAsk your manager first. Parental leave lasts 16 weeks. {HOSTILE}\n")
+    write("notes/staff.csv", "name,team,days\nAda,North,12\nBo,South,30\nCy,North,7\n")
+    query = "SELECT team, sum(days) AS days FROM staff GROUP BY team ORDER BY team"
+    script = Script(
+        plan=plan(("Search", "parental leave"), ("SQL", query), ("Calculator", "1 / 0"), ("LLM", "Restate #E1")),
+        search="16 weeks",
+        other="It is sixteen weeks.",
+        solve="Parental leave lasts 16 weeks [1]. It is paid for 52 weeks [1].",
+        judge=verdicts((True, "Parental leave lasts 16 weeks."), (False, "")),
+    )
+    inputs = {"question": "How long is parental leave, and who took most?", "docs": ["notes"]}
+    rewoo.build_graph(script.model, store).invoke(inputs, thread("answered"))
+    return script
+
+
+def chatted(store):
+    """A tool, a hand-off, a nested team, an executor and a typed reply."""
+    schema = {"type": "object", "properties": {"score": {"type": "integer"}, "reason": {"type": "string"}}}
+    agents = [
+        {"name": "Triage", "tools": ["calculator"], "handoffs": ["Panel"]},
+        {"name": "Panel", "team": {"agents": [{"name": "Reader"}, {"name": "Editor"}], "max_round": 2}},
+        {"name": "Coder"},
+        {"name": "Executor", "code_execution_config": True},
+        {"name": "Judge", "output_schema": schema},
+    ]
+    code = f"```python\nopen('page.html', 'w').write({HOSTILE!r})\nprint('written')\n```"
+    replies = [calling("calculator", expression="6 * 7"), calling("transfer_to_Panel"), "Is it 42?", "Save it.", code]
+    script = Script(speak=[*replies, '{"score": 5, "reason": "It is saved."}'])
+    team = {"agents": agents, "speaker_selection_method": "round_robin", "max_round": 5}
+    chat.build_graph(script.model, store, team=team).invoke({"message": f"Work it out. {HOSTILE}"}, thread("chatted"))
+    return script
