@@ -1,7 +1,6 @@
 """A run's turns as the page's cards: each with the calls that made it, and what the run had spent by then."""
 
 import json
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -46,6 +45,7 @@ class Card(TypedDict, total=False):
     node: str
     calls: list[str]
     spent: list[int]  # calls and tokens, up to and including this turn
+    request: bool  # a person asks for a change
     causes: list[int]  # the turns that asked for its change
     checked: int  # the turn whose report is about the files as they now stand, or else the latest report
     unchecked: list[str]  # the files that have changed since that report
@@ -125,10 +125,12 @@ def _chat_owners(cards: list[Card], calls: Sequence[Call]) -> list[Card | None]:
         else:
             count += 1
     owners = []
+    inside: dict[str, str] = {}  # the message that each graph within a node works for
     for call in calls:
-        found = re.match(r"m\d+", call.get("about", ""))
-        about = found[0] if found else ""
-        is_summary = call["phase"] == "summary" and about == call.get("about") and about in summaries
+        about = call.get("about", "")
+        if call.get("namespace"):
+            about = inside.setdefault(call["namespace"].partition("|")[0], about)
+        is_summary = call["phase"] == "summary" and not call.get("namespace") and about in summaries
         owners.append(summaries[about] if is_summary else messages.get(about))
     return owners
 
@@ -139,7 +141,7 @@ def rendered(card: Card) -> Card:
     text = card["text"]
     sources = tuple(source["id"] for source in card.get("sources", []) if "id" in source)
     shown["html"] = f'<pre class="plain">{escape(text)}</pre>' if card.get("plain") else markdown(text, sources)
-    if card.get("support"):
+    if card.get("support") and card.get("sources"):
         shown["pieces"] = _pieces(text, [entry["sentence"] for entry in card["support"]], sources)
     if card.get("tool") == "SQL" and card.get("status") == "ok":
         shown["rows"] = [line.split(" | ") for line in text.split("\n")]

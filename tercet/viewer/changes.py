@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from tercet.files import digest
 from tercet.nodes.chatchain.company import Company
+from tercet.nodes.chatchain.delivery import MANUAL
 from tercet.project.lines import Difference, differences, split
 from tercet.viewer.cards import Card
 from tercet.viewer.markup import code_lines
@@ -28,6 +29,7 @@ class Version(TypedDict):
 class History:
     def __init__(self, original: Mapping[str, str]) -> None:
         self.original = original
+        self.start: Files = dict(original)  # as the latest request found them, which is where a new solution starts
         self.texts: Texts = {}
         self._authors: dict[tuple[str, str | None], list[int]] = {}
 
@@ -35,8 +37,7 @@ class History:
         original = self.original.get(name)
         # A version that Tercet brings back keeps the authors that it had.
         if "call" in card or (name, text) not in self._authors:
-            is_new_solution = "candidate" in card or card.get("fresh")
-            start = original if is_new_solution else before
+            start = self.start.get(name) if card.get("fresh") else before
             authors = list(self._authors.get((name, start), []))
             for edit in reversed(_differences(start, text)):
                 authors[edit.start : edit.end] = [card["number"]] * (edit.new_end - edit.new_start)
@@ -64,14 +65,20 @@ def _differences(old: str | None, new: str | None) -> list[Difference]:
 
 
 def follow_files(cards: list[Card], company: Company) -> Texts:
-    """Turn each card's `files` into Versions, and add its `causes`, `checked` and `unchecked`."""
+    """Turn each card's `files` into Versions, and add its `request`, `causes`, `checked` and `unchecked`."""
     history = History(dict(cards[0].get("files", {})) if cards else {})
     reports: list[tuple[int, Files]] = []  # with the files that each was about
     branches: dict[int, Files] = {}
     trunk: Files = {}
+    is_unanswered = False
     for card in cards:
-        number, changes = card["number"], card.get("files", {})
-        files = branches.setdefault(card["candidate"], dict(trunk)) if "candidate" in card else trunk
+        number = card["number"]
+        changes: Files = card.get("files", {})
+        card["request"] = _is_request(card, cards)
+        is_unanswered = is_unanswered or card["request"]
+        if is_unanswered and "call" in card:
+            history.start, is_unanswered = dict(trunk), False
+        files = branches.setdefault(card["candidate"], dict(history.start)) if "candidate" in card else trunk
         card["files"] = {name: history.version(name, files.get(name), text, card) for name, text in changes.items()}
         files.update(changes)
         if changes and number > 1:
@@ -82,6 +89,13 @@ def follow_files(cards: list[Card], company: Company) -> Texts:
             branches.clear()
         _note_report(card, cards, reports, trunk)
     return history.texts
+
+
+def _is_request(card: Card, cards: Sequence[Card]) -> bool:
+    """The task, a follow-up, or a person's review that the programmer answered, as an approval is not."""
+    following = cards[card["number"] : card["number"] + 1]
+    is_answered = any(each["phase"] == card["phase"] for each in following)
+    return card["agent"] == "You" and (card["phase"] == "Task" or is_answered)
 
 
 def _note_report(card: Card, cards: list[Card], reports: list[tuple[int, Files]], files: Files) -> None:
@@ -97,10 +111,12 @@ def _note_report(card: Card, cards: list[Card], reports: list[tuple[int, Files]]
 
 def _causes(card: Card, earlier: Sequence[Card], company: Company) -> list[int]:
     """What the author of a change was asked to act on. Tercet's own changes state their reason themselves."""
-    if "call" not in card:
-        return [card["number"]]
     trunk = [each for each in earlier if "candidate" not in each]
-    asked = [each for each in trunk if each["agent"] == "You"]
+    if "call" not in card:
+        manuals = [each for each in trunk if _kind(each, company) == "manual"]
+        adds_manual = manuals and any(name.endswith(MANUAL) for name in card["files"])
+        return [manuals[-1]["number"] if adds_manual else card["number"]]
+    asked = [each for each in trunk if each["request"]]
     kind = _kind(card, company)
     if kind == "modification":
         reviews = [each for each in trunk if _kind(each, company) == "review" and _is_assistant(each, company)]

@@ -44,6 +44,7 @@ class Parent(TypedDict):
 
 class Report(TypedDict):
     run: Mapping[str, Any]
+    title: str
     turns: list[Card]
     count: int  # of all turns: a server may send only some
     calls: dict[str, Call]
@@ -60,6 +61,7 @@ class Report(TypedDict):
     parent: NotRequired[Parent]
     company: NotRequired[Outline]
     texts: NotRequired[Texts]
+    source: NotRequired[bool]  # it changes an existing project
     aside: NotRequired[list[str]]  # files that are delivered and are no part of the change
     workspace: NotRequired[list[MadeFile]]
 
@@ -130,7 +132,7 @@ def _entries(path: Path) -> list[Any]:
 
 
 def _rendered(report: Report) -> Report:
-    return report | {"turns": [rendered(card) for card in report["turns"]]}
+    return {**report, "turns": [rendered(card) for card in report["turns"]]}
 
 
 def _report(
@@ -144,6 +146,7 @@ def _report(
     owners = {call: card["number"] for card in cards for call in card["calls"]}
     report: Report = {
         "run": run,
+        "title": (cards[0]["text"] if cards else "")[:500] or run["task"],
         "turns": cards,
         "count": len(cards),
         "calls": {call["id"]: call for call in calls},
@@ -162,6 +165,7 @@ def _report(
             cards[-1]["report"] = state["report"]
         report["texts"] = follow_files(cards, company)
         report["company"] = outline(company, state, cards)
+        report["source"] = bool(state.get("source") or (cards and cards[0]["files"]))
         report["aside"] = _aside(cards, state.get("changed"))
     if state.get("workspace"):
         report["workspace"] = made_files(state["workspace"], cards)

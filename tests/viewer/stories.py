@@ -11,7 +11,7 @@ HOSTILE = "</script><script>window.hit=1</script><img src=x onerror='window.hit=
 UNFENCED = "Move it to __init__.py, as 2*3*4 and *args do.\n>>> double(2)"
 LIBRARY = "".join(f"def times_{n}(value):\n    return {n} * value\n\n\n" for n in range(3, 9))
 LIBRARY += "def half(value):\n    return value * 2\n"
-PAGE = f"<h1>Doubler</h1><input id=n><button onclick='out.innerText = n.value * 2'>Go</button><p id=out></p>\n"
+PAGE = "<h1>Doubler</h1><input id=n><button onclick='out.innerText = n.value * 2'>Go</button><p id=out></p>\n"
 
 
 def edit(name, old, new):
@@ -73,8 +73,9 @@ def answered(store):
     write("notes/leave.md", f"# Leave\n\nAsk your manager first. Parental leave lasts 16 weeks. {HOSTILE}\n")
     write("notes/staff.csv", "name,team,days\nAda,North,12\nBo,South,30\nCy,North,7\n")
     query = "SELECT team, sum(days) AS days FROM staff GROUP BY team ORDER BY team"
+    first = plan(("Search", "parental leave"), ("SQL", query), ("Calculator", "1 / 0"), ("LLM", "Restate #E1"))
     script = Script(
-        plan=plan(("Search", "parental leave"), ("SQL", query), ("Calculator", "1 / 0"), ("LLM", "Restate #E1")),
+        plan=[first, plan(("LLM", "Name a number."))],
         search="16 weeks",
         other="It is sixteen weeks.",
         solve="Parental leave lasts 16 weeks [1]. It is paid for 52 weeks [1].",

@@ -33,8 +33,9 @@ function useAction() {
   return { act, ...state };
 }
 
-// `choices` are [label, order], the first being the usual one. `shown` is the order that the command spells out.
-function Way({ title, choices, shown = choices[0][1], fields, children }) {
+// `choices` are [label, order, whether it is ready], the first being the usual one. `shown` are the orders that a page
+// which may not act spells out as commands.
+function Way({ title, choices, shown = choices.map(([, order]) => order), fields, children }) {
   const { report, live } = useContext(Run), { act, busy, refusal } = useAction();
   const isOff = (choice) => busy || choice[2] === false;
   function submit(event) {
@@ -49,7 +50,7 @@ function Way({ title, choices, shown = choices[0][1], fields, children }) {
       ? html`<button class="primary" disabled=${isOff(choice)}>${choice[0]}</button>`
       : html`<button type="button" disabled=${isOff(choice)} onClick=${() => act("resume", choice[1])}>${choice[0]}</button>`))}</p>`}
     <div role="alert"><${Notice} kind="error">${refusal ?? live.failure}<//></div>
-    ${!MAY_ACT && html`<${Command} words=${["resume", report.run.run, ...flagsOf(shown)]} /><${WhyNot} />`}
+    ${!MAY_ACT && html`${shown.map((order) => html`<${Command} words=${["resume", report.run.run, ...flagsOf(order)]} />`)}<${WhyNot} />`}
   </form>`;
 }
 
@@ -68,7 +69,7 @@ function Question({ pause }) {
     message: [["Send no reply", { reply: "" }], ["End the chat", { reply: "exit" }]],
   };
   const choices = [["Send", { reply }, reply.trim() !== ""], ...(others[pause.kind] ?? [])];
-  return html`<${Way} title="The run is waiting for you" choices=${choices} shown=${{ reply: "TEXT" }} fields=${field}>
+  return html`<${Way} title="The run is waiting for you" choices=${choices} shown=${[{ reply: "TEXT" }]} fields=${field}>
     <p class="question">${pause.question}</p><//>`;
 }
 
@@ -112,7 +113,7 @@ function Resumption({ run }) {
 function FollowUp({ run }) {
   const title = { build: "The next change", ask: "The next question", chat: "The next message" }[run.workflow];
   const [reply, field] = useField("", title, { rows: 2 });
-  return html`<${Way} title="Follow up" choices=${[["Send", { reply }, reply.trim() !== ""]]} shown=${{ reply: "TEXT" }} fields=${field} />`;
+  return html`<${Way} title="Follow up" choices=${[["Send", { reply }, reply.trim() !== ""]]} shown=${[{ reply: "TEXT" }]} fields=${field} />`;
 }
 
 function WayOn() {
@@ -122,14 +123,15 @@ function WayOn() {
   if (run.status === "done") Form = FollowUp;
   if (pause?.limit) Form = Budget;
   if (run.status === "waiting") Form = { approval: Approval, plan: PlanReview, speaker: Speaker }[pause.kind] ?? Question;
-  return html`<${Form} key=${version} run=${run} pause=${pause} />`;
+  // A plan that was sent back keeps its form, and so the person's edit.
+  return html`<${Form} key=${pause?.plan ?? version} run=${run} pause=${pause} />`;
 }
 
 function Stop() {
   const { live } = useContext(Run), { act, busy, refusal } = useAction();
   if (live.stopping) return html`<span class="faint" role="status">Stopping at the next checkpoint…</span>`;
-  if (!MAY_ACT) return null;
-  return html`<button disabled=${busy} title=${refusal} onClick=${() => act("stop")}>Stop</button>`;
+  if (!MAY_ACT) return html`<span>Ctrl-C in its terminal stops it.</span>`;
+  return html`<button disabled=${busy} onClick=${() => act("stop")}>Stop</button><span role="alert">${refusal}</span>`;
 }
 
 function ForkDialog({ close }) {

@@ -36,7 +36,7 @@ function Summary() {
     atEnd && usage.cost != null && `cost ${usage.cost.toFixed(4)}`,
     atEnd && report.stop_reason && `stop reason: ${spaced(report.stop_reason)}`);
   return html`<section class="summary">
-    <h1>${shorten(report.run.task, 180)}</h1>
+    <h1>${shorten(report.title, 180)}</h1>
     <p>${atEnd ? html`<${Badge} kind=${report.run.status} />` : html`<${Badge} kind="replay">replay, turn ${number(position)}<//>`}
       ${" "}<${Badge} kind=${verdict} /> <${Badge} kind=${report.run.forked_from && "fork"} /> <span class="faint">${facts}</span></p>
   </section>`;
@@ -119,7 +119,7 @@ function RunView({ screen }) {
   const run = useContext(Run), { report, address, position, wanted, atEnd, first } = run;
   const tabs = tabsOf(report), names = Object.keys(tabs), tab = names.find((name) => name === address.tab) ?? names[0];
   const isStored = !EMBEDDED, { status } = report.run;
-  document.title = `${status === "waiting" ? "Waiting: " : ""}${shorten(report.run.task, 40)} · Tercet`;
+  document.title = `${status === "waiting" ? "Waiting: " : ""}${shorten(report.title, 40)} · Tercet`;
   if (address.call && screen.call !== address.call) opened.add(address.call);
   screen.call = address.call;
 
@@ -153,7 +153,9 @@ function RunView({ screen }) {
     </div>
     <div class=${WIDE.includes(tab) ? "columns wide" : "columns"}>
       <div class="content">
-        <div class="view" role="tabpanel" aria-labelledby="tab-${tab}"><${Panel} key=${tab} View=${tabs[tab]} /></div>
+        <div class="view" role="tabpanel" aria-labelledby="tab-${tab}" aria-busy=${position !== wanted}>
+          <${Panel} key=${tab} View=${tabs[tab]} />
+        </div>
         ${atEnd && !run.turns.at(-1)?.notes && report.notes.map((note) => html`<${Notice}>${note}<//>`)}
         ${atEnd && status === "running" && html`<p class="working">
           <span role="status">Running: ${[...new Set(activeNodes(run))].join(", ")}</span>${isStored && html`<${Stop} />`}</p>`}

@@ -3,8 +3,7 @@
 const WRITTEN_BY = { user: "you", project: "the project", model: "the model", tercet: "Tercet" };
 
 // A candidate's files are its own, until Tercet chooses it.
-const filesAfter = (turns, candidate) =>
-  new Map(turns.filter((turn) => !turn.candidate || turn.candidate === candidate).flatMap((turn) => Object.entries(turn.files)));
+const filesAfter = (turns) => new Map(turns.filter((turn) => !turn.candidate).flatMap((turn) => Object.entries(turn.files)));
 const changedIn = (files) => [...files].filter(([, version]) => version.text !== version.original).sort(([a], [b]) => a.localeCompare(b));
 
 function PatchTab() {
@@ -12,11 +11,10 @@ function PatchTab() {
   if (!changed.length) return html`<${Empty}>Nothing has changed at this point.<//>`;
   const own = changed.filter(([name]) => !report.aside.includes(name)), aside = changed.filter((each) => !own.includes(each));
   const totals = own.map(([, version]) => compared(version, true));
-  const isChange = Object.keys(report.turns[0].files).length > 0;
   return html`<p class="lead">${plural(own.length, "file")} changed${" "}
       <span class="plus">+${number(sum(totals.map((each) => each.added)))}</span>${" "}
       <span class="minus">−${number(sum(totals.map((each) => each.removed)))}</span></p>
-    ${isChange && atEnd && report.run.status === "done" && html`<${Command} words=${["apply", report.run.run]} />`}
+    ${report.source && atEnd && report.run.status === "done" && html`<${Command} words=${["apply", report.run.run]} />`}
     <${Changes} files=${own} whole />
     ${aside.length > 0 && html`<${Heading}>Delivered beside the change<//><${Changes} files=${aside} whole />`}`;
 }
@@ -27,13 +25,14 @@ function FilesTab() {
   if (!names.length) return html`<${Empty}>No files at this point.<//>`;
   return html`<${FileBrowser} names=${names}>
     ${(name) => html`<${Source} lines=${report.texts[files.get(name).text]} authors=${files.get(name).authors} />`}
-  <//>`;
+  <//>
+  ${report.source && html`<p class="faint">A large project's files are listed only if the run changes them.</p>`}`;
 }
 
 function Cause({ turn }) {
   const failing = (turn.report?.checks ?? []).filter((check) => ["failed", "disputed"].includes(check.status));
   return html`<div class="card cause">
-    <header><strong>${turn.agent}</strong><${Link} class="number" to=${toTurn(turn)}>#${turn.number}<//></header>
+    <header><strong>${turn.agent}</strong><${Badge} kind=${turn.report?.verdict} /><${Link} class="number" to=${toTurn(turn)}>#${turn.number}<//></header>
     <${Body} turn=${turn} />
     ${failing.map((check) => html`<p><${Badge} kind=${check.status} /> <code>${check.name}</code></p>
       ${check.detail && html`<pre class="plain bounded" tabindex="0">${check.detail}</pre>`}`)}
@@ -61,7 +60,7 @@ function Checks({ checks, earlier }) {
     ["Check", (check) => html`<code>${check.name}</code>${check.detail && html`<pre class="plain bounded" tabindex="0">${check.detail}</pre>`}`],
     checks.some((check) => check.origin) && ["Written by", (check) => WRITTEN_BY[check.origin]],
     checks.some(original) && ["Before the change", (check) => status(original(check))],
-    earlier && ["Last check", (check) => status(previous(check))],
+    earlier && ["Previous version", (check) => status(previous(check))],
     ["Result", (check) => status(check.status)],
   ].filter(Boolean);
   return html`<${Table} kind="stacked" headings=${columns.map(([name]) => name)}
@@ -92,31 +91,24 @@ function VerdictTab() {
     <${Screenshots} of=${report.screenshots} />`;
 }
 
-// Each time that solutions were tried side by side. The first of them is the code as it stood before the others.
+// Each time that solutions were tried side by side. The first of them was written before the others, as the project's.
 function contests(turns) {
   const starts = turns.filter((turn, index) => turn.candidate && !turns[index - 1].candidate);
   return starts.map((start) => {
-    const trunk = turns.slice(0, start.number - 1).filter((turn) => !turn.candidate);
-    const after = turns.slice(start.number - 1), choice = after.find((turn) => !turn.candidate);
-    const tried = after.filter((turn) => !choice || turn.number < choice.number);
-    const first = { number: 1, files: filesAfter(trunk), report: turns[trunk.at(-1).checked - 1]?.report };
-    const others = [...groupBy(tried, (turn) => turn.candidate)].map(([candidate, own]) => ({
-      number: candidate,
-      files: own.some((turn) => turn.report) ? filesAfter([...trunk, ...own], candidate) : new Map(),
-      report: own.findLast((turn) => turn.report)?.report,
-      refused: own.findLast((turn) => turn.refused)?.refused,
-    }));
-    return { choice, candidates: [first, ...others].sort((a, b) => a.number - b.number) };
+    const earlier = turns.slice(0, start.number - 1), after = turns.slice(start.number - 1);
+    const choice = after.find((turn) => !turn.candidate), tried = after.filter((turn) => !choice || turn.number < choice.number);
+    const first = earlier.slice(earlier.findLastIndex((turn) => turn.request));
+    return { choice, candidates: [[1, first], ...groupBy(tried, (turn) => turn.candidate)].sort(([a], [b]) => a - b) };
   });
 }
 
-function Candidate({ candidate, isChosen }) {
-  const { report } = candidate, failed = (report?.checks ?? []).filter((check) => check.status === "failed");
+function Candidate({ place, turns, isChosen }) {
+  const report = turns.findLast((turn) => turn.report)?.report, written = turns.filter((turn) => turn.call);
   return html`<section class="card candidate" data-kind=${isChosen && "chosen"}>
-    <h3>Candidate ${candidate.number} <${Badge} kind=${report?.verdict} /> <${Badge} kind=${isChosen && "chosen"} /></h3>
-    <p class="faint">${report?.reason ?? candidate.refused ?? "Not checked at this point."}</p>
-    ${failed.map((check) => html`<p><${Badge} kind="failed" /> <code>${check.name}</code></p>`)}
-    <${Changes} files=${changedIn(candidate.files)} whole />
+    <header><h3>Candidate ${place}</h3><${Badge} kind=${report?.verdict} /><${Badge} kind=${isChosen && "chosen"} />
+      ${written.length > 0 && html`<${Link} class="number" to=${toTurn(written.at(-1))}>#${written.at(-1).number}<//>`}</header>
+    <p class="faint">${report?.reason ?? written.at(-1)?.refused ?? "Not checked at this point."}</p>
+    ${written.map((turn) => html`<${Changes} files=${Object.entries(turn.files)} />`)}
   </section>`;
 }
 
@@ -125,6 +117,6 @@ function CandidatesTab() {
   if (!found.length) return html`<${Empty}>Only one solution has been tried at this point.<//>`;
   return found.map(({ choice, candidates }) => html`
     <p class="lead">${choice?.text ?? "None has been chosen at this point."}</p>
-    <div class="candidates">${candidates.map((candidate) => html`
-      <${Candidate} candidate=${candidate} isChosen=${choice?.chosen === candidate.number} />`)}</div>`);
+    <div class="candidates">${candidates.map(([place, turns]) => html`
+      <${Candidate} place=${place} turns=${turns} isChosen=${choice?.chosen === place} />`)}</div>`);
 }

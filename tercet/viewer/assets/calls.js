@@ -1,12 +1,14 @@
 // Model calls with their exact prompts, and the tools that they asked for.
 
-// A stored prompt names runs of messages in the agent's prompt before it, and paragraphs of that one's last message.
+// A stored prompt names runs of messages in the agent's prompt before it, paragraphs of that one's last message, and
+// the replies of other calls. This undoes `journal.pack`.
 function promptOf(calls, id) {
-  const lineage = [];
+  const lineage = [], quoting = (piece) => (typeof piece === "string" ? piece : calls[piece[0]].reply);
   for (let call = calls[id]; call && lineage.length < 1e6; call = calls[call.base]) lineage.push(call.prompt);
   return lineage.reduceRight((earlier, prompt) => prompt.flatMap(([role, content, tool]) => {
     if (typeof role === "number") return earlier.slice(role, content);
     if (typeof content === "string") return [[role, content, tool]];
+    if (content.pieces) return [[role, content.pieces.map(quoting).join(""), tool]];
     const known = earlier.at(-1)[1].split("\n\n");
     return [[role, content.map((each) => (typeof each === "number" ? known[each] : each)).join("\n\n"), tool]];
   }), []);

@@ -17,7 +17,8 @@ function Loop({ stage }) {
   return html`<li class="loop">
     <p><strong>↻ ${stage.phase}</strong> <span class="faint">up to ${plural(stage.cycles, "round")}</span></p>
     ${stage.endings.filter((ending) => ending.turn <= position).map((ending) => html`
-      <p class="ending">Ran ${plural(ending.rounds, "round")}, ended by: ${spaced(ending.ended_by)}</p>`)}
+      <p class="ending">Ran ${plural(ending.rounds, "round")}, ended by: ${spaced(ending.ended_by)}${" "}
+        ${ending.turn > 0 && html`<${Link} to=${{ tab: null, at: ending.turn }}>#${ending.turn}<//>`}</p>`)}
     <${Stages} stages=${stage.steps} />
   </li>`;
 }

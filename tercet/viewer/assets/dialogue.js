@@ -1,11 +1,12 @@
 // The conversation: one card for each turn, then the finished calls that are no turn yet, then the calls in flight.
 
 const phaseOf = (turn) => joined(turn.phase, turn.round && `round ${turn.round}`, turn.candidate && `candidate ${turn.candidate}`);
-const initials = (name) => name.replace("#", "").split(/\s+/).slice(0, 2).map((word) => [...word][0]).join("").toUpperCase();
+const initials = (name) => /^#(E\d+)/.exec(name)?.[1] ?? name.split(/\s+/).slice(0, 3).map((word) => [...word][0]).join("").toUpperCase();
 
 function Body({ turn }) {
   const value = turn.data ?? turn.value;
   if (turn.sources && turn.phase === "solve") return html`<${Answer} turn=${turn} />`;
+  if (turn.report) return html`<p class="body">${turn.report.reason}</p>`;
   if (turn.rows) return html`<${Rows} turn=${turn} />`;
   if (value != null) return html`<div class="body"><${Value} of=${value} /></div>`;
   return turn.text ? html`<${Html} class="body" markup=${turn.html} />` : null;
@@ -41,6 +42,9 @@ function Turn({ turn, texts }) {
       ${() => turn.inner.map((each) => html`<${Turn} turn=${each} />`)}<//>`}
     <${Body} turn=${turn} />
     ${turn.handoff && html`<p class="handoff">Hands off to <strong>${turn.handoff}</strong></p>`}
+    ${turn.phase === "worker" && turn.notes?.map((note) => html`<${Notice}>${note}<//>`)}
+    ${turn.steps && calls.length > 0 && html`<${Fold} id="${id} reply" title="The reply as it was written">
+      ${() => html`<${Plain}>${calls.at(-1).reply}<//>`}<//>`}
     <${Notice}>${turn.refused && `Not used: ${turn.refused}`}<//>
     ${turn.cut && html`<${Fold} id="${id} cut" title="Text removed from the reply">${() => html`<${Plain}>${turn.cut}<//>`}<//>`}
     ${turn.sources && turn.phase !== "solve" && html`<${Fold} id="${id} sources" title=${plural(turn.sources.length, "source")}>

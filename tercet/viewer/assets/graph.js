@@ -33,7 +33,7 @@ function Graph() {
     aria-label="The workflow's graph, at ${active.join(", ")}">
     <${Arrowhead} id="arrow" />
     ${edges.map(([from, to, conditional]) => html`
-      <path d=${path(from, to)} class=${conditional ? "edge conditional" : "edge"} marker-end="url(#arrow)" />`)}
+      <path d=${path(from, to)} class="edge ${conditional ? "conditional" : ""} ${active.includes(from) ? "near" : ""}" marker-end="url(#arrow)" />`)}
     ${nodes.map((name) => html`<g class=${active.includes(name) ? "node active" : "node"}>
       <rect x=${left} y=${top(name)} width=${width} height=${height} rx="7" />
       <text x=${left + width / 2} y=${top(name) + 17.5} text-anchor="middle">${shorten(name, 24)}</text>

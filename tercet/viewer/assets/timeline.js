@@ -6,11 +6,10 @@ function spansAt({ turns, live, atEnd }, calls, owners) {
     lane: call.agent, start: call.at - call.seconds, end: call.at, turn: owners[call.id], call: call.id,
     label: joined(call.agent, call.phase, plural(tokensOf(call), "token")),
   }));
-  turns.forEach((turn, index) => {
+  for (const turn of turns) {
     const work = { lane: turn.agent, turn: turn.number, label: turn.agent };
     if (turn.span && !turn.calls.length) spans.push({ ...work, start: turn.span[0], end: turn.span[1] });
-    if (turn.agent === "Sandbox" && index) spans.push({ ...work, start: Math.min(turns[index - 1].at, turn.at), end: turn.at });
-  });
+  }
   for (const flight of atEnd ? live.flights : []) {
     spans.push({ lane: flight.agent, start: flight.started, end: live.now, label: `${flight.agent}, in flight` });
   }

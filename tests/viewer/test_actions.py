@@ -1,0 +1,155 @@
+"""Answering and carrying on from the page, and who may."""
+
+import re
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tercet.graphs import chat, chatchain, rewoo
+from tests.conftest import TERCET, thread, write
+from tests.loopback import Ending, Status
+from tests.scripted import PROGRAM, Script, block
+from tests.services import running, wait_until
+from tests.viewer.browsing import TOKEN, press, status, tab, viewing
+
+pytestmark = pytest.mark.xdist_group("viewer")
+CALCULATES = Ending("", tool_call={"name": "calculator", "arguments": {"expression": "6 * 7"}})
+
+
+def chatting(store, *agents, max_calls=None, **team):
+    team = {"agents": list(agents), "max_round": 2, **team}
+    chat.build_graph("openai:m", store, team=team, max_calls=max_calls).invoke({"message": "Go."}, thread())
+
+
+@pytest.fixture
+def waiting(server, store):
+    server.script = Script(speak=[CALCULATES, CALCULATES, "It is 42."])
+    chatting(store, {"name": "A", "tools": ["calculator"], "approve_tools": True}, max_round=1)
+
+
+def test_refusing_and_approving_a_tool_call(page, viewer, waiting):
+    page.goto(viewer.at("run=t"))
+    expect(page.locator(".way .tool")).to_contain_text("6 * 7")
+    page.get_by_label("a reason").fill("yes, but not now")
+    press(page, "Refuse")
+    expect(page.get_by_label("a reason")).to_have_value("")
+    press(page, "Approve")
+    expect(status(page)).to_have_text("done")
+    expect(page.locator("[data-turn='2'] .tool pre")).to_contain_text(["yes, but not now", "42"])
+
+
+def test_choosing_a_speaker_and_replying(page, viewer, server, store):
+    person = {"name": "Me", "llm_config": False, "human_input_mode": "ALWAYS"}
+    chatting(store, {"name": "A"}, {"name": "B"}, person, speaker_selection_method="manual", max_round=1)
+    page.goto(viewer.at("run=t"))
+    press(page, "Me")
+    page.get_by_label("Your reply").fill("My own words.")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("[data-turn='2']")).to_contain_text("My own words.")
+    expect(status(page)).to_have_text("done")
+
+
+def test_raising_a_budget_and_following_up(page, viewer, server, store):
+    chatting(store, {"name": "A"}, {"name": "B"}, max_calls=1)
+    page.goto(viewer.at("run=t"))
+    expect(page.locator(".way h2")).to_have_text("The budget of 1 call is spent")
+    press(page, "Raise the budget and resume")
+    page.get_by_label("The next message").fill("Once more.")
+    press(page, "Send")
+    expect(page.locator(".summary")).to_contain_text("4 calls")
+    expect(status(page)).to_have_text("done")
+    assert len(server.chats) == 4 and "Once more." in server.script.asked[-1].text
+
+
+def test_editing_a_plan_and_asking_on(page, viewer, server, store):
+    rewoo.build_graph("openai:m", store).invoke({"question": "Which?", "review_plan": True}, thread())
+    page.goto(viewer.at("run=t"))
+    plan = page.get_by_role("textbox", name="The plan")
+    plan.fill("#E1 = Oracle[Tell me.]")
+    press(page, "Run the edited plan")
+    expect(page.locator(".question")).to_contain_text("That plan cannot be run")
+    expect(plan).to_have_value("#E1 = Oracle[Tell me.]")
+    plan.fill("#E1 = Calculator[8 * 8]")
+    press(page, "Run the edited plan")
+    expect(page.locator("[data-turn='3'] .body")).to_have_text("64")
+    page.get_by_label("The next question").fill("And then?")
+    press(page, "Send")
+    press(page, "Refuse")
+    expect(tab(page, "Answer")).to_contain_text("The plan was refused")
+    page.get_by_label("Position").fill("4")
+    expect(page.locator(".view .lead")).to_have_text("Which?")
+
+
+def test_reviewing_a_build(page, viewer, server, store):
+    server.script = Script(modify=block(PROGRAM + "# as asked\n"))
+    chain = '{"chain": [{"phase": "Coding", "phaseType": "SimplePhase"}, '
+    write("company/ChatChainConfig.json", chain + '{"phase": "CodeReviewHuman", "phaseType": "SimplePhase"}]}')
+    chatchain.build_graph("openai:m", store, company="company").invoke({"task": "Double it.", "out": "out"}, thread())
+    page.goto(viewer.at("run=t&tab=Rounds"))
+    page.get_by_label("Your reply").fill("Add a remark.")
+    press(page, "Send")
+    expect(status(page)).to_have_text("done")
+    expect(page.locator(".round", has_text="# as asked").locator(".cause")).to_contain_text("Add a remark.")
+    assert "# as asked" in Path("out/main.py").read_text()
+
+
+def test_a_failed_run_says_why_and_resumes(page, viewer, server, store):
+    server.script = Script(speak=[Status(401, "The key is wrong."), "Fine."])
+    with pytest.raises(Exception, match="The key is wrong"):
+        chatting(store, {"name": "A"}, max_round=1)
+    page.goto(viewer.at("run=t"))
+    expect(page.locator(".way")).to_contain_text("The key is wrong.")
+    page.get_by_label("Another model").fill("nobody:m")
+    press(page, "Resume")
+    expect(page.locator(".way [role=alert]")).to_contain_text("nobody")
+    page.get_by_label("Another model").fill("")
+    press(page, "Resume")
+    expect(status(page)).to_have_text("done")
+
+
+@pytest.mark.parametrize("token", [TOKEN, None], ids=["no token", "read-only"])
+def test_a_page_that_may_not_act_shows_the_command(page, store, waiting, token):
+    with viewing(store, token) as viewer:
+        page.goto(viewer.at("run=t", token="" if token else TOKEN))
+        expect(page.locator(".way .command code")).to_have_text(
+            ["tercet resume t --reply yes", "tercet resume t --reply no"]
+        )
+        expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+        press(page, "Fork…")
+        expect(page.locator("dialog .command")).to_contain_text("tercet fork t --at")
+
+
+def test_the_guards(viewer, store, waiting):
+    own = {"X-Tercet-Token": TOKEN, "Origin": viewer.url}
+    with httpx.Client(base_url=viewer.url) as client:
+
+        def post(action, headers, **body):
+            return client.post(f"/api/{action}/t", headers=headers, json={"reply": "yes", "step": 1} | body).status_code
+
+        for action in "resume", "fork", "stop":
+            assert post(action, {}) == post(action, own | {"X-Tercet-Token": "wrong"}) == 403
+            assert post(action, own | {"Origin": "http://other.example"}) == 403
+            assert post(action, own | {"Origin": "null"}) == 403
+            assert post(action, own | {"Host": "other.example", "Origin": "http://other.example"}) == 400
+        assert client.get("/api/runs", headers={"Host": "other.example"}).status_code == 400
+        assert client.get(f"/api/resume/t?token={TOKEN}").status_code == 405
+        assert TOKEN not in client.get("/").text
+        assert post("resume", own, version="an earlier one") == 409
+        assert post("resume", own, max_calls=-1) == post("resume", own, sandbox="none") == 400
+        assert post("fork", own, step=999) == post("stop", own) == 400
+        assert client.post("/api/resume/t", headers=own, content=b"\xff{").status_code == 400
+        assert client.get("/api/runs/absent").status_code == 404
+        assert [run["status"] for run in store.runs()] == ["waiting"]
+        assert post("resume", own) == 202
+
+
+def test_the_command_prints_a_token_unless_it_is_read_only(waiting):
+    command, logs = [*TERCET, "view", "--no-browser", "--port", "0"], [Path("acts.log"), Path("reads.log")]
+    with running(command, logs[0]), running([*command, "--read-only"], logs[1]):
+        acts, reads = (wait_until(lambda log=log: re.search(r"(http://\S+/)(\S*)", log.read_text())) for log in logs)
+        token = {"X-Tercet-Token": acts[2].removeprefix("?token=")}
+        refusal = httpx.post(f"{reads[1]}api/resume/t", headers=token, json={"reply": "yes"}, timeout=60)
+        assert (reads[2], refusal.status_code) == ("", 403) and "--read-only" in refusal.text
+        assert httpx.post(f"{acts[1]}api/resume/t", headers=token, json={"reply": "yes"}, timeout=60).status_code == 202

@@ -1,0 +1,61 @@
+"""Finding a run among many, and a turn in a long one."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tercet import Agent, Team
+from tercet.graphs import chat, rewoo
+from tests.conftest import thread
+from tests.scripted import Script
+from tests.viewer.browsing import press, tab
+
+pytestmark = pytest.mark.xdist_group("viewer")
+
+
+def test_the_list_filters_searches_and_pages(page, viewer, store):
+    rewoo.build_graph(Script().model, store).invoke({"question": "Où est le café?"}, thread("question"))
+    chat.build_graph(Script().model, store).invoke({"team": "joke"}, thread("joke"))
+    forks = [store.fork("joke", "z") for _ in range(60)]
+    page.goto(viewer.at())
+    rows = page.locator("tbody tr")
+    expect(rows).to_have_count(50)
+    expect(rows.first).to_contain_text("fork of joke")
+    press(page, "Older")
+    expect(page.locator(".pages")).to_contain_text("51–62 of 62")
+    page.get_by_label("Status").select_option("done")
+    expect(rows).to_have_count(2)
+    page.get_by_label("Workflow").select_option("chat")
+    expect(rows).to_have_count(1)
+    page.go_back()
+    page.reload()
+    expect(rows).to_have_count(2)
+    page.get_by_label("Status").select_option("")
+    for query, found in {"OU CAFE": "Où est", forks[7][:8]: forks[7][:8]}.items():
+        page.get_by_label("Search runs").fill(query)
+        expect(rows).to_have_count(1)
+        expect(rows).to_contain_text(found)
+
+
+def test_a_link_to_a_turn_of_a_long_chat(page, viewer, store):
+    team = Team([Agent(name, function=lambda messages: f"Number {len(messages) + 1}") for name in "AB"], max_round=200)
+    chat.build_graph(checkpointer=store, team=team).invoke({"message": "Count."}, thread())
+    page.goto(viewer.at("run=t&at=150"))
+    current = page.locator(".current .body")
+    expect(current).to_have_text("Number 150")
+    expect(current).to_be_in_viewport()
+    expect(page.locator(".turn")).to_have_count(40)
+    page.keyboard.press("ArrowRight")
+    expect(current).to_have_text("Number 151")
+    page.get_by_role("button", name="Show earlier turns").click()
+    expect(page.locator(".turn .body").first).to_have_text("Number 71")
+    expect(tab(page, "Speakers").locator("tr").last).to_contain_text("#151")
+    page.keyboard.press("ArrowLeft")
+    expect(current).to_have_text("Number 151")
+    page.get_by_label("Position").fill("5")
+    expect(current).to_have_text("Number 5")
+    page.go_back()
+    expect(current).to_have_text("Number 151")
+    page.go_back()
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Speakers")
+    press(page, "Play")
+    expect(page.locator("output")).not_to_contain_text("151")
