@@ -26,11 +26,16 @@ def start(server):
 
     def started(module, store, inputs, **replies):
         server.script = Script(**replies)
+        for reply in replies.values():
+            slow.extend(each for each in (reply if isinstance(reply, list) else [reply]) if isinstance(each, Slow))
         pool.submit(module.build_graph("openai:m", store).invoke, inputs, thread())
         wait_until(lambda: store.options("t"))
 
+    slow = []
     with ThreadPoolExecutor() as pool:
         yield started
+        for reply in slow:
+            reply.release.set()
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
