@@ -22,13 +22,13 @@ AT_BOTTOM = "innerHeight + scrollY >= document.documentElement.scrollHeight - 2"
 
 @pytest.fixture
 def start(server):
-    """Starts a run named "t" as a program would, with nobody asking it to stream."""
+    """Starts a run named "t" that streams, as one from the command line does."""
 
     def started(module, store, inputs, **replies):
         server.script = Script(**replies)
         for reply in replies.values():
             slow.extend(each for each in (reply if isinstance(reply, list) else [reply]) if isinstance(each, Slow))
-        pool.submit(module.build_graph("openai:m", store).invoke, inputs, thread())
+        pool.submit(list, module.build_graph("openai:m", store).stream(inputs, thread(), stream_mode="messages"))
         wait_until(lambda: store.options("t"))
 
     slow = []
