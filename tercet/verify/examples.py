@@ -21,6 +21,14 @@ _PRINTS = re.compile(
 )
 _DOCTEST = re.compile(r"^[ \t]*>>> ?(.*(?:\n[ \t]*\.\.\. .*)*)((?:\n(?![ \t]*(?:>>>|\"\"\"|\'\'\'|```|$)).*)*)", re.M)
 _SESSION = re.compile(r"^[ \t]*\$ +([A-Za-z./].*)((?:\n(?![ \t]*(?:\$ |\$$|```|$)).*)*)", re.M)
+_INPUT_OUTPUT = re.compile(
+    r"^[ \t*]*Input[ *]*:\**(.*(?:\n(?![ \t*]*(?:In|Out)put).*){0,8})\n[ \t*]*Output[ *]*:[\s*`]*(.+)", re.M | re.I
+)
+_FOR_VALUES = re.compile(
+    r"\b[Ff]or `?(\w+ ?=.{1,500}?)`?,?\s+the (?:output|result|answer) (?:(?:should|must|will) be|is):?[ `]*(.+)"
+)
+_HEADING = re.compile(r"^[ \t#*]*examples?( \d+)?[ *]*:?[ *]*$", re.M | re.I)
+_EQUATION = re.compile(r"^[ \t]*\w+\([^()\n]*\) = .*", re.M)
 _WRITES = re.compile(r"[ -](add|set|put|post|new|create|save|rm|remove|delete|done|clear|reset|inc\w*)\b|>", re.I)
 _INTERPRETERS = ("python", "python3", "node", "npm", "echo", "printf", "cat", "curl", "go", "cargo")
 _CONSTANTS = ("true", "false", "null", "undefined")
@@ -43,9 +51,13 @@ def call_examples(task: str, defined: set[str]) -> list[Example]:
     """Doctest sessions, and statements such as `f(2) == 4` or `f(2) returns 4` about a function in `defined`."""
     task = _plain(task)
     defined = defined | set(re.findall(r"^\s*def (\w+)\(", task, re.M))
+    signature = _only_signature(task, defined)
+    heading = _HEADING.search(task)
+    if heading:  # above it, an equation defines the function, and may leave out cases
+        task = _EQUATION.sub("", task[: heading.start()]) + task[heading.start() :]
     paragraphs = []
     for paragraph in _paragraphs(task):
-        found: list[Example] = []
+        found = list(_unnamed(paragraph, *signature)) if signature else []
         for source, output in _DOCTEST.findall(paragraph):
             found += _doctest(re.sub(r"\n[ \t]*\.\.\. ", "\n", source), output, defined)
         for line in _DOCTEST.sub("", paragraph).splitlines():
@@ -112,6 +124,42 @@ def _stated(line: str, defined: set[str]) -> Iterator[Example]:
         want = _leading_literal(line[gives.end() :]) if gives else None
         if want:
             yield Example(source=line[start.start() : end], want=want)
+
+
+def _only_signature(task: str, defined: set[str]) -> tuple[str, list[str]] | None:
+    """The name and parameters of the task's function, if it has just one."""
+    written = re.findall(r"^\s*def (\w+)\((.*)\)", task, re.M) or re.findall(r"(\w+)\(([A-Za-z_][\w, ]*)\)", task)
+    signatures = {(name, parameters) for name, parameters in written if name in defined}
+    if len(signatures) != 1:
+        return None
+    name, parameters = signatures.pop()
+    match syntax.statements(f"def function({parameters}): pass"):
+        case [ast.FunctionDef(args=arguments)]:
+            return name, [each.arg for each in arguments.args]
+    return None
+
+
+def _unnamed(paragraph: str, function: str, parameters: list[str]) -> Iterator[Example]:
+    """Examples that give only values: `Input: n = 2` above `Output: 4`, or `For n = 2 the result should be 4`."""
+    for pattern in (_INPUT_OUTPUT, _FOR_VALUES):
+        for given, result in pattern.findall(paragraph[:20_000]):
+            values, want = _arguments(given, parameters), _leading_literal(result)
+            if values and want:
+                yield Example(source=f"{function}({', '.join(values)})", want=want)
+
+
+def _arguments(given: str, parameters: list[str]) -> list[str]:
+    """The literal for each parameter, in their order."""
+    lines = [re.sub(r"^(\w+) ?:", r"\1 =", line.strip(" \t,`")) for line in given.splitlines() if line.strip()]
+    text = f"function({', '.join(lines)})"
+    match syntax.statements(text):
+        case [ast.Expr(value=ast.Call(args=values, keywords=keywords))] if _is_literal_call(text):
+            named = {word.arg: word.value for word in keywords}
+            is_by_name = set(named) == set(parameters[len(values) :])
+            values = [*values, *(map(named.__getitem__, parameters[len(values) :]) if is_by_name else named.values())]
+            if len(values) == len(parameters):
+                return [ast.unparse(value) for value in values]
+    return []
 
 
 def _leading_literal(text: str) -> str | None:

@@ -121,7 +121,9 @@ def wants_tests(report: Report) -> bool:
 def is_settled(report: Report) -> bool:
     """Whether it is verified, in all its parts, by checks that no model wrote and that look at results."""
     passed = having(upgraded(report)["checks"], "passed")
-    trusted = any(each["shows_it_runs"] and each["origin"] in ("user", "project") for each in passed)
+    trusted = any(
+        each["origin"] == "user" or (each["origin"] == "project" and each["shows_it_runs"]) for each in passed
+    )
     is_partial = any(each["name"] == COVERAGE for each in report["checks"])
     return report["verdict"] == "verified" and trusted and not is_partial
 
