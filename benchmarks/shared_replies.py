@@ -1,4 +1,4 @@
-"""`tercet`, with each reply kept in a folder, so that variants of a workflow pay once for the calls that they share.
+"""`tercet`, with replies and checks kept in a folder, so that variants of a build pay once for what they share.
 
     python -m benchmarks.shared_replies FOLDER ARGUMENTS...
 
@@ -9,27 +9,35 @@ import pickle
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
+from uuid import uuid4
 
+from tercet import verify
 from tercet.cli import main
 from tercet.files import digest
 from tercet.models.endpoint import Endpoint
 
 
+def once(file, make):
+    if not file.exists():
+        unfinished = file.with_suffix(f".{uuid4().hex}")
+        unfinished.write_bytes(pickle.dumps(make()))
+        unfinished.replace(file)
+    return pickle.loads(file.read_bytes())
+
+
 def share_replies(folder):
-    send = Endpoint.send
+    send, run_checks = Endpoint.send, verify.verify
 
     def send_once(endpoint, request, config, attempts=None):
-        kept = folder / digest(endpoint.name, asdict(replace(request, phase="", agent="", message_id="")))
-        if kept.exists():
-            return replace(pickle.loads(kept.read_bytes()), sent=request)
-        answer = send(endpoint, request, config, attempts)
-        unfinished = folder / f"{kept.name}-{id(answer)}"
-        unfinished.write_bytes(pickle.dumps(replace(answer, sent=None)))
-        unfinished.replace(kept)
-        return answer
+        name = digest(endpoint.name, asdict(replace(request, phase="", agent="", message_id="")))
+        return replace(once(folder / name, lambda: send(endpoint, request, config, attempts)), sent=request)
+
+    def check_once(job, setup):
+        name = digest(job.task, dict(job.project), dict(job.original), job.tests, job.sample, job.disputed, job.library)
+        return once(folder / f"check-{name}", lambda: run_checks(job, setup))
 
     folder.mkdir(parents=True, exist_ok=True)
-    Endpoint.send = send_once
+    Endpoint.send, verify.verify = send_once, check_once
 
 
 if __name__ == "__main__":

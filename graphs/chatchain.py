@@ -88,9 +88,11 @@ def _wire(options: Options) -> Builder:
     for stage, (after, *_) in pairwise([*stages, [END]]):
         head, *body = stage
         if stage is fan:
-            builder.add_conditional_edges(head, partial(fan_out, body[0]), {"next": body[0], "done": after})
-            builder.add_edge(body[0], body[1])
-            builder.add_edge(body[1], after)
+            candidate, choice = body
+            ways = {"next": candidate, "choose": choice, "done": after}
+            builder.add_conditional_edges(head, partial(fan_out, candidate), {**ways})
+            builder.add_edge(candidate, head)
+            builder.add_edge(choice, after)
         elif body:
             builder.add_conditional_edges(head, loops.in_loop, {"next": body[0], "done": after})
             for inner, following in pairwise(body):

@@ -64,6 +64,8 @@ results_failed: |
 undone: |
   The programmer's last change was undone, because it caused this:
   {failures}
+layout_files: Start it from a file named main, and use the standard library where you can. Give each file's name on a line of its own, then the whole file in one fenced code block.
+layout_block: Reply with the code in one fenced code block.
 form_whole: |
   For each file you change, give its name on a line of its own, then the whole file in one fenced code block. Leave out files that stay the same.
 form_functions: |

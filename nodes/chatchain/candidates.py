@@ -1,13 +1,14 @@
-"""When the first solution fails, others are written side by side, and chosen by the checks and then by agreement."""
+"""Further solutions, written side by side in waves, and chosen by the checks and then by agreement."""
 
 from typing import Literal
 
 from langgraph.types import Overwrite, Send
 
 from tercet import verify
+from tercet.models.profile import Profile
 from tercet.nodes.chatchain.checking import check, job, log_report, remember, run_checks
 from tercet.nodes.chatchain.phases.code import solve_afresh
-from tercet.nodes.chatchain.state import BuildState, Draft, Options, upgrade
+from tercet.nodes.chatchain.state import BuildState, Draft, Findings, Options, upgrade
 from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller, Speaker
@@ -15,6 +16,8 @@ from tercet.runtime.node import Update
 from tercet.verify import Agreement, Report
 
 MAX_CANDIDATES = 100
+WAVE = 4  # solutions written side by side while none passes
+TIE_BREAKERS = 2  # and while those that pass have no majority
 SEEDS = 10_000  # a candidate's variation stays clear of those that rounds and repeated attempts use
 
 
@@ -26,26 +29,45 @@ def most_solutions(work: Work) -> int | None:
     """None leaves it to the Test loop, which asks for a new solution when fixes stall."""
     if work.options.candidates or not work.company.switches.candidates:
         return work.options.candidates
-    programmer = work.company.phases[work.company.coding(bool(work.start))].assistant_role_name
-    advised = work.caller.profile(Speaker(programmer)).candidates
+    advised = _profile(work).candidates
     return advised if advised > 1 else None
 
 
 def gather(options: Options, state: BuildState, caller: Caller) -> Update:
-    """Check the first solution, and decide how many there will be."""
+    """Look at the solutions so far, and decide how many the next wave has."""
     work = Work(options, state, caller)
-    limit = most_solutions(work)
-    if not limit or check(work)["verdict"] != "failed":
+    tried = work.findings.get("solutions", 1)
+    left = (most_solutions(work) or 1) - tried
+    work.findings["wave"] = 0
+    if left < 1:
         return work.update()
-    work.findings["solutions"] = limit
-    return work.update() | {"drafts": Overwrite([Draft(number=1, changes=work.code.changes, report=check(work))])}
+    first = [] if state["drafts"] else [Draft(number=1, changes=work.code.changes, report=check(work))]
+    wave = min(_wanted(work, state["drafts"] or first), left)
+    work.findings |= Findings(wave=wave, solutions=tried + wave)
+    return work.update() | {"drafts": first if wave else []}
 
 
-def fan_out(name: str, values: BuildState) -> list[Send] | Literal["done"]:
+def _wanted(work: Work, drafts: list[Draft]) -> int:
+    passing = [_code(work, draft) for draft in _leaders(drafts) if draft["report"]["verdict"] != "failed"]
+    if not passing:
+        return WAVE
+    if len(passing) > 1:
+        has_majority = max(_compare(work, passing)["groups"]) * 2 > len(passing)
+        return 0 if has_majority else TIE_BREAKERS
+    # A model that writes no useful tests can still contradict itself, if its solution has results to compare.
+    if work.findings.get("solutions", 1) == 1 and not _profile(work).judges_code:
+        repeated = _compare(work, passing * 2)
+        return 1 if repeated["inputs"] and not repeated["differences"] else 0
+    return 0
+
+
+def fan_out(name: str, values: BuildState) -> list[Send] | Literal["choose", "done"]:
     state = upgrade(values)
+    wave, last = state["findings"].get("wave", 0), state["findings"].get("solutions", 1)
+    if not wave:
+        return "choose" if state["drafts"] else "done"
     shared = {**state, "dialogue": [], "versions": [], "drafts": []}
-    numbers = range(2, state["findings"].get("solutions", 1) + 1)
-    return [Send(name, shared | {"number": number}) for number in numbers] or "done"
+    return [Send(name, shared | {"number": number + 1}) for number in range(last - wave, last)]
 
 
 def attempt(options: Options, state: Assignment, caller: Caller) -> Update:
@@ -66,9 +88,7 @@ def attempt(options: Options, state: Assignment, caller: Caller) -> Update:
 
 def choose(options: Options, state: BuildState, caller: Caller) -> Update:
     work = Work(options, state, caller)
-    drafts = sorted(state["drafts"], key=lambda draft: draft["number"])
-    standing = max(verify.rank(draft["report"])[:2] for draft in drafts)
-    leaders = [draft for draft in drafts if verify.rank(draft["report"])[:2] == standing]
+    leaders = _leaders(state["drafts"])
     passing = [draft for draft in leaders if draft["report"]["verdict"] != "failed"]
     scores = [0.0] * len(leaders)
     if len(passing) > 1:
@@ -88,6 +108,18 @@ def weigh_rivals(work: Work, report: Report) -> Report:
     if not rivals or report["verdict"] == "failed":
         return report
     return verify.weigh(report, _compare(work, [work.code, *rivals]), 0)
+
+
+def _leaders(drafts: list[Draft]) -> list[Draft]:
+    """Those that did best on the binding checks, in the order of their numbers."""
+    standing = max(verify.rank(draft["report"])[:2] for draft in drafts)
+    leaders = [draft for draft in drafts if verify.rank(draft["report"])[:2] == standing]
+    return sorted(leaders, key=lambda draft: draft["number"])
+
+
+def _profile(work: Work) -> Profile:
+    programmer = work.company.phases[work.company.coding(bool(work.start))].assistant_role_name
+    return work.caller.profile(Speaker(programmer))
 
 
 def _code(work: Work, draft: Draft) -> Snapshot:

@@ -4,7 +4,7 @@ import re
 
 from tercet import verify
 from tercet.files import digest, permit
-from tercet.nodes.chatchain.state import Version
+from tercet.nodes.chatchain.state import Turn, Version
 from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
 from tercet.verify import Check, Job, Report
@@ -58,9 +58,16 @@ def remember(work: Work, code: Snapshot, report: Report) -> None:
 
 
 def log_report(work: Work, report: Report) -> None:
-    entry = work.log("Sandbox", f"{report['verdict']}: {report['reason']}")
-    entry["report"] = {**report, "screenshots": {}}
+    began = work.turns[-1]["at"] if work.turns else work.started
+    entry = log_verdict(work, "Sandbox", report)
+    entry["span"] = [began, entry["at"]]
     work.caller.emit({"event": "note", "text": entry["text"]})
+
+
+def log_verdict(work: Work, agent: str, report: Report) -> Turn:
+    entry = work.log(agent, f"{report['verdict']}: {report['reason']}")
+    entry["report"] = {**report, "screenshots": {}}
+    return entry
 
 
 def comparable(work: Work) -> list[Version]:

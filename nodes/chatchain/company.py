@@ -40,7 +40,7 @@ PLACEHOLDERS = (
     *("task", "description", "modality", "ideas", "language", "gui", "codes", "images", "comments", "requirements"),
     *("unimplemented_file", "test_reports", "exist_bugs_flag", "error_summary", "sample_request", "dispute_request"),
     *("chatdev_prompt", "assistant_role", "user_role", "reply_form", "test_form", "check_results", "failing_before"),
-    "manual_form",
+    *("manual_form", "layout"),
 )
 
 Lines = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]

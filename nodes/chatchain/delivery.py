@@ -5,7 +5,7 @@ from typing import cast
 from tercet import verify
 from tercet.nodes.chatchain import folder, records
 from tercet.nodes.chatchain.candidates import weigh_rivals
-from tercet.nodes.chatchain.checking import job, keep_best
+from tercet.nodes.chatchain.checking import job, keep_best, log_verdict
 from tercet.nodes.chatchain.phases.manual import borne_out
 from tercet.nodes.chatchain.phases.requirements import derive
 from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState, Options
@@ -24,7 +24,7 @@ def deliver(options: Options, state: BuildState, caller: Caller) -> Update:
     report = weigh_rivals(work, keep_best(work))
     if REQUIREMENTS in work.aside and not work.files.original:
         derive(work)  # an earlier version may import other packages
-    work.log("Tercet", f"{report['verdict']}: {report['reason']}")
+    log_verdict(work, "Tercet", report)
     if "manual" in work.findings:
         _add_manual(work, report)
     _set_unproven_tests_aside(work, report)

@@ -36,6 +36,7 @@ class Turn(TypedDict):
     undone: NotRequired[bool]  # it takes back the change before it
     files: NotRequired[Changes]
     report: NotRequired[Report]
+    span: NotRequired[list[float]]  # when its checks began and ended
 
 
 class Version(TypedDict):
@@ -101,6 +102,7 @@ class Findings(TypedDict, total=False):
     sample: Sample | None
     dispute: str
     solutions: int  # how many were tried for the latest request
+    wave: int  # how many of them are being written side by side
 
 
 class BuildInput(Strict):

@@ -29,6 +29,7 @@ class Work:
         self.versions: list[Version] = list(state["versions"])
         self.turns: list[Turn] = []
         self.notes: list[str] = []
+        self.started = time.time()
 
     @property
     def task(self) -> str:

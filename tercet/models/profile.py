@@ -15,7 +15,7 @@ class Profile:
     passages: int  # the most that one prompt should show
     whole_passages: bool  # if not, a passage is cut down to its most relevant sentences
     writes_edits: bool  # it copies lines exactly enough for search and replace
-    candidates: int  # the solutions to try side by side when the first one fails
+    candidates: int  # the most solutions to try, in waves side by side
     judges_code: bool  # its tests and review comments are worth a call once the user's own checks have passed
     plans: bool  # its plan finds more than one search for the question does
     judges_sources: bool  # it can tell whether a source bears a sentence out
@@ -27,7 +27,7 @@ SMALL = Profile(
     passages=3,
     whole_passages=False,
     writes_edits=False,
-    candidates=4,
+    candidates=13,
     judges_code=False,
     plans=False,
     judges_sources=False,

@@ -3,7 +3,7 @@
 import re
 
 from tercet import verify
-from tercet.nodes.chatchain.checking import job
+from tercet.nodes.chatchain.checking import is_library, job
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.phases.endings import conclusion
 from tercet.nodes.chatchain.phases.programmer import Programmer, change_files
@@ -22,7 +22,7 @@ def solve(dialogue: Dialogue) -> str:
         _note_failing_tests(work)
     name = work.company.coding(bool(work.start), dialogue.step.phase)
     work.findings["solutions"] = 1
-    return change_files(Dialogue(work, name, dialogue.step), needed=True)
+    return change_files(_laid_out(Dialogue(work, name, dialogue.step)), needed=True)
 
 
 def complete(dialogue: Dialogue) -> str:
@@ -36,7 +36,7 @@ def edit(dialogue: Dialogue) -> str:
 
 def solve_afresh(work: Work, variation: int, *, show_tests: bool = False) -> Snapshot | None:
     """Another solution from the task alone: a model that is shown its own mistake tends to keep it."""
-    dialogue = Dialogue(work, work.company.coding(bool(work.start)))
+    dialogue = _laid_out(Dialogue(work, work.company.coding(bool(work.start))))
     dialogue.variation = variation
     dialogue.fields |= {"comments": "", "test_reports": ""}
     if show_tests:
@@ -47,6 +47,13 @@ def solve_afresh(work: Work, variation: int, *, show_tests: bool = False) -> Sna
     work.turns[-1]["fresh"] = True
     changes = {name: text for name, text in programmer.changes.items() if name not in work.extras}
     return work.start.apply(changes) if changes else None
+
+
+def _laid_out(dialogue: Dialogue) -> Dialogue:
+    """Told about files and a main one, a small model buries a function under a program that nobody asked for."""
+    is_one_block = is_library(dialogue.work) and not dialogue.profile.writes_edits
+    dialogue.fields["layout"] = prompt("chatchain.layout_block" if is_one_block else "chatchain.layout_files")
+    return dialogue
 
 
 def _note_failing_tests(work: Work) -> None:

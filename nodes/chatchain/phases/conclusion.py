@@ -25,9 +25,10 @@ def choose_modality(dialogue: Dialogue) -> str:
     work = dialogue.work
     if work.start:  # an existing project has settled it
         return dialogue.fields["modality"]
-    if dialogue.step.if_needed and verify.has_examples(work.task):
-        modality = "library" if verify.is_library(work.task) else "program"
-        work.log("Tercet", f"The task's examples show how this {modality} is used.")
+    is_library = verify.is_library(work.task)
+    if dialogue.step.if_needed and (is_library or verify.has_examples(work.task)):
+        modality = "library" if is_library else "program"
+        work.log("Tercet", f"The task shows that this is a {modality}.")
     else:
         modality = _choose(dialogue)
     work.findings["modality"] = modality

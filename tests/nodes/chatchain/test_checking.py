@@ -112,7 +112,31 @@ def test_a_budget_holds_across_candidates_and_none_is_paid_twice(store):
     assert len(script.asked) == 3
     result = graph.invoke(Command(resume=20), thread())
     assert (result["verdict"], result["usage"]["calls"]) == ("verified", len(script.asked))
-    assert len(script.of("code")) == 4
+    assert len(script.of("code")) == 5
+
+
+def test_a_wave_follows_only_while_no_candidate_passes():
+    script = Script(code=[*[block(WRONG)] * 6, block(PROGRAM)], tests="None.")
+    assert build(script, EXAMPLE, candidates=20)["verdict"] == "verified"
+    assert len(script.of("code")) == 9
+
+
+@pytest.mark.parametrize(
+    ("solutions", "written", "kept"),
+    [([PROGRAM], 2, PROGRAM), ([PROGRAM, WRONG], 2, PROGRAM), ([SQUARE, PROGRAM], 4, PROGRAM)],
+)
+def test_a_small_model_gives_a_second_opinion_in_place_of_tests(solutions, written, kept):
+    script = Script(code=[*map(block, solutions)])
+    result = build(script, EXAMPLE, profile="small")
+    assert (result["verdict"], result["files"]["main.py"]) == ("verified", kept)
+    assert (len(script.of("code")), len(script.of("tests"))) == (written, 0)
+    assert len(script.asked) <= written + 3
+
+
+def test_no_second_opinion_is_asked_for_where_nothing_can_be_compared():
+    script = Script()
+    build(script, {"task": "Double 21. `python main.py` prints 42."}, profile="small")
+    assert len(script.of("code")) == 1
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
