@@ -4,6 +4,7 @@ chat_overhead.py runs this in each library's own environment. Arguments: the lib
 """
 
 import asyncio
+import gc
 import os
 import sys
 import time
@@ -48,6 +49,8 @@ def agentchat(turns):
 if __name__ == "__main__":
     library, turns = globals()[sys.argv[1]], int(sys.argv[2])
     library(3)()  # imports and first connections are not counted
-    talk, started = library(turns), time.process_time()
+    talk = library(turns)
+    gc.collect()  # or a collection that the imports are due falls into one library's turns, by chance
+    started = time.process_time()
     assert talk() == turns
     print(time.process_time() - started)

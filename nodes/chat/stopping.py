@@ -90,9 +90,13 @@ def is_repeating(replies: Sequence[ChatMessage]) -> bool:
 def _is_stale(reply: ChatMessage, earlier: Sequence[ChatMessage]) -> bool:
     if reply.get("by_person"):
         return False
-    text = text_of(reply)
-    alike = (text_of(other) for other in earlier if other.get("tool_uses") == reply.get("tool_uses"))
-    return _is_courtesy(text) or any(_says_the_same(text, other) for other in alike)
+    alike = [text_of(other) for other in earlier if other.get("tool_uses") == reply.get("tool_uses")]
+    return _adds_nothing(text_of(reply), *alike)
+
+
+@lru_cache(maxsize=64)  # a reply is judged when it is made, and again before the next
+def _adds_nothing(text: str, *earlier: str) -> bool:
+    return _is_courtesy(text) or any(_says_the_same(text, other) for other in earlier)
 
 
 def _is_courtesy(text: str) -> bool:

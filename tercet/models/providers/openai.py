@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, cast
 
-import httpx
+import httpx2  # the fork that OpenAI's client is built on
 import openai
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
 from langchain_core.runnables import RunnableConfig
@@ -17,7 +17,7 @@ from pydantic_core import to_json
 from tercet.models import answer, compat, http
 from tercet.models.answer import Answer
 from tercet.models.endpoint import Endpoint
-from tercet.models.faults import ModelError, raise_for_status
+from tercet.models.faults import ModelError
 from tercet.models.messages import Message, to_langchain
 from tercet.models.providers import ollama
 from tercet.models.request import Request, response_format, template_switches
@@ -32,6 +32,10 @@ class _Client(openai.OpenAI):
     def post(self, path: str, **arguments: Any) -> Any:
         """Writes a long prompt several times as fast as the standard library does."""
         return super().post(path, content=to_json(compat.take_openai_body(arguments)), **arguments)
+
+    def platform_headers(self) -> dict[str, str]:
+        """No server needs to know this machine, and each header costs time in every call."""
+        return {}
 
 
 @lru_cache(maxsize=8192)  # a long chat sends the same messages turn after turn
@@ -50,11 +54,11 @@ class OpenAI(Endpoint):
         url, key = (os.environ.get(variable, "").strip() for variable in self.variables)
         if not (url or key):
             raise ModelError(f"{spec}: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
-        client = http.client(follow_redirects=True, headers={"Authorization": f"Bearer {key or 'none'}"})
+        headers = {"Authorization": f"Bearer {key or 'none'}"}
+        client = httpx2.Client(**http.options(library=httpx2, follow_redirects=True, headers=headers))
         listed = _listed(client, url, name) if url else {}
         reach: dict[str, Any] = {"base_url": url or None, "api_key": key or "none", "max_retries": 0}
-        own: Any = client  # OpenAI's client is typed for a fork of httpx, and takes either
-        root = _Client(**reach, http_client=own, timeout=own.timeout)
+        root = _Client(**reach, http_client=client, timeout=client.timeout)
         # The call goes on without a refused schema, so LangChain's advice for that is beside the point.
         warnings.filterwarnings("ignore", ".*OpenAI's structured output feature")
         chat = ChatOpenAI(
@@ -119,11 +123,11 @@ class OpenAI(Endpoint):
             given.finish = answer.PROMPT_CUT
         return given
 
-    def _ask_ollama(self, client: httpx.Client, root: str, name: str) -> None:
+    def _ask_ollama(self, client: httpx2.Client, root: str, name: str) -> None:
         """Under this protocol Ollama takes no window, and cuts a prompt to the one that it loads the model with."""
-        with suppress(httpx.HTTPStatusError, ValueError):
+        with suppress(httpx2.HTTPStatusError, ValueError):
             response = client.post(f"{root}/api/show", json={"model": name})
-            raise_for_status(response)
+            response.raise_for_status()
             ollama.note_facts(self.limits, response.json())
             configured = re.search(r"^num_ctx +(\d+)", response.json().get("parameters") or "", re.MULTILINE)
             self.limits.window = int(configured[1]) if configured else OLLAMA_WINDOW
@@ -137,7 +141,7 @@ def _is_traced(config: RunnableConfig) -> bool:
     return any(not type(handler).__module__.startswith(("tercet.", "langgraph.")) for handler in handlers)
 
 
-def _listed(client: httpx.Client, url: str, name: str) -> dict[str, Any]:
+def _listed(client: httpx2.Client, url: str, name: str) -> dict[str, Any]:
     """What the server lists about the model. The protocol has no field for a window, so each server has its own."""
     with suppress(ValueError, LookupError, TypeError):
         models = client.get(f"{url.rstrip('/')}/models").json()["data"]
