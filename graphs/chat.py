@@ -10,15 +10,6 @@ from langgraph.graph import START, StateGraph
 from tercet.files import allowed_folders
 from tercet.graphs import chatchain, rewoo
 from tercet.models.settings import Settings
-from tercet.nodes.chat.loading import (
-    Given,
-    all_agents,
-    as_json,
-    check_restorable,
-    documents_of,
-    load_team,
-    model_objects,
-)
 from tercet.nodes.chat.router import after_router, route
 from tercet.nodes.chat.scene import Options
 from tercet.nodes.chat.speakers import after_agent, after_person, ask_person, speak
@@ -26,10 +17,13 @@ from tercet.nodes.chat.start import prepare, start
 from tercet.nodes.chat.state import ChatInput, ChatOutput, ChatState
 from tercet.nodes.chat.subteam import deliberate
 from tercet.nodes.chat.summary import after_summary, summarize
-from tercet.nodes.chat.team import Team
 from tercet.nodes.chat.tools import approve, call_tool, dispatch
 from tercet.runtime.node import node
 from tercet.runtime.workflow import Builder, Model, Recipe, Saver, Workflow
+from tercet.teams.loading import Given, documents_of, load_team
+from tercet.teams.powers import check_restorable
+from tercet.teams.stored import as_json, model_objects
+from tercet.teams.team import Team, all_agents
 
 __all__ = ["build_graph", "graph"]
 

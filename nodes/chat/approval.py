@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from langgraph.types import interrupt
 
-from tercet.nodes.chat.messages import ToolUse
 from tercet.prompts import prompt
+from tercet.teams.messages import ToolUse
 from tercet.tools.approval import Decision, read_decisions
 
 HOW = 'Reply yes to allow it, or {"args": {...}} to edit it. Anything else refuses, and is passed on as the reason.'

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from tercet.models.messages import Message, clip, tokens
-from tercet.nodes.chat.messages import ChatMessage
 from tercet.nodes.chat.scene import Scene
 from tercet.nodes.chat.state import Progress
-from tercet.nodes.chat.team import Agent
 from tercet.nodes.chat.transcript import part_of, room_for_messages, spoken
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker
+from tercet.teams.messages import ChatMessage
+from tercet.teams.team import Agent
 
 SCRIBE = Speaker("Memory")
 

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from tercet.errors import BadReply, TercetError
 from tercet.models.messages import Message, Prompt, size
-from tercet.nodes.chat.labels import beside_calls, own_words
 from tercet.nodes.chat.memory import remember
-from tercet.nodes.chat.messages import Details, ToolUse
 from tercet.nodes.chat.scene import Options, Scene
 from tercet.nodes.chat.state import Turn
 from tercet.nodes.chat.tools import toolset_of
 from tercet.nodes.chat.transcript import exchange, render
-from tercet.nodes.chat.typed import Schema, as_json_schema, read_value
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Reply, Speaker, Unusable
 from tercet.runtime.node import Update
+from tercet.teams.labels import beside_calls, own_words
+from tercet.teams.messages import Details, ToolUse
+from tercet.teams.typed import Schema, as_json_schema, read_value
 from tercet.tools.results import Excerpt, storable
 from tercet.tools.toolset import Toolset
 

@@ -2,14 +2,14 @@
 
 from typing import Literal, cast
 
-from tercet.nodes.chat.executor import latest_code
 from tercet.nodes.chat.scene import Options, Scene
 from tercet.nodes.chat.selection import Choice, is_answered, select
 from tercet.nodes.chat.state import ChatState, Node, Turn
-from tercet.nodes.chat.stopping import is_repeating, is_termination
-from tercet.nodes.chat.team import METHODS, Team
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
+from tercet.teams.code import latest_code
+from tercet.teams.stopping import is_repeating, is_termination
+from tercet.teams.team import METHODS, Team
 
 LAST_CODE = "code"  # why an executor speaks after a message that ends the chat
 

@@ -8,13 +8,16 @@ from typing import Any
 from langgraph.config import get_config
 
 from tercet.errors import InputError
-from tercet.nodes.chat.loading import as_json, check_allowed, load_team, shape_of
-from tercet.nodes.chat.messages import ChatMessage, next_id, number_of
 from tercet.nodes.chat.sequence import first_instruction
 from tercet.nodes.chat.state import ChatState, Progress, Turn
-from tercet.nodes.chat.team import Agent, Team
+from tercet.nodes.chat.thread import next_id, number_of
 from tercet.runtime.caller import Caller
 from tercet.runtime.workflow import Workflow
+from tercet.teams.loading import load_team
+from tercet.teams.messages import ChatMessage
+from tercet.teams.powers import check_allowed
+from tercet.teams.stored import as_json, shape_of
+from tercet.teams.team import Agent, Team
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Options:
             raise InputError("Every message of this chat was removed. Give it a new one as input.")
         scope = get_config()["configurable"]["checkpoint_ns"].rpartition("|")[0]
         reply_id = next_id(messages, scope)
-        caller.about = number_of(reply_id)
+        caller.about = caller.about or number_of(reply_id)  # an inner team's calls are for the outer message
         if "since" in progress:
             messages = messages[place_of(progress["since"], messages) or 0 :]
         opening = place_of(progress["opening"], messages) if "opening" in progress else state.get("opening")

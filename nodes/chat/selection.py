@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from langgraph.types import interrupt
@@ -10,12 +9,13 @@ from langgraph.types import interrupt
 from tercet.errors import BadReply, TercetError
 from tercet.models.messages import Message, clip
 from tercet.models.replies import choice_schema, read_choice
-from tercet.nodes.chat.messages import ChatMessage, text_of
 from tercet.nodes.chat.scene import Scene
-from tercet.nodes.chat.team import METHODS, Agent, Team
 from tercet.nodes.chat.transcript import spoken
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker, Unusable
+from tercet.teams.messages import ChatMessage, text_of
+from tercet.teams.speakers import GroupChat, eligible, read_speaker
+from tercet.teams.team import METHODS, Agent
 from tercet.tools.external import imported
 from tercet.tools.loop import settled
 
@@ -27,36 +27,6 @@ EXCERPT = 120  # tokens of each
 class Choice(NamedTuple):
     name: str | None  # None stops the chat
     why: str
-
-
-@dataclass(frozen=True)
-class GroupChat:
-    """What a callable selector is given, after the last speaker."""
-
-    agents: list[Agent]
-    messages: Sequence[ChatMessage]
-
-    @property
-    def agent_names(self) -> list[str]:
-        return [agent.name for agent in self.agents]
-
-    def agent_by_name(self, name: str) -> Agent | None:
-        return next((agent for agent in self.agents if agent.name == name), None)
-
-
-def eligible(team: Team, last: str | None) -> list[str]:
-    """Who may follow `last`, in list order starting after them."""
-    names = [agent.name for agent in team.agents]
-    if last not in names:
-        return names
-    after = names.index(last) + 1
-    names = names[after:] + names[:after]
-    if team.allowed_transitions is not None:
-        names = [name for name in names if name in team.allowed_transitions.get(last, [])]
-    repeats = team.allow_repeat_speaker
-    if len(team.agents) > 1 and not (repeats if isinstance(repeats, bool) else last in repeats):
-        names = [name for name in names if name != last]
-    return names
 
 
 def select(scene: Scene, caller: Caller) -> Choice:
@@ -121,17 +91,6 @@ def is_answered(scene: Scene) -> bool:
 def _can_take_charge(agent: Agent, message: ChatMessage) -> bool:
     """A person or an executor only answers the agent who turned to them."""
     return message["role"] == "assistant" and not (message.get("by_person") or agent.code_execution_config)
-
-
-def read_speaker(reply: str, team: Sequence[str], names: Sequence[str]) -> str:
-    """One of `names`. It is read against the whole team, so that "Senior Writer" is not taken for "Writer"."""
-    try:
-        name = read_choice(reply, team)
-    except BadReply:
-        name = None
-    if name is None or name not in names:
-        raise BadReply(f"name exactly one of: {', '.join(names)}.")
-    return name
 
 
 def _ask_model(scene: Scene, names: list[str], caller: Caller) -> str:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from tercet.nodes.chat.messages import USER, ChatMessage
 from tercet.nodes.chat.state import Outcome, Progress
-from tercet.nodes.chat.team import Team
 from tercet.prompts import prompt
+from tercet.teams.messages import USER, ChatMessage
+from tercet.teams.team import Team
 
 
 def opening_for(team: Team, text: str, message_id: str = "") -> ChatMessage:

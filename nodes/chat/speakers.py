@@ -5,8 +5,7 @@ from typing import Literal, cast
 
 from langgraph.types import Send, interrupt
 
-from tercet.nodes.chat.executor import latest_code, run_code
-from tercet.nodes.chat.messages import NO_REPLY, ChatMessage, Details
+from tercet.nodes.chat.code_turn import run_code
 from tercet.nodes.chat.model_turn import Said, model_turn
 from tercet.nodes.chat.router import fixed_turn
 from tercet.nodes.chat.scene import Options, Scene
@@ -15,6 +14,8 @@ from tercet.nodes.chat.tools import dispatch
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
+from tercet.teams.code import latest_code
+from tercet.teams.messages import NO_REPLY, ChatMessage, Details
 from tercet.tools.external import imported
 from tercet.tools.loop import settled
 

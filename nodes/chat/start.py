@@ -8,26 +8,20 @@ from langchain_core.runnables import ensure_config
 
 from tercet.errors import InputError
 from tercet.models.messages import images_in
-from tercet.nodes.chat.loading import (
-    LOST,
-    all_agents,
-    as_json,
-    bundled_teams,
-    check_allowed,
-    load_team,
-    powers,
-    shape_of,
-)
-from tercet.nodes.chat.messages import ChatMessage, from_langchain, text_of
 from tercet.nodes.chat.scene import Options
 from tercet.nodes.chat.sequence import first_opening, opening_for
 from tercet.nodes.chat.state import ChatInput, ChatState
-from tercet.nodes.chat.team import Team
+from tercet.nodes.chat.thread import from_langchain
 from tercet.nodes.chat.tools import check_approvals, own_tools
-from tercet.nodes.chat.work_dir import describe, survey
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 from tercet.runtime.state import checked_text
+from tercet.teams.loading import bundled_teams, load_team
+from tercet.teams.messages import ChatMessage, text_of
+from tercet.teams.powers import check_allowed, powers
+from tercet.teams.stored import LOST, as_json, shape_of
+from tercet.teams.team import Team, all_agents
+from tercet.teams.work_dir import describe, survey
 from tercet.tools.external import imported
 from tercet.validation import validated
 

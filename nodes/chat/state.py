@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, NotRequired, cast
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from tercet.nodes.chat.messages import ChatMessage, ToolUse, merge
+from tercet.nodes.chat.thread import merge
 from tercet.runtime.state import MERGE, REPLACE, RunOutput, RunState, by_changes
+from tercet.teams.messages import ChatMessage, ToolUse
 from tercet.validation import Strict
 
 MESSAGES = by_changes(merge)

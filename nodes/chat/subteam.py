@@ -3,17 +3,16 @@
 from typing import Any
 
 from tercet.models.messages import images_in
-from tercet.nodes.chat.loading import all_agents
-from tercet.nodes.chat.messages import Details
 from tercet.nodes.chat.scene import Options, Scene
 from tercet.nodes.chat.speakers import reply
 from tercet.nodes.chat.state import ChatState
-from tercet.nodes.chat.team import Team
 from tercet.nodes.chat.transcript import as_text
-from tercet.nodes.chat.work_dir import from_result
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update
+from tercet.teams.messages import Details
+from tercet.teams.team import Team, all_agents
+from tercet.teams.work_dir import from_result
 
 MAX_BRIEF = 30_000  # tokens of the outer conversation
 

@@ -3,17 +3,17 @@
 from typing import Literal
 
 from tercet.models.messages import Message, tokens
-from tercet.nodes.chat.loading import all_agents
-from tercet.nodes.chat.messages import NO_REPLY, text_of
 from tercet.nodes.chat.scene import Options, Scene
 from tercet.nodes.chat.sequence import later_opening, opening_for
 from tercet.nodes.chat.state import ChatState, Outcome
-from tercet.nodes.chat.stopping import without_stop_word
 from tercet.nodes.chat.transcript import as_text
-from tercet.nodes.chat.work_dir import as_result
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update
+from tercet.teams.messages import NO_REPLY, text_of
+from tercet.teams.stopping import without_stop_word
+from tercet.teams.team import all_agents
+from tercet.teams.work_dir import as_result
 
 SUMMARIZER = Speaker("Summary")
 

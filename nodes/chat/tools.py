@@ -8,14 +8,15 @@ from typing_extensions import TypedDict
 from tercet.errors import InputError, suggest
 from tercet.models.messages import clip
 from tercet.nodes.chat.approval import decide
-from tercet.nodes.chat.messages import ToolUse, next_id, number_of
 from tercet.nodes.chat.scene import Options
 from tercet.nodes.chat.state import Answer, ChatState
-from tercet.nodes.chat.team import Agent, Team
+from tercet.nodes.chat.thread import next_id, number_of
 from tercet.nodes.chat.transcript import call_id
 from tercet.nodes.chat.workflows import built_in
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
+from tercet.teams.messages import ToolUse
+from tercet.teams.team import Agent, Team
 from tercet.tools.toolset import Toolset
 
 MAX_RESULT_TOKENS = 8000
@@ -97,7 +98,7 @@ def call_tool(options: Options, given: ToolJob | ChatState, caller: Caller) -> U
     if not jobs:
         return {}
     job = jobs[0]
-    caller.about = job["reply"]
+    caller.about = caller.about or job["reply"]
     team = options.team_in(job["team"], caller).of_chat(job["chat"])
     agent = team.agent_by_name(job["speaker"])
     toolset = toolset_of(options, team, agent, caller) if agent else Toolset()

@@ -9,11 +9,11 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from tercet.models.messages import FRAMING, Message, ToolCall, answering, calling, clip, images_in, size
-from tercet.nodes.chat.messages import USER, ChatMessage, ToolUse, text_of
 from tercet.nodes.chat.scene import Scene
-from tercet.nodes.chat.team import Agent
-from tercet.nodes.chat.typed import as_json_schema
 from tercet.prompts import prompt
+from tercet.teams.messages import USER, ChatMessage, ToolUse, text_of
+from tercet.teams.team import Agent
+from tercet.teams.typed import as_json_schema
 
 OTHERS_RESULT = 500  # tokens of a tool's result that the other agents see
 _MARKS = 40  # tokens kept for the notes that something is left out, and for "go on"

@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.tools import BaseTool, StructuredTool
 
 from tercet.nodes.chat.scene import Options
-from tercet.nodes.chat.team import Research
 from tercet.prompts import prompt
+from tercet.teams.team import Research
 from tercet.tools.calculator import calculate
 from tercet.tools.results import Invocation, Tool, ToolResult
 

@@ -33,7 +33,7 @@ def chat(
 
 
 def print_result(result: dict[str, Any]) -> None:
-    from tercet.nodes.chat.messages import text_of as said
+    from tercet.teams.messages import text_of as said
 
     for message in result["messages"]:
         say(f"{message['name']}:", "bold")

@@ -16,11 +16,12 @@ from tercet.checkpoints import Run
 from tercet.errors import InputError, TercetError
 from tercet.models.settings import number
 from tercet.models.usage import total_tokens
-from tercet.nodes.chat.loading import as_json, load_team
 from tercet.runs.runner import Job, Listener, Result, result_of, token_event
 from tercet.runs.views import view_of
 from tercet.runtime.records import Call
 from tercet.runtime.specs import FOLLOW_UP, ONCE, SPECS
+from tercet.teams.loading import load_team
+from tercet.teams.stored import as_json
 
 POLL = 2  # seconds
 _STATUSES = {"busy": "running", "error": "error", "interrupted": "waiting"}

@@ -5,7 +5,7 @@ from langgraph.types import Command
 
 from tercet import Agent, InputError
 from tercet.graphs.chat import build_graph
-from tercet.nodes.chat import work_dir
+from tercet.teams import work_dir
 from tests.conftest import thread, write
 from tests.nodes.chat.teams import contents, speakers, talk, team
 from tests.scripted import Script

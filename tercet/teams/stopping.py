@@ -9,9 +9,9 @@ from typing import Any
 import regex
 
 from tercet.errors import TercetError
-from tercet.nodes.chat.messages import ChatMessage, text_of
-from tercet.nodes.chat.team import Team
 from tercet.retrieval.passages import STOP_WORDS, words
+from tercet.teams.messages import ChatMessage, text_of
+from tercet.teams.team import Team
 from tercet.tools.external import imported
 from tercet.tools.loop import settled
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
-from tercet.nodes.chat.labels import own_words
-from tercet.nodes.chat.selection import read_speaker
+from tercet.teams.labels import own_words
+from tercet.teams.speakers import read_speaker
 
 TEAM = ["Writer", "Senior Writer", "Grammar Checker", "編輯", "C++ Dev", "R2-D2"]
 FORMS = [

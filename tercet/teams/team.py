@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, field_vali
 
 from tercet.errors import spelled
 from tercet.models.settings import OBJECT, full_name
-from tercet.nodes.chat.typed import Schema, check_schema
+from tercet.teams.typed import Schema, check_schema
 from tercet.tools.servers import Server, read_servers
 from tercet.validation import Strict, known_keys, validated
 
@@ -258,6 +258,10 @@ class Team(_Part):
         if self.max_turns and len(self.agents) == 1 and not self.sender:
             by_turns = self.max_turns
         return min(filter(None, [self.max_round, by_turns]), default=DEFAULT_ROUNDS)
+
+
+def all_agents(team: Team) -> list[Agent]:
+    return [agent for each in team.teams() for agent in each.agents]
 
 
 Agent.model_rebuild()

@@ -1,105 +1,25 @@
-"""The code executor: it runs the others' code blocks in the sandbox, and its files live in the run's state."""
+"""Running code blocks in the sandbox, and telling which files they made."""
 
-import ast
 import re
-import textwrap
-import warnings
 from base64 import b64decode, b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from tercet.errors import InputError
 from tercet.models.messages import clip
-from tercet.nodes.chat import work_dir
-from tercet.nodes.chat.approval import decide
-from tercet.nodes.chat.messages import ChatMessage, ToolUse, text_of
-from tercet.nodes.chat.team import Agent, Execution
-from tercet.runtime.caller import Caller
 from tercet.sandbox import Outcome, Sandbox, collect, put, workspace
+from tercet.teams import work_dir
+from tercet.teams.code import PROGRAMS, Block
+from tercet.teams.team import Execution
 
 MAX_WORKSPACE = 20_000_000  # bytes kept between turns
 MAX_OUTPUT_TOKENS = 2000
 SUCCEEDED = "0 (execution succeeded)"
-_PROGRAMS = {
-    **dict.fromkeys(("", "python", "py", "python3"), ("python", "py")),
-    **dict.fromkeys(("sh", "bash", "shell"), ("bash", "sh")),
-    **dict.fromkeys(("js", "javascript"), ("node", "js")),
-}
-_FENCED = re.compile(r"^[ \t]*(`{3,})[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
 _FIGURES = Path(__file__).with_name("shown_figures.py")
 _NOT_KEPT = re.compile(r"\.block\.|(.*/)?\.git(/|$)", re.IGNORECASE)
 
 Changes = dict[str, str | None]  # to the workspace: Base64, or None for a file that is gone
-
-
-class Block(NamedTuple):
-    language: str
-    code: str
-
-
-def latest_code(messages: Sequence[ChatMessage], name: str) -> list[Block]:
-    """The blocks of the newest message that has any, among those since the executor last spoke."""
-    for message in reversed(messages):
-        if message["name"] == name:
-            break
-        text = text_of(message)
-        if message["role"] == "assistant" and _is_program(text):
-            return [Block("python", text)]
-        found = [Block(language.lower(), textwrap.dedent(code)) for _, language, code in _FENCED.findall(text)]
-        blocks = [block for block in found if block.language in _PROGRAMS]
-        if blocks:  # beside labelled blocks, an unlabelled one is sample output
-            return [block for block in blocks if block.language] or blocks
-    return []
-
-
-def _is_program(text: str) -> bool:
-    """Whether a whole reply is Python that a model left unfenced. No prose both imports and parses."""
-    if not text.startswith(("import ", "from ", "# ")):
-        return False
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return len(statements) > 1 and any(isinstance(each, ast.Import | ast.ImportFrom) for each in statements)
-
-
-def run_code(
-    agent: Agent, blocks: list[Block], made: Mapping[str, str], mode: str, caller: Caller
-) -> tuple[str, Changes]:
-    """The executor's reply, and the changes to its files."""
-    config = agent.code_execution_config
-    assert config
-    lead = ""
-    if agent.approve_tools:
-        calls = _approved(agent, blocks)
-        refusals = [call["result"] for call in calls if "result" in call]
-        if refusals:
-            return f"Nothing was run. {refusals[0]}", {}
-        proposed, blocks = blocks, [_block_of(call) for call in calls]
-        if not all(block.code and block.language in _PROGRAMS for block in blocks):
-            return "Nothing was run. The user's edit has no code in a language that can be run.", {}
-        if blocks != proposed:
-            lead = f"The user changed the code to:\n{_shown(blocks)}\n"
-    text, changes = caller.once("execute", lambda: execute(blocks, made, config, mode))
-    return lead + text, changes
-
-
-def _approved(agent: Agent, blocks: list[Block]) -> list[ToolUse]:
-    calls: list[ToolUse] = [{"name": "execute", "args": block._asdict()} for block in blocks]
-    return decide(agent.name, f"{agent.name} wants to run:\n{_shown(blocks)}\n", calls)
-
-
-def _block_of(call: ToolUse) -> Block:
-    language = call["args"].get("language", call.get("proposed", {}).get("language"))
-    return Block(str(language).lower(), str(call["args"].get("code", "")))
-
-
-def _shown(blocks: Sequence[Block]) -> str:
-    """Indented, not fenced, so that no executor takes it for new code."""
-    return "\n".join(textwrap.indent(block.code.rstrip(), "    ") for block in blocks)
 
 
 def execute(blocks: list[Block], made: Mapping[str, str], config: Execution, mode: str) -> tuple[str, Changes]:
@@ -140,7 +60,7 @@ def _overlaid(originals: dict[str, bytes], made: dict[str, bytes]) -> dict[str, 
 
 def _run(block: Block, folder: Path, sandbox: Sandbox) -> tuple[str, str]:
     """The block's status and its output."""
-    program, ending = _PROGRAMS[block.language]
+    program, ending = PROGRAMS[block.language]
     named = re.match(r"\s*(?:#|//)\s*filename:\s*(\S+)", block.code)
     name = named[1] if named else f".block.{ending}"
     try:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from tercet.nodes.chat.messages import USER
+from tercet.teams.messages import USER
 
 _CALL = re.compile(r'\{\s*"(?:tool|name)"\s*:\s*"([^"]*)"')
 _EMPTY_WRAPPING = re.compile(r"```\w*[\s,\[\]]*```|</?tool_call>|\[[\s,]*\]")

@@ -1,65 +1,21 @@
-"""A chat's messages: plain dicts that LangChain can convert, kept as `add_messages` would keep them."""
+"""The messages of a thread: their ids, and the reducer that keeps them as `add_messages` would."""
 
 import json
 import re
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from operator import itemgetter
-from typing import Any, NotRequired, cast
+from typing import Any, cast
 
-from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from pydantic_core import to_json
-from typing_extensions import TypedDict
 
-from tercet.tools.results import Excerpt
+from tercet.teams.messages import USER, ChatMessage
 
-USER = "User"
-NO_REPLY = "(no reply)"
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "remove": "remove"}
 _NAMING = ("id", "role", "name")
 _NUMBER = re.compile(r"m(\d{1,9})(?:-|\Z)")
-
-
-class ToolUse(TypedDict):
-    """A call that an agent made. It has no result until it is run or refused."""
-
-    name: str
-    args: dict[str, Any]
-    result: NotRequired[str]
-    failed: NotRequired[bool]
-    round: NotRequired[int]  # which of the turn's replies made it
-    said: NotRequired[str]  # the text of that reply, on its first call
-    proposed: NotRequired[dict[str, Any]]  # the arguments before a person edited them
-    artifact: NotRequired[Any]
-    sources: NotRequired[list[Excerpt]]
-    handoff: NotRequired[str]
-
-
-class Details(TypedDict, total=False):
-    """What a reply may carry beside its text."""
-
-    chosen_by: str
-    by_person: bool
-    tool_uses: list[ToolUse]
-    sources: list[Excerpt]  # of all its tool uses
-    handoff: str  # the agent who is to speak next
-    data: Any  # the value that meets the agent's output_schema
-    cut: str  # what the model went on to write in the others' names
-    files: list[str]  # those that an executor wrote in this turn
-    deliberation: list[dict[str, Any]]  # the messages of the team that this agent is
-
-
-class ChatMessage(Details):
-    id: str
-    role: str
-    name: str
-    content: str | list[Any]  # blocks only where the input had them, as for an image
-
-
-def text_of(message: ChatMessage) -> str:
-    content = message["content"]
-    return content if isinstance(content, str) else str(HumanMessage(content).text)
 
 
 def next_id(messages: Sequence[ChatMessage], scope: str = "") -> str:
