@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from langgraph.graph import START, StateGraph
+from langgraph.store.base import BaseStore
 
 from tercet.files import allowed_folders
 from tercet.graphs import chatchain, rewoo
@@ -45,7 +46,7 @@ def _wired(options: Options) -> Builder:
     builder.add_conditional_edges("agent", after_agent, ["router", "agent", "approve", "tools"])
     builder.add_edge("subteam", "router")
     builder.add_conditional_edges("person", after_person)
-    builder.add_conditional_edges("approve", dispatch, ["tools", "agent"])
+    builder.add_conditional_edges("approve", dispatch, ["approve", "tools", "agent"])
     builder.add_edge("tools", "agent")
     builder.add_conditional_edges("summarize", after_summary)
     return builder
@@ -59,9 +60,13 @@ def build_graph(
     modules: str | Path | None = None,
     sandbox: str = "auto",
     allow: Iterable[str | Path] | None = None,
+    store: BaseStore | None = None,
     **settings: Any,
 ) -> Workflow:
-    """A `team` given here may use callables and run code. Its import paths are also looked for in `modules`."""
+    """A `team` given here may use callables and run code. Its import paths are also looked for in `modules`.
+
+    `store` is LangGraph's long-term memory, for the tools that ask for it.
+    """
     own = load_team(team) if team else None
     if own and not isinstance(team, Team):
         check_restorable(own)
@@ -85,6 +90,7 @@ def build_graph(
         "chat", build_graph, partial(prepare, options), model, settings, stored, live, objects, carried=carried
     )
     compiled = Workflow.compile(_wired(options), checkpointer, recipe)
+    compiled.store = store
     # A team as an agent runs this same graph. Named here, Studio draws it and `get_state` can look inside it.
     compiled.nodes["subteam"].subgraphs = [_INNER]
     return compiled

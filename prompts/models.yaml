@@ -16,6 +16,8 @@ empty: |
   Your reply was empty. Give your answer now.
 image_left_out: |
   [An image is attached here, which this model cannot see.]
+not_text: |
+  [A part that is not text is left out: {kind}.]
 probe_schema: |
   Which colour is the sky: red or blue?
 probe_tool: |

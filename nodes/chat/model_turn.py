@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tercet.errors import BadReply, TercetError
 from tercet.models.messages import Message, Prompt, size
+from tercet.models.plain_tools import beside_calls
 from tercet.nodes.chat.memory import remember
 from tercet.nodes.chat.scene import Options, Scene
 from tercet.nodes.chat.state import Turn
@@ -16,7 +17,7 @@ from tercet.nodes.chat.transcript import exchange, render
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Reply, Speaker, Unusable
 from tercet.runtime.node import Update
-from tercet.teams.labels import beside_calls, own_words
+from tercet.teams.labels import own_words
 from tercet.teams.messages import Details, ToolUse
 from tercet.teams.typed import Schema, as_json_schema, read_value
 from tercet.tools.results import Excerpt, storable
@@ -29,17 +30,21 @@ MAX_CALLS = 50  # in one reply
 class Said(NamedTuple):
     text: str
     details: Details
+    streamed: bool = True  # a model wrote it
 
 
 def model_turn(options: Options, scene: Scene, caller: Caller) -> tuple[Said | Turn, Update]:
     """The agent's reply, or its turn with the calls that come first. Then any change to the running summary."""
     agent, turn = scene.speaker, scene.turn
-    if any("result" not in call for call in turn.get("calls", [])):
-        return turn | {"next": "tools"}, {}
-    uses = [*turn.get("uses", []), *turn.get("calls", [])]
+    calls = turn.get("calls", [])
+    if any("result" not in call for call in calls):
+        return turn if turn["next"] == "approve" else turn | {"next": "tools"}, {}
+    uses = [*turn.get("uses", []), *calls]
     if any("handoff" in use for use in uses):
         return _handed_over(uses, caller, agent.name), {}
     toolset = toolset_of(options, scene.team, agent, caller)
+    if calls and all(toolset.is_direct(call["name"]) and "failed" not in call for call in calls):
+        return Said("\n\n".join(call["result"] for call in calls), _details(uses), streamed=False), {}
     speaker = Speaker(
         agent.name, agent.model_name, toolset.schemas, temperature=agent.temperature, message_id=scene.reply_id
     )
@@ -98,7 +103,7 @@ def _calling(scene: Scene, reply: Reply, toolset: Toolset, earlier: list[ToolUse
         if problem:
             use["result"], use["failed"] = f"Error: {problem}", True
         calls.append(use)
-    said = beside_calls(reply.text, [call["name"] for call in calls])
+    said = beside_calls(reply.text, [call["name"] for call in calls]).strip()
     if said:
         calls[0]["said"] = said
 
@@ -106,7 +111,7 @@ def _calling(scene: Scene, reply: Reply, toolset: Toolset, earlier: list[ToolUse
     if not waiting and any("handoff" in call for call in calls):
         return _handed_over([*earlier, *calls], caller, agent.name)
     if round_ > MAX_ROUNDS + 1:
-        return Said(prompt("chat.gave_up", limit=MAX_ROUNDS), _details([*earlier, *calls]))
+        return Said(prompt("chat.gave_up", limit=MAX_ROUNDS), _details([*earlier, *calls]), streamed=False)
     turn = scene.turn | {"next": "tools", "calls": calls, "uses": earlier}
     if any(agent.needs_approval(call["name"]) for call in waiting):
         turn["next"] = "approve"
@@ -123,7 +128,7 @@ def _handed_over(uses: Sequence[ToolUse], caller: Caller, name: str) -> Said:
             text = use.pop("said")
         kept.append(use)
     caller.emit({"event": "note", "text": f"{name} hands over to {handoff['handoff']}."})
-    return Said(text or handoff["result"], _details(kept) | {"handoff": handoff["handoff"]})
+    return Said(text or handoff["result"], _details(kept) | {"handoff": handoff["handoff"]}, streamed=bool(text))
 
 
 def _typed(speaker: Speaker, asked: Prompt, schema: Schema, uses: list[ToolUse], caller: Caller) -> Said:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Literal, cast
 
+from langchain_core.messages import AIMessage
+from langgraph.graph.message import push_message
 from langgraph.types import Send, interrupt
 
 from tercet.nodes.chat.code_turn import run_code
@@ -31,19 +33,21 @@ def speak(options: Options, state: ChatState, caller: Caller) -> Update:
     blocks = latest_code(scene.chat, agent.name) if agent.code_execution_config else []
     update: Update = {}
     if agent.function:
-        said = _announced(scene, _function_reply(scene, caller), caller)
+        said = announced(scene, _function_reply(scene, caller), {}, caller)
     elif blocks:
         text, changes = run_code(agent, blocks, state["workspace"], options.sandbox, caller)
-        said = _announced(scene, text, caller)
-        said["files"] = [name for name, content in changes.items() if content is not None]
+        written = [name for name, content in changes.items() if content is not None]
+        said = announced(scene, text, {"files": written}, caller)
         update["workspace"] = changes
     elif agent.has_model:
         outcome, update = model_turn(options, scene, caller)
         if not isinstance(outcome, Said):
             return update | {"turn": outcome}
-        said = reply(scene, outcome.text, outcome.details)
+        said = _reply(scene, outcome.text, outcome.details)
+        if not outcome.streamed:
+            _stream(said)
     else:
-        said = _announced(scene, prompt("chat.no_code") if agent.code_execution_config else "", caller)
+        said = announced(scene, prompt("chat.no_code") if agent.code_execution_config else "", {}, caller)
     goes_on = fixed_turn(replace(scene, messages=[*scene.messages, said]), caller)
     following = {"next": "agent" if goes_on else "router"}
     if following != state["turn"]:  # every write is a row in the store
@@ -54,7 +58,7 @@ def speak(options: Options, state: ChatState, caller: Caller) -> Update:
 def after_agent(state: ChatState) -> Literal["router", "agent", "approve"] | list[Send]:
     turn = state["turn"]
     if turn.get("calls"):
-        return "approve" if turn["next"] == "approve" else dispatch(state)
+        return dispatch(state)
     return "agent" if turn == {"next": "agent"} else "router"
 
 
@@ -73,7 +77,7 @@ def ask_person(options: Options, state: ChatState, caller: Caller) -> Update:
     if text.lower() == "exit":
         return {"turn": {"next": "summarize", "stop": "person"}}
     if text:
-        return {"messages": (reply(scene, text, {"by_person": True}),), "turn": {"next": "router"}}
+        return {"messages": (_reply(scene, text, {"by_person": True}),), "turn": {"next": "router"}}
     if "stop" in turn:
         return {"turn": {"next": "summarize", "stop": turn["stop"]}}
     return {"turn": turn | {"next": "subteam" if agent.team else "agent"}}
@@ -83,7 +87,7 @@ def after_person(state: ChatState) -> Literal["router", "agent", "subteam", "sum
     return cast(Literal["router", "agent", "subteam", "summarize"], state["turn"]["next"])
 
 
-def reply(scene: Scene, text: str, details: Details) -> ChatMessage:
+def _reply(scene: Scene, text: str, details: Details) -> ChatMessage:
     """The message that ends the turn."""
     turn, content = scene.turn, text.strip() or NO_REPLY
     message: ChatMessage = {"id": scene.reply_id, "role": "assistant", "name": turn["speaker"], "content": content}
@@ -91,11 +95,17 @@ def reply(scene: Scene, text: str, details: Details) -> ChatMessage:
     return cast(ChatMessage, {**message, **details})
 
 
-def _announced(scene: Scene, text: str, caller: Caller) -> ChatMessage:
+def announced(scene: Scene, text: str, details: Details, caller: Caller) -> ChatMessage:
     """A reply that no model streamed."""
-    said = reply(scene, text, {})
+    said = _reply(scene, text, details)
+    _stream(said)
     caller.emit({"event": "said", "agent": said["name"], "text": said["content"]})
     return said
+
+
+def _stream(said: ChatMessage) -> None:
+    """Show it under `stream_mode="messages"`, beside the replies that come token by token."""
+    push_message(AIMessage(said["content"], id=said["id"], name=said["name"]), state_key=None)
 
 
 def _function_reply(scene: Scene, caller: Caller) -> str:

@@ -78,7 +78,7 @@ def _messages(given: ChatInput, team: Team) -> list[ChatMessage]:
     messages = [from_langchain(each) for each in convert_to_messages(given.messages)]
     said = [each for each in messages if each["role"] != "remove"]
     removals = [each for each in messages if each["role"] == "remove"]
-    if not said or (given.message and given.message != said[-1]["content"]):
+    if not said or _is_new(given.message, said):
         text = given.message or team.message or first_opening(team)
         return [*removals, *said, opening_for(team.of_chat(0), checked_text(text))]
     opening = said[-1]
@@ -89,6 +89,13 @@ def _messages(given: ChatInput, team: Team) -> list[ChatMessage]:
     if opening["role"] == "user" and not opening["name"]:
         opening["name"] = team.of_chat(0).sender or ""
     return [*removals, *said]
+
+
+def _is_new(text: str, said: list[ChatMessage]) -> bool:
+    """A parent graph keeps its `message` after that was answered, and sends it again beside a newer one."""
+    if not text or text == said[-1]["content"]:
+        return False
+    return said[-1]["role"] != "user" or all(each["content"] != text.strip() for each in said)
 
 
 def start(options: Options, state: ChatState, caller: Caller) -> Update:

@@ -4,7 +4,7 @@ from typing import Any
 
 from tercet.models.messages import images_in
 from tercet.nodes.chat.scene import Options, Scene
-from tercet.nodes.chat.speakers import reply
+from tercet.nodes.chat.speakers import announced
 from tercet.nodes.chat.state import ChatState
 from tercet.nodes.chat.transcript import as_text
 from tercet.prompts import prompt
@@ -35,8 +35,7 @@ def deliberate(options: Options, state: ChatState, caller: Caller) -> Update:
     last = result["said"][-1] if result["said"] else {}
     if "data" in last and last["content"] == result["summary"]:
         details["data"] = last["data"]
-    said = reply(scene, result["summary"], details)
-    caller.emit({"event": "said", "agent": said["name"], "text": said["content"]})
+    said = announced(scene, result["summary"], details, caller)
     return {"messages": (said,), "workspace": from_result(result["files"]), "turn": {"next": "router"}}
 
 

@@ -14,7 +14,6 @@ from pydantic_core import to_json
 from tercet.teams.messages import USER, ChatMessage
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "remove": "remove"}
-_NAMING = ("id", "role", "name")
 _NUMBER = re.compile(r"m(\d{1,9})(?:-|\Z)")
 
 
@@ -83,7 +82,9 @@ def _as_dicts(write: Any) -> list[ChatMessage]:
 
 
 def _is_ours(item: Any) -> bool:
-    return isinstance(item, dict) and "content" in item and all(isinstance(item.get(key), str) for key in _NAMING)
+    if not isinstance(item, dict) or "content" not in item or item.get("role") not in _ROLES.values():
+        return False
+    return isinstance(item.get("id"), str) and isinstance(item.get("name"), str)
 
 
 def _unsent(stored: Iterable[ChatMessage], given: list[ChatMessage]) -> list[ChatMessage]:

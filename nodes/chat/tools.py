@@ -69,7 +69,9 @@ def approve(options: Options, state: ChatState, caller: Caller) -> Update:
     return {"turn": scene.turn | {"next": "tools", "calls": calls}}
 
 
-def dispatch(state: ChatState) -> Literal["agent"] | list[Send]:
+def dispatch(state: ChatState) -> Literal["approve", "agent"] | list[Send]:
+    if state["turn"]["next"] == "approve":  # only a person's decision moves it on, whatever `update_state` skips
+        return "approve"
     return [Send("tools", job) for job in _jobs(state)] or "agent"
 
 

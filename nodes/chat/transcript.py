@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from tercet.models.messages import FRAMING, Message, ToolCall, answering, calling, clip, images_in, size
+from tercet.models.messages import FRAMING, Message, ToolCall, answering, calling, clip, images_in, size, with_notes
 from tercet.nodes.chat.scene import Scene
 from tercet.prompts import prompt
 from tercet.teams.messages import USER, ChatMessage, ToolUse, text_of
@@ -56,7 +56,8 @@ def _conversation(scene: Scene, reader: str, task: Message, room: int) -> list[M
         (list(whole.messages), room - whole.tokens) if whole.tokens <= room else _latest(replies, reader, room)
     )
     # What the thread held before this chat gets whatever room is left.
-    before, _ = _latest(scene.messages[remembered : scene.opening], reader, room)
+    earlier = [each for each in scene.messages[remembered : scene.opening] if each["role"] != "system"]
+    before, _ = _latest(earlier, reader, room)
     return _chained([task], memory, later) if remembered > scene.opening else _chained(memory, before, [task], later)
 
 
@@ -79,6 +80,7 @@ def _system(scene: Scene, agent: Agent) -> Message:
         others.append(USER)
     named = ", ".join(others) or "yourself"
     paragraphs = [prompt("chat.system", name=agent.name, others=named, system_message=agent.system_message).strip()]
+    paragraphs += [text_of(each) for each in scene.messages[: scene.opening] if each["role"] == "system"]
     if "folder" in scene.progress:
         paragraphs.append(prompt("chat.folder", files=scene.progress["folder"]))
     if agent.output_schema is not None:
@@ -201,4 +203,4 @@ def spoken(message: ChatMessage) -> str:
         if "handoff" not in use:
             arguments, result = json.dumps(use["args"], ensure_ascii=False), clip(use["result"], OTHERS_RESULT)
             lines.append(prompt("chat.tool_use", name=name, tool=use["name"], arguments=arguments, content=result))
-    return "\n".join([*lines, f"{name}: {text_of(message)}"])
+    return "\n".join([*lines, f"{name}: {with_notes(message['content'], shown=['image'])}"])

@@ -78,8 +78,8 @@ class Listener(BaseCallbackHandler):
         return ""
 
     def _name(self, message: BaseMessage) -> None:
-        if self.request.message_id:
-            message.id, message.name = self.request.message_id, self.request.agent
+        message.name = self.request.agent or message.name
+        message.id = self.request.message_id or message.id
 
 
 def read(reply: BaseMessage | str, listener: Listener) -> Answer:

@@ -21,7 +21,7 @@ from tercet.models.messages import to_langchain
 from tercet.models.profile import Profile, profile_of
 from tercet.models.providers import OTHER, PROVIDERS
 from tercet.models.request import Request, response_format
-from tercet.models.runnables import ChatModel, binds_tools, models_in, with_tools
+from tercet.models.runnables import ChatModel, binds_tools, models_in, with_temperature, with_tools
 from tercet.models.settings import number
 
 __all__ = ["ChatModel", "Endpoint", "connect", "endpoint_class"]
@@ -79,7 +79,10 @@ class Endpoint:
         return ""
 
     def model_for(self, request: Request) -> ChatModel:
-        return with_tools(self.chat, request.tools) if request.tools else self.chat
+        chat = self.chat
+        if request.own_temperature and request.temperature is not None and type(self) is Endpoint:
+            chat = with_temperature(chat, request.temperature)
+        return with_tools(chat, request.tools) if request.tools else chat
 
     def arguments(self, request: Request) -> dict[str, Any]:
         """The request's settings in the client's own words."""

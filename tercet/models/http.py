@@ -3,9 +3,10 @@
 import os
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
@@ -45,22 +46,29 @@ def options(
             request.headers["X-Tercet-Call"] = _call.get()
 
     def bound(response: httpx.Response) -> None:
-        body = library.Response(200, headers=response.headers, stream=response.stream, request=response.request)
-        response.stream = stream(body, max_bytes)
-        response.headers.pop("content-encoding", None)  # `body` undoes it
+        body: Any = response.stream
+        pieces = body
+        if "content-encoding" in response.headers:  # so that its true size counts
+            pieces = library.Response(200, headers=response.headers, stream=body, request=response.request).iter_bytes()
+            del response.headers["content-encoding"]
+        response.stream = stream(pieces, body.close, response.request, max_bytes)
 
     hooks = arguments.pop("event_hooks", {})
     return {
-        "verify": trust(),
+        **route(),
         "timeout": library.Timeout(silent, connect=min(silent, 10)),
         "limits": library.Limits(max_connections=None),
-        "mounts": dict.fromkeys(_NEVER_PROXIED),
         "event_hooks": {
             "request": [start, *hooks.get("request", [])],
             "response": [bound, *hooks.get("response", [])],
         },
         **arguments,
     }
+
+
+def route() -> dict[str, Any]:
+    """The arguments that say whom a client trusts and when it uses a proxy. They suit an asynchronous one too."""
+    return {"verify": trust(), "mounts": dict.fromkeys(_NEVER_PROXIED)}
 
 
 @contextmanager
@@ -89,22 +97,21 @@ def trust() -> ssl.SSLContext:
     return context
 
 
+@dataclass
 class _Bounded:
-    """A reply's body, decompressed so that its true size counts. httpx's own time-out starts anew with each byte."""
+    """A reply's body, held to its size and its deadline. httpx's own time-out starts anew with each byte."""
 
-    def __init__(self, body: httpx.Response, max_bytes: int) -> None:
-        self.body = body
-        self.max_bytes = max_bytes
+    pieces: Iterable[bytes]
+    close: Callable[[], None]
+    request: httpx.Request
+    max_bytes: int
 
     def __iter__(self) -> Iterator[bytes]:
         received = 0
-        for piece in self.body.iter_bytes():
+        for piece in self.pieces:
             received += len(piece)
             if received > self.max_bytes:
                 raise TooLarge(f"the reply is larger than {self.max_bytes:,} bytes")
-            if time.monotonic() > self.body.request.extensions["deadline"]:
-                raise httpx.ReadTimeout("the reply did not end in time", request=self.body.request)
+            if time.monotonic() > self.request.extensions["deadline"]:
+                raise httpx.ReadTimeout("the reply did not end in time", request=self.request)
             yield piece
-
-    def close(self) -> None:
-        self.body.close()

@@ -1,16 +1,19 @@
 """Prompts as plain values, and the arithmetic of fitting them to a window."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, NotRequired
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from typing_extensions import TypedDict
 
+from tercet.prompts import prompt
+
 FRAMING = 6  # tokens that a chat template spends on each message
 IMAGE_TOKENS = 1000  # providers charge from about 100 to 1,600
 _WEIGHT_OF_TEN_TOKENS = 33
+_MEDIA = {"image", "audio", "video", "file", "text-plain"}
 
 
 class ToolCall(TypedDict):
@@ -57,6 +60,15 @@ def images_in(content: str | list[Any]) -> tuple[str, ...]:
         elif block["type"] == "image" and "base64" in block:
             urls.append(f"data:{block.get('mime_type', 'image/png')};base64,{block['base64']}")
     return tuple(urls)
+
+
+def with_notes(content: str | list[Any], shown: Collection[str] = ()) -> str:
+    """A content's text, with a note for each part that is neither text nor of a kind that is `shown` beside it."""
+    if isinstance(content, str):
+        return content
+    message = HumanMessage(content)
+    kinds = [block["type"] for block in message.content_blocks if block["type"] in _MEDIA - set(shown)]
+    return "\n".join(filter(None, [str(message.text), *(prompt("models.not_text", kind=kind) for kind in kinds)]))
 
 
 def tokens(text: str) -> int:

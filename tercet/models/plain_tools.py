@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tercet.models.messages import Message, ToolCall
-from tercet.models.replies import json_values
+from tercet.models.replies import json_spans, json_values
 from tercet.prompts import prompt
 
 _TAGGED = re.compile(r"<tool_call>((?:(?!</?tool_call>).)*)(?:</tool_call>)?", re.DOTALL)
 _NAMED = re.compile(r"""["'](?:tool|name)["']\s*:\s*["']([^"'\n]{1,100})["']""")
 _OPENING = re.compile(r"""(?:```\w*\s*)?(?:\[\s*)?\{\s*["'](?:tool|name)["']""")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args")
+# What holds calls, once a NUL stands in place of each.
+_WRAPPING = re.compile(r"```\w*+\s*+\0[\s\0]*+```|(?:<tool_call>\s*+)?\0(?:\s*+</tool_call>)?")
 
 
 class Written(NamedTuple):
@@ -61,6 +63,17 @@ def read(reply: str, tools: Sequence[dict[str, Any]]) -> Written:
     return written
 
 
+def beside_calls(reply: str, names: Collection[str]) -> str:
+    """The reply without the JSON of its calls to these tools."""
+    kept, place = [], 0
+    for value, start, end in json_spans(reply):
+        calls = [_as_call(each) for each in _listed(value)]
+        if calls and all(call and call["name"] in names for call in calls):
+            kept.append(reply[place:start])
+            place = end
+    return _WRAPPING.sub("", "\0".join([*kept, reply[place:]]))
+
+
 def broken_call(name: str | None, text: str | None) -> ToolCall:
     error = prompt("models.broken_call", text=(text or "").strip()[:300])
     return {"name": name or "unknown", "args": {}, "error": error}
@@ -68,10 +81,14 @@ def broken_call(name: str | None, text: str | None) -> ToolCall:
 
 def _calls(text: str) -> Iterator[ToolCall]:
     for value in json_values(text):
-        for each in value if isinstance(value, list) else [value]:
+        for each in _listed(value):
             call = _as_call(each)
             if call:
                 yield call
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _as_call(value: Any) -> ToolCall | None:

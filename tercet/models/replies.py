@@ -90,6 +90,11 @@ def find_json(text: str) -> Any:
 
 def json_values(text: str) -> Iterator[Any]:
     """The JSON objects and arrays that stand in `text`, in order."""
+    return (value for value, _, _ in json_spans(text))
+
+
+def json_spans(text: str) -> Iterator[tuple[Any, int, int]]:
+    """Each of `json_values`, with its start and its end."""
     decoder = json.JSONDecoder(strict=False)
     place = failures = 0
     # Each false start may read to the end of the text, so their number is bounded.
@@ -102,7 +107,7 @@ def json_values(text: str) -> Iterator[Any]:
         except (ValueError, RecursionError):
             place, failures = start.end(), failures + 1
         else:
-            yield value
+            yield value, start.start(), place
 
 
 def choice_schema(key: str, options: Sequence[str]) -> dict[str, Any]:

@@ -24,6 +24,7 @@ class Request:
     phase: str = ""
     agent: str = ""
     message_id: str = ""  # for its streamed chunks
+    own_temperature: bool = False  # the agent set it, so it holds for a model that its owner configured too
 
 
 def template_switches(reasoning: Reasoning) -> dict[str, bool]:

@@ -1,6 +1,6 @@
 """Seeing through what wraps a chat model: `bind`, `with_config`, `with_retry` and `with_fallbacks`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -28,11 +28,28 @@ def binds_tools(model: ChatModel) -> bool:
 
 
 def with_tools(chat: ChatModel, tools: Sequence[dict[str, Any]]) -> ChatModel:
-    """The same wrappers around models that have the tools. A wrapper's own `bind_tools` would drop the wrapper."""
+    """A wrapper's own `bind_tools` would drop the wrapper."""
+    return _rewrapped(chat, lambda model: model.bind_tools(tools))
+
+
+def with_temperature(chat: ChatModel, temperature: float) -> ChatModel:
+    """Set as a field where the model has one, since not every integration takes it as a call's argument."""
+
+    def warmed(model: Any) -> Any:
+        if not isinstance(model, BaseChatModel):
+            return model
+        if "temperature" in type(model).model_fields:
+            return model.model_copy(update={"temperature": temperature})
+        return model.bind(temperature=temperature)
+
+    return _rewrapped(chat, warmed)
+
+
+def _rewrapped(chat: ChatModel, change: Callable[[Any], ChatModel]) -> ChatModel:
+    """The same wrappers around the changed models."""
     if isinstance(chat, RunnableWithFallbacks):
-        first, *rest = (with_tools(each, tools) for each in chat.runnables)
+        first, *rest = (_rewrapped(each, change) for each in chat.runnables)
         return chat.model_copy(update={"runnable": first, "fallbacks": rest})
     if isinstance(chat, RunnableBindingBase):
-        return chat.model_copy(update={"bound": with_tools(chat.bound, tools)})
-    bound: ChatModel = chat.bind_tools(tools)  # type: ignore[attr-defined]
-    return bound
+        return chat.model_copy(update={"bound": _rewrapped(chat.bound, change)})
+    return change(chat)

@@ -10,6 +10,7 @@ from tercet.errors import BadReply
 from tercet.project import fences
 from tercet.runtime.caller import CUT_OFF
 from tercet.teams.messages import ChatMessage, text_of
+from tercet.teams.stopping import STOP_WORD
 
 # For each language, its program and the ending of its files.
 PROGRAMS = {
@@ -41,7 +42,7 @@ def latest_code(messages: Sequence[ChatMessage], name: str) -> list[Block]:
 def _fenced(text: str) -> list[Block]:
     """None of a reply that was cut off inside its code, since half a script can do harm."""
     try:
-        found = fences.blocks(text.replace("\r\n", "\n"))
+        found = fences.blocks(text.replace("\r\n", "\n").replace(f"```{STOP_WORD}", "```"))
     except BadReply:
         return []
     if found and found[-1].code.rstrip().endswith(CUT_OFF):

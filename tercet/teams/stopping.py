@@ -19,14 +19,16 @@ STOP_WORD = "TERMINATE"
 LOOK_BACK = 12  # replies, for repetition
 # At the very end or on a line of its own, with its own marks but never the fence of the code before it.
 _TERMINATE = re.compile(
-    r"(?:(?<!`)`|[*_\[(<\"']{1,4}|(?<![A-Za-z]))TERMINATE\W*\Z|^[^\w\n]{0,12}TERMINATE[^\w\n]*$", re.MULTILINE
+    r"(?:(?<!`)`|[*_\[(<\"']{1,4}|(?<![A-Za-z]))TERMINATE(?:(?!```)\W)*+\Z|^[^\w\n]{0,12}TERMINATE[^\w\n]*$",
+    re.MULTILINE,
 )
 _NEGATION = re.compile(
-    r"(?:(?<![a-z])(?:not|cannot|never|non|un|dis|nicht|pas)|n['’]t|[不未]|没有)"
+    r"(?:(?<![a-z])(?:not|cannot|never|no longer|non|un|dis|nicht|pas)|n['’]t|[不未]|没有)"
     r"(?:[ *_]+(?:yet|be|been|being|fully|quite|really|currently|say|mark|call|it|this|as|get|to|ready))*"
     r"[ *_\"'`“-]*\Z",
     re.IGNORECASE,
 )
+_WITHHELD = re.compile(r"""[ *_"'`”]{0,6}(?:[:=?][ *]{0,6}(?i:no|false|not yet)\b(?! \w)|(?:once|when|if|unless)\b)""")
 _COURTESY = re.compile(
     r"\b(thanks?|you'?re (very |most )?welcome|you are (very |most )?welcome|my pleasure|(good)?bye|take care"
     r"|appreciate|have an? \w+ (day|one)|glad (to|I)|happy to|no problem|any ?time|you too|likewise|cheers"
@@ -58,8 +60,11 @@ def without_stop_word(text: str) -> str:
 
 
 def _affirms(word: re.Pattern[str], text: str) -> bool:
-    """Whether the text has the word other than as in "NOT APPROVED"."""
-    return any(not _NEGATION.search(text, max(found.start() - 60, 0), found.start()) for found in word.finditer(text))
+    """Whether the text has the word other than as in "NOT APPROVED", "APPROVED: no" or "APPROVED once you ..."."""
+    return any(
+        not (_NEGATION.search(text, max(found.start() - 60, 0), found.start()) or _WITHHELD.match(text, found.end()))
+        for found in word.finditer(text)
+    )
 
 
 def _passes(test: Any, message: ChatMessage, folder: str, loop: AbstractEventLoop | None) -> bool:

@@ -19,6 +19,8 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from tercet.errors import TercetError
+from tercet.models import http
+from tercet.prompts import prompt
 from tercet.runtime.ledger import Ledger
 from tercet.tools.loop import background_loop
 from tercet.tools.results import Invocation, Tool, ToolResult, failure, function_name
@@ -100,8 +102,9 @@ class Connection:
     async def _transport(self, stack: AsyncExitStack, log: TextIO) -> Any:
         server = self._server
         if server.url:
-            http = httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(server.timeout, read=None))
-            return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
+            timeout = httpx2.Timeout(server.timeout, read=None)
+            session = httpx2.AsyncClient(**http.route(), headers=server.headers, timeout=timeout)
+            return streamable_http_client(server.url, http_client=await stack.enter_async_context(session))
         command = [server.command, *server.args]
         if os.name == "posix":
             command = [sys.executable, "-I", "-S", str(_WARDEN), str(os.getpid()), *command]
@@ -163,4 +166,4 @@ def _text_of(block: types.ContentBlock) -> str:
         return f"{block.name}: {block.uri}"
     if isinstance(block, types.EmbeddedResource) and isinstance(block.resource, types.TextResourceContents):
         return block.resource.text
-    return f"[A part of the result is not text: {block.type}.]"
+    return prompt("models.not_text", kind=block.type)

@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
-from langchain_core.messages import ToolMessage, convert_to_messages
+from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables.config import merge_configs
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -19,6 +19,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 from pydantic_core import to_json
 
+from tercet.models.messages import with_notes
 from tercet.tools.loop import settled
 from tercet.tools.results import Excerpt, Invocation, Tool, ToolResult
 
@@ -26,7 +27,7 @@ from tercet.tools.results import Excerpt, Invocation, Tool, ToolResult
 def from_langchain(tool: BaseTool) -> Tool:
     function = convert_to_openai_tool(tool)["function"]
     parameters = {"type": "object", "properties": {}} | function.get("parameters", {})
-    return Tool(tool.name, function.get("description", ""), parameters, partial(_run, tool))
+    return Tool(tool.name, function.get("description", ""), parameters, partial(_run, tool), tool.return_direct)
 
 
 class _Documents(BaseCallbackHandler):
@@ -64,7 +65,7 @@ class _Documents(BaseCallbackHandler):
 def _run(tool: BaseTool, call: Invocation) -> ToolResult:
     documents = _Documents()
     message = _answer(_through_tool_node(documents.watching(tool), call, documents))
-    text = str(message.text) or _without_text(message)
+    text = with_notes(message.content)
     if message.status == "error":
         return {"ok": False, "text": text.removeprefix("Error: ")}
 
@@ -86,8 +87,9 @@ def _run(tool: BaseTool, call: Invocation) -> ToolResult:
 def _through_tool_node(tool: BaseTool, call: Invocation, documents: _Documents) -> Any:
     def as_the_user_sees_it(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Any:
         state = dict(request.state if call.state is None else call.state)
-        if "messages" in state:  # such tools expect objects, where Tercet keeps dicts
-            state["messages"] = convert_to_messages(state["messages"])
+        if "messages" in state:  # such tools expect objects, and their own call last
+            asking = AIMessage("", tool_calls=[request.tool_call])
+            state["messages"] = [*convert_to_messages(state["messages"]), asking]
         # The node's own context is Tercet's bookkeeping.
         runtime = replace(request.runtime, state=state, context=call.caller.context)
         return execute(replace(request, state=state, runtime=runtime))
@@ -118,11 +120,6 @@ def _answer(output: Any) -> ToolMessage:
         first = first.update or {}
     answers = [each for each in convert_to_messages(first.get("messages", [])) if isinstance(each, ToolMessage)]
     return answers[-1] if answers else ToolMessage("", tool_call_id="")
-
-
-def _without_text(message: ToolMessage) -> str:
-    kinds = [block["type"] for block in message.content if isinstance(block, dict) and block["type"] != "text"]
-    return f"[The result is not text: {', '.join(kinds)}.]" if kinds else ""
 
 
 def _documents_in(value: object) -> list[Document]:

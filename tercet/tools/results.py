@@ -52,6 +52,7 @@ class Tool:
     description: str
     parameters: dict[str, Any]  # a JSON schema of what the model gives, so without injected arguments
     run: Callable[[Invocation], ToolResult]
+    direct: bool = False  # its result is the agent's reply
 
 
 def failure(text: str) -> ToolResult:

@@ -68,6 +68,9 @@ class Toolset:
         agent = self.handoffs.get(name) or folded.get(name.casefold())
         return Handoff(agent) if agent and name not in self.tools else None
 
+    def is_direct(self, name: str) -> bool:
+        return name in self.tools and self.tools[name].direct
+
     def run(
         self,
         name: str,

@@ -107,7 +107,7 @@ def _noted(tokens: Iterator[int], written: list[int]) -> Iterator[int]:
 
 
 def _ending(text: str, shown: int, tools: Sequence[dict[str, Any]]) -> AIMessageChunk:
-    """What was held back: tool calls, or else text. A broken call stays text, for the caller to report."""
+    """What was held back: tool calls, and any text beside them. A broken call stays text, for the caller to report."""
     found = plain_tools.read(text, tools)
     if not found.calls or found.broken:
         return AIMessageChunk(content=text[shown:])
@@ -115,4 +115,5 @@ def _ending(text: str, shown: int, tools: Sequence[dict[str, Any]]) -> AIMessage
         tool_call_chunk(name=call["name"], args=json.dumps(call["args"]), id=f"call{number:05}", index=number)
         for number, call in enumerate(found.calls)
     ]
-    return AIMessageChunk(content="", tool_call_chunks=chunks)
+    words = plain_tools.beside_calls(text[shown:], [call["name"] for call in found.calls])
+    return AIMessageChunk(content=words.rstrip(), tool_call_chunks=chunks)
