@@ -13,6 +13,8 @@ PLANS = {  # each input starts with the seconds that it takes
     "a chain of three": (["1", "1 #E1", "1 #E2"], 3),
     "uneven: a slow step beside a quick chain": (["2", "0.5", "0.5 #E2", "0.5 #E3"], 2),
     "uneven: two chains, slow in turn": (["2", "0.2", "0.2 #E1", "2 #E2"], 2.2),
+    "uneven: two chains that join": (["2", "0.2", "0.2 #E1", "2 #E2", "0.5 #E3 #E4"], 2.7),
+    "uneven: a slow step beside a fork": (["2", "0.5", "1 #E2", "1 #E2"], 2),
 }
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from tercet.plans.reading import plan_schema, read_plan, tool_names
 from tercet.plans.steps import Step, as_users, new_step, write_plan
 from tercet.prompts import prompt
 from tercet.retrieval.library import Library
-from tercet.retrieval.parts import TOO_LONG, parts_to_read
+from tercet.retrieval.parts import TOO_LONG, files_to_read, parts_to_read
 from tercet.retrieval.passages import Passage
 from tercet.retrieval.requests import needs_every_row, wants_summary
 from tercet.retrieval.tables import Table, describe, identifier, may_bear_on
@@ -39,7 +39,11 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
     update: Update = {"plans": state["plans"] + 1}
     parts: list[Passage] = []
     if library.index and not state["steps"] and wants_summary(state["question"]):
-        parts = parts_to_read(state["question"], library.index, caller.room(READER))
+        paths, files = files_to_read(state["question"], library.index), len(library.index.lengths())
+        parts = parts_to_read(paths, library.index, caller.room(READER))
+        if parts and len(paths) < files:
+            note = f"Read {len(paths):,} of the {files:,} files: those that are named, or that mention the topic."
+            update["notes"] = [*state["notes"], note]
         update["gaps"] = [] if parts else [TOO_LONG]
     reads: list[Step] = [
         {**new_step(f"R{number}", "Read", part["location"]), "needs": []} for number, part in enumerate(parts, 1)
@@ -58,7 +62,7 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
         steps = _ask_for_plan(options, state, caller, tools)
     except Unusable as error:
         which = "further plan" if state["steps"] else "plan"
-        update["notes"] = [*state["notes"], f"The model gave no usable {which}: {error}"]
+        update["notes"] = [*update.get("notes", state["notes"]), f"The model gave no usable {which}: {error}"]
         fallback = "LLM" if tools[0] == "LLM" else "Search"
         steps = [] if state["steps"] else [{**new_step("E1", fallback, state["question"]), "needs": []}]
     return update | {"steps": reads + steps, "evidence": evidence | _reuse(steps, state)}

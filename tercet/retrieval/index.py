@@ -80,6 +80,13 @@ class Index:
         with self._open() as db:
             return dict(db.execute("SELECT path, length FROM files WHERE length > 0 ORDER BY path"))
 
+    def mentioning(self, wanted: Sequence[str]) -> list[str]:
+        """The files with a passage that has all of these words."""
+        select = "SELECT DISTINCT path FROM passages JOIN files ON files.id = file "
+        select += "WHERE passages.id IN (SELECT rowid FROM terms WHERE terms MATCH ?) ORDER BY path"
+        with self._open() as db:
+            return [path for (path,) in db.execute(select, [" ".join(map(ranking.phrase, wanted))])] if wanted else []
+
     def passages(self, path: str) -> list[Passage]:
         with self._open() as db:
             return [_passage(row) for row in db.execute(f"{_SELECT} WHERE path = ? ORDER BY passages.id", [path])]

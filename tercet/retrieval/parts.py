@@ -1,11 +1,13 @@
 """A summary needs the whole document, which no search can give, in parts that a model can read."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from tercet.models.messages import tokens
 from tercet.retrieval.index import Index
 from tercet.retrieval.passages import Passage, joined, keywords
+from tercet.retrieval.requests import summary_topic
 
 PART_TOKENS = 3000  # a note of a few sentences loses too much of more
 USUAL_PARTS = 24  # beyond this, parts grow to fill the window
@@ -13,10 +15,15 @@ MAX_PARTS = 200
 TOO_LONG = f"the documents are too long to read whole (over {MAX_PARTS} parts), so it rests on searches"
 
 
-def parts_to_read(question: str, index: Index, room: int) -> list[Passage]:
-    """The files that the question names, or else all of them, in parts. None if there would be too many."""
-    lengths, asked = index.lengths(), set(keywords(question))
-    paths = [path for path in lengths if _is_named(path, asked)] or list(lengths)
+def files_to_read(question: str, index: Index) -> list[str]:
+    """Those that the question names; or else those that mention its topic; or else all."""
+    paths, asked = list(index.lengths()), set(keywords(question))
+    return [path for path in paths if _is_named(path, asked)] or index.mentioning(summary_topic(question)) or paths
+
+
+def parts_to_read(paths: Sequence[str], index: Index, room: int) -> list[Passage]:
+    """None if there would be too many."""
+    lengths = index.lengths()
     if sum(lengths[path] for path in paths) > MAX_PARTS * room * 4:
         return []
     documents = [index.passages(path) for path in paths]

@@ -27,7 +27,7 @@ _EXACT = re.compile(r"\d{3}|[^\W\d][-_]?\d|\w_\w|(?=\w)[^\x00-\u024f]")  # a cod
 
 def by_words(db: sqlite3.Connection, query: str) -> Scores:
     """BM25 over all of the query's words, for the passages that have one of its rarer ones."""
-    terms = [_phrase(word) for word in (keywords(query) or words(query))[:MAX_TERMS]]
+    terms = [phrase(word) for word in (keywords(query) or words(query))[:MAX_TERMS]]
     counting = "SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT ?)"
     counts = {term: db.execute(counting, [term, CANDIDATES]).fetchone()[0] for term in terms}
     present = [term for term in terms if counts[term]]
@@ -78,7 +78,7 @@ def name_of(title: str) -> str:
     return " ".join(words(title.rpartition("(")[0] if title.endswith(")") else title))
 
 
-def _phrase(word: str) -> str:
+def phrase(word: str) -> str:
     """Quoted, so that nothing in a query is FTS syntax. A lone character of an unspaced script starts a pair."""
     return f'"{word}"*' if len(word) == 1 and word > "\u0e00" else f'"{word}"'
 

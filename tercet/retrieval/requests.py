@@ -2,11 +2,13 @@
 
 import re
 
+from tercet.retrieval.passages import keywords
+
 _OPENING = (
     r"(?:^|[.!?:;,\n] ?|\b(?:and|then|please|briefly|now|also|(?:can|could|would|will) you|(?:like|want|need) you to) )"
 )
 _VERB = (
-    r"(?:summari[sz]e|sum (?:\w+ ){0,2}up|recap|résume[zr]?|resum[ae] (?:el|la|los|las|est[eao]s?|o)|riassum\w+"
+    r"(?:summari[sz]e|sum (?:\w+ ){0,2}up|recap(?!: wh)|résume[zr]?|resum[ae] (?:el|la|los|las|est[eao]s?|o)|riassum\w+"
     r"|fassen? .{0,80} zusammen)\b"
 )
 _ASKING = (
@@ -15,8 +17,8 @@ _ASKING = (
     r"(?:[ -](?:me|us|moi|mir))? "
 )
 _NOUN = (
-    r"(?:summar(?:y|ies)|overview|synopsis|recap|tl;?dr|gist|(?:main|key) (?:points|ideas|themes|takeaways)"
-    r"|résumé|resumen|zusammenfassung|riassunto)"
+    r"(?:summar(?:y|ies)|overview|synopsis|recap|tl;?dr|gist|(?:main|key) (?:points(?! of (?:contact|sale|entry))|ideas|themes"
+    r"|takeaways)|résumé|resumen|zusammenfassung|riassunto)"
 )
 _BETWEEN = r"(?:(?!(?:in|on|of|under|at|from|inside|about|where|who|how|when)\b)[\w-]+ ){0,4}"
 _OF_WHAT = r"(?:[.!?:,]| ?$| (?:of|for|on|in|from|about|please|with|that|de|du|des|del|der|von|di)\b)"
@@ -28,6 +30,14 @@ _SUMMARY = re.compile(
     r"|要約(?:して|を)|요약(?:해|하)",
     re.I,
 )
+_TOPIC = re.compile(
+    rf"(?:summari[sz]e|sum up|recap|{_NOUN} (?:of|on|about)) (.{{1,80}}?)(?:[.!?:;,]|$| (?:in|for|as|with|and|from)\b)",
+    re.I,
+)
+_WHOLE = frozenset(
+    """all attached book content data doc document drive entire everything file folder material my note our paper pdf
+    please report story text those whole""".split()  # noqa: SIM905
+)
 _EVERY_ROW = re.compile(
     r"\b(?:how many|how much|count|number of|total|sum|average|mean|median|list|all|every|each|most|least|fewest"
     r"|highest|lowest|largest|smallest|biggest|cheapest|maximum|minimum|top \d+|more than|less than|per)\b",
@@ -38,6 +48,12 @@ _EVERY_ROW = re.compile(
 def wants_summary(question: str) -> bool:
     """Whether it asks for one. A question that only mentions a summary, such as a table by that name, does not."""
     return bool(_SUMMARY.search(question))
+
+
+def summary_topic(question: str) -> list[str]:
+    """The words for what is to be summarised, unless that is only "the documents" or the like."""
+    found = _TOPIC.search(question)
+    return [word for word in keywords(found[1]) if word.removesuffix("s") not in _WHOLE] if found else []
 
 
 def needs_every_row(question: str) -> bool:

@@ -36,6 +36,8 @@ def test_a_summary_is_asked_for(question):
         "How do I summarize a column?",
         "What does the overview say about costs?",
         "Where do I send my résumé?",
+        "List the key points of contact",
+        "Recap: what is the notice period?",
         "How do I create a gist on the site?",
     ],
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from tercet.retrieval.support.terms import OWNER, Clause, Statement, Term, stem
 
@@ -15,6 +15,14 @@ _QUALIFIERS = frozenset(
         minute hour day week month year""".split(),  # noqa: SIM905
     )
 )
+_UNITS = frozenset(
+    map(
+        stem,
+        """minute hour day week month year percent dollar euro pound yen cent
+        mm cm km mile inch mg kg ton ml kb mb gb tb""".split(),  # noqa: SIM905
+    )
+)
+_NEGATING = ("un", "non", "dis", "in", "im", "il", "ir")
 TERMS_FOR_A_BREAK = 5
 _HEDGES = frozenset(
     map(
@@ -26,7 +34,7 @@ _HEDGES = frozenset(
 _OPPOSITES = [
     [frozenset(map(stem, side.split())) for side in pair.split("/")]
     for pair in (
-        "before earlier prior / after later",
+        "before earlier prior within / after later",
         "more higher above larger greater longer most maximum / less fewer lower below smaller shorter least minimum",
         "rise rose risen increase grow grew gain / fall fell fallen decrease decline drop shrank reduce",
         "allowed permitted / forbidden prohibited banned disallowed",
@@ -66,6 +74,16 @@ def rival_number(claim: Statement, lead: Statement) -> str | None:
     return None
 
 
+def other_unit(claim: Statement, quoted: Sequence[Statement]) -> str | None:
+    """'16 days', where the source has '16 weeks'."""
+    theirs = [amount for statement in quoted for amount in _amounts(statement)]
+    for number, unit in _amounts(claim):
+        units = [other for same, other in theirs if same.key == number.key]
+        if units and stem(unit) not in map(stem, units):
+            return f"the source says {number.written} {units[0]}, not {unit}"
+    return None
+
+
 def misplaced_number(claim: Statement, quoted: Sequence[Statement]) -> str | None:
     """The source has the number, but gives it to something else: '16 weeks for staff, and 52 for managers'."""
     clauses = [clause for statement in quoted for clause in statement.clauses]
@@ -101,6 +119,11 @@ def opposite(claim: Statement, quoted: Sequence[Statement]) -> str | None:
             if claim.keys & own and not claim.keys & other and not own & theirs.keys():
                 for key in other & theirs.keys():
                     return f"the source says {theirs[key]!r}"
+    replaced = {word.lower() for key, word in theirs.items() if key not in claim.keys and len(word) > 3}
+    for new in (term.written.lower() for term in claim.terms if term.key not in theirs):
+        for word in replaced:
+            if any(prefix + word == new or prefix + new == word for prefix in _NEGATING):
+                return f"the source says {word!r}"
     return None
 
 
@@ -198,6 +221,15 @@ def _numbers(statement: Statement) -> Iterator[tuple[Term, set[str]]]:
             before = {f"{each.key} _" for each in terms[max(place - 1, 0) : place]}
             after = {f"_ {each.key}" for each in terms[place + 1 : place + 2]}
             yield term, before | after
+
+
+def _amounts(statement: Statement) -> Iterator[tuple[Term, str]]:
+    """Each number that has a unit, with that unit."""
+    for term, following in zip_longest(statement.terms, statement.terms[1:]):
+        if term.currency:
+            yield term, term.currency
+        elif term.kind == "number" and following and following.key in _UNITS:
+            yield term, following.written.lower()
 
 
 def _counts_alike(first: Clause, second: Clause) -> bool:

@@ -82,7 +82,7 @@ def refute(
     if missing:
         rival = conflicts.rival_number(claim, quoted[0]) if quoted else None
         return rival or f"the source does not have {', '.join(list(dict.fromkeys(missing))[:5])}"
-    return conflicts.denial(claim, quoted)
+    return conflicts.denial(claim, quoted) or conflicts.other_unit(claim, quoted)
 
 
 def _is_stated(claim: Statement, lead: Statement, headings: frozenset[str]) -> bool:

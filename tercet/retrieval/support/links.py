@@ -4,7 +4,8 @@ import re
 
 from tercet.retrieval.support.citations import split_code
 
-_ADDRESS = r"(?:(?:https?|ftp)://|\bwww\.)(?:[^\s<>()\[\]\"]|\([^\s<>()]{0,200}\))+"
+_START = r"(?:https?|ftp)://|\bwww\.|(?<![\w./@-])(?:[\w-]{1,63}\.){1,5}(?:com|org|gov|edu|io)/"
+_ADDRESS = rf"(?:{_START})(?:[^\s<>()\[\]\"]|\([^\s<>()]{{0,200}}\))+"
 _LINK = re.compile(
     r"!?\[(?P<label>[^\[\]\n]{0,300})\]\((?P<target>(?:[^\s()]|\([^\s()]{0,200}\)){1,2000})(?: \"[^\"\n]{0,200}\")?\)"
     rf"|[<(]?(?P<bare>{_ADDRESS})[>)]?",

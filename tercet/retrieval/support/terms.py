@@ -14,7 +14,7 @@ _FRAMING = frozenset(
     """according additionally although answer being both currently document documents each further furthermore here
     him however including indicates itself just mentioned mentions moreover namely now often other our over
     passage provided said says since some source sources specifically stated states still such text then therefore
-    those through thus too very well while within yes your ll re ve d m t""".split()  # noqa: SIM905
+    those through thus too very well while yes your ll re ve d m t""".split()  # noqa: SIM905
 )
 _IGNORED = (STOP_WORDS | _FRAMING) - {"after"}
 OWNER = "'s"
@@ -37,6 +37,7 @@ _TOKEN = re.compile(
     r"(?P<number>(?:(?<![^\s(:=])[-−])?(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30})(?:\.\d{1,30})?)(?:st|nd|rd|th)?"
     r"|(?P<word>[^\W\d_]+)|(?P<pause>[,;:()—–，；、。!?|])"
 )
+_CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds", "¥": "yen"}
 _NOT_A_COUNT = re.compile(r"\b(?:one(?= of\b| another\b)|(?<=\bthe )one|(?<=\bno )one|(?<=\bper )second)\b", re.I)
 _NOT_A_DENIAL = re.compile(r"\bnot (?:only|just)\b|\bno\.(?= ?\d)|^\W*no(?=[,.!])", re.I)
 _CONJUNCTIONS = frozenset(["and", "but", "while", "whereas", "although", "though", "because", "unless", "which"])
@@ -49,6 +50,7 @@ class Term(NamedTuple):
     kind: Literal["word", "name", "number"]
     written: str
     role: str = ""  # the by, from or to before it, or OWNER, which says who does what to whom
+    currency: str = ""  # the name of the sign beside a number
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,9 @@ def parse(sentence: str) -> Statement:
             terms, denial_at = [], None
         elif token["number"]:
             value = Decimal(token["number"].replace(",", "").replace("−", "-"))
-            terms.append(_number(value, written)._replace(role=role))
+            sides = text[max(token.start() - 1, 0) : token.end() + 2]
+            currency = next((name for sign, name in _CURRENCIES.items() if sign in sides), "")
+            terms.append(_number(value, written)._replace(role=role, currency=currency))
         elif written == "s" and terms and text[token.start() - 1] == "'":
             terms[-1] = terms[-1]._replace(role=terms[-1].role or OWNER)
         elif _DENIALS.intersection(plain):
@@ -113,7 +117,8 @@ def parse(sentence: str) -> Statement:
 def _add_word(terms: list[Term], word: str, written: str, is_name: bool, role: str) -> None:
     previous = terms[-1] if terms and terms[-1].kind == "number" else None
     if previous and word in _SCALES and len(previous.written) < 60:
-        terms[-1] = _number(Decimal(previous.key) * _SCALES[word], f"{previous.written} {written}")
+        scaled = _number(Decimal(previous.key) * _SCALES[word], f"{previous.written} {written}")
+        terms[-1] = scaled._replace(currency=previous.currency)
     elif previous and previous.written.lower() in _TENS and _SPELLED.get(word, 10) < 10:
         terms[-1] = _number(Decimal(previous.key) + _SPELLED[word], f"{previous.written}-{written}")
     elif word in _SPELLED:

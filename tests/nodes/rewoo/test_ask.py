@@ -318,3 +318,15 @@ def test_hostile_text_is_inert_in_the_report(hostile):
     page = MarkdownIt().render(report)
     assert "<img" not in page and "<a" not in page and "\x1b" not in report
     assert "<h1>Plan</h1>" in page
+
+
+@pytest.mark.parametrize(
+    ("question", "files"),
+    [("Summarize the refund rules for a child", 1), ("Summarize these documents", 31), ("Summarize the zebras", 31)],
+)
+def test_a_summary_of_a_topic_reads_only_the_files_that_mention_it(many, question, files):
+    write("many/terms.txt", "Our rule is that refunds take a week.")
+    script = Script()
+    result = ask(script, question, {"profile": "small"}, docs=many)
+    assert len(script.of("read")) == files
+    assert any("Read 1 of the 31 files" in note for note in result["notes"]) == (files == 1)

@@ -61,6 +61,7 @@ def test_other_numbers_in_brackets_are_kept(text):
         ("See [the guide](https://fake.example/x).", "See the guide.", 1),
         ("See https://fake.example/x, or www.fake.example.", "See (link removed), or (link removed).", 2),
         ("It is so (https://fake.example) ![x](//fake.example/p.png)", "It is so (link removed) x", 2),
+        ("See fake-shop.com/returns.", "See (link removed).", 1),
         ("It is so [1](https://fake.example).", "It is so [1].", 1),
         ("See https://real.example/a_(b). Or [this](http://real.example/a_(b)).", None, 0),
         ("Call handlers[name](event), or `curl http://localhost:80`.", None, 0),

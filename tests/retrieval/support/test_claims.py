@@ -61,6 +61,12 @@ def test_a_supported_sentence_has_its_quote(sentence, text, quote):
         ("The city of Alice is Paris.", ROWS),
         ("Sales in Europe fell by 5% in 2020.", "Sales in Europe rose by 5% in 2020."),
         ("The shop opened after the war.", "The shop opened before the war."),
+        ("Parental leave lasts 16 days.", LEAVE),
+        ("Parental leave lasts 16 days.", "Parental leave lasts 16 weeks, and is asked for 30 days ahead."),
+        ("The fee is €4.50.", "The fee is $4.50."),
+        ("Revenue was $3 million.", "Revenue was 3 million euros."),
+        ("Staff get 16 weeks of unpaid leave.", "Staff get 16 weeks of paid leave."),
+        ("The refund is paid after 14 days.", "The refund is paid within 14 days."),
         ("Cats purr.", LEAVE),
         ("熊猫不生活在四川。", "熊猫生活在四川。"),
     ],
@@ -74,7 +80,6 @@ def test_the_same_words_do_not_bear_out_another_meaning(sentence, text, cited):
 @pytest.mark.parametrize(
     ("sentence", "text"),
     [
-        ("Parental leave lasts 16 days.", LEAVE),
         ("The large brown dog bit the man.", "The man bit the large brown dog."),
         ("The red button stops the main pump.", "The red button starts the main pump."),
         ("All staff get a company car.", "Some staff get a company car."),
