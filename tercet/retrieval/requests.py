@@ -21,7 +21,7 @@ _NOUN = (
     r"|takeaways)|résumé|resumen|zusammenfassung|riassunto)"
 )
 _BETWEEN = r"(?:(?!(?:in|on|of|under|at|from|inside|about|where|who|how|when)\b)[\w-]+ ){0,4}"
-_OF_WHAT = r"(?:[.!?:,]| ?$| (?:of|for|on|in|from|about|please|with|that|de|du|des|del|der|von|di)\b)"
+_OF_WHAT = r"(?:[.!?,]|:(?! wh)| ?$| (?:of|for|on|in|from|about|please|with|that|de|du|des|del|der|von|di)\b)"
 _SUMMARY = re.compile(
     rf"{_OPENING}(?:{_VERB}|{_ASKING}{_BETWEEN}{_NOUN}{_OF_WHAT})"
     rf"|^(?:an? )?(?:(?:short|brief|quick) )?{_NOUN}{_OF_WHAT}|^tl;?dr\b"
