@@ -60,8 +60,8 @@ def _judge(bench: Bench, program: Program, runs: list[Run], actions: int) -> Che
         return check(name, "run", "skipped", "the window shows one plain colour and nothing else")
     if not actions:
         return check(name, "run", "skipped", "the window draws, but takes no keys or clicks")
-    detail = f"it drew, and took {counted(actions, 'key or click').replace('key or clicks', 'keys and clicks')}"
-    return check(name, "run", True, detail, any([bench.shows_it_runs(run) for run in runs]))  # noqa: C419 (credits each)
+    credited = [bench.shows_it_runs(run) for run in runs]
+    return check(name, "run", True, f"it drew, and took {counted(actions, 'action')} without an error", any(credited))
 
 
 def use_terminal(bench: Bench, program: Program) -> list[Check]:

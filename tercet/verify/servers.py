@@ -16,9 +16,8 @@ _NAMED = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE) +`?(/[\w/<>{}:.?=&%-]*)(?:`?
 _DECLARED = re.compile(
     r"""(?:@\w+|\b(?:app|router|api|server|routes))\.(?:add_)?(route|get|post|put|patch|delete)\(\s*["'`](/[^"'`]*)(.*)"""
 )
-_COMPARED = re.compile(
-    r"""(?:path|url|pathname|route)\w*\W{0,3}(?:={2,3}|!==?|startswith\(|in [(\[{])\s*["'`](/[^"'`]*)""", re.I
-)
+_QUOTED = re.compile(r"""["'`](/[\w/.-]*)["'`]""")
+_SPOKEN = re.compile(r"(?<![^\s`(])/[a-z][\w/-]*", re.I)
 _FIELD = re.compile(r"""(?:json|form|data|body|payload)(?:\(\))?(?:\[["']|\.get\(["']|\.(?=\w+\b(?!\()))(\w+)""")
 _PARAMETER = re.compile(r"<[^>]*>|\{[^}]*\}|(?<=/):\w+\??|\*")
 _ENDS_IT = re.compile(r"shutdown|quit|exit|stop|kill")
@@ -49,8 +48,10 @@ def routes(task: str, text: str) -> list[Route]:
         listed = [method for method in _METHODS if method in rest] or ["GET"]
         for method in listed if verb == "route" else [verb.upper()]:
             add(method, path)
-    for path in [*_COMPARED.findall(text), "/"]:
-        add("GET", path)
+    declared = {route["path"] for route in found.values()}
+    for path in ["/", *_SPOKEN.findall(task), *_QUOTED.findall(text)]:
+        if path not in declared:
+            add("GET", path)
     return sorted(found.values(), key=lambda route: _METHODS.index(route["method"]))[:MAX_ROUTES]
 
 

@@ -128,7 +128,9 @@ def _step_check(bench: Bench, example: Example, result: Step, prompts: list[str]
     expected = [line for line in _lines(want) if not line.startswith(tuple(prompts))]
     if want:  # an example may show a refusal, so its exit status is free
         shown = [_lines(_without(prompts, output)) for output in (stdout, f"{stdout}\n{stderr}", stderr)]
-        matches = any(_matches(expected, lines, text, wanted) for lines in shown) or _lines(stdout) == _lines(want)
+        matches = any(_matches(expected, lines, text, wanted, bool(prompts)) for lines in shown) or _lines(
+            stdout
+        ) == _lines(want)
         good = matches and result["code"] is not None and not CRASH.search(stderr)
     else:
         good = result["code"] == 0 or example["source"].startswith("cd ")
@@ -145,8 +147,8 @@ def _step_check(bench: Bench, example: Example, result: Step, prompts: list[str]
     return check(name, "binding", False, f"{ending}\nexpected {want!r}, got {output!r}")
 
 
-def _matches(expected: list[str], lines: list[str], text: str, wanted: set[str]) -> bool:
-    """The expected lines, whole and in order. Around them only fixed text may stand, such as a greeting."""
+def _matches(expected: list[str], lines: list[str], text: str, wanted: set[str], is_dialogue: bool) -> bool:
+    """The expected lines, whole and in order. A fixed title may stand above them, and in a dialogue any fixed text."""
 
     def is_fixed(line: str) -> bool:
         is_rule = not re.search(r"\w", line)
@@ -158,7 +160,9 @@ def _matches(expected: list[str], lines: list[str], text: str, wanted: set[str])
         return bool(re.fullmatch(pattern, "".join(f"{line}\n" for line in lines[:2000])))
     for start in range(len(lines) - len(expected) + 1):
         if lines[start : start + len(expected)] == expected:
-            return all(map(is_fixed, [*lines[:start], *lines[start + len(expected) :]]))
+            above, below = lines[:start], lines[start + len(expected) :]
+            may_be_an_answer = bool(below) or any(line.isalnum() for line in above)
+            return all(map(is_fixed, [*above, *below])) and (is_dialogue or not may_be_an_answer)
     return False
 
 

@@ -52,6 +52,9 @@ class Tab:
         self.blocked: list[str] = []
         self.action = ""
         self.alerts = 0
+        self.doubts: list[str] = []
+        self.patience = 4000  # milliseconds left to wait for the page's timers
+        self.own_words: set[str] = set()  # nonsense that the page's author wrote
         self.beat = time.monotonic()
         context = browser.new_context(viewport={"width": 1000, "height": 700}, permissions=["clipboard-write"])
         context.route("**/*", self._answer)
@@ -65,7 +68,17 @@ class Tab:
         self.page.on("dialog", self._on_dialog)
 
     def open(self, name: str) -> None:
-        self.page.goto(f"{self.origin}/{quote(name.lstrip('/'))}", timeout=0)
+        response = self.page.goto(f"{self.origin}/{quote(name.lstrip('/'))}", timeout=0)
+        markup = response.body().decode(errors="replace") if response else ""
+        self.own_words = set(_NONSENSE.findall(re.sub(r"(?is)<script\b.*?</script>|<[^<>]*>", " ", markup)))
+
+    def look(self) -> None:
+        """Let the last action take effect, and note any nonsense that shows."""
+        delay = min(self.page.evaluate("tercet.timers()"), self.patience)
+        self.patience -= delay
+        self.page.wait_for_timeout(delay + 40)
+        for word in sorted(set(_NONSENSE.findall(self.page.inner_text("html"))) - self.own_words):
+            self.doubts.append(f"it shows {word} after {self.action or 'loading'}")
 
     def act(self, action: str) -> None:
         self.action, self.beat = action, time.monotonic()
@@ -119,9 +132,8 @@ def local_file(url: str) -> Path:
     return path / "index.html" if path.is_dir() else path
 
 
-def fill_in(tab: Tab) -> int:
+def fill_in(tab: Tab) -> None:
     fields = tab.page.query_selector_all("input:visible, textarea:visible, select:visible")[:MAX_CONTROLS]
-    filled = 0
     for field in fields:
         with suppress(Error):
             kind, least, is_empty = field.evaluate("field => [field.type, field.min, !field.value]")
@@ -130,19 +142,15 @@ def fill_in(tab: Tab) -> int:
             elif is_empty and kind not in ("file", "checkbox", "radio", "submit", "button", "reset", "image"):
                 tab.act(f"typing in {label(field)}")
                 field.fill(VALUES.get(kind) or (least if least not in ("", "0") else "2"), timeout=500, force=True)
-                filled += 1
-    return filled
 
 
 def label(element: ElementHandle) -> str:
     return repr(element.evaluate("each => (each.innerText || each.id || each.name || each.value || each.tagName)")[:40])
 
 
-def press_controls(tab: Tab, name: str) -> tuple[int, list[str]]:
-    """Press each control once, also those that appear on the way. Gives how many, and any nonsense that showed."""
+def press_controls(tab: Tab, name: str) -> int:
+    """Press each control once, also those that appear on the way. Gives how many."""
     pressed: list[str] = []
-    doubts = []
-    before = set(_NONSENSE.findall(tab.page.inner_text("html")))
     while len(pressed) < MAX_CONTROLS and not tab.errors:
         with suppress(Error):  # a press may start a new page, which ends what was asked of the old one
             if local_file(tab.page.url) != local_file(f"{tab.origin}/{name.lstrip('/')}"):
@@ -150,16 +158,15 @@ def press_controls(tab: Tab, name: str) -> tuple[int, list[str]]:
             fill_in(tab)
             control = tab.page.evaluate_handle("pressed => tercet.next(pressed)", pressed).as_element()
             if not control:
+                tab.look()
                 break
             pressed.append(control.evaluate("each => tercet.mark(each)"))
             tab.act(f"pressing {label(control)}")
             control.evaluate("each => tercet.press(each)")
-            tab.page.wait_for_timeout(40)
-            shown = set(_NONSENSE.findall(tab.page.inner_text("html"))) - before
-            doubts += [f"it shows {word} after {tab.action}" for word in shown]
+            tab.look()
             continue
         pressed.append("")
-    return len(pressed), doubts
+    return len(pressed)
 
 
 def visit(tab: Tab, name: str) -> None:
@@ -171,7 +178,7 @@ def visit(tab: Tab, name: str) -> None:
         if link.startswith(f"{ORIGIN}/") and not local_file(link).is_file():
             tab.errors.append(f"there is no file {local_file(link)}, which a link leads to")
     buttons = page.evaluate("tercet.watch()")
-    actions, doubts = press_controls(tab, name)
+    actions = press_controls(tab, name)
     with suppress(Error):
         if page.evaluate("tercet.takesKeys"):
             for key in KEYS:
@@ -185,10 +192,14 @@ def visit(tab: Tab, name: str) -> None:
             actions += 1
         page.wait_for_timeout(150)
         if buttons and not tab.alerts and not tab.blocked and not page.evaluate("tercet.hasChanged()"):
-            doubts.append("pressing its buttons changes nothing")
+            tab.doubts.append("pressing its buttons changes nothing")
         picture = page.screenshot(timeout=0) if is_blank(picture) else picture
+        if page.evaluate("localStorage.length + sessionStorage.length"):
+            tab.act("loading the page again, with what it has stored")
+            page.reload(timeout=0)
+            tab.look()
     tell(screenshot=b64encode(picture).decode())
-    facts = {"errors": tab.errors, "blocked": tab.blocked, "doubts": doubts, "actions": actions}
+    facts = {"errors": tab.errors, "blocked": tab.blocked, "doubts": tab.doubts, "actions": actions}
     tell(visit={"page": name, "blank": is_blank(picture), **facts})
 
 

@@ -14,6 +14,15 @@
     return listen.call(this ?? window, type, ...rest);
   };
 
+  let due = 0;
+  for (const name of ["setTimeout", "setInterval"]) {
+    const start = window[name];
+    window[name] = (action, delay, ...rest) => {
+      if (delay <= 2000) due = Math.max(due, Date.now() + Number(delay));
+      return start(action, delay, ...rest);
+    };
+  }
+
   const isUsable = (each) => each.getClientRects().length > 0 && !each.disabled;
   const delegates = (each) => listeners.has(each.parentElement) && each.tagName !== "FORM";
   const isControl = (each) => each.matches(CONTROLS) || each.onclick || (listeners.has(each) && each.tagName !== "FORM")
@@ -57,6 +66,8 @@
       new MutationObserver(() => { changed = true; }).observe(document, everything);
       return [...document.querySelectorAll("button, input[type=button], input[type=submit]")].filter(isUsable).length;
     },
+    // The milliseconds until each short timer that was started so far has fired.
+    timers: () => Math.max(due - Date.now(), 0),
     hasChanged: () => changed || values() !== fields,
   };
 })();

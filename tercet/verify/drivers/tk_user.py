@@ -1,4 +1,4 @@
-"""Uses a tkinter or turtle program: fills in its fields, presses its buttons, and sends what it listens for."""
+"""Uses a tkinter or turtle program: fills in its fields, presses its buttons and menus, and sends what it listens for."""
 
 from __future__ import annotations
 
@@ -58,6 +58,16 @@ def send(user: User, widget: Any, sequence: str) -> Iterator[None]:
             yield
 
 
+def choose(user: User, root: Any, menu: Any) -> Iterator[None]:
+    last = menu.index("end")
+    for index in range(0 if last is None else last + 1):
+        if menu.type(index) in ("command", "checkbutton", "radiobutton"):
+            text = str(menu.entrycget(index, "label"))
+            if not LEAVES.search(text) and user.does(f"choosing {text!r}"):
+                root.after_idle(menu.invoke, index)
+                yield
+
+
 def global_bindings(root: Any) -> list[str]:
     """Without Tk's own, which do not call into Python."""
     return [sequence for sequence in root.bind_all() if root.bind_all(sequence).lstrip().startswith('if {"[')]
@@ -78,6 +88,8 @@ def use(user: User, root: Any) -> Iterator[None]:
                 if _INPUT.fullmatch(sequence) and not re.search(r"Escape|\bq\b", sequence):
                     fill_in(root)
                     yield from send(user, widget, sequence)
+            if isinstance(widget, tkinter.Menu):
+                yield from choose(user, root, widget)
             if widget.winfo_class().endswith(("Button", "Checkbutton", "Radiobutton")):
                 text = str(widget.cget("text"))
                 if not LEAVES.search(text) and user.does(f"pressing {text!r}"):
