@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tercet.checkpoints import open_store
+from tercet.checkpoints.sqlite import _PRIMER
 from tercet.viewer.reports import folder_report
 from tests.conftest import ROOT
 from tests.scripted import PROGRAM, Script, block
@@ -22,6 +23,7 @@ UNFINISHED = {
     "mid-review": (None, "modify"),
     "mid-tests": (None, "tests"),
     "mid-fix": (None, "fix"),
+    "mid-candidates": (None, "code"),
     "path": (None, "code"),
     "person": ("Print it.", "modify"),
     "mid-plan": (None, "plan"),
@@ -33,19 +35,19 @@ UNFINISHED = {
 }
 
 
-@pytest.fixture
-def results(monkeypatch):
+@pytest.fixture(params=sorted(STORED.glob("*.tar.xz")), ids=lambda path: path.name.partition(".")[0])
+def results(request, monkeypatch):
     """Unpacks the archive, and gives each run's result as its release printed it."""
     # The runs hold absolute paths. The new root is as long as the old, so that they can be replaced as bytes.
     with tempfile.TemporaryDirectory(prefix="tercet-", dir="/tmp") as root:
-        with tarfile.open(STORED / "format1.tar.xz") as archive:
+        with tarfile.open(request.param) as archive:
             archive.extractall(root, filter="data")
         manifest = Path(root, "manifest.json").read_text()
         old = json.loads(manifest)["root"]
 
         def moved(kind, data):
-            if kind.endswith("+zlib"):
-                return zlib.compress(moved("", zlib.decompress(data)))
+            if "+" in kind:
+                return zlib.compress(moved("", zlib.decompressobj(zdict=_PRIMER).decompress(data)))
             return data.replace(old.encode(), root.encode())
 
         with closing(sqlite3.connect(f"{root}/home/runs.sqlite")) as db, db:
@@ -70,7 +72,7 @@ def within(old, new):
 def test_they_are_listed_and_shown_as_their_release_did(cli, results):
     listed = {run["run"]: run["status"] for run in cli("runs", "--json").json}
     assert listed == {name: result["status"] for name, result in results.items()}
-    assert listed.keys() == {*FINISHED, *UNFINISHED}
+    assert listed.keys() | {"mid-candidates"} == {*FINISHED, *UNFINISHED}
     for name, result in results.items():
         shown = cli("show", name, "--prompts", "--json").json
         assert [key for key in result if not within(result[key], shown.get(key))] == [], name
@@ -96,6 +98,8 @@ def test_an_export_has_the_same_files_and_an_old_one_opens(cli, results):
 
 @pytest.mark.parametrize("name", UNFINISHED)
 def test_each_resumes_and_repeats_no_call(cli, server, results, name):
+    if name not in results:
+        pytest.skip("that release had no such run")
     reply, following = UNFINISHED[name]
     server.script = Script(fix=block(PROGRAM)[30:], modify=block(PROGRAM + "# A note.\n"))
     answer = ["--reply", reply] if reply else []
@@ -118,7 +122,7 @@ def test_each_forks_in_its_middle(cli, server, results, name):
     branch = cli("fork", name, "--at", steps[len(steps) // 2]["step"], "--model", "openai:m", "--json").json
     assert (branch["status"], branch.get("verdict", "verified")) == ("done", "verified"), branch.get("error")
     with open_store() as store:
-        inherited = [call for call in store.calls(branch["run"]) if "format" not in call]
+        inherited = [call for call in store.calls(branch["run"]) if call["model"] != "openai:m"]
     assert inherited and branch["usage"]["calls"] == len(inherited) + len(server.chats)
 
 

@@ -22,6 +22,7 @@ from tercet.runs.local import Local
 from tests.scripted import PROGRAM, Script, block, cut, plan
 
 TASK = {"task": "Double a number."}
+EXAMPLE = {"task": "A function: double(2) returns 4."}
 WRONG = PROGRAM.replace("2 * n", "3 * n")
 QUESTION = {"question": "Which river runs through Ghent?", "docs": ["notes"]}
 WAVES = plan(("Search", "river Ghent"), ("LLM", "Name a colour."), ("LLM", "Is #E1 #E2?"))
@@ -50,6 +51,7 @@ def store_runs(store):
     run("mid-review", chatchain, TASK, review="Add a note.", modify=["Where?", crash], answer="At the end.")
     run("mid-tests", chatchain, TASK, tests=["No tests.", crash])
     run("mid-fix", chatchain, TASK, code=block(WRONG), fix=[cut(block(PROGRAM)[:30]), crash])
+    run("mid-candidates", chatchain, EXAMPLE, {"candidates": 2}, code=[block(WRONG), "No code.", crash])
     run("path", chatchain, TASK | {"source": "project"}, {"company": "incremental"}, code=["No code.", crash])
     run("person", chatchain, TASK, {"company": "human"})
     run("built", chatchain, TASK)
