@@ -52,11 +52,3 @@ def spelled(word: str, options: Iterable[str], what: str) -> str:
 
 def _bare(word: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", word)).casefold()
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]
-    if name not in ("Strict", "validated", "known_keys"):
-        raise AttributeError(name)
-    from tercet import validation
-
-    return getattr(validation, name)

@@ -145,7 +145,9 @@ def make_app(source: Local | Report, token: str | None = None) -> Starlette:
         routes = [Route("/", lambda request: HTMLResponse(html, headers=_HEADERS))]
     # Another site could otherwise point its own name at this address, and read the runs.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
-    app = Starlette(routes=routes, middleware=[hosts], exception_handlers={TercetError: _refuse, HTTPException: _refuse})
+    app = Starlette(
+        routes=routes, middleware=[hosts], exception_handlers={TercetError: _refuse, HTTPException: _refuse}
+    )
     app.state.site = site
     return app
 
