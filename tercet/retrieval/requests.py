@@ -17,8 +17,8 @@ _ASKING = (
     r"(?:[ -](?:me|us|moi|mir))? "
 )
 _NOUN = (
-    r"(?:summar(?:y|ies)|overview|synopsis|recap|tl;?dr|gist|(?:main|key) (?:points(?! of (?:contact|sale|entry))|ideas|themes"
-    r"|takeaways)|résumé|resumen|zusammenfassung|riassunto)"
+    r"(?:summar(?:y|ies)|overview|synopsis|recap|tl;?dr|gist|(?:main|key) (?:points(?! of (?:contact|sale|entry))"
+    r"|ideas|themes|takeaways)|résumé|resumen|zusammenfassung|riassunto)"
 )
 _BETWEEN = r"(?:(?!(?:in|on|of|under|at|from|inside|about|where|who|how|when)\b)[\w-]+ ){0,4}"
 _OF_WHAT = r"(?:[.!?,]|:(?! wh)| ?$| (?:of|for|on|in|from|about|please|with|that|de|du|des|del|der|von|di)\b)"

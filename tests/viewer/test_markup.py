@@ -11,25 +11,6 @@ from tercet.project.lines import split
 from tercet.viewer.markup import code_lines, markdown
 
 PIECES = ["<b x>", "<", "&amp;", '"', "`", "```", "```html", "*", "**", "|", "|-|", "\\", "# ", "[1]", "a"]
-    "<b x>",
-    "<",
-    "&amp;",
-    '"',
-    "`",
-    "```",
-    "```html",
-    "*",
-    "**",
-    "|",
-    "|-|",
-    "\\",
-    "# ",
-    "[1]",
-    "a",
-    " ",
-    "\n",
-    "\r",
-]
 TEXTS = st.lists(st.sampled_from([*PIECES, " ", "\n", "\r", "\f", "\u2028", "\ufeff"]), max_size=30).map("".join)
 OWN_TAGS = r"</?(p|pre|code|strong|em|b|span|button|table|thead|tbody|tr|th|td)( [\w-]+=\"[\w -]*\")*>"
 

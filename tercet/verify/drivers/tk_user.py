@@ -1,4 +1,4 @@
-"""Uses a tkinter or turtle program: fills in its fields, presses its buttons and menus, and sends what it listens for."""
+"""Uses a tkinter or turtle program: fills in fields, presses buttons and menus, and sends what it listens for."""
 
 from __future__ import annotations
 
