@@ -6,13 +6,16 @@ from contextlib import contextmanager
 from typing import Any
 
 from langgraph.errors import GraphInterrupt
-from langgraph.types import interrupt
+from langgraph.types import Interrupt, interrupt
 
 from tercet.models import usage
 from tercet.models.usage import Usage
+from tercet.runtime import compat
 from tercet.runtime.records import Call
 
 BUDGETS = ("max_calls", "max_tokens")
+# Whichever parallel step asks, the question has this id. LangGraph keeps an earlier asker's, and would count two.
+QUESTION = "b0d6e7" + "0" * 26
 
 
 class Account:
@@ -23,7 +26,8 @@ class Account:
         self._recorded = recorded
         self._counted: set[str] = set()
         self._in_subgraphs: dict[str, Usage] = {}  # the recorded calls, by namespace
-        self._in_flight = 0
+        self._in_flight: set[str] = set()
+        self._answered = False
         self._paused = False
         self._lock = threading.RLock()
 
@@ -41,6 +45,7 @@ class Account:
 
     def book(self, call: Call) -> None:
         with self._lock:
+            self._in_flight.discard(call["id"])
             if call["id"] not in self._counted:
                 self._counted.add(call["id"])
                 self.total = usage.add(self.total, usage.of_call(call))
@@ -55,34 +60,37 @@ class Account:
         return total
 
     @contextmanager
-    def reserve(self, settings: Callable[[], Mapping[str, Any]]) -> Iterator[None]:
+    def reserve(self, key: str, settings: Callable[[], Mapping[str, Any]]) -> Iterator[None]:
         """Hold a place for one call, pausing the run first if its budget is spent."""
         with self._lock:
             while limit := self._limit_reached(settings()):
                 self._ask_for_more(limit, settings())
-            self._in_flight += 1
+            self._in_flight.add(key)
         try:
             yield
         finally:
             with self._lock:
-                self._in_flight -= 1
+                self._in_flight.discard(key)
 
     def _limit_reached(self, settings: Mapping[str, Any]) -> str | None:
         budgets = [name for name in BUDGETS if name in settings]
         if budgets:
             self.catch_up()
-        used = {"max_calls": self.total["calls"] + self._in_flight, "max_tokens": usage.total_tokens(self.total)}
+        used = {"max_calls": self.total["calls"] + len(self._in_flight), "max_tokens": usage.total_tokens(self.total)}
         return next((name for name in budgets if used[name] >= settings[name]), None)
 
     def _ask_for_more(self, limit: str, settings: Mapping[str, Any]) -> None:
         budgets = {name: settings.get(name) for name in BUDGETS}
+        question = {"kind": "budget", "limit": limit, **budgets, "usage": self.total}
+        by_id = None if self._answered else compat.answer_to(QUESTION)
+        self._answered = True
         try:
-            answer = interrupt({"kind": "budget", "limit": limit, **budgets, "usage": self.total})
+            answer = interrupt(question) if by_id is None else by_id
         except GraphInterrupt:
             if self._paused:
                 raise GraphInterrupt(()) from None  # a parallel step is already asking, and one question is enough
             self._paused = True
-            raise
+            raise GraphInterrupt((Interrupt(question, QUESTION),)) from None
         # An answer is replayed whenever the node runs again, so one that is no use must not raise an error.
         answers = answer if isinstance(answer, dict) else {limit: answer}
         for name in BUDGETS:

@@ -107,7 +107,7 @@ class Calls(Ledger):
             "metadata": {**node["metadata"], **who, "about": self.about, "run": self.run_id, "call": key},
             "callbacks": node.get("callbacks"),
         }
-        with self.within_budget():
+        with self.within_budget(key):
             self.emit({"event": "call", "id": key, **who})
             started = time.time()
             answer = endpoint.send(self._request(endpoint, speaker, messages, schema), config)

@@ -6,9 +6,15 @@ from typing import Any, TypeVar
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph._internal._config import ensure_config
-from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_RESUMING, CONFIG_KEY_RUNTIME
+from langgraph._internal._constants import (
+    CONFIG_KEY_CHECKPOINTER,
+    CONFIG_KEY_RESUME_MAP,
+    CONFIG_KEY_RESUMING,
+    CONFIG_KEY_RUNTIME,
+)
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
+from langgraph.config import get_config
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
@@ -36,6 +42,11 @@ def enclosing_runtime(config: RunnableConfig) -> Runtime[Any] | None:
 
 def parent_is_resuming(config: RunnableConfig) -> bool:
     return bool(config["configurable"].get(CONFIG_KEY_RESUMING))
+
+
+def answer_to(interrupt_id: str) -> Any:
+    """What `Command(resume={id: answer})` gave this invocation, whichever node asked."""
+    return (get_config()["configurable"].get(CONFIG_KEY_RESUME_MAP) or {}).get(interrupt_id)
 
 
 def two_way_node(run: Callable[..., Any], arun: Callable[..., Awaitable[Any]], name: str) -> Runnable[Any, Any]:

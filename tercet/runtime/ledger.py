@@ -108,9 +108,9 @@ class Ledger:
             outer._inner_calls.append(call)
             outer = outer._outer
 
-    def within_budget(self) -> AbstractContextManager[None]:
+    def within_budget(self, key: str) -> AbstractContextManager[None]:
         """Reserve one call, pausing the run first if its budget is spent."""
-        return self.run.account.reserve(lambda: self.settings)
+        return self.run.account.reserve(key, lambda: self.settings)
 
     def total(self) -> Usage:
         """All that the run has spent."""

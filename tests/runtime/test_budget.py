@@ -2,6 +2,7 @@
 
 import asyncio
 import operator
+import time
 from typing import Annotated, TypedDict
 
 import pytest
@@ -52,6 +53,25 @@ def test_four_subgraphs_of_another_graph_share_a_budget(saver, set_on):
     assert len(graph.invoke(Command(resume={"max_calls": 4}), thread(), context=context)["summaries"]) == 4
     assert len({asked.text for asked in script.asked}) == len(script.asked) == 4
     assert graph.invoke({}, thread(), context=context)["__interrupt__"] and len(script.asked) == 6  # a new input
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_the_question_is_one_whichever_subgraph_asks_it(saver, by_id):
+    script, order = Script(), [0, 1, 2, 3]
+    inner = chat.build_graph(script.model, max_calls=1)
+
+    def talk(number):
+        time.sleep(0.1 * order.index(number))
+        return {"summaries": [inner.invoke({"team": JOKE, "message": f"Topic {number}."})["summary"]]}
+
+    builder = StateGraph(Parent).add_node("talk", talk)
+    graph = builder.add_conditional_edges(START, lambda _: [Send("talk", number) for number in range(4)]).compile(saver)
+    graph.invoke({}, thread())
+    order.reverse()
+    (pause,) = graph.invoke(None, thread())["__interrupt__"]
+    order.reverse()
+    answer = {pause.id: {"max_calls": 4}} if by_id else {"max_calls": 4}
+    assert len(graph.invoke(Command(resume=answer), thread())["summaries"]) == len(script.asked) == 4
 
 
 def test_four_subgraphs_inside_a_workflow_repeat_no_call(saver):

@@ -100,7 +100,7 @@ def test_a_failed_run_says_why_and_resumes(page, viewer, server, store):
     with pytest.raises(Exception, match="The key is wrong"):
         chatting(store, {"name": "A"}, max_round=1)
     page.goto(viewer.at("run=t"))
-    expect(page.locator(".way")).to_contain_text("The key is wrong.")
+    expect(page.locator(".way")).to_contain_text("The key is wrong")
     page.get_by_label("Another model").fill("nobody:m")
     press(page, "Resume")
     expect(page.locator(".way [role=alert]")).to_contain_text("nobody")

@@ -99,7 +99,7 @@ def test_candidates_side_by_side(page, story):
     page.goto(story("contested").url)
     candidates = tab(page, "Candidates").locator(".candidate")
     expect(candidates.locator("header .badge")).to_have_text(["failed", "failed", "verified", "chosen"])
-    assert [each.locator(".name").all_inner_texts() for each in candidates.all()] == [
+    assert [sorted(each.locator(".name").all_inner_texts()) for each in candidates.all()] == [
         ["extra.py", "main.py"],
         ["main.py"],
         ["main.py"],

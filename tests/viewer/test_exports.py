@@ -46,9 +46,9 @@ def test_the_export_button_and_the_dark(page, story, tmp_path):
     expect(page.locator("body")).to_have_css("background-color", "rgb(19, 20, 25)")
 
 
-def test_the_runs_and_folders_of_the_first_release(page, results):  # noqa: F811
+def test_the_runs_and_folders_of_earlier_releases(page, results):  # noqa: F811
     with open_store() as store, viewing(store) as viewer:
-        for name in [*FINISHED, *UNFINISHED]:
+        for name in results:
             page.goto(viewer.at(f"run={name}"))
             expect(page.locator(".summary")).to_contain_text(f" · {name} · ")
             expect(status(page)).to_have_text(results[name]["status"])
