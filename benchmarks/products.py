@@ -30,7 +30,7 @@ def main() -> None:
     print("| Product | Working | Broken | Why |\n|---|---|---|---|")
     mistakes = 0
     for name in sys.argv[1:] or PRODUCTS:
-        working, broken = (verify(job(name, is_broken), Setup()) for is_broken in (False, True))
+        working, broken = (verify(job(name, is_broken), Setup(install=True)) for is_broken in (False, True))
         mistakes += (working["verdict"] == "failed") + (broken["verdict"] == "verified")
         doubt = "" if working["verdict"] == "verified" else f" ({working['reason']})"
         print(f"| {name} | {working['verdict']}{doubt} | {broken['verdict']} | {broken['reason']} |", flush=True)

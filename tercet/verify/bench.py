@@ -83,7 +83,9 @@ class Bench:
 
     def barrier(self, output: str) -> str | None:
         """What the sandbox or the environment kept from a program that failed, if its output shows that."""
-        for module in re.findall(r"No module named '(\w+)'|Cannot find (?:module|package) '([^./'][^']*)'", output):
+        for module in re.findall(
+            r"No module named '?(\w+)(?:'|\s|$)|Cannot find (?:module|package) '([^./'][^']*)'", output
+        ):
             name = "".join(module)
             if name not in local_modules([*self.job.project.names, *self.job.original.names]):
                 return f"it needs the package {name}: pass --install, or name its environment with --python"

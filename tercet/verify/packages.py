@@ -54,6 +54,8 @@ def local_modules(names: Iterable[str]) -> set[str]:
 def imported(texts: Iterable[str], names: Iterable[str]) -> set[str]:
     """The modules that these texts import, and that are neither standard nor among the files `names`."""
     modules = {name.partition(".")[0] for text in texts for name in syntax.imports(text)}
+    if "fastapi" in modules:
+        modules.add("uvicorn")  # which serves it, though nothing need import it
     return modules - local_modules(names) - sys.stdlib_module_names
 
 

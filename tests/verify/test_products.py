@@ -31,6 +31,7 @@ h.HTTPServer(("127.0.0.1", 8123), Handler).serve_forever()
     [
         pytest.param("paddle-game", "move_by", marks=needs_pygame),
         pytest.param("tk-bmi", "TypeError", marks=needs_tkinter),
+        pytest.param("turtle-keys", "TypeError", marks=needs_tkinter),
         pytest.param("page-sum", "'23' == '5'", marks=needs_browser),
     ],
 )

@@ -73,6 +73,7 @@ def test_what_a_task_asks_of_the_tests(task, fixes, edits):
 def test_requirements_come_from_imports():
     files = {"main.py": "import os, tkinter, board\nfrom PIL import Image\nimport numpy.linalg\n", "board.py": ""}
     assert requirements(files) == "numpy\npillow\n"
+    assert requirements({"main.py": "from fastapi import FastAPI\n"}) == "fastapi\nuvicorn\n"
     assert requirements(files, "# pins\nPillow==10.0") == "# pins\nPillow==10.0\nnumpy\n"
 
 

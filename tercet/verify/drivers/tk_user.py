@@ -83,7 +83,8 @@ def use(user: User, root: Any) -> Iterator[None]:
             break
         seen.add(str(widget))
         with suppress(tkinter.TclError):  # the program may have removed it
-            sequences = [*widget.bind(), *(global_bindings(root) if widget is root else ())]
+            bound = tkinter.Misc.bind(widget)  # turtle's and customtkinter's own `bind` do not list
+            sequences = [*bound, *(global_bindings(root) if widget is root else ())]
             for sequence in sequences:
                 if _INPUT.fullmatch(sequence) and not re.search(r"Escape|\bq\b", sequence):
                     fill_in(root)
@@ -105,7 +106,10 @@ def attach(user: User) -> None:
 
     def step(root: Any, moves: Iterator[None]) -> None:
         user.opened()
-        next(moves, None)
+        try:
+            next(moves, None)
+        except Exception:  # the program's own errors go to `report`, so this is a widget that the driver cannot work
+            user.finish()
         with suppress(tkinter.TclError):
             root.after(20, step, root, moves)
 
