@@ -1,6 +1,6 @@
 """build: a company's chain of phases, compiled to one node for each phase and a conditional loop for each cycle."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -89,8 +89,8 @@ def _wire(options: Options) -> Builder:
         head, *body = stage
         if stage is fan:
             candidate, choice = body
-            ways = {"next": candidate, "choose": choice, "done": after}
-            builder.add_conditional_edges(head, partial(fan_out, candidate), {**ways})
+            ways: dict[Hashable, str] = {"next": candidate, "choose": choice, "done": after}
+            builder.add_conditional_edges(head, partial(fan_out, candidate), ways)
             builder.add_edge(candidate, head)
             builder.add_edge(choice, after)
         elif body:

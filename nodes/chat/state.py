@@ -37,7 +37,7 @@ def _update_turn(turn: Turn, update: Turn | Answer) -> Turn:
         return update
     answer, calls = cast(Answer, update), list(turn["calls"])
     calls[answer["index"]] = answer["use"]
-    return turn | {"calls": calls}
+    return {**turn, "calls": calls}
 
 
 class Progress(TypedDict, total=False):

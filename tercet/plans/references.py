@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from pydantic import JsonValue
 
@@ -107,12 +107,11 @@ def _quoting_references(text: str) -> str:
 
 def _literal(text: str) -> JsonValue:
     """A value written as JSON or as Python. Raises one of _UNREADABLE if it is neither."""
-    value: JsonValue
     try:
         value = json.loads(text, strict=False)
     except ValueError:
         value = json.loads(json.dumps(ast.literal_eval(text)))
-    return value
+    return cast(JsonValue, value)
 
 
 def _object(text: str) -> dict[str, JsonValue] | None:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tercet.errors import InputError, redact
 from tercet.sandbox.folders import SandboxError, collect, explained, put, workspace
@@ -42,7 +42,6 @@ class Outcome:
     limit: str | None  # time, memory, processes or output
     stdout: str
     stderr: str
-    listening: Mapping[str, int]  # the ports open when time ran out, each with its status for `GET /`, or 0
 
     @property
     def output(self) -> str:
@@ -67,7 +66,6 @@ class Sandbox:
     memory: int = 2 * 1024**3
     reserve: bool = False  # it may reserve more than `memory`, as browsers and Go do, provided that it uses less
     processes: int = 64
-    packages: str | None = None  # a further folder of Python packages
     readable: Sequence[str] = ()  # further files and folders
     path: Sequence[str] = ()  # folders that come first on its PATH
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -104,15 +102,13 @@ class Sandbox:
         path = [*self.path, Path(sys.executable).parent, *(each.parent for each in node), *_SYSTEM_PATH]
         environment = {"PATH": os.pathsep.join(map(str, path)), **_ENVIRONMENT}
         environment |= dict.fromkeys(("HOME", "TMPDIR"), str(folder.parent / "home"))
-        if self.packages:
-            environment["PYTHONPATH"] = self.packages
         job: Job = {
             "caller": os.getpid(),
             "command": [part.replace("\0", "") for part in command],
             "folder": str(folder),
             "stdin": stdin,
             "environment": {**environment, **self.environment},
-            "readable": [str(each) for each in (*self.readable, *node, self.packages) if each],
+            "readable": [str(each) for each in (*self.readable, *node)],
             "confined": self.mode != "none",
             "private": private,
             "network": self.network,
@@ -133,11 +129,11 @@ class Sandbox:
                 text=True,
             )
         crash = done.stderr.strip().rpartition("\n")[2] or f"its guard ended with status {done.returncode}"
-        report = json.loads(done.stdout) if done.returncode == 0 else {"error": crash}
+        report: dict[str, Any] = json.loads(done.stdout) if done.returncode == 0 else {"error": crash}
         if "error" in report:
             raise SandboxError(f"The sandbox failed: {report['error']}")
         stdout, stderr = (_tidied(report[stream], folder) for stream in ("stdout", "stderr"))
-        return Outcome(report["code"], report["limit"], stdout, stderr, report["listening"])
+        return Outcome(report["code"], report["limit"], stdout, stderr)
 
 
 def _tidied(output: str, folder: Path) -> str:

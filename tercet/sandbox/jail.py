@@ -6,7 +6,6 @@ import resource
 import select
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -49,7 +48,6 @@ class Report(TypedDict, total=False):
     limit: str | None
     stdout: str
     stderr: str
-    listening: dict[int, int]
     error: str  # the machine's fault, not the command's
 
 
@@ -137,19 +135,6 @@ def overgrown(job: Job) -> str | None:
     return None
 
 
-def listening(process: "subprocess.Popen[bytes]") -> dict[int, int]:
-    """The ports that the command listens on, each with the HTTP status of its front page, or 0."""
-    ports: dict[int, int] = {}
-    with suppress(psutil.Error):
-        for member in [program := psutil.Process(process.pid), *program.children(recursive=True)]:
-            ports |= {link.laddr.port: 0 for link in member.net_connections("tcp") if link.status == "LISTEN"}
-    for port in ports:
-        with suppress(OSError, ValueError, IndexError), socket.create_connection(("localhost", port), 2) as link:
-            link.sendall(b"GET / HTTP/1.0\r\nHost: localhost\r\n\r\n")
-            ports[port] = int(link.recv(64).split()[1])
-    return ports
-
-
 def end_all() -> None:
     while family := psutil.Process().children(recursive=True):
         for member in family:
@@ -170,13 +155,12 @@ def run(job: Job) -> Report:
     output = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
     try:
         limit = watch(job, process, output)
-        ports = listening(process) if limit == "time" else {}
     finally:
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
     stdout, stderr = (data[: job["output"]].decode(errors="replace") for data in output.values())
     code = None if limit else process.returncode
-    return {"code": code, "limit": limit, "stdout": stdout, "stderr": stderr, "listening": ports}
+    return {"code": code, "limit": limit, "stdout": stdout, "stderr": stderr}
 
 
 def main() -> None:

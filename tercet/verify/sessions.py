@@ -128,9 +128,8 @@ def _step_check(bench: Bench, example: Example, result: Step, prompts: list[str]
     expected = [line for line in _lines(want) if not line.startswith(tuple(prompts))]
     if want:  # an example may show a refusal, so its exit status is free
         shown = [_lines(_without(prompts, output)) for output in (stdout, f"{stdout}\n{stderr}", stderr)]
-        matches = any(_matches(expected, lines, text, wanted, bool(prompts)) for lines in shown) or _lines(
-            stdout
-        ) == _lines(want)
+        is_exact = _lines(stdout) == _lines(want)
+        matches = is_exact or any(_matches(expected, lines, text, wanted, bool(prompts)) for lines in shown)
         good = matches and result["code"] is not None and not CRASH.search(stderr)
     else:
         good = result["code"] == 0 or example["source"].startswith("cd ")

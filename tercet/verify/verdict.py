@@ -17,7 +17,7 @@ from tercet.verify.checks import (
 CANNOT_RUN = "run"  # the name of the check which says that nothing could be started
 COVERAGE = "coverage"  # and of the one that names the changed places which nothing reached
 _TEST_ERROR = re.compile(
-    r"^(?:E +|\s*error: (?:\|-)?\s*|\s*(?=\w*Error(?: \[\w+\])?:|expected: ))(.+(?:\n\s*actual: .+)?)", re.M
+    r"^(?:E +|\s*error: (?:\|-)?\s*|\s*(?=\w*Error(?: \[\w+\])?:|expected: (?!\|-)))(.+(?:\n\s*actual: .+)?)", re.M
 )
 _AUTHORS: dict[Origin, str] = {"user": "you", "project": "the project", "model": "a model", "tercet": "Tercet"}
 

@@ -67,7 +67,7 @@ class Finder:
     def tables(self, words: Sequence[Piece]) -> list[Table]:
         rows = _rows(_phrases(words))
         earlier, self._open = self._open, None
-        tables = []
+        tables: list[Table] = []
         for first, table in _runs(rows):
             after = len(rows) - first - len(table.rows)
             if first > MARGIN_ROWS or tables:
