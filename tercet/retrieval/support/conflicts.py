@@ -105,7 +105,10 @@ def substitution(claim: Statement, lead: Statement, known: frozenset[str]) -> tu
     matcher = SequenceMatcher(None, [term.key for term in own], [term.key for term in theirs], autojunk=False)
     changes = [change for change in matcher.get_opcodes() if change[0] == "replace"]
     matched = sum(block.size for block in matcher.get_matching_blocks())
+    before = [term.key for term in theirs[: matcher.get_matching_blocks()[0].b]]
     for _, start, end, their_start, _ in changes:
+        if claim.equates and before[start - end :] == [term.key for term in own[start:end]]:
+            continue  # 'A is B', where the source has 'B is A'
         new = [term for term in own[start:end] if term.key not in known or term.written[0].isupper()]
         if new and len(changes) == 1 and matched + end - start == len(own) and end - start <= 2:
             return new[0], theirs[their_start]

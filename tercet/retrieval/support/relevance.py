@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tercet.retrieval.support.quotes import Evidence
 from tercet.retrieval.support.terms import parse
 
-ON_TOPIC = 0.4  # tuned on the even lines of the XQuAD questions
+ON_TOPIC = 0.3  # tuned on the even lines of the XQuAD questions
 _ASKING = "many much name called type kind year please tell"  # words that a question has and its answer need not
 _ABOUT_SOURCES = r"(?:sources?|documents?|passages?|texts?|context|evidence|notes|information)"
 _DECLINES = re.compile(

@@ -23,6 +23,7 @@ def one(sentence, text, cited=(1,), judge=None, heading="", **more):
         ("It opened on 4 March 2019.", "It opened on 2019-03-04.", "It opened on 2019-03-04."),
         ("Bob's salary is 50000.", ROWS, ROWS.splitlines()[1]),
         ("The Scheldt is the river of Ghent.", "The river of Ghent is the Scheldt.", None),
+        ("The chair of the club is Ann Lee.", "Since May, Ann Lee is the chair of the club in Ghent.", None),
         ("Refunds are available.", "Refunds are available, but exchanges are not.", None),
         ("Bob was paid by Alice.", "Alice paid Bob.", None),
         ("Goods are not\nreturned.", "Goods are not\nreturned.", None),
