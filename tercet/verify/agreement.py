@@ -9,7 +9,7 @@ from tercet.verify.checks import Report, check, upgraded
 from tercet.verify.examples import call_examples, called_names, shell_examples
 from tercet.verify.job import Job, Setup
 from tercet.verify.languages import language_of
-from tercet.verify.verdict import strength
+from tercet.verify.verdict import judge, strength
 
 NO_RESULT = "(an error)"
 MAX_COMMANDS = 12  # each starts an interpreter
@@ -60,7 +60,9 @@ def weigh(report: Report, agreement: Agreement, chosen: int) -> Report:
     detail = "\n".join([summary, *cases])
     report["checks"].append(check("agreement", "test", has_majority or "disputed", detail, origin="tercet"))
     report["strength"] = strength(report["checks"])
-    if not has_majority and report["verdict"] == "verified":
+    if has_majority and report["verdict"] == "verified":
+        report["reason"] = judge(report["checks"])["reason"]
+    elif report["verdict"] == "verified":
         report["verdict"] = "unverified"
         report["reason"] = f"candidates that pass the examples disagree: {cases[0]}. Add an example that settles it"
     return report
