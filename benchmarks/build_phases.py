@@ -16,7 +16,7 @@ from typing import Any
 from tercet.nodes.chatchain.company import FILES, load_company
 
 LEFT_OUT = ("DemandAnalysis", "LanguageChoose", "CodeCompleteAll", "CodeReview", "Test", "Manual")
-DIVISIONS = ((1, 0), (1, 8), (5, 0), (9, 0), (13, 0))  # solutions, and rounds of fixes
+DIVISIONS = ((1, 0), (1, 8), (5, 0), (9, 0), (13, 8))  # solutions, and rounds of fixes
 
 
 def variants() -> dict[str, tuple[dict[str, Any], list[str]]]:

@@ -18,6 +18,7 @@ from tercet.verify import Agreement, Report
 MAX_CANDIDATES = 100
 WAVE = 4  # solutions written side by side while none passes
 TIE_BREAKERS = 2  # and while those that pass have no majority
+LUCKY = 9  # solutions; the only one of so many to pass the examples was wrong as often as right
 SEEDS = 10_000  # a candidate's variation stays clear of those that rounds and repeated attempts use
 
 
@@ -103,11 +104,20 @@ def choose(options: Options, state: BuildState, caller: Caller) -> Update:
 
 
 def weigh_rivals(work: Work, report: Report) -> Report:
-    """Candidates that pass the same checks and behave differently are evidence against the verdict."""
+    """Candidates that pass and behave differently are evidence against the verdict, and so are many that fail."""
     rivals = [_code(work, draft) for draft in work.state["drafts"]]
-    if not rivals or report["verdict"] == "failed":
+    if report["verdict"] == "failed":
         return report
-    return verify.weigh(report, _compare(work, [work.code, *rivals]), 0)
+    if rivals:
+        return verify.weigh(report, _compare(work, [work.code, *rivals]), 0)
+    tried = work.findings.get("solutions", 1)
+    return verify.doubt_luck(report, tried) if tried >= LUCKY and not _profile(work).judges_code else report
+
+
+def is_hopeless(work: Work) -> bool:
+    """Whether a small model has used all the solutions that it gets by default. A fix then gains nothing."""
+    limit = most_solutions(work)
+    return not work.options.candidates and limit is not None and work.findings.get("solutions", 1) >= limit
 
 
 def _leaders(drafts: list[Draft]) -> list[Draft]:

@@ -1,6 +1,6 @@
 """Checking a project in the sandbox, and the verdict that follows. No model is asked, and every result is JSON."""
 
-from tercet.verify.agreement import Agreement, compare, weigh
+from tercet.verify.agreement import Agreement, compare, doubt_luck, weigh
 from tercet.verify.checks import Check, Report, having, upgraded
 from tercet.verify.examples import has_examples
 from tercet.verify.interface import Interface, describe
@@ -24,6 +24,7 @@ __all__ = [
     "baseline",
     "compare",
     "describe",
+    "doubt_luck",
     "failures",
     "has_examples",
     "having",

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from tercet.verify import inputs
 from tercet.verify.bench import OWN_DRIVER, Bench
-from tercet.verify.checks import Report, check, upgraded
+from tercet.verify.checks import Report, check, having, upgraded
 from tercet.verify.examples import call_examples, called_names, shell_examples
 from tercet.verify.job import Job, Setup
 from tercet.verify.languages import language_of
@@ -66,6 +66,15 @@ def weigh(report: Report, agreement: Agreement, chosen: int) -> Report:
         report["verdict"] = "unverified"
         report["reason"] = f"candidates that pass the examples disagree: {cases[0]}. Add an example that settles it"
     return report
+
+
+def doubt_luck(report: Report, tried: int) -> Report:
+    """The report of the only one of many candidates that passes. Among so many, one can fit examples by chance."""
+    authored = [each for each in having(upgraded(report)["checks"], "passed") if each["origin"] != "tercet"]
+    if report["verdict"] != "verified" or not all(each["name"].startswith("example ") for each in authored):
+        return report
+    reason = f"only 1 of {tried} candidates passes the examples, perhaps by chance. Add an example or --check"
+    return {**report, "verdict": "unverified", "reason": reason}
 
 
 def _outputs(jobs: Sequence[Job], setup: Setup) -> tuple[list[str], list[list[str]]]:

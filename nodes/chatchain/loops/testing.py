@@ -1,7 +1,7 @@
 """The Test loop: check the code, then choose between a fix, a new solution, an earlier version and the end."""
 
 from tercet import verify
-from tercet.nodes.chatchain.candidates import most_solutions
+from tercet.nodes.chatchain.candidates import is_hopeless, most_solutions
 from tercet.nodes.chatchain.checking import best, check, keep_best
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.phases.tests import write_tests
@@ -59,7 +59,7 @@ def _after_failure(work: Work, report: Report, spent: bool) -> str | None:
     ended_by = None
     if spent:
         ended_by = "round_limit"
-    elif repeats >= PATIENCE or (stalls >= PATIENCE and not may_restart):
+    elif repeats >= PATIENCE or (stalls >= PATIENCE and not may_restart) or is_hopeless(work):
         ended_by = "no_progress"
     if (stalled or ended_by) and best(work)["report"]["verdict"] != "failed":
         ended_by = "earlier_version"

@@ -133,6 +133,20 @@ def test_a_small_model_gives_a_second_opinion_in_place_of_tests(solutions, writt
     assert len(script.asked) <= written + 3
 
 
+@pytest.mark.parametrize(("checks", "verdict"), [([], "unverified"), (["python main.py"], "verified")])
+def test_the_only_one_of_many_to_pass_the_examples_may_be_lucky(checks, verdict):
+    result = build(Script(code=[*[block(WRONG)] * 8, block(SQUARE)]), EXAMPLE, profile="small", checks=checks)
+    assert (result["verdict"], result["files"]["main.py"]) == (verdict, SQUARE)
+    assert ("only 1 of 9 candidates" in result["report"]["reason"]) == (verdict == "unverified")
+
+
+def test_a_small_model_is_asked_for_no_fix_after_all_its_candidates():
+    script = Script(code=block(WRONG))
+    result = build(script, EXAMPLE, profile="small")
+    assert (result["verdict"], result["loops"]["Test"]["ended_by"]) == ("failed", "no_progress")
+    assert (len(script.of("code")), script.of("fix")) == (13, [])
+
+
 def test_no_second_opinion_is_asked_for_where_nothing_can_be_compared():
     script = Script()
     build(script, {"task": "Double 21. `python main.py` prints 42."}, profile="small")
