@@ -1,6 +1,6 @@
 """Running tokens through a model: many sequences in one pass where its architecture allows, else one by one.
 
-Transformers' own continuous batching is not used: see docs/benchmarks/models.md.
+Transformers' own continuous batching is far slower on a processor: see docs/benchmarks/speed.md.
 """
 
 import inspect
