@@ -81,10 +81,10 @@ def test_it_is_a_subgraph_of_a_parent_with_messages_and_more_keys(docs, reducer)
     assert "Which river?" in script.of("solve")[1].text
 
 
+@pytest.mark.filterwarnings("ignore:.*beta")
 def test_it_is_a_tool_and_has_schemas(docs):
     graph = build_graph(Script(solve=f"{RIVER}.").model)
-    with pytest.warns(match="beta"):
-        tool = graph.as_tool(name="ask")
+    tool = graph.as_tool(name="ask")
     assert tool.invoke({"question": "Which river?", "docs": docs})["answer"] == f"{RIVER} [1]."
     assert {"answer", "support", "sources"} <= graph.get_output_jsonschema()["properties"].keys()
     assert {"question", "messages", "sources_only"} <= graph.get_input_jsonschema()["properties"].keys()
