@@ -72,6 +72,7 @@ class Bench:
     reach: Reach = field(default_factory=Reach)
     screenshots: list[str] = field(default_factory=list)
     command: str = ""  # the best known way to start the program
+    suite_took: float = 0  # the seconds in which the project's tests passed before the change, if they all did
 
     @property
     def seconds(self) -> float:

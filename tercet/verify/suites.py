@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,6 +46,8 @@ def own_tests(bench: Bench, language: Language, baseline: Results) -> tuple[list
     altered = [name for name in restorations if name in job.original]
     if not baseline.tests:
         return [], altered
+    if not baseline.failed:  # a test that fails may stop early, and then says nothing of the time that it needs
+        bench = replace(bench, suite_took=baseline.seconds)
     after = _once(
         bench, ["after", language.name, restored.fingerprint], lambda: _settled(bench, language, restored, baseline)
     )
@@ -127,7 +130,9 @@ def _restorations(bench: Bench, language: Language) -> Changes:
 
 def _run(bench: Bench, language: Language, project: Snapshot) -> Results:
     with bench.copy(project) as copy:
-        return language.run_tests(copy, []) if language.has_tests(project) else Results({})
+        started = time.monotonic()
+        results = language.run_tests(copy, []) if language.has_tests(project) else Results({})
+    return replace(results, seconds=time.monotonic() - started)
 
 
 def _settled(bench: Bench, language: Language, project: Snapshot, baseline: Results) -> Results:

@@ -10,7 +10,8 @@ import pytest
 
 from tercet.errors import InputError
 from tercet.project.snapshot import Snapshot
-from tercet.verify import Job, Setup, baseline, failures, is_settled, verify
+from tercet.verify import Job, Setup, baseline, failures, is_settled, pytests, verify
+from tercet.verify.languages.base import suite_seconds
 from tests.conftest import write
 from tests.verify.projects import changed, needs_node, new, setup, statuses
 
@@ -36,6 +37,24 @@ def test_what_was_wrong_before_is_listed_and_does_not_count():
 def test_a_test_that_hung_must_pass_when_the_task_is_to_fix_it():
     files = PROJECT | {"calc.py": "import time\ndef double(n):\n    time.sleep(60)\n"}
     assert changed(files, {"calc.py": RIGHT}, "Its tests fail.", setup(2))["verdict"] == "verified"
+
+
+def test_a_change_that_hangs_on_import_is_stopped_and_shown_where():
+    hanging = CODE + "import time\ntime.sleep(600)\n"
+    report = changed(PROJECT | {"calc.py": WRONG}, {"calc.py": hanging}, "Its tests fail.", setup(1))
+    detail = next(check["detail"] for check in report["checks"] if check["name"] == "tests/test_calc.py")
+    assert report["verdict"] == "failed"
+    assert "time.sleep(600)" in detail and "the import did not end in 3 seconds" in detail
+
+
+@pytest.mark.parametrize(("code", "is_shortened"), [(CODE, True), (WRONG, False)])
+def test_a_suite_that_passed_gets_a_limit_from_the_time_that_it_took(monkeypatch, code, is_shortened):
+    limits = []
+    monkeypatch.setattr(pytests, "suite_seconds", lambda copy: limits.append(suite_seconds(copy)) or limits[-1])
+    changed(PROJECT | {"calc.py": code}, {"calc.py": RIGHT}, using=setup(100))
+    before, after = limits
+    assert before == 4500 and after > 600
+    assert (after < before) == is_shortened
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ import pytest
 from . import orders, tell, tracing
 
 USAGE_ERROR = 4
+LOADING = 3  # times a test's limit: how long a file of tests may take to import
 _NOISE = re.compile(r"[ ^~]*|E\s*(Use -v.*)?|Hint: make sure.*|Traceback:")
 _OUTSIDE = re.compile(r"^(/|\.\./|<frozen ).*: in .*\n(    .*\n)*", re.M)
 
@@ -37,20 +39,30 @@ class Reporter:
         self.reports: list[Any] = []
         self.timed_out = False
 
-    def _interrupt(self, *_: object) -> None:
-        __tracebackhide__ = True
-        seconds = self.seconds
-        self.timed_out = True
-        self.seconds = orders()["seconds"] / 10  # where one test hangs, the others usually do
-        raise TookTooLong(f"the test did not end in {seconds:g} seconds")
+    @contextmanager
+    def _limit(self, what: str, seconds: float) -> Iterator[None]:
+        def interrupt(*_: object) -> None:
+            __tracebackhide__ = True
+            self.timed_out = True
+            self.seconds = orders()["seconds"] / 10  # where one test hangs, the others usually do
+            raise TookTooLong(f"{what} did not end in {seconds:g} seconds")
+
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, seconds, 1)
+        yield
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self) -> Iterator[None]:
+        with self._limit("the import", self.seconds * LOADING):
+            yield
+        self.timed_out = False
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self) -> Iterator[None]:
-        signal.signal(signal.SIGALRM, self._interrupt)
-        signal.setitimer(signal.ITIMER_REAL, self.seconds, 1)
-        tracing.resume()
-        yield
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        with self._limit("the test", self.seconds):
+            tracing.resume()
+            yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:

@@ -14,6 +14,8 @@ from tercet.verify.verdict import CANNOT_RUN
 
 State = Literal["passed", "failed", "skipped", "flaky"]
 SUITE_SHARE = 45  # times the limit for one run: how long a project's own tests may take
+LEAST_SHARE = 6  # the same for a new program's tests, and the least that any suite gets
+SLOWDOWN = 10  # a suite that passed, and now takes this many times as long, has hung
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Results:
     command: str = ""
     events: list[dict[str, Any]] = field(default_factory=list)
     unfinished: str = ""  # why not all of them ran, if that is no test's fault
+    seconds: float = 0
 
     @cached_property
     def passed(self) -> set[str]:
@@ -43,7 +46,11 @@ class Results:
 
 
 def suite_seconds(copy: Copy) -> float:
-    return copy.bench.seconds * (SUITE_SHARE if copy.bench.job.is_change else 6)
+    bench = copy.bench
+    least, most = bench.seconds * LEAST_SHARE, bench.seconds * SUITE_SHARE
+    if not bench.job.is_change:
+        return least
+    return min(most, least + SLOWDOWN * bench.suite_took) if bench.suite_took else most
 
 
 def from_command(command: str, run: Run, tests: dict[str, Result]) -> Results:
