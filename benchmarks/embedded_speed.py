@@ -4,11 +4,10 @@ Arguments: the model, and the numbers of callers. Run as a file with PYTHONPATH 
 that one.
 """
 
+import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-
-import torch
 
 from tercet.models.endpoint import Request, connect
 from tercet.models.messages import Message
@@ -31,11 +30,13 @@ def seconds(action, *arguments):
     return time.process_time() - started
 
 
-def essays(endpoint, callers, tokens):
+def speed(endpoint, callers):
+    """Reading the prompts is included."""
     texts = [f"Explain the history of {TOPICS[n % 8]} in detail, in {callers + n + 4} parts." for n in range(callers)]
+    started = time.process_time()
     with ThreadPoolExecutor(callers) as pool:
-        written = list(pool.map(lambda text: ask(endpoint, text, tokens), texts))
-    assert written == [tokens] * callers, f"a reply ended early: {written}"
+        written = sum(pool.map(lambda text: ask(endpoint, text, TOKENS), texts))
+    return written / (time.process_time() - started)
 
 
 def questions(endpoint, count):
@@ -46,13 +47,12 @@ def questions(endpoint, count):
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
+    os.environ["OMP_NUM_THREADS"] = "1"  # before PyTorch loads, so that it holds in the model's own thread too
     model, *counts = sys.argv[1:]
     print(f"loading: {seconds(connect, model):.1f} s", flush=True)
     endpoint = connect(model)
     ask(endpoint, "Hello.", 2)
     for callers in map(int, counts):
-        speed = callers * TOKENS / seconds(essays, endpoint, callers, TOKENS)  # reading the prompts is included
-        print(f"{callers} callers: {speed:.1f} tokens/s", flush=True)
+        print(f"{callers} callers: {speed(endpoint, callers):.1f} tokens/s", flush=True)
     for count in 1, 8:
         print(f"{count} questions on a document: {seconds(questions, endpoint, count):.1f} s", flush=True)
