@@ -24,11 +24,18 @@ def seconds(checkout: str, arguments: list[str], home: str) -> float:
     """A workflow is killed when its first call arrives."""
     with Loopback(lambda asked: os.kill(process.pid, signal.SIGKILL) or "") as server:
         settings = {"TERCET_HOME": home, "TERCET_MODEL": "openai:m", "OPENAI_BASE_URL": f"{server.url}/v1"}
-        environment = os.environ | settings | {"PYTHONPATH": checkout}
+        environment = os.environ | settings | {"PYTHONPATH": checkout, "PYTHONDONTWRITEBYTECODE": ""}
         quiet = subprocess.DEVNULL
         process = subprocess.Popen([*TERCET, *arguments], cwd=home, env=environment, stdout=quiet, stderr=quiet)
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0 or server.chats, arguments
+    return usage.ru_utime + usage.ru_stime
+
+
+def libraries() -> float:
+    """What any program on LangGraph pays before its first call to this provider."""
+    process = subprocess.Popen([sys.executable, "-c", "import langgraph.graph, langchain_openai, os; os._exit(0)"])
+    usage = os.wait4(process.pid, 0)[2]
     return usage.ru_utime + usage.ru_stime
 
 
@@ -40,3 +47,4 @@ if __name__ == "__main__":
             ]
             here, there = map(median, zip(*rounds, strict=True))
             print(f"{name}: {here:.2f} s against {there:.2f} s, {here / there:.2f} times", flush=True)
+    print(f"importing LangGraph and langchain-openai alone: {median(libraries() for _ in range(ROUNDS)):.2f} s")

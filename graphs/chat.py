@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ from langgraph.graph import START, StateGraph
 from langgraph.store.base import BaseStore
 
 from tercet.files import allowed_folders
-from tercet.graphs import chatchain, rewoo
 from tercet.models.settings import Settings
 from tercet.nodes.chat.router import after_router, route
 from tercet.nodes.chat.scene import Options
@@ -52,6 +52,12 @@ def _wired(options: Options) -> Builder:
     return builder
 
 
+def _other(module: str, **options: Any) -> Workflow:
+    """Another workflow, for an agent that has it as a tool. Most teams have none, and loading them is slow."""
+    workflow: Workflow = import_module(f"tercet.graphs.{module}").build_graph(**options)
+    return workflow
+
+
 def build_graph(
     model: Model = None,
     checkpointer: Saver = None,
@@ -74,8 +80,8 @@ def build_graph(
     beside = Path(team).parent if isinstance(team, str | Path) else Path()
     folder = str(Path(modules or beside).resolve())
     workflows: dict[str, Callable[..., Workflow]] = {
-        "ask": lambda: rewoo.build_graph(allow=folders),
-        "build": lambda: chatchain.build_graph(sandbox=sandbox, allow=folders),
+        "ask": partial(_other, "rewoo", allow=folders),
+        "build": partial(_other, "chatchain", sandbox=sandbox, allow=folders),
         "chat": lambda inner: build_graph(team=inner, modules=folder, sandbox=sandbox, allow=folders),
     }
     options = Options(own, folder, sandbox, folders, workflows)

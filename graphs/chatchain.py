@@ -10,7 +10,6 @@ from langgraph.graph import END, START, StateGraph
 
 from tercet.errors import InputError
 from tercet.files import allowed_folders
-from tercet.graphs import rewoo
 from tercet.models.settings import Settings
 from tercet.nodes.chatchain import loops
 from tercet.nodes.chatchain.candidates import MAX_CANDIDATES, attempt, choose, fan_out, gather
@@ -73,6 +72,8 @@ def _wire(options: Options) -> Builder:
     if company.switches.self_improve:
         stages.append([add("SelfImprove", improve_task)])
     if company.switches.web_spider:
+        from tercet.graphs import rewoo  # slow to load, and few companies need it
+
         stages.append([add("WebSpider", look_up_background, rewoo.graph)])
     fans_out = options.candidates > 1 if options.candidates else company.switches.candidates
     fan: list[str] = []

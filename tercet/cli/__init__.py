@@ -1,5 +1,6 @@
 """The `tercet` command. Each command imports what it needs when it runs, so that `--help` loads no library of ours."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from tercet.cli import ask, batches, build, chat, doctor, evaluate, manage, mcp,
 from tercet.cli.terminal import complain
 from tercet.cli.verbose import with_verbose
 from tercet.errors import InputError, TercetError
+
+NEW_OBJECTS = 100_000  # between collections. At Python's default, loading the libraries sets off hundreds
 
 app = typer.Typer(
     help="Three multi-agent workflows: build a program, ask a question, or let a team chat.",
@@ -43,6 +46,7 @@ for name, command in COMMANDS.items():
 
 
 def main() -> None:
+    gc.set_threshold(NEW_OBJECTS)
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -15,6 +15,12 @@ def lines(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
+@pytest.mark.parametrize("workflow", ["chat", "chatchain"])
+def test_a_workflow_loads_no_other(workflow):
+    code = f"import sys, tercet.graphs.{workflow}; print(*[m for m in sys.modules if m.startswith('tercet.graphs.')])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [f"tercet.graphs.{workflow}"]
+
+
 def test_help_loads_no_provider_and_no_langgraph():
     loaded = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "tercet", "build", "--help"], capture_output=True, text=True
