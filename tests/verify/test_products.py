@@ -86,3 +86,11 @@ def test_what_the_machine_lacks_is_named(files, remedy, monkeypatch):
     report = new(files)
     assert report["verdict"] == "unverified"
     assert remedy in report["reason"] or "tkinter" in report["reason"]
+
+
+@needs_tkinter
+@pytest.mark.parametrize(("step", "verdict"), [("20", "verified"), ("", "failed")])
+def test_keys_that_are_bound_after_the_drawing_are_pressed(step, verdict):
+    drawing = "import time, turtle\nfor _ in range(12):\n    turtle.forward(5)\n    time.sleep(0.1)\n"
+    keys = f"turtle.onkey(lambda: turtle.forward({step}), 'Up')\nturtle.listen()\nturtle.done()\n"
+    assert new(drawing + keys, using=setup(20))["verdict"] == verdict

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import subprocess
+import time
 import tkinter
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from tkinter import commondialog, simpledialog
@@ -73,9 +75,26 @@ def global_bindings(root: Any) -> list[str]:
     return [sequence for sequence in root.bind_all() if root.bind_all(sequence).lstrip().startswith('if {"[')]
 
 
+def is_waiting() -> bool:
+    """Whether the program has reached its main loop. Before that, events are handled whenever it redraws."""
+    return any(frame.f_code.co_name == "mainloop" for frame, _ in traceback.walk_stack(None))
+
+
 def use(user: User, root: Any) -> Iterator[None]:
+    is_early = not is_waiting()
     photograph(root)
     tell(action="looking")  # a window that only shows something takes nothing more
+    yield from work_controls(user, root)
+    if is_early:  # it may draw first, and bind its keys afterwards. A game with a loop of its own never gets there
+        tell(finished=True)
+        while not is_waiting() and time.monotonic() - user.started < orders()["seconds"] / 2:
+            yield
+        yield from work_controls(user, root)
+    photograph(root)
+    user.finish()
+
+
+def work_controls(user: User, root: Any) -> Iterator[None]:
     seen: set[str] = set()
     while len(seen) < MAX_WIDGETS:
         widget = next((each for each in widgets(root) if str(each) not in seen), None)
@@ -97,8 +116,6 @@ def use(user: User, root: Any) -> Iterator[None]:
                     fill_in(root)
                     root.after_idle(widget.invoke)  # apart from this step, since it may wait in a dialog
                     yield
-    photograph(root)
-    user.finish()
 
 
 def attach(user: User) -> None:
