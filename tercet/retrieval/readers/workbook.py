@@ -13,6 +13,8 @@ from tercet.retrieval.readers.number_formats import NumberFormat, plain
 from tercet.retrieval.readers.packages import PASSWORD, opened
 from tercet.retrieval.readers.worksheets import Worksheets
 
+Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, each as a row and a column
+
 
 def read(source: Source) -> Iterator[Block | Grid]:
     with ExitStack() as stack:
@@ -26,22 +28,25 @@ def read(source: Source) -> Iterator[Block | Grid]:
             raise Unreadable(PASSWORD) from None
         except CalamineError:  # its message is the same for every cause
             raise Unreadable("is damaged, has too many cells, or is no workbook. Save it again as .xlsx.") from None
+        is_ods = package is not None and "content.xml" in package  # calamine knows no merged cells there
         for name in book.sheet_names:
             if sheets is None or sheets.check(name):
                 formats = sheets.formats(name) if sheets else {}
-                yield Grid(_rows(book.get_sheet_by_name(name), formats), "row", f"sheet {name}", name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+                rows = _rows(sheet, formats, [] if is_ods else sheet.merged_cell_ranges)
+                yield Grid(rows, "row", f"sheet {name}", name)
             if sheets:
                 yield from sheets.floating(name)
-        if package and "content.xml" in package:
+        if package and is_ods:
             yield from opendocument.sheet_notes(package)
 
 
-def _rows(sheet: CalamineSheet, formats: dict[int, dict[int, NumberFormat]]) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, formats: dict[int, dict[int, NumberFormat]], merges: list[Range]) -> Iterator[Row]:
     if sheet.start is None:
         return
     left = sheet.start[1]
     merged: dict[int, list[tuple[int, int]]] = {}  # by row: a column, and the last row to which its cell reaches
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+    for (top, column), (bottom, _) in merges:
         merged.setdefault(top, []).append((column - left, bottom))
     reaching: dict[int, tuple[int, str]] = {}
     for at, values in enumerate(sheet.iter_rows()):
