@@ -176,6 +176,20 @@ def project(values: Mapping[str, Any]) -> Snapshot:
     return files.apply({name: files.original.get(name) for name in extras})
 
 
+def earlier_changes(values: Mapping[str, Any]) -> list[Changes]:
+    """The change as it stood each time that a person saw it and replied, oldest first."""
+    state = upgrade(values)
+    extras = unasked(state["aside"], state["files"], bool(state["source"]))
+    changes: Changes = {}
+    found = []
+    for entry in state["dialogue"][1:]:
+        if entry["agent"] == "You":
+            found.append({name: text for name, text in changes.items() if name not in extras})
+        if "candidate" not in entry:
+            changes |= entry.get("files", {})
+    return found
+
+
 def unasked(aside: list[str], files: Mapping[str, str], existing: bool) -> list[str]:
     """The files that are no part of the change. A new program does need the packages that it imports."""
     needed = not existing and files.get(REQUIREMENTS, "").strip()

@@ -1,8 +1,11 @@
 """tercet diff and tercet apply."""
 
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -12,7 +15,9 @@ from tercet.cli.terminal import note, print_json, say
 from tercet.errors import InputError
 
 if TYPE_CHECKING:
-    from tercet.project.snapshot import Snapshot
+    from tercet.checkpoints import Run
+    from tercet.project.applying import Applied
+    from tercet.runs.runner import Runner
 
 
 def diff(
@@ -22,20 +27,23 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Print a build's change as a patch that `git apply` takes."""
-    from tercet.project.patches import diffstat, patch
+    from tercet.nodes.chatchain import state as build
+    from tercet.project.patches import diffstat, git_prefix, patch
 
-    project, _ = _change(reference, server)
+    _, state = _build(runner_for(server), reference)
+    project = build.project(state)
+    text = patch(project, git_prefix(Path(state["source"])) if state["source"] and not server else "")
     if as_json:
-        print_json({"changed": project.changed, "patch": patch(project)})
+        print_json({"changed": project.changed, "patch": text})
     elif not project.changed:
         note("The run changed nothing.")
     elif stat:
         say(diffstat(project))
     elif sys.stdout.isatty():
-        for line in patch(project).replace("\r\n", "\n").removesuffix("\n").split("\n"):
+        for line in text.replace("\r\n", "\n").removesuffix("\n").split("\n"):
             say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
     else:
-        sys.stdout.buffer.write(patch(project).encode())  # byte for byte, whatever the locale and the line ends
+        sys.stdout.buffer.write(text.encode())  # byte for byte, whatever the locale and the line ends
 
 
 def apply(
@@ -45,32 +53,56 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Make a build's change in the original folder: all of it, or on a conflict none."""
-    from tercet.project.patches import Conflict, apply_to, diffstat
+    from tercet.nodes.chatchain import state as build
+    from tercet.project.applying import Conflict, apply_to
+    from tercet.runs.runner import lineages
 
-    project, source = _change(reference, server)
-    if not to and (server or not source):
+    runner = runner_for(server)
+    run, state = _build(runner, reference)
+    if not to and (server or not state["source"]):
         raise InputError("This run has no original folder on this machine. Name a folder with --to.")
-    folder = (to or Path(source)).expanduser().resolve()
+    folder, project = (to or Path(state["source"])).expanduser().resolve(), build.project(state)
+    lineage = lineages(runner.runs())[run["run"]] if run["forked_from"] else run["run"]
     try:
-        written = apply_to(project, folder)
+        with _unwinding_on(signal.SIGTERM, signal.SIGHUP):
+            written = apply_to(project, folder, lineage, build.earlier_changes(state))
     except Conflict as conflict:
         if as_json:
             print_json({"path": str(folder), "changed": {}, "conflicts": conflict.names})
         raise
     if as_json:
-        print_json({"path": str(folder), "changed": {name: project.changed[name] for name in written}, "conflicts": []})
+        print_json({"path": str(folder), "changed": {name: written[name].kind for name in written}, "conflicts": []})
     elif written:
-        say(diffstat(project.original.apply({name: project.changes[name] for name in written})))
+        say(_diffstat(written))
         say(f"Applied to {folder}.")
     else:
         say(f"{folder} already has the change." if project.changed else "The run changed nothing.")
 
 
-def _change(reference: str, server: str | None) -> "tuple[Snapshot, str]":
-    """A run's files, and the folder that it started from."""
-    from tercet.nodes.chatchain.state import project
+def _diffstat(written: "dict[str, Applied]") -> str:
+    from tercet.project.patches import diffstat
+    from tercet.project.snapshot import Snapshot
 
-    runner = runner_for(server)
+    old = {name: each.old.decode(errors="replace") for name, each in written.items() if each.old is not None}
+    new = {name: None if each.new is None else each.new.decode(errors="replace") for name, each in written.items()}
+    return diffstat(Snapshot.of(old).apply(new))
+
+
+@contextmanager
+def _unwinding_on(*numbers: signal.Signals) -> Iterator[None]:
+    """These signals end the process as Ctrl-C does, by an exception, so that work which is half done is undone."""
+    caught = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # not under nohup
+    for number in caught:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _build(runner: "Runner", reference: str) -> "tuple[Run, dict[str, Any]]":
+    """A build that has a change, and its state."""
     run = runner.find(reference)
     if run["workflow"] != "build":
         raise InputError(f"Run {run['run'][:8]} is a run of {run['workflow']}. Only a build has a change.")
@@ -81,4 +113,4 @@ def _change(reference: str, server: str | None) -> "tuple[Snapshot, str]":
         note(f"The run is {run['status']}: this is its change so far, which has no verdict.")
     elif state["verdict"] != "verified":
         note(f"The change's verdict is {state['verdict']}.")
-    return project(state), state["source"]
+    return run, state

@@ -1,6 +1,8 @@
 """Lines as git counts them, and what differs between two texts."""
 
 import re
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -38,6 +40,39 @@ def differences(old: Sequence[str], new: Sequence[str]) -> list[Difference]:
         for tag, start, end, new_start, new_end in matcher.get_opcodes()
         if tag != "equal"
     ]
+
+
+def patient_differences(old: Sequence[str], new: Sequence[str]) -> list[Difference]:
+    """A patience diff: lines that stand once in each text are paired first.
+
+    The longest match, which `differences` starts from, may pair the body of one function with that of its like.
+    """
+    counts, new_counts = Counter(old), Counter(new)
+    places = {line: at for at, line in enumerate(new) if new_counts[line] == counts[line] == 1}
+    pairs = [(at, places[line]) for at, line in enumerate(old) if line in places]
+    found: list[Difference] = []
+    at = new_at = 0
+    for end, new_end in [*_longest_rising(pairs), (len(old), len(new))]:
+        if old[at:end] != new[new_at:new_end]:
+            between = (patient_differences if pairs else differences)(old[at:end], new[new_at:new_end])
+            found += [Difference(at + a, at + b, new_at + c, new_at + d) for a, b, c, d in between]
+        at, new_at = end + 1, new_end + 1
+    return found
+
+
+def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The most pairs whose second numbers rise too."""
+    tops: list[tuple[int, int]] = []
+    below: dict[tuple[int, int], tuple[int, int]] = {}
+    for pair in pairs:
+        pile = bisect_left(tops, pair[1], key=lambda top: top[1])
+        tops[pile : pile + 1] = [pair]
+        if pile:
+            below[pair] = tops[pile - 1]
+    chain = tops[-1:]
+    while chain and chain[-1] in below:
+        chain.append(below[chain[-1]])
+    return chain[::-1]
 
 
 def in_style_of(old: str, lines: Sequence[str]) -> str:

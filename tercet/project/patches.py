@@ -1,33 +1,32 @@
-"""Handing a change back: as a patch, as a summary, or made in the user's own folder."""
+"""Handing a change back as a patch, or as a summary."""
 
 import os
-import shutil
-import tempfile
+import subprocess
 from base64 import b85encode
 from collections.abc import Iterator
-from contextlib import suppress
 from hashlib import sha1
 from pathlib import Path
 from zlib import compress
 
-from tercet.errors import InputError, TercetError
 from tercet.project.lines import Difference, differences, split
-from tercet.project.snapshot import Snapshot, place, remove
+from tercet.project.snapshot import Snapshot
 
 CONTEXT = 3
 BAR = 40  # the most signs that a line of the diffstat has
 
 
-class Conflict(TercetError):
-    def __init__(self, folder: Path, reasons: dict[str, str]) -> None:
-        self.names = list(reasons)
-        listed = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
-        super().__init__(f"Nothing was changed in {folder}, because these files conflict with the change:{listed}")
+def patch(project: Snapshot, prefix: str = "") -> str:
+    """The change from the project's original, in git's format. `prefix` goes before every path."""
+    return "".join(_file_patch(project, name, prefix) for name in project.changed)
 
 
-def patch(project: Snapshot) -> str:
-    """The change from the project's original, in git's format."""
-    return "".join(_file_patch(project, name) for name in project.changed)
+def git_prefix(folder: Path) -> str:
+    """The path of `folder` in its git repository. There, `git apply` skips a file whose path lacks it."""
+    try:
+        found = subprocess.run(["git", "rev-parse", "--show-prefix"], cwd=folder, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+    return os.fsdecode(found.stdout.removesuffix(b"\n"))
 
 
 def hunks(old: str, new: str, context: int = CONTEXT) -> Iterator[tuple[Difference, str]]:
@@ -75,126 +74,9 @@ def diffstat(project: Snapshot) -> str:
     return "\n".join([*rows, f" {', '.join(totals)}, {_counted(removed, 'deletion')}(-)"])
 
 
-def apply_to(project: Snapshot, folder: Path) -> list[str]:
-    """Make the change in `folder`, around whatever was edited there since. Gives the files that it touched."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Name the project's folder with --to.")
-    wanted: dict[str, bytes | None] = {}
-    conflicts: dict[str, str] = {}
-    try:
-        for name in project.changed:
-            try:
-                present = _present(project, folder, name)
-                merged = _merged(project, name, present)
-            except _Clash as clash:
-                conflicts[name] = str(clash)
-                continue
-            if merged != present:
-                wanted[name] = merged
-        if conflicts:
-            raise Conflict(folder, conflicts)
-        if wanted:
-            _swap(project, folder, wanted)
-    except OSError as error:
-        raise TercetError(f"Nothing was changed in {folder}: {error.filename}: {error.strerror}.") from None
-    return list(wanted)
-
-
-class _Clash(Exception):
-    """Why one file cannot take its change."""
-
-
-def _present(project: Snapshot, folder: Path, name: str) -> bytes | None:
-    try:
-        path = place(folder, name, set())
-    except TercetError:
-        raise _Clash("its folder is now a link") from None
-    for parent in Path(name).parents[:-1]:
-        if (folder / parent).is_file() and project.changed.get(parent.as_posix()) != "deleted":
-            raise _Clash(f"{parent} is a file, not a folder")
-    if path.is_symlink() and project.original.is_link(name):
-        return os.fsencode(path.readlink())
-    if path.is_symlink() or (path.exists() and not path.is_file() and project.has(name)):
-        raise _Clash("it is now a link or a folder")
-    return path.read_bytes() if path.is_file() else None
-
-
-def _merged(project: Snapshot, name: str, present: bytes | None) -> bytes | None:
-    base = project.original.data(name) if project.original.has(name) else None
-    ours = project.data(name) if project.has(name) else None
-    if present in (base, ours):
-        return ours
-    if base is None:
-        raise _Clash("the run adds it, and a different file of that name is there")
-    if ours is None:
-        raise _Clash("the run deletes it, and it was edited since")
-    if present is None:
-        raise _Clash("the run changes it, and it is not there")
-    if b"\r\n" in present and b"\r\n" not in base:  # a checkout with Windows line ends
-        base, ours = base.replace(b"\n", b"\r\n"), ours.replace(b"\n", b"\r\n")
-    texts = (split(data.decode(errors="surrogateescape")) for data in (base, ours, present))
-    return "".join(_merge(*texts)).encode(errors="surrogateescape")
-
-
-def _merge(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
-    """Both sides' changes to `base`. Those that overlap, or whose order would be a guess, clash."""
-    changes: set[tuple[int, int, tuple[str, ...]]] = set()
-    for side in ours, theirs:
-        for start, end, new_start, new_end in differences(base, side):
-            new = side[new_start:new_end]
-            if len(new) == end - start:  # line by line, so that one which both sides changed alike is no clash
-                changes |= {(at, at + 1, (line,)) for at, line in enumerate(new, start)}
-            else:
-                changes.add((start, end, tuple(new)))
-    merged: list[str] = []
-    previous_start, at = -1, 0
-    for start, end, lines in sorted(changes):
-        # Beside a changed line, an insertion may be the same one that is part of the other side's change.
-        beside_insertion = start == at and previous_start >= 0 and (start == end or previous_start == at)
-        if start < at or beside_insertion:
-            raise _Clash(f"the lines that the run changes, near line {start + 1}, were edited since")
-        merged += [*base[at:start], *lines]
-        previous_start, at = start, end
-    return merged + base[at:]
-
-
-def _swap(project: Snapshot, folder: Path, wanted: dict[str, bytes | None]) -> None:
-    """Write every new file aside, then move them in. A failure or Ctrl-C on the way puts the old ones back."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".tercet-") as scratch:
-        steps = [(name, Path(scratch, f"{n}.new"), Path(scratch, f"{n}.old")) for n, name in enumerate(wanted)]
-        for name, draft, backup in steps:
-            path, data = folder / name, wanted[name]
-            if os.path.lexists(path):
-                shutil.copy2(path, backup, follow_symlinks=False)
-            if data is not None:
-                draft.touch(project.mode(name))
-                draft.write_bytes(data)
-                if path.is_file():
-                    shutil.copymode(path, draft)
-        begun = []
-        try:
-            for name, draft, backup in sorted(steps, key=lambda step: step[1].exists()):  # removals first
-                begun.append((name, backup))
-                _move_in(folder, name, draft)
-        except BaseException:
-            for name, backup in reversed(begun):
-                with suppress(OSError):  # the step that failed, and so changed nothing
-                    _move_in(folder, name, backup)
-            raise
-
-
-def _move_in(folder: Path, name: str, source: Path) -> None:
-    path = folder / name
-    if os.path.lexists(source):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        source.replace(path)
-    else:
-        remove(folder, path)
-
-
-def _file_patch(project: Snapshot, name: str) -> str:
+def _file_patch(project: Snapshot, name: str, prefix: str) -> str:
     original = project.original
-    old, new = _quoted(f"a/{name}"), _quoted(f"b/{name}")
+    old, new = _quoted(f"a/{prefix}{name}"), _quoted(f"b/{prefix}{name}")
     header = f"diff --git {old} {new}\n"
     if not original.has(name):
         header += f"new file mode {_mode(project, name)}\n"
@@ -206,7 +88,7 @@ def _file_patch(project: Snapshot, name: str) -> str:
         return header + _binary_patch(original.data(name), project.data(name) if project.has(name) else None)
     before = original.data(name).decode(errors="replace") if original.has(name) else ""
     body = "".join(text for _, text in hunks(before, project.get(name, "")))
-    end = "\t\n" if " " in name else "\n"  # a tab tells `patch` where a name with spaces ends
+    end = "\t\n" if " " in prefix + name else "\n"  # a tab tells `patch` where a name with spaces ends
     return f"{header}--- {old}{end}+++ {new}{end}{body}" if body else header
 
 

@@ -116,6 +116,9 @@ class Snapshot(Mapping[str, str]):
         text = self.changes.get(name)
         return self._base.data(name) if text is None else text.encode()
 
+    def content(self, name: str) -> bytes | None:
+        return self.data(name) if self.has(name) else None
+
     def is_link(self, name: str) -> bool:
         return name not in self.changes and self.has(name) and self._base.entries[name].form == "link"
 
@@ -139,7 +142,7 @@ class Snapshot(Mapping[str, str]):
         if since is None:
             names = [*self._base.entries, *(name for name in self.changes if name not in self._base.entries)]
         else:
-            names = [name for name in {**since.changes, **self.changes} if self._content(name) != since._content(name)]
+            names = [name for name in {**since.changes, **self.changes} if self.content(name) != since.content(name)]
         folder.mkdir(parents=True, exist_ok=True)
         checked: set[Path] = set()
         for name in sorted(names, key=self.has):  # removals first: a folder may take a file's place
@@ -158,9 +161,6 @@ class Snapshot(Mapping[str, str]):
             path.mkdir(parents=True, exist_ok=True)
         else:
             remove(folder, path)
-
-    def _content(self, name: str) -> bytes | None:
-        return self.data(name) if self.has(name) else None
 
     def _differs(self, name: str, text: str | None) -> bool:
         entry = self._base.entries.get(name)

@@ -1,7 +1,7 @@
 """What the commands need from a place that runs workflows."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -55,6 +55,15 @@ def result_of(run: Run, values: Mapping[str, Any], pause: Any) -> Result:
             pause = {"kind": "tool", "question": question, "value": pause}  # a tool's own interrupt
         result |= {"interrupt": pause, "usage": pause.get("usage", result["usage"])}
     return result | ({"error": run["error"]} if status == "error" else {})
+
+
+def lineages(runs: Sequence[Run]) -> dict[str, str]:
+    """For each run, the first of the runs that it was forked from, or itself."""
+    first: dict[str, str] = {}
+    for run in sorted(runs, key=lambda run: run["created"]):
+        parent = run["forked_from"]
+        first[run["run"]] = first.get(parent, parent) if parent else run["run"]
+    return first
 
 
 def token_event(text: str, metadata: Mapping[str, Any]) -> dict[str, Any]:

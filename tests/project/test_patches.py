@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import TercetError
-from tercet.project.patches import Conflict, apply_to, diffstat, patch
+from tercet.project.applying import Conflict, apply_to
+from tercet.project.patches import diffstat, patch
 from tercet.project.snapshot import Snapshot
 from tests.conftest import write
 
@@ -29,9 +30,9 @@ def assert_git_and_apply_agree(project):
         project.write_to(expected)
         if project.changed:
             subprocess.run(["git", "apply"], input=patch(project).encode(), cwd=by_git, check=True, capture_output=True)
-        assert apply_to(project, by_us) == list(project.changed)
+        assert list(apply_to(project, by_us, "run")) == list(project.changed)
         assert contents(by_git) == contents(by_us) == contents(expected)
-        assert apply_to(project, by_us) == []
+        assert apply_to(project, by_us, "run") == apply_to(project, by_git, "run") == {}
 
 
 @given(st.none() | texts, st.none() | texts)
@@ -69,10 +70,10 @@ def test_diffstat(change):
 def test_later_edits_and_modes_are_kept(change, end):
     edited = "top\n" + TEXT.replace("line 4\n", "four\n")
     write("mine/a.py", edited.replace("\n", end)).chmod(0o750)
-    apply_to(change, Path("mine"))
+    apply_to(change, Path("mine"), "run")
     assert Path("mine/a.py").read_bytes().decode() == edited.replace("line 3\n", "three\n").replace("\n", end)
     assert Path("mine/a.py").stat().st_mode & 0o777 == 0o750
-    assert apply_to(change, Path("mine")) == []
+    assert apply_to(change, Path("mine"), "run") == {}
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,7 @@ def test_a_conflict_changes_nothing(change, name, text, named):
     write(f"mine/{name}", text)
     before = contents("mine")
     with pytest.raises(Conflict) as raised:
-        apply_to(change, Path("mine"))
+        apply_to(change, Path("mine"), "run")
     assert raised.value.names == [named] and contents("mine") == before
 
 
@@ -96,7 +97,7 @@ def test_a_folder_that_became_a_link_is_not_written_through(change):
     Path("elsewhere").mkdir()
     Path("mine/new").symlink_to("../elsewhere")
     with pytest.raises(Conflict, match="link"):
-        apply_to(change, Path("mine"))
+        apply_to(change, Path("mine"), "run")
     assert not contents("elsewhere")
 
 
@@ -110,5 +111,5 @@ def test_a_failure_half_way_puts_everything_back(change, monkeypatch):
 
     monkeypatch.setattr(Path, "replace", failing)
     with pytest.raises(TercetError, match="Nothing was changed"):
-        apply_to(change, Path("mine"))
+        apply_to(change, Path("mine"), "run")
     assert contents("mine") == before
