@@ -5,7 +5,6 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable
-from fnmatch import fnmatch
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -18,11 +17,6 @@ from tercet.errors import InputError, TercetError
 
 MAX_TEXT = 200_000  # characters in a task, a question, a message or a plan
 MAX_CONFIG_BYTES = 2_000_000
-SECRETS = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".git-credentials", ".ssh", ".aws"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*", "id_ed25519*", "id_ecdsa*", "credentials", "credentials.json"),
-    *("secrets.json", "secrets.y*ml", "secrets.toml"),
-)
 
 
 def load_env(folder: str | Path = ".") -> None:
@@ -46,10 +40,6 @@ def home() -> Path:
 def digest(*parts: object) -> str:
     """A short, stable name for some values."""
     return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]
-
-
-def is_secret(name: str) -> bool:
-    return any(fnmatch(name.lower(), pattern) for pattern in SECRETS)
 
 
 def read_text(path: str | Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:

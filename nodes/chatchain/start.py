@@ -18,6 +18,7 @@ from tercet.files import permit
 from tercet.nodes.chatchain import folder, records
 from tercet.nodes.chatchain.state import BuildInput, BuildState, Findings, Options, Turn
 from tercet.nodes.chatchain.work import Work
+from tercet.project.private import holds_secret
 from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
@@ -70,8 +71,9 @@ def start(options: Options, state: BuildState, caller: Caller) -> Update:
         if options.company.switches.git_management:
             folder.commit(place, "Task")
     small = len(original.names) <= SMALL_FILES and sum(len(original.data(n)) for n in original.names) <= SMALL_BYTES
-    held = dict(original) if small else {}
-    binary = [name for name in original.names if small and name not in original and not original.is_link(name)]
+    public = [name for name in sorted(original.names) if small and not holds_secret(original, name)]
+    held = {name: original[name] for name in public if name in original}
+    binary = [name for name in public if name not in original and not original.is_link(name)]
     left_out = [f"Left out of the copy: {', '.join(original.left_out)}."] if original.left_out else []
     # A thread may have held an earlier build.
     replaced = {

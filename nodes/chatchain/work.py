@@ -9,6 +9,7 @@ from langgraph.types import Overwrite
 from tercet.files import permit
 from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.state import BuildState, Findings, Loop, Options, Turn, Version, unasked, working
+from tercet.project.private import mask_of
 from tercet.project.replies import same_code
 from tercet.project.snapshot import Changes, Snapshot
 from tercet.prompts import prompt
@@ -21,6 +22,7 @@ class Work:
         self.options, self.state, self.caller = options, state, caller
         self.company = options.company
         self.files = self._saved = working(state)
+        caller.mask = mask_of(self.files)
         self.findings = cast(Findings, dict(state["findings"]))
         self.loop: Loop = state["loop"].copy()
         self.aside = list(state["aside"])

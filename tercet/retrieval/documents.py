@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tercet.errors import InputError
-from tercet.files import is_secret
+from tercet.privacy import secrets
+from tercet.privacy.ignored import Ignored
+from tercet.privacy.masks import Mask, scrubbed
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import Block, Grid, Source
 from tercet.retrieval.chunks import Chunk, chunks, storable
@@ -36,6 +38,7 @@ def _walk(root: Path, skipped: dict[str, str]) -> Iterator[Path]:
         skip(error.filename, f"cannot be opened ({error.strerror}).")
 
     real_root = root.resolve()
+    ignored, left_out = Ignored(real_root), 0
     for folder, subfolders, names in os.walk(root, onerror=refused):
         if "pyvenv.cfg" in names and Path(folder) != root:
             subfolders.clear()
@@ -43,15 +46,21 @@ def _walk(root: Path, skipped: dict[str, str]) -> Iterator[Path]:
         subfolders[:] = sorted(filter(_is_visible, subfolders))
         for name in [*sorted(filter(_is_visible, names)), *subfolders]:
             path = Path(folder, name)
-            if is_secret(name) and name not in subfolders:
-                continue
             try:
-                if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(real_root):
+                real = Path(os.path.realpath(path)) if path.is_symlink() else real_root / path.relative_to(root)
+                if ignored.root(path.relative_to(root).as_posix(), name in subfolders):
+                    left_out += name not in subfolders
+                elif not real.is_relative_to(real_root):
                     skip(path, "is a link out of the folder. Name its target to have it read.")
+                elif path.is_symlink() and path.is_file() and ignored.root(real.relative_to(real_root).as_posix()):
+                    left_out += 1
                 elif path.is_file():
                     yield path
             except OSError as error:
                 refused(error)
+    if left_out:
+        files = "1 file" if left_out == 1 else f"{left_out:,} files"
+        skip(root, f"has {files} that git ignores. Name a file or its folder to have it read.")
 
 
 def _is_visible(name: str) -> bool:
@@ -72,12 +81,29 @@ class Document:
         return list(dict.fromkeys(map(storable, self.source.problems)))
 
     def chunks(self) -> Iterator[Chunk]:
+        path = self.source.path
+        if not self.named and secrets.is_secret_file(path, Path(os.path.realpath(path)).name):
+            self.source.problems.append(f"{self.name} is a secret, such as a key or a file of passwords.")
+            return
         has_text = False
-        for chunk in chunks(self.name, readers.guarded(self.source, self._blocks())):
+        for chunk in self._without_secrets(chunks(self.name, readers.guarded(self.source, self._blocks()))):
             has_text = True
             yield chunk
         if not has_text and not self.problems:
             self.source.problems.append(f"{self.name} has no text.")
+
+    def _without_secrets(self, given: Iterable[Chunk]) -> Iterator[Chunk]:
+        open_key = ""  # a private key may go on in the next passage
+        for chunk in given:
+            text = open_key + chunk.passage["text"]
+            starts = list(secrets.KEY_START.finditer(text))
+            open_key = text[starts[-1].start() :] + "\n" if starts else ""
+            if "-----END" in open_key or len(open_key) > secrets.LONGEST_KEY:
+                open_key = ""
+            if found := secrets.find(f"{chunk.subject}\n{chunk.heading}\n{text}", self.name):
+                self.source.problems.append(f"{self.name} has passwords or keys, which stand as <secret> in its text.")
+                chunk = Chunk(*Mask(found).hide(chunk))
+            yield chunk
 
     def _blocks(self) -> Iterator[Block]:
         for found in with_tables(readers.read(self.source, self.named)):
@@ -90,4 +116,4 @@ class Document:
                 if not found.in_text:
                     yield block
             if survey.is_table():
-                self.tables.append(survey.result())
+                self.tables.append(scrubbed(survey.result()))

@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from tercet.errors import TercetError
 from tercet.files import digest, home
+from tercet.privacy.masks import scrubbed
 from tercet.retrieval import ranking
 from tercet.retrieval.chunks import Chunk, storable
 from tercet.retrieval.documents import Document, find_documents
@@ -114,7 +115,7 @@ class Index:
 
     def query(self, sql: str) -> Rows:
         """Run one SELECT over the tables, or raise QueryError."""
-        return self._tables().query(sql)
+        return scrubbed(self._tables().query(sql))
 
     def _tables(self) -> Database:
         with self._lock:

@@ -59,7 +59,7 @@ class Caller(Calls):
             if more["finish"] == "refusal" or (longer == text and more["finish"] in UNFINISHED):
                 break
             call, text = more, longer
-        text = without_reasoning(text)
+        text = self.mask.restore(without_reasoning(text))
         if _calls_tools(call):
             return Reply(text, tool_calls=call.get("tool_calls", ()), broken_calls=call.get("broken_calls", ()))
         if call["finish"] in UNFINISHED | REFUSED:

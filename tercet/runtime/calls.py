@@ -18,6 +18,7 @@ from tercet.models.messages import Message, Prompt, size, tokens
 from tercet.models.profile import PROFILES, Profile
 from tercet.models.request import Request
 from tercet.models.settings import OBJECT
+from tercet.privacy.masks import Mask
 from tercet.runtime import journal
 from tercet.runtime.ledger import Ledger
 from tercet.runtime.records import Call
@@ -44,6 +45,7 @@ class Speaker:
 
 class Calls(Ledger):
     last_call = ""  # the id of this node's latest call
+    mask = Mask()  # the secrets that no prompt of this node may hold
     _replayed = False  # that call was made before the run was resumed
 
     def room(self, speaker: Speaker) -> int:
@@ -63,6 +65,8 @@ class Calls(Ledger):
         said = ""
         while True:
             messages = prompt(room) if callable(prompt) else prompt
+            if self.mask.found:
+                messages = [message._replace(content=self.mask.hide(message.content)) for message in messages]
             needed = size(messages)
             if messages == refused or needed > most * 1.2:
                 break

@@ -8,10 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tercet.errors import InputError, TercetError
-from tercet.files import home, is_secret
+from tercet.files import home
+from tercet.privacy import secrets
+from tercet.privacy.masks import Mask, scrubbed
 
 MAX_BYTES = 250_000_000
 MAX_FILES = 10_000
+MAX_SCANNED = 5_000_000  # bytes in a file whose secrets are looked for
 LISTED = 20  # files that the agents are told of
 _TABLES = (".csv", ".tsv", ".jsonl")
 _UNNEEDED = ("node_modules", "__pycache__", "venv")
@@ -28,8 +31,9 @@ def survey(work_dir: str) -> dict[str, Path]:
         wanted = [name for name in subfolders if _is_shared(name) and name not in _UNNEEDED]
         subfolders[:] = sorted(name for name in wanted if Path(folder, name) != store)
         for path in (Path(folder, name) for name in sorted(names) if _is_shared(name)):
-            if path.is_file() and not path.is_symlink():
-                files[path.relative_to(root).as_posix()] = path
+            name = path.relative_to(root).as_posix()
+            if path.is_file() and not path.is_symlink() and not secrets.is_secret_file(path, name):
+                files[name] = path
                 total += path.stat().st_size
         if total > MAX_BYTES or len(files) > MAX_FILES:
             raise InputError(
@@ -41,7 +45,7 @@ def survey(work_dir: str) -> dict[str, Path]:
 
 def _is_shared(name: str) -> bool:
     is_text = name.encode(errors="replace").decode() == name
-    return is_text and not name.startswith(".") and not is_secret(name)
+    return is_text and not name.startswith(".")
 
 
 def read(work_dir: str) -> dict[str, bytes]:
@@ -49,6 +53,15 @@ def read(work_dir: str) -> dict[str, bytes]:
         return {name: path.read_bytes() for name, path in survey(work_dir).items()} if work_dir else {}
     except OSError as error:
         raise TercetError(f"work_dir: cannot read {error.filename}: {error.strerror}.") from None
+
+
+def mask_of(files: Mapping[str, bytes]) -> Mask:
+    """Hides the secrets inside these files, for when code prints them."""
+    found: dict[str, str] = {}
+    for name, data in files.items():
+        if len(data) <= MAX_SCANNED and b"\0" not in data:
+            found |= secrets.find(data.decode(errors="replace"), name)
+    return Mask(found)
 
 
 def describe(work_dir: str) -> str:
@@ -60,7 +73,7 @@ def describe(work_dir: str) -> str:
         lines.append(f"- {name}")
         if name.lower().endswith(_TABLES) and os.access(files[name], os.R_OK):
             with files[name].open(encoding="utf-8-sig", errors="replace") as table:
-                starts = table.read(2000).replace("\0", "").splitlines()
+                starts = scrubbed(table.read(4000).replace("\0", "")).splitlines()
             lines += [f"    {line[:200]}" for line in starts if line.strip()][:2]
     if len(files) > LISTED:
         lines.append(f"- and {len(files) - LISTED} more")

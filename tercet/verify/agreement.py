@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
+from tercet.project.private import without_private
 from tercet.verify import inputs
 from tercet.verify.bench import OWN_DRIVER, Bench
 from tercet.verify.checks import Report, check, having, upgraded
@@ -96,5 +97,5 @@ def _outputs(jobs: Sequence[Job], setup: Setup) -> tuple[list[str], list[list[st
             steps = bench.run([*OWN_DRIVER, "session"], orders=orders).told("step")
             given = [" ".join(step["stdout"].split()) if step["code"] == 0 else None for step in steps]
         results = [NO_RESULT if each is None else each for each in given]
-        outputs.append((results + [NO_RESULT] * len(tried))[: len(tried)])
+        outputs.append((without_private(results, job.project) + [NO_RESULT] * len(tried))[: len(tried)])
     return tried, outputs

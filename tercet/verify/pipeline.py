@@ -6,6 +6,7 @@ import tomllib
 from dataclasses import replace
 
 from tercet.project import symbols
+from tercet.project.private import without_private
 from tercet.project.snapshot import Snapshot
 from tercet.verify import pages, programs, reach, screens, servers, sessions, suites, wording
 from tercet.verify.bench import Bench
@@ -56,7 +57,7 @@ def verify(job: Job, setup: Setup) -> Report:
         done += suites.model_tests(bench, language, old)
     if is_ready and job.is_change and not having(done, "failed"):
         done += _coverage(bench, done)
-    report = judge(done, bench.command, job.disputed)
+    report = judge(without_private(done, job.project), bench.command, job.disputed)
     report["changed_tests"] = changed_tests
     report["unchecked"] = wording.unchecked(job.task, _evidence(bench, report["checks"]))
     for number, picture in enumerate(bench.screenshots[:MAX_SCREENSHOTS], 1):
@@ -68,7 +69,8 @@ def baseline(job: Job, setup: Setup) -> list[Check]:
     """The tests that fail in the original project."""
     if not job.is_change or setup.sandbox.missing():
         return []
-    return [each for language in tested_languages(job) for each in suites.old_failures(_baseline(job, setup, language))]
+    old = [each for language in tested_languages(job) for each in suites.old_failures(_baseline(job, setup, language))]
+    return without_private(old, job.project)
 
 
 def _baseline(job: Job, setup: Setup, language: Language) -> Results:

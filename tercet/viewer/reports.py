@@ -1,7 +1,8 @@
 """Everything that the page shows of one run, as JSON."""
 
 import json
-from collections.abc import Mapping, Sequence
+from base64 import b64decode
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
@@ -12,6 +13,10 @@ from tercet.files import numbered_lines, read_config
 from tercet.graphs import chatchain
 from tercet.nodes.chatchain.company import FILES, load_company
 from tercet.nodes.chatchain.records import CALLS, LOG, SUMMARY
+from tercet.privacy.masks import mask_for
+from tercet.project import bases
+from tercet.project.private import mask_of
+from tercet.project.snapshot import Snapshot
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
 from tercet.runs.views import view_of
@@ -67,16 +72,18 @@ class Report(TypedDict):
 
 
 def run_report(local: Local, run: Run) -> Report:
-    """Whole, and with no absolute path: what an exported page holds."""
+    """Whole, and with no absolute path and no secret: what an exported page holds."""
     return _rendered(read_run(local, run, shared=True))
 
 
 def read_run(local: Local, run: Run, shared: bool = False, with_parent: bool = True) -> Report:
     """Its turns are not yet rendered."""
     state, calls = local.state(run), local.calls(run)
-    shorten = shortener(state, local.store.options(run["run"]) or {}) if shared else _as_it_is
     turns = view_of(run["workflow"]).turns(state)
+    shorten = _for_sharing(state, [turns, calls], local.store.options(run["run"]) or {}) if shared else _as_it_is
     report = _report(shorten(run), shorten(state), shorten(turns), shorten(calls), local.reader(run))
+    if state.get("workspace"):
+        report["workspace"] = made_files(state["workspace"], report["turns"], shorten)
     if run["status"] in ("waiting", "stopped"):
         pause = local.result(run).get("interrupt", {})
         report["pause"] = shorten({key: pause[key] for key in _PAUSE_KEYS if key in pause})
@@ -114,6 +121,16 @@ def company_report(name: str) -> Report:
 def _next_nodes(local: Local, run: Run) -> list[str]:
     latest = local.store.get_tuple({"configurable": {"thread_id": run["run"]}})
     return compat.next_nodes(latest.checkpoint) if latest else []
+
+
+def _for_sharing(state: Mapping[str, Any], log: object, options: Mapping[str, Any]) -> Callable[[Any], Any]:
+    """A function that copies plain JSON without this machine's folders, and without the secrets of the run."""
+    base = state.get("base", "")
+    of_project = mask_of(Snapshot(base if bases.is_stored(base) else ""))
+    made = [b64decode(data).decode(errors="replace") for data in state.get("workspace", {}).values()]
+    of_run = mask_for(of_project.hide([log, state.get("evidence"), state.get("sources"), made]))
+    shorten = shortener(state, options)
+    return lambda value: shorten(of_run.hide(of_project.hide(value)))
 
 
 def _as_it_is(value: Any) -> Any:
@@ -167,8 +184,6 @@ def _report(
         report["company"] = outline(company, state, cards)
         report["source"] = bool(state.get("source") or (cards and cards[0]["files"]))
         report["aside"] = _aside(cards, state.get("changed"))
-    if state.get("workspace"):
-        report["workspace"] = made_files(state["workspace"], cards)
     return report
 
 

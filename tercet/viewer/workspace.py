@@ -1,7 +1,7 @@
 """The files that a chat's executor made, as the page previews them."""
 
 from base64 import b64decode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NotRequired, TypedDict
 
@@ -21,7 +21,8 @@ class MadeFile(TypedDict):
     lines: NotRequired[list[str]]
 
 
-def made_files(workspace: Mapping[str, str], cards: Sequence[Card]) -> list[MadeFile]:
+def made_files(workspace: Mapping[str, str], cards: Sequence[Card], shown: Callable[[str], str]) -> list[MadeFile]:
+    """`shown` gives a text as the page may hold it."""
     writers = [card for card in cards if card.get("files")] if workspace else []
     files = []
     for name, encoded in sorted(workspace.items()):
@@ -32,6 +33,6 @@ def made_files(workspace: Mapping[str, str], cards: Sequence[Card]) -> list[Made
         if len(data) <= MAX_PREVIEW and picture:
             file["picture"] = f"data:image/{picture};base64,{encoded}"
         elif len(data) <= MAX_PREVIEW and b"\0" not in data:
-            file["lines"] = code_lines(data.decode(errors="replace"), name)
+            file["lines"] = code_lines(shown(data.decode(errors="replace")), name)
         files.append(file)
     return files

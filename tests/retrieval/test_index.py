@@ -60,7 +60,7 @@ def test_no_file_stops_a_folder_and_secrets_are_not_read(tmp_path):
     Path("docs/loop.txt").symlink_to("loop.txt")
     os.mkfifo("docs/pipe.txt")
     index = indexed()
-    assert [Path(problem.split()[0]).name for problem in index.refresh()] == ["broken.pdf", "link.txt"]
+    assert [Path(problem.split()[0]).name for problem in index.refresh()] == ["broken.pdf", "id_rsa", "link.txt"]
     assert places(index, "river", 9) == ["caf?.txt, line 1"]
 
 
