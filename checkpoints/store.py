@@ -54,6 +54,16 @@ class Store(Listing, BaseCheckpointSaver[str]):
         self._together([*statements, (listed, [copy, now, now, run])])
         return copy
 
+    def parent_state(self, run: str) -> dict[str, Any] | None:
+        """The plain values of the run that this one was forked from. None if it is no fork."""
+        rows = self._sql("SELECT forked_from FROM tercet_runs WHERE run = ? AND forked_from IS NOT NULL", run)
+        return self.plain_values(rows[0][0]) if rows else None
+
+    def plain_values(self, run: str) -> dict[str, Any]:
+        """The latest state, without the fields that store only their changes."""
+        saved = self.get_tuple({"configurable": {"thread_id": run}})
+        return saved.checkpoint["channel_values"] if saved else {}
+
     def calls(self, run: str) -> builtins.list[Call]:
         """The run's model calls, oldest first, each with the checkpoint that it was made from."""
         rows = self._sql(self._calls_query, run, CHANNEL)

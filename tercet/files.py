@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterable
 from hashlib import sha256
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -98,24 +98,18 @@ def numbered_lines(path: str | Path, max_bytes: int) -> list[tuple[int, str]]:
     return [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes, mode: int | None = None) -> None:
+    """Without a `mode`, a file that is replaced keeps its own."""
     data = content.encode() if isinstance(content, str) else content
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tercet-") as scratch:
         draft = Path(scratch, "draft")
         draft.write_bytes(data)
-        if data.startswith(b"#!"):
+        if mode or (path.is_file() and not path.is_symlink()):
+            draft.chmod(mode or path.stat().st_mode)
+        elif data.startswith(b"#!"):
             draft.chmod(draft.stat().st_mode | 0o100)
         draft.replace(path)
-
-
-def inside(folder: Path, name: str) -> Path:
-    """The place of a project's file, refusing a name that leads out of `folder` or into its git data."""
-    path = folder / name
-    parts = [part.lower() for part in PurePosixPath(name).parts]
-    if not parts or ".git" in parts or not path.resolve().is_relative_to(folder.resolve()):
-        raise InputError(f"{name!r} is a path outside the project.")
-    return path
 
 
 def allowed_folders(allow: Iterable[str | Path] | None) -> list[str]:

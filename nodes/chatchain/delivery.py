@@ -11,7 +11,6 @@ from tercet.nodes.chatchain.phases.requirements import derive
 from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState, Options
 from tercet.nodes.chatchain.work import Work
 from tercet.project.patches import diffstat
-from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 from tercet.verify import Report
@@ -35,8 +34,8 @@ def deliver(options: Options, state: BuildState, caller: Caller) -> Update:
     whole = {"dialogue": state["dialogue"] + work.turns, "original": state["original"] | update.get("original", {})}
     final = cast(BuildState, {**state, **update, **whole})
     texts = records.records(final, caller.run_id, work.company.configs, caller.model_calls(), work.files.names)
-    with folder.writing(work.folder):
-        Snapshot.of(texts, records.screenshots(report)).write_to(work.folder)
+    if kept := folder.save_records(work.folder, records.as_files(texts, report), work.files.names):
+        update["notes"] = [*final["notes"], *kept]
     return update
 
 

@@ -1,18 +1,21 @@
 """Keeping the project's folder in step with the run, without overwriting what the user wrote or following a link."""
 
 import os
+import re
 import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from tercet.errors import TercetError
+from tercet.files import permit
+from tercet.project import outputs
+from tercet.project.records import records_in
 from tercet.project.snapshot import Snapshot, place
 
-OURS = ".tercet-new"
 LOCK_PATIENCE = 2  # seconds for a git that is still at work to finish
 _CREATING = threading.Lock()  # candidates run side by side
 
@@ -25,9 +28,17 @@ def writing(folder: Path) -> Iterator[None]:
         raise TercetError(f"Cannot write the project to {folder}: {error.strerror}. Make room, then resume.") from None
 
 
+def permitted(path: str, allow: Sequence[str]) -> Path:
+    """A run's folder, provided that it is allowed. So is a fork's, beside a parent's that is allowed by its name."""
+    resolved = Path(path).expanduser().resolve()
+    if not any(re.fullmatch(rf"{re.escape(each)}(-[0-9a-f]{{8}})+", str(resolved)) for each in allow):
+        permit(path, allow)
+    return resolved
+
+
 def create(folder: Path, files: Snapshot) -> None:
     """Make a missing folder. It appears whole or not at all, so that one which exists needs only the later changes."""
-    draft = folder.with_name(f".{folder.name}{OURS}")
+    draft = folder.with_name(f".{folder.name}{outputs.BESIDE}")
     with _CREATING, writing(folder):
         if folder.exists():
             return
@@ -38,25 +49,59 @@ def create(folder: Path, files: Snapshot) -> None:
         draft.rename(folder)
 
 
+def fill(folder: Path, original: Snapshot) -> None:
+    """Copy the project in. After a crash on the way, write only the files that are missing or cut short."""
+    with writing(folder):
+        if not folder.is_dir() or not any(folder.iterdir()):
+            original.write_to(folder)
+            return
+        for name in original.names:
+            path = place(folder, name, set())
+            if not os.path.lexists(path) or (_is_file(path) and original.data(name).startswith(path.read_bytes())):
+                original.write(folder, name)
+
+
 def save(folder: Path, before: Snapshot, after: Snapshot) -> list[str]:
     """Write the run's changes. A file that is not as the run left it is the user's, and stays. Gives notes on those."""
     notes = []
     with writing(folder):
         for name in sorted({*before.changes, *after.changes}, key=after.has):  # removals first
             path = place(folder, name, set())
-            present = path.read_bytes() if path.is_file() and not path.is_symlink() else None
-            if not path.is_symlink() and present == _content(after, name):
+            present = path.read_bytes() if _is_file(path) else None
+            if not path.is_symlink() and present == after.content(name):
                 continue
-            if not path.is_symlink() and present in (None, _content(before, name)):
+            is_ours = not path.is_symlink() and present in (None, before.content(name))
+            if is_ours or outputs.is_replaceable(folder, name):  # a record gives way to the project's file
                 after.write(folder, name)
             elif name in after:
-                Snapshot.of({name + OURS: after[name]}).write(folder, name + OURS)
-                notes.append(f"Your edit of {name} was kept. The run's own version, which it tests, is {name}{OURS}.")
+                beside = name + outputs.BESIDE
+                notes.append(f"Your edit of {name} was kept. The run's own version, which it tests, is {beside}.")
+                notes += outputs.write(folder, {beside: after.data(name)})
     return notes
 
 
-def _content(files: Snapshot, name: str) -> bytes | None:
-    return files.data(name) if files.has(name) else None
+def save_records(folder: Path, records: Mapping[str, bytes], project: Collection[str]) -> list[str]:
+    """Write the records in place of the last ones. Gives notes on those that the user has edited, which stay."""
+    with writing(folder):
+        outputs.prune(folder, {*records, *project})
+        return outputs.write(folder, records)
+
+
+def adopt_records(folder: Path) -> None:
+    """An earlier release kept no track of the records that it wrote. They are those as old as its summary."""
+    with writing(folder):
+        found = [*folder.glob(".tercet/*"), *(folder / name for name in records_in(folder, _names(folder)))]
+        times = {path.relative_to(folder).as_posix(): path.lstat().st_mtime for path in found}
+        written = max((at for name, at in times.items() if name.endswith("run.json")), default=0)
+        outputs.adopt(folder, [name for name, at in times.items() if abs(at - written) < 2])
+
+
+def _names(folder: Path) -> list[str]:
+    return [path.name for path in folder.glob("*")]
+
+
+def _is_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
 
 
 def commit(folder: Path, message: str) -> None:
@@ -73,7 +118,8 @@ def commit(folder: Path, message: str) -> None:
 
     try:
         git("init", "--initial-branch=main")
-        git("add", "--all", "--", ".", ":!.venv", ":!node_modules")
+        apart = [".venv", "node_modules", ".tercet", *records_in(folder, _names(folder))]
+        git("add", "--all", "--", ".", *(f":!{name}" for name in apart))
         if git("diff", "--cached", "--name-only"):
             git("commit", "--message", message)
     except subprocess.CalledProcessError as error:

@@ -1,17 +1,16 @@
 """What lets a reader, or `tercet view FOLDER`, see how a project was made."""
 
 import json
+from base64 import b64decode
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 from tercet import verify
-from tercet.nodes.chatchain.company import FILES
 from tercet.nodes.chatchain.state import BuildState, Turn
 from tercet.project.snapshot import Files
 
 LOG, CALLS, SUMMARY, TASK, VERDICT = "dialogue.jsonl", "calls.jsonl", "run.json", "task.txt", "verdict.md"
-NAMES = (LOG, CALLS, SUMMARY, TASK, VERDICT, *FILES)
 _SUMMARISED = (
     "task",
     "requests",
@@ -49,6 +48,12 @@ def records(
         texts[VERDICT] = _verdict(state)
     taken = list(taken)
     return {free(name, taken): text for name, text in texts.items()}
+
+
+def as_files(texts: Files, report: Mapping[str, Any]) -> dict[str, bytes]:
+    """The records, with the report's pictures."""
+    pictures = {name: b64decode(data) for name, data in screenshots(report).items()}
+    return {name: text.encode() for name, text in texts.items()} | pictures
 
 
 def screenshots(report: Mapping[str, Any]) -> dict[str, str]:

@@ -8,16 +8,17 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 from uuid import uuid4
 
 from langgraph.types import Overwrite
 
 from tercet.errors import InputError
 from tercet.files import permit
-from tercet.nodes.chatchain import folder, records
+from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.state import BuildInput, BuildState, Findings, Options, Turn
 from tercet.nodes.chatchain.work import Work
+from tercet.project import bases, outputs
 from tercet.project.private import holds_secret
 from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller
@@ -28,6 +29,13 @@ from tercet.validation import validated
 SMALL_FILES, SMALL_BYTES = 50, 100_000
 _LANGUAGES = {".py": "Python", ".js": "JavaScript", ".ts": "TypeScript", ".java": "Java", ".go": "Go", ".rs": "Rust"}
 _UNDECIDED: Update = {"loop": {}, "loops": {}, "review_rounds": 0, "verdict": "", "report": {}, "diffstat": ""}
+
+
+@runtime_checkable
+class _KnowsForks(Protocol):
+    """What `tercet.checkpoints` adds to a saver."""
+
+    def parent_state(self, run: str) -> dict[str, Any] | None: ...
 
 
 def prepare(options: Options, allow: list[str], data: Any) -> tuple[str, dict[str, Any]]:
@@ -41,20 +49,18 @@ def prepare(options: Options, allow: list[str], data: Any) -> tuple[str, dict[st
         raise InputError("This company changes an existing project. Name its folder with --path (input: source).")
     if switches.git_management and not shutil.which("git"):
         raise InputError("git_management needs git. Install it, or turn the switch off.")
+    source = permit(given.source, allow) if given.source else None
     if given.out:
         out = permit(given.out, allow)
         given.out = str(out)
+        if source and out.is_relative_to(source):
+            raise InputError(f"{out} is inside the project {source}, which is never touched. Choose another.")
+        outputs.require_writable(out)
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(f"{out} already exists and is not empty. Choose a new folder, so that nothing is lost.")
-        existing = next(filter(Path.exists, [out, *out.parents]))
-        if not os.access(existing, os.W_OK) or not existing.is_dir():
-            raise InputError(f"Cannot create {out}: {existing} is not a folder that you may write to.")
-    if given.source:
-        source = permit(given.source, allow)
+    if source:
         given.source = str(source)
         Snapshot.read(source)
-        if given.out and Path(given.out).is_relative_to(source):
-            raise InputError(f"{given.out} is inside the project {source}, which is never touched. Choose another.")
     return given.task, given.model_dump()
 
 
@@ -62,12 +68,14 @@ def start(options: Options, state: BuildState, caller: Caller) -> Update:
     if state.get("follow_up"):
         return _follow_up(options, state, caller)
     source = permit(state["source"], caller.run.allow) if state["source"] else None
-    original = Snapshot(caller.once("source", lambda: Snapshot.read(source).base) if source else "")
-    path = state["out"] or caller.once("folder", lambda: _new_folder(state, source, caller.run.allow))
+    saver = caller.run.saver
+    parent = saver.parent_state(caller.run_id) if isinstance(saver, _KnowsForks) else None
+    original = Snapshot(caller.once("source", lambda: _base(source, parent or {})) if source else "")
+    claim = caller.once("claim", lambda: bases.claim(original.base)) if source and saver else ""
+    path = caller.once("folder", lambda: _own_folder(state, source, caller, is_fork=parent is not None))
     if original:
-        place = permit(path, caller.run.allow)
-        with folder.writing(place):
-            original.write_to(place)
+        place = folder.permitted(path, caller.run.allow)
+        folder.fill(place, original)
         if options.company.switches.git_management:
             folder.commit(place, "Task")
     small = len(original.names) <= SMALL_FILES and sum(len(original.data(n)) for n in original.names) <= SMALL_BYTES
@@ -92,6 +100,7 @@ def start(options: Options, state: BuildState, caller: Caller) -> Update:
         "path": path,
         "owner": caller.run_id,
         "base": original.base,
+        "claim": claim,
         "assets": {name: b64encode(original.data(name)).decode() for name in binary},
         "changed": {},
         "aside": [],
@@ -108,9 +117,7 @@ def _follow_up(options: Options, state: BuildState, caller: Caller) -> Update:
     work = Work(options, {**state, "loop": {}, "notes": []}, caller)
     work.log("You", state["task"])["phase"] = "Task"
     work.take_request(state["task"])
-    with folder.writing(work.folder):
-        for name in records.NAMES:  # they describe the last change
-            Snapshot().write(work.folder, records.free(name, work.files.names))
+    folder.adopt_records(work.folder)
     # With `base` the state is no longer upgraded, so what an upgrade filled in is stored too.
     kept = {"base": state["base"], "aside": work.aside, "changed": state["changed"], "notes": []}
     update = {**_UNDECIDED, **kept, **work.update(), "task": state["dialogue"][0]["text"]}
@@ -124,6 +131,22 @@ def _findings(original: Snapshot) -> Findings:
     suffixes = (Path(name).suffix for name in original)
     languages = Counter(_LANGUAGES[suffix] for suffix in suffixes if suffix in _LANGUAGES)
     return {"language": max(languages, key=languages.__getitem__, default="the project's language")}
+
+
+def _base(source: Path, parent: dict[str, Any]) -> str:
+    """A fork starts from the project as its parent found it."""
+    if parent.get("source") == str(source) and bases.is_stored(parent.get("base", "")):
+        return str(parent["base"])
+    return Snapshot.read(source).base
+
+
+def _own_folder(state: BuildState, source: Path | None, caller: Caller, *, is_fork: bool) -> str:
+    if not state["out"]:
+        return _new_folder(state, source, caller.run.allow)
+    out = permit(state["out"], caller.run.allow)
+    if is_fork or (out.is_dir() and any(out.iterdir())):  # it was empty when the input was checked
+        return f"{out}-{caller.run_id[:8]}"
+    return str(out)
 
 
 def _new_folder(state: BuildState, source: Path | None, allow: Sequence[str]) -> str:

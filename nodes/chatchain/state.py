@@ -134,6 +134,7 @@ class BuildState(BuildOutput, RunState):
     source: str
     out: str
     follow_up: bool
+    claim: str  # keeps `base` stored, for this run and its forks
     owner: str  # the run that `path` belongs to; a fork takes another folder
     original: Annotated[dict[str, str], MERGE]  # how `source` had the files that the state holds
     assets: Annotated[dict[str, str], REPLACE]  # the source's binary files in Base64, if the state holds all of it

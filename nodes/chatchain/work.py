@@ -6,7 +6,6 @@ from typing import cast
 
 from langgraph.types import Overwrite
 
-from tercet.files import permit
 from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.state import BuildState, Findings, Loop, Options, Turn, Version, unasked, working
 from tercet.project.private import mask_of
@@ -52,7 +51,7 @@ class Work:
     @property
     def folder(self) -> Path:
         """Checked at every use, because a request to a server can edit state."""
-        path = permit(self.state["path"], self.caller.run.allow)
+        path = folder.permitted(self.state["path"], self.caller.run.allow)
         if self.state["owner"] == self.caller.run_id:
             return path
         return path.with_name(f"{path.name}-{self.caller.run_id[:8]}")

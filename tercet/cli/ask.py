@@ -1,5 +1,6 @@
 """tercet ask."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,7 +36,7 @@ def ask(
     """Plan, gather evidence in parallel, and answer with citations."""
     from tercet.files import read_text
 
-    if out and out.exists():
+    if out and os.path.lexists(out):
         raise InputError(f"{out} already exists. Choose a new file, so that nothing is lost.")
     steps = read_text(plan) if plan else None
     if steps is not None and not steps.strip():

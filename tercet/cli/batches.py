@@ -64,6 +64,8 @@ def work_through(work: "Work", file: Path, jobs: int, runner: "Runner") -> tuple
             if error := result.get("error"):
                 place = f"line {result['line']}" if "line" in result else result["case"]
                 complain(error if error.startswith(place) else f"{place}: {error}")
+    if reused := sum(result.pop("reused", False) for result in results):
+        note(f"{reused} of {len(work)} results were already in {file}. Delete it to have them made again.", "dim")
     unfinished = {result["status"] for result in results} - {"done"}
     if unfinished or stopping.is_set():
         note(AGAIN)

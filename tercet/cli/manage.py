@@ -11,7 +11,7 @@ from tercet.cli.options import Json, Quiet, Server, local_runner, runner_for, te
 from tercet.cli.results import print_result, spent
 from tercet.cli.settings import with_settings
 from tercet.cli.terminal import note, one_line, print_json, say
-from tercet.errors import InputError
+from tercet.errors import InputError, TercetError
 
 if TYPE_CHECKING:
     from tercet.runtime.records import Call
@@ -61,7 +61,6 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a run's dialogue, numbered steps and accounts."""
-    from tercet.files import write_atomically
     from tercet.runs.views import view_of
 
     if server and (html or prompts):
@@ -69,12 +68,17 @@ def show(
     runner = runner_for(server)
     run = runner.find(reference)
     if html:
-        from tercet.viewer.page import is_page, page
+        from tercet.project import outputs
+        from tercet.viewer.page import page
         from tercet.viewer.reports import run_report
 
-        if html.exists() and not is_page(html):
+        outputs.require_writable(html)
+        if not outputs.is_replaceable(html.parent, html.name):
             raise InputError(f"{html} already exists. Choose a new file, so that nothing is lost.")
-        write_atomically(html, page(run_report(local_runner(), run)))
+        try:
+            outputs.write(html.parent, {html.name: page(run_report(local_runner(), run)).encode()})
+        except OSError as error:
+            raise TercetError(f"Cannot write {html}: {error.strerror}.") from None
         return say(str(html))
     result, turns = runner.result(run), view_of(run["workflow"]).turns(runner.state(run))
     steps = [{"step": step["step"], "nodes": step["nodes"]} for step in runner.steps(run)]

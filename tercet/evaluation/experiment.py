@@ -15,9 +15,11 @@ from tercet.evaluation.scores import score
 from tercet.files import digest, home
 from tercet.models.settings import from_environment
 from tercet.models.usage import total_tokens
+from tercet.project.outputs import require_writable
 from tercet.project.snapshot import Snapshot
 from tercet.retrieval.index import Index
-from tercet.runs.batch import Work, run_id
+from tercet.runs.batch import Work, run_id, work_key
+from tercet.runs.inputs import Fingerprints
 from tercet.runs.jobs import make_job
 from tercet.runs.runner import Result, Runner
 from tercet.sandbox import Sandbox
@@ -47,19 +49,22 @@ class Experiment:
         self.name = digest(self.fields, self._defining)
         self._indexes: dict[tuple[str | None, ...], Index] = {}
         self._indexing = Lock()
+        self._files = Fingerprints()
 
     def work(self, out: Path) -> Work:
+        require_writable(out)
+        self._files = Fingerprints(out)
         work = {}
         for case in self.cases:
-            plain = {ONE_CALL: partial(one_call, case, self.settings)}
+            plain = {ONE_CALL: (partial(one_call, case, self.settings), "")}
             if self._docs(case):
-                plain[RETRIEVE_ONCE] = partial(self._retrieve_once, case)
-            for system, attempt in plain.items():
-                key = digest(self.fields.get("docs"), self._defining, system, case)
+                plain[RETRIEVE_ONCE] = partial(self._retrieve_once, case), self._files.of({"docs": self._docs(case)})
+            for system, (attempt, files) in plain.items():
+                key = work_key(digest(self.fields.get("docs"), self._defining, system, case), files)
                 work[key] = partial(self._measure, case, system, partial(self._baseline, case, attempt))
-            key = digest(self.name, self.workflow, case)
-            run = partial(self._run, case, run_id(out, key, self.settings))
-            work[key] = partial(self._measure, case, self.workflow, run)
+            files = self._files.of(self.fields | {"docs": self._docs(case)})
+            key = work_key(digest(self.name, self.workflow, case), files)
+            work[key] = partial(self._measure, case, self.workflow, partial(self._run, case, out, key))
         return work
 
     def matched_work(self, rows: Sequence[Result]) -> Work:
@@ -76,15 +81,16 @@ class Experiment:
                 attempt = partial(self._retrieve_alike, case, amount)
             else:
                 continue
-            key = digest(self.fields.get("docs"), self.fields.get("embedder"), self._defining, system, amount, case)
+            key = digest(self.fields.get("docs"), self.fields.get("embedder"), self._defining, system, case)
+            key = work_key(key, digest(amount, self._files.of({"docs": self._docs(case)})))
             work[key] = partial(self._measure, case, system, partial(self._baseline, case, attempt))
         return work
 
-    def _measure(self, case: Case, system: str, attempt: Callable[[], Result]) -> Result:
+    def _measure(self, case: Case, system: str, attempt: Callable[[int], Result], repeats: int) -> Result:
         started = time.monotonic()
         row: Result = {"case": case.id, "system": system}
         try:
-            result = attempt()
+            result = attempt(repeats)
             row |= {key: result[key] for key in ("run", "status", "error", "answer", "verdict") if key in result}
             if result["status"] != "done":
                 return row
@@ -97,7 +103,8 @@ class Experiment:
         except TercetError as error:
             return row | {"status": "error", "error": str(error)}
 
-    def _run(self, case: Case, run: str) -> Result:
+    def _run(self, case: Case, out: Path, key: str, repeats: int) -> Result:
+        run = run_id(out, key, repeats, self.settings)
         result = self.runner.start(make_job(self.fields | self._inputs(case, run), self.settings), run, None)
         if result["status"] != "done":
             return result
@@ -116,7 +123,7 @@ class Experiment:
             inputs["source"] = str(source)
         return inputs
 
-    def _baseline(self, case: Case, attempt: Callable[[], Attempt]) -> Result:
+    def _baseline(self, case: Case, attempt: Callable[[], Attempt], _repeats: int) -> Result:
         made = attempt()
         result: Result = {"status": "done", "answer": made["answer"]}
         result["spent"] = {"calls": made["calls"], "tokens": made["tokens"]}

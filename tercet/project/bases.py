@@ -8,11 +8,15 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal, NamedTuple
+from uuid import uuid4
+
+from filelock import FileLock
 
 from tercet.errors import TercetError
 from tercet.files import home, write_atomically
@@ -77,11 +81,14 @@ def save(items: Iterable[Item], left_out: list[str], environments: list[str]) ->
     """Store a project and give its id. The two lists are read last, so they may fill as `items` is consumed."""
     store = _store()
     packs = []
-    for group in _groups(items):
-        pack = _put(store / "packs", b"".join(item.data for item in group))
-        packs.append([pack, [[item.name, item.form, item.mode, len(item.data)] for item in group]])
-    manifest = {"packs": packs, "left_out": left_out, "environments": environments}
-    return _put(store / "bases", json.dumps(manifest).encode())
+    with _locked():  # or a base that is being released could take a shared pack with it
+        for group in _groups(items):
+            pack = _put(store / "packs", b"".join(item.data for item in group))
+            packs.append([pack, [[item.name, item.form, item.mode, len(item.data)] for item in group]])
+        manifest = json.dumps({"packs": packs, "left_out": left_out, "environments": environments}).encode()
+        if not is_stored(_id(manifest)):
+            (store / "claims" / _id(manifest)).mkdir(parents=True, exist_ok=True)
+        return _put(store / "bases", manifest)
 
 
 def load(base: str) -> Base:
@@ -95,10 +102,31 @@ def is_stored(base: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{32}", base)) and (_store() / "bases" / base).is_file()
 
 
-def forget(base: str) -> None:
-    """Drop a base that no run names any more, and the packs that only it uses."""
-    if not is_stored(base):
+def claim(base: str) -> str:
+    """Keep a base stored until the claim, whose name this gives, is released. Runs in any store may share a base."""
+    name = uuid4().hex
+    with _locked():
+        if (claims := _store() / "claims" / base).is_dir():
+            (claims / name).touch()
+    return name
+
+
+def release(base: str, name: str) -> None:
+    """Give a claim up. With the last one go the base, and the packs that only it uses.
+
+    A base that an earlier release stored has no list of claims. Nothing says who needs it, so it stays.
+    """
+    claims = _store() / "claims" / base
+    if not is_stored(base) or not name.isalnum() or not claims.is_dir():
         return
+    with _locked():
+        (claims / name).unlink(missing_ok=True)
+        if claims.is_dir() and not any(claims.iterdir()):
+            _forget(base)
+            claims.rmdir()
+
+
+def _forget(base: str) -> None:
     store = _store()
     unused = _packs(store, base)
     (store / "bases" / base).unlink()
@@ -111,6 +139,15 @@ def forget(base: str) -> None:
 
 def _store() -> Path:
     return home() / "projects"
+
+
+@contextmanager
+def _locked() -> Iterator[None]:
+    try:
+        with FileLock(_store() / "lock"):
+            yield
+    except OSError as error:
+        raise TercetError(f"Cannot store the project in {_store()}: {error.strerror}. Make room there.") from None
 
 
 def _packs(store: Path, base: str) -> set[str]:
@@ -130,13 +167,14 @@ def _groups(items: Iterable[Item]) -> Iterator[list[Item]]:
         yield group
 
 
+def _id(data: bytes) -> str:
+    return sha256(data).hexdigest()[:32]
+
+
 def _put(folder: Path, data: bytes) -> str:
-    name = sha256(data).hexdigest()[:32]
-    try:
-        if not (folder / name).exists():
-            write_atomically(folder / name, zlib.compress(data, 3))
-    except OSError as error:
-        raise TercetError(f"Cannot store the project in {folder}: {error.strerror}. Make room there.") from None
+    name = _id(data)
+    if not (folder / name).exists():
+        write_atomically(folder / name, zlib.compress(data, 3))
     return name
 
 

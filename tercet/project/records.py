@@ -7,6 +7,7 @@ RECORDS = (
     *("run.json", "dialogue.jsonl", "calls.jsonl", "task.txt", "verdict.md"),
     *("ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json"),
 )
+MAX_SUMMARY_BYTES = 50_000_000  # a larger run.json is somebody's data
 PREFIX = "tercet-"  # put before a record's name for as long as the project has a file of that name
 
 
@@ -25,7 +26,8 @@ def _spellings(record: str, names: list[str]) -> list[str]:
 
 def _is_summary(path: Path) -> bool:
     try:
-        summary = json.loads(path.read_bytes()) if path.is_file() else None
+        is_small = path.is_file() and path.stat().st_size <= MAX_SUMMARY_BYTES
+        summary = json.loads(path.read_bytes()) if is_small else None
     except (OSError, ValueError, RecursionError):
         return False
     return isinstance(summary, dict) and {"task", "verdict", "loops"} <= summary.keys()

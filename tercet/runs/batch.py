@@ -2,10 +2,11 @@
 
 import json
 import logging
+import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -16,27 +17,37 @@ from filelock import FileLock, Timeout
 
 from tercet.errors import InputError, TercetError, redact
 from tercet.files import digest, home, numbered_lines, write_atomically
+from tercet.project.outputs import require_writable
 from tercet.runs.export import deliver, remember_destination
+from tercet.runs.inputs import Fingerprints
 from tercet.runs.jobs import make_job
 from tercet.runs.runner import Result, Runner
 
 log = logging.getLogger(__name__)
 MAX_BATCH_BYTES = 200_000_000
-Work = Mapping[str, Callable[[], Result]]
+# Each piece by its key. It is told how many results it has had before, which were then deleted or outdated.
+Work = Mapping[str, Callable[[int], Result]]
+_KEY = re.compile(r"[0-9a-f]{20}(-[0-9a-f]{20})?")
+_STARTS = (b'{"line": ', b'{"case": ')  # of a batch's result, and of an evaluation's
 
 
-def run_id(out: Path, key: str, settings: dict[str, Any]) -> str:
+def work_key(name: str, fingerprint: str) -> str:
+    """A result with the same `name` and another `fingerprint` is outdated."""
+    return f"{name}-{fingerprint}" if fingerprint else name
+
+
+def run_id(out: Path, key: str, repeats: int, settings: dict[str, Any]) -> str:
     """The same for the same work, so that a restart resumes it. A budget may be raised in between."""
     defining = {name: value for name, value in settings.items() if name not in ("max_calls", "max_tokens")}
-    return str(uuid5(NAMESPACE_URL, digest(out.resolve(), key, defining)))
+    return str(uuid5(NAMESPACE_URL, digest(out.resolve(), f"{key} {repeats}" if repeats else key, defining)))
 
 
 def batch_work(file: Path, out: Path, runner: Runner, settings: dict[str, Any]) -> Work:
-    def attempt(number: int, line: str, key: str) -> Result:
+    def attempt(number: int, line: str, key: str, repeats: int) -> Result:
         try:
             fields = json.loads(line)
             job = make_job(fields, settings)
-            run = run_id(out, key, job.settings)
+            run = run_id(out, key, repeats, job.settings)
             if runner.flag and job.inputs.get("out"):
                 remember_destination(run, Path(job.inputs.pop("out")))
             if (result := runner.start(job, run, None))["status"] == "done":
@@ -51,13 +62,22 @@ def batch_work(file: Path, out: Path, runner: Runner, settings: dict[str, Any]) 
             problem = redact(f"{type(error).__name__}: {error}")[:300]
         return {"line": number, "status": "error", "error": f"line {number}: {problem}"}
 
+    def fingerprint(line: str) -> str:
+        try:
+            job = make_job(json.loads(line), settings)
+            return files.of(job.inputs | job.options)
+        except Exception:  # its attempt reports it
+            return ""
+
+    require_writable(out)
+    files = Fingerprints(file, out)
     if out.exists() and file.exists() and out.samefile(file):
         raise InputError("--out must not be the batch file itself.")
     seen: Counter[str] = Counter()
     work = {}
     for number, line in numbered_lines(file, MAX_BATCH_BYTES):
         seen[line] += 1  # named by its text, so that mending one line does not disturb the others
-        key = digest(line, seen[line])
+        key = work_key(digest(line, seen[line]), fingerprint(line))
         work[key] = partial(attempt, number, line, key)
     if not work:
         raise InputError(f"{file} has no lines.")
@@ -66,14 +86,20 @@ def batch_work(file: Path, out: Path, runner: Runner, settings: dict[str, Any]) 
 
 def run_all(work: Work, out: Path, jobs: int, stopping: Event) -> Iterator[Result]:
     """Every result: first those that `out` already has, then the others as they finish."""
+    log_path = home() / "batches" / digest(out.resolve())  # the key of each result that was ever written to `out`
     try:
-        with FileLock(home() / f"batch-{digest(out.resolve())}.lock", timeout=0):
-            finished = _finished(out)
-            write_atomically(out, "".join(map(_line, finished.values())))
-            yield from (finished[key] for key in work if key in finished)
-            with ThreadPoolExecutor(jobs) as pool, out.open("a", encoding="utf-8") as file:
+        with FileLock(log_path.with_suffix(".lock"), timeout=0):
+            names = {key.partition("-")[0] for key in work}
+            finished = {
+                key: row for key, row in _finished(out).items() if key in work or key.partition("-")[0] not in names
+            }
+            repeats = Counter(log_path.read_text().split() if log_path.exists() else [])
+            write_atomically(out.resolve(), "".join(map(_line, finished.values())))
+            yield from (finished[key] | {"reused": True} for key in work if key in finished)
+            with ThreadPoolExecutor(jobs) as pool, out.open("a", encoding="utf-8") as file, log_path.open("a") as keys:
+                print(*(key for key in finished if key not in repeats), file=keys, flush=True)
                 waiting = {
-                    pool.submit(lambda do: None if stopping.is_set() else do(), do): key
+                    pool.submit(lambda do: None if stopping.is_set() else do(), partial(do, repeats[key])): key
                     for key, do in work.items()
                     if key not in finished
                 }
@@ -82,6 +108,8 @@ def run_all(work: Work, out: Path, jobs: int, stopping: Event) -> Iterator[Resul
                         if result := future.result():
                             file.write(_line(result := result | {"key": waiting[future]}))
                             file.flush()
+                            if result["status"] == "done":
+                                print(result["key"], file=keys, flush=True)
                             yield result
                 finally:
                     pool.shutdown(cancel_futures=True)
@@ -92,17 +120,28 @@ def run_all(work: Work, out: Path, jobs: int, stopping: Event) -> Iterator[Resul
 
 
 def _finished(out: Path) -> dict[str, Result]:
-    data = out.read_bytes() if out.exists() else b""
-    results = {}
-    for line in filter(bytes.strip, data.split(b"\n")):
-        result = None
-        with suppress(ValueError):
-            result = json.loads(line)
-        if isinstance(result, dict) and "key" in result:
-            results[result["key"]] = result
-        elif not (line.startswith(b"{") and result is None and data.endswith(line)):  # a line that a crash tore
-            raise InputError(f"{out} exists, and is not a file of results. Choose another --out.")
-    return {key: result for key, result in results.items() if result.get("status") == "done"}
+    """The finished results in `out`. Anything but results makes it the user's file, which is refused."""
+    refusal = InputError(f"{out} exists, and is not a file of results. Choose another --out.")
+    if not os.path.lexists(out):
+        return {}
+    if not out.is_file():
+        raise refusal
+    results: dict[str, Result] = {}
+    with out.open("rb") as file:
+        for line in filter(bytes.strip, file):
+            try:
+                row = json.loads(line)
+            except (ValueError, RecursionError):
+                is_torn = not line.endswith(b"\n") and line.startswith(b"{" if results else _STARTS)  # by a crash
+                if not is_torn:
+                    raise refusal from None
+                continue
+            if not (isinstance(row, dict) and "status" in row and row.keys() & {"line", "case"}):
+                raise refusal
+            if not (isinstance(row.get("key"), str) and _KEY.fullmatch(row["key"])):
+                raise refusal
+            results[row["key"]] = row
+    return {key: row for key, row in results.items() if row["status"] == "done"}
 
 
 def _line(result: Result) -> str:

@@ -17,7 +17,8 @@ from tercet.errors import InputError, TercetError, redact
 from tercet.files import load_env
 from tercet.models import usage
 from tercet.project import bases
-from tercet.runs.runner import Job, Listener, Result, result_of, token_event
+from tercet.project.applying import forget_applied
+from tercet.runs.runner import Job, Listener, Result, lineages, result_of, token_event
 from tercet.runs.views import view_of
 from tercet.runtime import compat
 from tercet.runtime.records import Call
@@ -125,16 +126,16 @@ class Local:
         return self.find(self.store.fork(run["run"], steps[step]))
 
     def delete(self, run: Run) -> None:
-        """Remove a run, and the copy of the project that it started from unless another run names it."""
-        base = self._base(run)
+        """Remove a run, and whatever only it and its forks need once they are all gone."""
+        values, families = self.store.plain_values(run["run"]), lineages(self.runs())
         self.store.delete(run["run"])
-        others = [other for other in self.runs() if other["workflow"] == run["workflow"]] if base else []
-        if base and not any(other["status"] == "running" or self._base(other) == base for other in others):
-            bases.forget(base)
-
-    def _base(self, run: Run) -> str:
-        saved = self.store.get_tuple(_thread(run["run"]))
-        return str(saved.checkpoint["channel_values"].get("base", "")) if saved else ""
+        family = families.pop(run["run"])
+        if family not in families.values():
+            forget_applied(family)
+        claim = values.get("claim")
+        builds = (other["run"] for other in self.runs() if other["workflow"] == run["workflow"])
+        if claim and not any(self.store.plain_values(other).get("claim") == claim for other in builds):
+            bases.release(values["base"], claim)
 
     def graph(self, workflow: str, arguments: dict[str, Any]) -> Workflow:
         key = json.dumps([workflow, arguments], default=id)

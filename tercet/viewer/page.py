@@ -18,7 +18,6 @@ _SCRIPTS = (
     *("build", "company", "ask", "chat", "timeline", "actions", "list", "app"),
 )
 _STYLES = ("style", "panels")
-_SIGNATURE = b'<meta name="generator" content="Tercet">'
 
 
 def page(report: Report | None, access: Access = "read-only") -> str:
@@ -35,13 +34,6 @@ def page(report: Report | None, access: Access = "read-only") -> str:
         access=access,
         report=json.dumps(report).replace("<", "\\u003c"),
     )
-
-
-def is_page(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _SIGNATURE in file.read(500)
 
 
 @cache

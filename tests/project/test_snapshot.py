@@ -106,10 +106,10 @@ def test_a_run_outlives_its_source_and_a_second_one_stores_little():
     assert stored_bytes() < size * 1.4
     shutil.rmtree(folder)
     assert Snapshot(first.base)["m1.py"] == text
-    bases.forget(first.base)
+    bases.release(first.base, bases.claim(first.base))
     Snapshot(second.base).write_to(Path("copy"))
     assert len(held("copy")) == 600
-    bases.forget(second.base)
+    bases.release(second.base, bases.claim(second.base))
     assert stored_bytes() == 0
 
 

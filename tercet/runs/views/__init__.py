@@ -23,7 +23,7 @@ class Turn(TypedDict):
 class Export(TypedDict):
     files: dict[str, bytes]  # what the run made
     records: dict[str, str]  # how it was made; a folder that already has one keeps its own
-    executable: NotRequired[list[str]]
+    modes: NotRequired[dict[str, int]]  # of the files, as `stat` gives them. The content of a link is its target
 
 
 class View(Protocol):

@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Sequence
+from stat import S_IFLNK, S_IFREG
 from typing import Any
 
 from tercet.nodes.chatchain import records
@@ -18,11 +19,11 @@ def export(state: State, calls: Sequence[Call]) -> Export:
     if not state.get("dialogue"):
         return {"files": {}, "records": {}}
     project = working(state)
-    files = {name: project.data(name) for name in project.names if not project.is_link(name)}
-    executable = [name for name in files if project.is_executable(name)]
+    files = {name: project.data(name) for name in project.names}
+    modes = {name: project.mode(name) | (S_IFLNK if project.is_link(name) else S_IFREG) for name in files}
     files |= {name: b64decode(data) for name, data in records.screenshots(state["report"]).items()}
     texts = records.records(upgrade(state), state["owner"], state.get("company", {}), calls, project.names)
-    return {"files": files, "records": texts, "executable": executable}
+    return {"files": files, "records": texts, "modes": modes}
 
 
 def follow_up(state: State, text: str) -> dict[str, Any]:
