@@ -1,14 +1,14 @@
 """The store that the command line, Python and Studio share: a LangGraph saver that also lists and locks runs."""
 
-import os
 import threading
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tercet.checkpoints.listing import Listing, Run, RunBusy
+from tercet.environment import variable
 from tercet.errors import TercetError
-from tercet.files import home, load_env
+from tercet.files import home
 
 if TYPE_CHECKING:
     from tercet.checkpoints.store import Store
@@ -52,8 +52,7 @@ def probe() -> tuple[bool, str]:
 
 
 def _place(location: str | Path | None) -> Path | str:
-    load_env()
-    location = str(location or os.environ.get("TERCET_DB") or home() / "runs.sqlite")
+    location = str(location or variable("TERCET_DB") or home() / "runs.sqlite")
     if "://" not in location:
         return Path(location).expanduser().resolve()
     if not location.startswith(("postgres://", "postgresql://")):

@@ -43,6 +43,8 @@ class RunBusy(TercetError):
 
 
 class Listing:
+    location: str  # as `open_store` takes it
+
     def runs(self) -> list[Run]:
         """Every run, newest first."""
         return self._runs("")

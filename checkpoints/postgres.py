@@ -46,7 +46,7 @@ class PostgresStore(Store, PostgresSaver):
 
     def __init__(self, url: str) -> None:
         logging.getLogger("psycopg").addHandler(logging.NullHandler())  # its pool logs each attempt to reconnect
-        self._url = url
+        self.location = url
         self._owned: set[str] = set()
         self._guard = threading.RLock()
         self._down_until, self._failure = 0.0, ""
@@ -120,7 +120,7 @@ class PostgresStore(Store, PostgresSaver):
         return self._holder.execute(f"SELECT {function}(%s)", [_key(name)]).fetchone() == (True,)
 
     def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(self._url, autocommit=True, connect_timeout=PATIENCE)
+        connection = psycopg.connect(self.location, autocommit=True, connect_timeout=PATIENCE)
         connection.execute(_KEEPALIVE)
         return connection
 

@@ -19,7 +19,7 @@ DAMAGED = "The store {path} is damaged ({cause}). It was left as it is: restore 
 
 class SqliteFile(Listing):
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.location = path, str(path)
         self.lock = threading.Lock()
         self._locks = path.with_name(f"{path.name}.locks")
         with self._explained():

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from tercet import environment
+
 
 class TercetError(Exception):
     """A fault outside the input. A run that it stops can be resumed."""
@@ -25,7 +27,7 @@ class BadReply(Exception):
 
 def redact(text: str) -> str:
     """Hide the environment's secrets, and the password in any URL."""
-    for name, value in os.environ.items():
+    for name, value in [*os.environ.items(), *environment.seen.copy()]:
         if len(value) >= 8 and re.search(r"(KEY|TOKENS?|PASSWORD|SECRET)$", name):
             text = text.replace(value, f"<{name}>")
     return re.sub(r"(://[^/\s:@]*):[^/\s@]+@", r"\1:***@", text)

@@ -10,26 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from dotenv import load_dotenv
 from platformdirs import user_data_path
 
+from tercet.environment import variable
 from tercet.errors import InputError, TercetError
 
 MAX_TEXT = 200_000  # characters in a task, a question, a message or a plan
 MAX_CONFIG_BYTES = 2_000_000
 
 
-def load_env(folder: str | Path = ".") -> None:
-    """Read the folder's `.env`. Variables that are already set win."""
-    try:
-        load_dotenv(Path(folder, ".env"), encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{Path(folder, '.env')} is not UTF-8 text. Save it as UTF-8.") from None
-
-
 def home() -> Path:
     """The private folder that holds runs and indexes."""
-    folder = Path(os.environ.get("TERCET_HOME") or user_data_path("tercet")).expanduser().resolve()
+    folder = Path(variable("TERCET_HOME") or user_data_path("tercet")).expanduser().resolve()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -117,7 +109,7 @@ def allowed_folders(allow: Iterable[str | Path] | None) -> list[str]:
     if isinstance(allow, str | Path):
         allow = [allow]
     if allow is None:
-        allow = (os.environ.get("TERCET_ALLOW_PATHS") or ".").split(os.pathsep)
+        allow = (variable("TERCET_ALLOW_PATHS") or ".").split(os.pathsep)
     return [str(Path(folder).expanduser().resolve()) for folder in allow if folder]
 
 

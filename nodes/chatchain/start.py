@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from langgraph.types import Overwrite
 
+from tercet.environment import variable
 from tercet.errors import InputError
 from tercet.files import permit
 from tercet.nodes.chatchain import folder
@@ -150,7 +151,7 @@ def _own_folder(state: BuildState, source: Path | None, caller: Caller, *, is_fo
 
 
 def _new_folder(state: BuildState, source: Path | None, allow: Sequence[str]) -> str:
-    store = Path(os.environ.get("TERCET_WAREHOUSE") or "WareHouse").expanduser()
+    store = Path(variable("TERCET_WAREHOUSE") or "WareHouse").expanduser()
     if not any(store.resolve().is_relative_to(allowed) for allowed in allow):
         store = Path(allow[0], store.name)
     if source and store.resolve().is_relative_to(source):

@@ -1,7 +1,6 @@
 """The `tercet` command. Each command imports what it needs when it runs, so that `--help` loads no library of ours."""
 
 import gc
-import os
 import sys
 from collections.abc import Callable
 
@@ -10,6 +9,7 @@ import typer
 from tercet.cli import ask, batches, build, chat, doctor, evaluate, manage, mcp, patches, read, view
 from tercet.cli.terminal import complain
 from tercet.cli.verbose import with_verbose
+from tercet.environment import variable
 from tercet.errors import InputError, TercetError
 
 NEW_OBJECTS = 100_000  # between collections. At Python's default, loading the libraries sets off hundreds
@@ -52,7 +52,7 @@ def main() -> None:
     try:
         app()
     except TercetError as error:
-        if os.environ.get("TERCET_DEBUG"):
+        if variable("TERCET_DEBUG"):
             raise
         complain(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,6 +1,7 @@
 """The commands that work on stored runs."""
 
 import time
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -123,10 +124,13 @@ def resume(
 ) -> None:
     """Continue a run from where it stopped. No finished call is made again."""
     from tercet.cli.session import attend
+    from tercet.runs.folder import in_folder_of
+    from tercet.runs.local import Local
 
     runner = runner_for(server)
     run = runner.find(reference)
-    attend(runner, run["run"], partial(runner.resume, run, reply and text_of(reply), settings), as_json, quiet)
+    with in_folder_of(runner.store, run["run"]) if isinstance(runner, Local) else nullcontext():
+        attend(runner, run["run"], partial(runner.resume, run, reply and text_of(reply), settings), as_json, quiet)
 
 
 @with_settings
@@ -140,10 +144,12 @@ def fork(
 ) -> None:
     """Branch a run after one of its steps, and run the branch. The original stays as it is."""
     from tercet.cli.session import attend
+    from tercet.runs.folder import in_folder_of
 
     runner = local_runner()
     branch = runner.fork(runner.find(reference), at)
-    attend(runner, branch["run"], partial(runner.resume, branch, None, settings), as_json, quiet)
+    with in_folder_of(runner.store, branch["run"]):
+        attend(runner, branch["run"], partial(runner.resume, branch, None, settings), as_json, quiet)
 
 
 def export(

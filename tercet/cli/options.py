@@ -37,8 +37,6 @@ def local_runner() -> "Local":
 def runner_for(server: str | None) -> "Runner":
     if not server:
         return local_runner()
-    from tercet.files import load_env
     from tercet.runs.remote import Remote
 
-    load_env()
     return Remote(server)

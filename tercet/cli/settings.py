@@ -2,7 +2,9 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -34,15 +36,16 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        from tercet.files import load_env
+        from tercet.environment import exported
         from tercet.models.settings import chosen
 
-        load_env()
+        _check_env_file()
         given = {name: arguments.pop(name) for name in _SETTINGS}
         given["models"] = _pairs(given.pop("model_for"), "--model-for NAME=MODEL") or None
         prices = _pairs(given.pop("price"), "--price MODEL=IN,OUT")
         given["prices"] = {model: price.split(",") for model, price in prices.items()} or None
-        command(**arguments, settings=chosen(given))
+        with exported():  # the process is Tercet's own, and a user's tools may need their keys
+            command(**arguments, settings=chosen(given))
 
     own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "settings"]
     added = [
@@ -52,6 +55,14 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
     return wrapper
+
+
+def _check_env_file() -> None:
+    try:
+        if Path(".env").is_file() and os.access(".env", os.R_OK):
+            Path(".env").read_text(encoding="utf-8")
+    except UnicodeDecodeError:
+        raise InputError(".env is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _pairs(items: list[str] | None, form: str) -> dict[str, str]:

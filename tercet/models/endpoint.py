@@ -1,6 +1,5 @@
 """A model as the layer sees it, and the cache that connects to each one once."""
 
-import os
 import re
 import threading
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
+from tercet.environment import variable
 from tercet.models import answer, http
 from tercet.models.answer import Answer, Listener
 from tercet.models.faults import Malformed, Overflow, Rejected, with_retries
@@ -153,7 +153,7 @@ def connect(spec: str, attempts: int | None = None) -> Endpoint:
     model = spec.partition(":")[2]
     with _connecting:
         endpoint = endpoint_class(spec)
-        key = (spec, *map(os.environ.get, (*endpoint.variables, *_SHARED_VARIABLES)))
+        key = (spec, *map(variable, (*endpoint.variables, *_SHARED_VARIABLES)))
         if key not in _connected:
             _connected[key] = with_retries(partial(endpoint, spec), spec, endpoint.advice(model), attempts)
         return _connected[key]

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import random
 import re
 import time
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import httpx
 
+from tercet.environment import variable
 from tercet.errors import TercetError, redact
 from tercet.models.settings import number
 
@@ -92,7 +92,7 @@ def with_retries(action: Callable[[], T], model: str, advice: Mapping[str, str],
     `advice` says what to do about `key`, `model`, `connection` and `tls`. An error that is none of these is raised as
     it is, unless there is advice for `other`.
     """
-    if attempts is None and os.environ.get("TERCET_ATTEMPTS"):
+    if attempts is None and variable("TERCET_ATTEMPTS"):
         attempts = int(number("TERCET_ATTEMPTS", ATTEMPTS))
     attempt = 0
     while True:

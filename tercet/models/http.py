@@ -1,6 +1,5 @@
 """The one HTTP set-up: whom to trust, which proxy to use, and how long and how large a reply may be."""
 
-import os
 import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +12,7 @@ from urllib.parse import urlencode
 import httpx
 import truststore
 
+from tercet.environment import variable
 from tercet.errors import InputError
 from tercet.models.settings import number
 
@@ -89,7 +89,7 @@ def silent_seconds() -> float:
 def trust() -> ssl.SSLContext:
     """The system's certificate authorities, and the user's private one."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if bundle := os.environ.get("TERCET_CA_BUNDLE"):
+    if bundle := variable("TERCET_CA_BUNDLE"):
         try:
             context.load_verify_locations(bundle)
         except OSError as error:

@@ -1,11 +1,11 @@
 """What a user can choose about a run's models and budgets."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, NonNegativeFloat
 
+from tercet.environment import variable
 from tercet.errors import InputError, spelled
 from tercet.models import compat
 from tercet.models.providers import ALIASES, OTHER, PROVIDERS
@@ -79,15 +79,15 @@ def chosen(values: Any) -> dict[str, Any]:
 
 def from_environment() -> dict[str, Any]:
     names = set(Settings.model_fields) - {"models", "prices"}
-    return chosen({"model": "hf", **{name: value for name in names if (value := os.getenv(f"TERCET_{name.upper()}"))}})
+    return chosen({"model": "hf", **{name: value for name in names if (value := variable(f"TERCET_{name.upper()}"))}})
 
 
-def number(variable: str, default: float) -> float:
+def number(name: str, default: float) -> float:
     """A positive number from the environment."""
     try:
-        value = float(os.environ.get(variable) or default)
+        value = float(variable(name) or default)
     except ValueError:
         value = 0
     if not 0 < value < float("inf"):
-        raise InputError(f"{variable} must be a number above 0.")
+        raise InputError(f"{name} must be a number above 0.")
     return value

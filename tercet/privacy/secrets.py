@@ -20,9 +20,7 @@ _SECRET_FILES = (
 )
 _TEMPLATE_FILE = re.compile(r"(?:\b|_)(example|sample|template|dist|pub)\b")
 # In these, a value without quotes is an expression.
-_SOURCE = re.compile(
-    r".*\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|swift|[ch](pp)?|cc|cs|rb|php|dart|lua)"
-)
+_SOURCE = re.compile(r".*\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|swift|[ch](pp)?|cc|cs|rb|php|dart|lua)")
 LONGEST_KEY = 20_000
 HEAD_BYTES = 64_000  # of a file, enough to tell whether it is a secret
 

@@ -1,6 +1,5 @@
 """Web search by Serper, Tavily or Wikipedia. A refusal is an error, never an empty result."""
 
-import os
 import threading
 import time
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from tercet.environment import variable
 from tercet.errors import InputError, TercetError
 from tercet.models import http
 from tercet.retrieval.chunks import storable
@@ -37,19 +37,19 @@ class _Hit(NamedTuple):
 
 
 def keyed_service() -> str | None:
-    return next((name for name in ("serper", "tavily") if os.environ.get(f"{name.upper()}_API_KEY")), None)
+    return next((name for name in ("serper", "tavily") if variable(f"{name.upper()}_API_KEY")), None)
 
 
 def key_for(service: str) -> str:
-    variable = f"{service.upper()}_API_KEY"
-    key = os.environ.get(variable, "").strip()
+    key_name = f"{service.upper()}_API_KEY"
+    key = variable(key_name).strip()
     if service != "wikipedia" and not key:
-        raise InputError(f"{service} needs {variable}. Set it, or use --search wikipedia, which needs none.")
+        raise InputError(f"{service} needs {key_name}. Set it, or use --search wikipedia, which needs none.")
     return key
 
 
 def search_web(service: str, query: str, count: int, urls: Mapping[str, str]) -> list[Passage]:
-    url = urls.get(service) or os.environ.get(f"TERCET_{service.upper()}_URL") or URLS[service]
+    url = urls.get(service) or variable(f"TERCET_{service.upper()}_URL") or URLS[service]
     search = {"serper": _serper, "tavily": _tavily, "wikipedia": _wikipedia}[service]
     try:
         found = [hit for hit in search(url, " ".join(storable(query).split()), count) if hit.text][:count]
@@ -88,7 +88,7 @@ def _tavily(url: str, query: str, count: int) -> list[_Hit]:
 
 
 def _wikipedia(url: str, query: str, count: int) -> list[_Hit]:
-    contact = os.environ.get("TERCET_CONTACT")
+    contact = variable("TERCET_CONTACT")
     parameters = {
         "action": "query",
         "generator": "search",

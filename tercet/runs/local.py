@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import threading
 from importlib import import_module
 from typing import Any, cast
@@ -13,8 +12,8 @@ from langgraph.runtime import RunControl
 from langgraph.types import Command, StateSnapshot
 
 from tercet.checkpoints import Run, RunBusy, Store
+from tercet.environment import variable
 from tercet.errors import InputError, TercetError, redact
-from tercet.files import load_env
 from tercet.models import usage
 from tercet.project import bases
 from tercet.project.applying import forget_applied
@@ -64,7 +63,6 @@ class Local:
         if reply is not None and run["status"] not in ("done", "waiting"):
             raise InputError(f"Run {run['run']} is not waiting for a reply. Resume it without --reply.")
         stored = self.store.options(run["run"]) or {}
-        load_env(stored.get("folder", "."))
         withheld = () if self._trusted else SPECS[run["workflow"]].privileges
         options = {key: value for key, value in stored.get("graph", {}).items() if key not in withheld}
         graph = self.graph(run["workflow"], options | settings)
@@ -180,7 +178,7 @@ class Local:
             pass
         except Exception as error:
             refused = isinstance(error, InputError) and FOLLOW_UP in tags and self.find(run)["status"] == "done"
-            if refused or isinstance(error, RunBusy) or os.environ.get("TERCET_DEBUG") or not self.store.options(run):
+            if refused or isinstance(error, RunBusy) or variable("TERCET_DEBUG") or not self.store.options(run):
                 raise
             log.info("Run %s failed", run, exc_info=error)
             failure = str(error) if isinstance(error, TercetError) else redact(f"{type(error).__name__}: {error}")

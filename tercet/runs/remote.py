@@ -1,6 +1,5 @@
 """Runs on an Agent Protocol server, through LangGraph's own client."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +12,7 @@ import httpx
 from langgraph_sdk import get_sync_client
 
 from tercet.checkpoints import Run
+from tercet.environment import variable
 from tercet.errors import InputError, TercetError
 from tercet.models.settings import number
 from tercet.models.usage import total_tokens
@@ -33,7 +33,7 @@ class Remote:
         if not url.startswith(("http://", "https://")):
             raise InputError("--server needs a URL that starts with http:// or https://.")
         self.url, self.flag = url, f" --server {url}"
-        token = os.environ.get("TERCET_TOKEN")
+        token = variable("TERCET_TOKEN")
         # With api_key=None the client does not send the user's LangSmith key along.
         self.client = get_sync_client(
             url=url, api_key=None, headers={"Authorization": f"Bearer {token}"} if token else {}

@@ -1,12 +1,12 @@
 """How a graph was built, so that a resume can build it again."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.runnables import Runnable
 
+from tercet.environment import variable
 from tercet.files import allowed_folders
 from tercet.models.settings import OBJECT, Settings, chosen
 from tercet.validation import known_keys
@@ -40,9 +40,9 @@ class Recipe:
 
     def allowed(self) -> list[str]:
         """The folders that a run may touch. The model folders and the warehouse that the operator named are theirs."""
-        named = [os.getenv("TERCET_MODEL"), self.built.get("model"), *self.built.get("models", {}).values()]
+        named = [variable("TERCET_MODEL"), self.built.get("model"), *self.built.get("models", {}).values()]
         models = [name.removeprefix("hf:") for name in named if name and name.startswith("hf:")]
-        folders = allowed_folders([*models, os.getenv("TERCET_WAREHOUSE", "")])
+        folders = allowed_folders([*models, variable("TERCET_WAREHOUSE")])
         return list(dict.fromkeys(self.stored["allow"] + folders))
 
     def _named(self, model: Model, role: str) -> str | None:

@@ -13,7 +13,6 @@ from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.runtime import RunControl
 from langgraph.types import GraphOutput, StateSnapshot
 
-from tercet.files import load_env
 from tercet.models.settings import chosen
 from tercet.models.usage import Usage
 from tercet.runtime import compat
@@ -139,7 +138,6 @@ class Workflow(Compiled):
     def _invocation(
         self, input: Any, config: RunnableConfig | None, kwargs: dict[str, Any]
     ) -> Iterator[tuple["Workflow", dict[str, Any]]]:
-        load_env()
         config = compat.merged_config(self.config, config)
         saver, registry = compat.saver_in(config, self.checkpointer), self._registry(config)
         if registry:

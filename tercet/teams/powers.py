@@ -1,8 +1,8 @@
 """What in a team imports or runs code, and whether a team that arrives as input may do so."""
 
-import os
 from collections.abc import Iterator
 
+from tercet.environment import variable
 from tercet.errors import InputError
 from tercet.teams.stored import LOST, import_path
 from tercet.teams.team import METHODS, Research, Team, all_agents
@@ -42,7 +42,7 @@ def check_restorable(team: Team) -> None:
 
 def check_allowed(team: Team) -> None:
     check_restorable(team)
-    allowed = [entry.strip() for entry in os.environ.get("TERCET_ALLOW_CODE", "").split(",")]
+    allowed = [entry.strip() for entry in variable("TERCET_ALLOW_CODE").split(",")]
     refused = [power for power in powers(team) if power not in allowed]
     if refused:
         raise InputError(

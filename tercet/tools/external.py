@@ -11,6 +11,7 @@ from typing import Any
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool, StructuredTool, create_retriever_tool
 
+from tercet.environment import exported
 from tercet.errors import InputError, suggest
 from tercet.prompts import prompt
 from tercet.tools.results import function_name
@@ -55,6 +56,7 @@ def _community_tool(name: str) -> BaseTool:
         if name not in names:
             raise InputError(f"There is no tool {name!r} in langchain-community. {suggest(name, names)}")
         try:
-            return load_tools([name])[0]
+            with exported():
+                return load_tools([name])[0]
         except (ImportError, ValueError) as error:
             raise InputError(f"Cannot load the tool {name}: {' '.join(str(error).split())[:300]}") from None

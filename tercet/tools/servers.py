@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
+from tercet.environment import is_set, variable
 from tercet.errors import InputError, redact
 from tercet.files import read_config
 from tercet.validation import Strict, validated
@@ -67,7 +68,7 @@ class Server(Strict):
         """The server with its variables filled in, checked as far as is possible without starting it."""
 
         def value(found: re.Match[str]) -> str:
-            text = os.environ.get(found[1], found[2])
+            text = variable(found[1]) if is_set(found[1]) else found[2]
             if text is None:
                 raise InputError(f"The MCP server {name} needs the environment variable {found[1]}. Set it.")
             return text
@@ -89,7 +90,7 @@ class Server(Strict):
         variables = {match[1] for text in found for match in _VARIABLE.finditer(text)}
         everything = " ".join([self.url, *self.args, *self.env.values(), *self.headers.values()])
         variables |= {match[1] for match in _VARIABLE.finditer(everything) if _SECRET_NAME.search(match[1])}
-        return [text for text in [*found, *(os.environ.get(name, "") for name in variables)] if len(text) >= 8]
+        return [text for text in [*found, *(variable(name) for name in variables)] if len(text) >= 8]
 
     def stored(self) -> dict[str, JsonValue]:
         """A secret that was written out becomes a variable of its own name, which a later process must set."""

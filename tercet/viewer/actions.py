@@ -1,24 +1,25 @@
-"""What the page can do to a run. It goes through the same runner as the command line, in a thread of its own."""
+"""What the page can do to a run. A resume goes through the command line's runner, in a process of its own."""
 
-import logging
+import json
 import os
+import subprocess
+import sys
 import threading
 from bisect import bisect_left
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, TypedDict
 
 from pydantic import Field
 
 from tercet.checkpoints import Run
-from tercet.errors import InputError, TercetError, redact
+from tercet.errors import InputError
 from tercet.files import MAX_TEXT
 from tercet.models.settings import chosen
-from tercet.runs.export import deliver
 from tercet.runs.local import Local
 from tercet.runs.views import view_of
 from tercet.validation import Strict
 
-log = logging.getLogger(__name__)
+EXIT_SECONDS = 15  # for the process of a run that has just paused or ended
 PATIENCE = 1.0  # seconds for which a request waits, so that a refusal comes back as its answer
 
 
@@ -39,13 +40,51 @@ class ForkPoints(TypedDict):
     step: int  # the first at which the run had the turn
 
 
+class Worker:
+    """One resume, in `tercet.viewer.worker`."""
+
+    def __init__(self, order: dict[str, Any], failures: dict[str, str]) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tercet.viewer.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            start_new_session=True,  # Ctrl-C reaches it through `stop`
+        )
+        self.ready, self.started = threading.Event(), threading.Event()
+        self.listener = threading.Thread(target=self._listen, args=(order, failures), daemon=True)
+        self.listener.start()
+
+    def stop(self) -> None:
+        assert self.process.stdin
+        with suppress(OSError):
+            self.process.stdin.close()
+
+    def _listen(self, order: dict[str, Any], failures: dict[str, str]) -> None:
+        assert self.process.stdin and self.process.stdout
+        run = order["run"]["run"]
+        with suppress(OSError, ValueError):  # it has ended, or was stopped at once
+            self.process.stdin.write(f"{json.dumps(order)}\n".encode())
+            self.process.stdin.flush()
+        with self.process.stdout:
+            for answer in map(json.loads, self.process.stdout):
+                if isinstance(answer, dict):
+                    failures[run] = answer["failure"]
+                self.ready.set()
+                if answer != "ready":
+                    self.started.set()
+        if self.process.wait() and not self.started.is_set():
+            failures.setdefault(run, f"The run's process ended with status {self.process.returncode}.")
+        self.stop()
+        self.started.set()
+        self.ready.set()
+
+
 class Actions:
     def __init__(self, local: Local) -> None:
         self._local = local
         self._guard = threading.Lock()
-        self._threads: dict[str, threading.Thread] = {}
-        self._environment = set(os.environ)
-        self._env_file: Path | None = None
+        self._workers: dict[str, Worker] = {}
         self.failures: dict[str, str] = {}  # by run: what went wrong and was not recorded in the store
 
     def resume(self, run: Run, reply: str | None, settings: dict[str, Any]) -> None:
@@ -53,17 +92,18 @@ class Actions:
         name = run["run"]
         if run["status"] == "done" and not (reply or "").strip():
             raise InputError("The follow-up is empty. Write what you want in a sentence or more.")
-        started = threading.Event()
-        thread = threading.Thread(target=self._drive, args=(run, reply, settings, started), daemon=True)
+        earlier = self._workers.get(name)
+        if earlier and earlier.started.is_set() and run["status"] != "running":
+            earlier.listener.join(EXIT_SECONDS)
         with self._guard:
-            self._threads = {other: each for other, each in self._threads.items() if each.is_alive()}
-            if name in self._threads:
+            self._workers = {other: self._workers[other] for other in self.running()}
+            if name in self._workers:
                 raise self._local.store.busy(name)
-            self._enter_environment(name)
             self.failures.pop(name, None)
-            self._threads[name] = thread
-            thread.start()
-        started.wait(PATIENCE)
+            order = {"store": self._local.store.location, "run": run, "reply": reply, "settings": settings}
+            worker = self._workers[name] = Worker(order, self.failures)
+        worker.ready.wait()
+        worker.started.wait(PATIENCE)
         if name in self.failures:
             raise InputError(self.failures.pop(name))
 
@@ -81,43 +121,19 @@ class Actions:
         self._local.store.request_stop(run["run"])
 
     def running(self) -> list[str]:
-        return [name for name, thread in self._threads.items() if thread.is_alive()]
+        return [name for name, worker in list(self._workers.items()) if worker.listener.is_alive()]
 
     def finish(self) -> None:
-        """Stop the runs that this process drives at their next checkpoints, and wait for that."""
-        self._local.stop()
-        for thread in list(self._threads.values()):
-            thread.join()
-
-    def _drive(self, run: Run, reply: str | None, settings: dict[str, Any], started: threading.Event) -> None:
+        """Stop the runs that the page has started at their next checkpoints, or at once after Ctrl-C."""
+        workers = list(self._workers.values())
         try:
-            result = self._local.resume(run, reply, settings, lambda event: started.set())
-            if result["status"] == "done":
-                deliver(self._local, result)
-            elif result.get("error") and self._local.find(run["run"])["status"] != "error":
-                self.failures[run["run"]] = result["error"]
-        except Exception as error:  # nobody else would hear of it
-            log.info("Run %s failed", run["run"], exc_info=error)
-            self.failures[run["run"]] = str(error) if isinstance(error, TercetError) else redact(repr(error))
+            for worker in workers:
+                worker.stop()
+            for worker in workers:
+                worker.listener.join()
         finally:
-            started.set()
-
-    def _enter_environment(self, run: str) -> None:
-        """A resume reads the `.env` of the run's folder. One project's keys must not go to another's server."""
-        folder = (self._local.store.options(run) or {}).get("folder", ".")
-        env_file = Path(folder, ".env").resolve()
-        wanted = env_file if env_file.exists() and env_file != Path(".env").resolve() else None
-        if wanted == self._env_file:
-            return
-        if self._threads:
-            raise InputError(
-                "This run has another .env file than the one that the viewer is running. "
-                f"Wait for that one, or use: tercet resume {run}"
-            )
-        if self._env_file:
-            for name in set(os.environ) - self._environment:
-                del os.environ[name]
-        self._environment, self._env_file = set(os.environ), wanted
+            for worker in workers:
+                worker.process.kill()
 
 
 def fork_points(local: Local, run: Run, turn: int, around: int = 30) -> ForkPoints:

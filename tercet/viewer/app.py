@@ -1,4 +1,4 @@
-"""The viewer's server, on the loopback address only. Anyone there may read; acting takes the token."""
+"""The viewer's server, on the loopback address. Other accounts can reach that, so every request takes the token."""
 
 import gc
 import json
@@ -18,8 +18,9 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tercet.checkpoints import Run, RunBusy
 from tercet.errors import InputError, TercetError
@@ -28,24 +29,24 @@ from tercet.runs.local import Local
 from tercet.validation import validated
 from tercet.viewer.actions import Actions, Order, fork_points
 from tercet.viewer.live import Reports, part
-from tercet.viewer.page import Access, page
+from tercet.viewer.page import page
 from tercet.viewer.reports import Report, run_report
 
+NO_TOKEN = "Open the address that `tercet view` printed, with its token."
 LISTED = 200
 MAX_BODY = MAX_TEXT * 12  # JSON may spell a character in twelve bytes
-_HEADERS = {"X-Frame-Options": "DENY", "Referrer-Policy": "same-origin", "Cache-Control": "no-store"}
+_HEADERS = {"X-Frame-Options": "DENY", "Referrer-Policy": "strict-origin", "Cache-Control": "no-store"}
 
 
 class Site:
-    """The routes over a store. With no token it only reads."""
+    """The routes over a store."""
 
-    def __init__(self, local: Local, token: str | None) -> None:
-        self.local, self.token = local, token
+    def __init__(self, local: Local, read_only: bool) -> None:
+        self.local, self.read_only = local, read_only
         self.reports, self.actions = Reports(local), Actions(local)
 
     def routes(self) -> list[Route]:
         return [
-            Route("/", self.home),
             Route("/api/runs", self.runs),
             Route("/api/runs/{run:path}", self.report),
             Route("/api/calls/{run:path}", self.calls),
@@ -53,9 +54,6 @@ class Site:
             Route("/api/export/{run:path}", self.export),
             Route("/api/{action}/{run:path}", self.act, methods=["POST"]),
         ]
-
-    def home(self, request: Request) -> Response:
-        return HTMLResponse(page(None, self._access(request.query_params.get("token", ""))), headers=_HEADERS)
 
     def runs(self, request: Request) -> Response:
         status, workflow, query = (request.query_params.get(key, "") for key in ("status", "workflow", "q"))
@@ -96,11 +94,8 @@ class Site:
             raise HTTPException(405, "The actions are resume, fork and stop.")
         if request.headers.get("origin") not in (None, f"http://{request.headers['host']}"):
             raise HTTPException(403, "Only the viewer's own page may act.")
-        access = self._access(request.headers.get("x-tercet-token", ""))
-        if access == "read-only":
+        if self.read_only:
             raise HTTPException(403, "This viewer was started with --read-only.")
-        if access != "acts":
-            raise HTTPException(403, "Acting needs the token in the address that `tercet view` printed.")
         body = b""
         async for chunk in request.stream():
             body += chunk
@@ -124,11 +119,6 @@ class Site:
             self.actions.resume(run, order.reply, order.settings())
         return _json({"run": run["run"]}, 202)
 
-    def _access(self, given: str) -> Access:
-        if self.token is None:
-            return "read-only"
-        return "acts" if secrets.compare_digest(given.encode(), self.token.encode()) else "no token"
-
     def _run(self, request: Request) -> Run:
         try:
             return self.local.find(request.path_params["run"])
@@ -136,17 +126,41 @@ class Site:
             raise HTTPException(404, str(error)) from None
 
 
-def make_app(source: Local | Report, token: str | None = None) -> Starlette:
+class Guard:
+    """Lets a request through only with the token. Without it, `/` is a page that holds no data."""
+
+    def __init__(self, app: ASGIApp, token: str, tickets: set[str], without_token: str) -> None:
+        self.app, self.token, self.tickets, self.without_token = app, token, tickets, without_token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._answer(Request(scope)) if scope["type"] == "http" else None
+        await (answer or self.app)(scope, receive, send)
+
+    def _answer(self, request: Request) -> Response | None:
+        given = request.headers.get("x-tercet-token") or request.query_params.get("token", "")
+        if secrets.compare_digest(given.encode(), self.token.encode()):
+            return None
+        if request.scope["path"] != "/":
+            return _json({"error": NO_TOKEN}, 403)
+        if (ticket := request.query_params.get("ticket")) in self.tickets:
+            self.tickets.remove(ticket)
+            return RedirectResponse(f"/?token={self.token}", headers=_HEADERS)
+        return HTMLResponse(self.without_token, headers=_HEADERS)
+
+
+def make_app(source: Local | Report, token: str, read_only: bool = False, ticket: str = "") -> Starlette:
+    """`ticket` can be exchanged for the token, once."""
     if isinstance(source, Local):
-        site = Site(source, token)
-        routes = site.routes()
+        site = Site(source, read_only)
+        html = without_token = page(None, "read-only" if read_only else "acts")
     else:
-        site, html = None, page(source)
-        routes = [Route("/", lambda request: HTMLResponse(html, headers=_HEADERS))]
+        site, html, without_token = None, page(source), page(None, "locked")
+    routes = [Route("/", lambda request: HTMLResponse(html, headers=_HEADERS)), *(site.routes() if site else [])]
+    guard = Middleware(Guard, token, {ticket} - {""}, without_token)
     # Another site could otherwise point its own name at this address, and read the runs.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
     app = Starlette(
-        routes=routes, middleware=[hosts], exception_handlers={TercetError: _refuse, HTTPException: _refuse}
+        routes=routes, middleware=[hosts, guard], exception_handlers={TercetError: _refuse, HTTPException: _refuse}
     )
     app.state.site = site
     return app
@@ -160,16 +174,16 @@ def serve(
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise TercetError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
-    token = secrets.token_urlsafe(24) if isinstance(source, Local) and not read_only else None
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/" + (f"?token={token}" if token else "")
-    app = make_app(source, token)
+    token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    app = make_app(source, token, read_only, ticket if browser else "")
     site: Site | None = app.state.site
     gc.freeze()  # or reading a long run would spend half its time collecting the libraries' objects
     if site:
         threading.Thread(target=site.reports.read_ahead, daemon=True).start()
-    announce(f"Serving on {url} (Ctrl-C stops)")
+    announce(f"Serving on {url}?token={token} (Ctrl-C stops)")
     if browser:
-        webbrowser.open(url)
+        webbrowser.open(f"{url}?ticket={ticket}")  # every account can read a browser's command line
     try:
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
     finally:

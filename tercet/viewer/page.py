@@ -10,7 +10,7 @@ from typing import Literal
 
 from tercet.viewer.reports import Report
 
-Access = Literal["acts", "no token", "read-only"]
+Access = Literal["acts", "read-only", "locked"]  # locked: the report comes only with the token
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = (

@@ -1,6 +1,7 @@
 """The real clients against loopback servers: every fault that a provider hides by default."""
 
 import json
+import os
 import subprocess
 import threading
 import time
@@ -161,6 +162,19 @@ def test_a_prompt_that_cannot_fit_is_not_sent(server):
     assert not server.chats
 
 
+@pytest.mark.parametrize("provider", ["openai", "ollama", "anthropic"])
+def test_a_graph_takes_its_keys_from_the_env_file_and_changes_nothing(server, monkeypatch, provider):
+    for name in "TERCET_MODEL", "OPENAI_BASE_URL", "OLLAMA_HOST":
+        monkeypatch.delenv(name)
+    urls = f"OPENAI_BASE_URL={server.url}/v1\nOLLAMA_HOST={server.url}\nANTHROPIC_BASE_URL={server.url}\n"
+    Path(".env").write_text(f"{urls}TERCET_MODEL={provider}:m\n{provider.upper()}_API_KEY=key-from-the-file\nOTHER=1\n")
+    before, during = dict(os.environ), []
+    server.script = Script(speak=lambda asked: during.append(dict(os.environ)) or "A joke.")
+    assert chat.build_graph().invoke(JOKE)["summary"] == "A joke."
+    assert "key-from-the-file" in str(server.chats[0]["headers"]) and during == [before] == [dict(os.environ)]
+    assert "key-from-the-file" not in str(TercetError("It said key-from-the-file."))
+
+
 def test_a_model_for_a_role_and_its_cost(server):
     graph = chat.build_graph(models={"writer": "ollama:m"}, prices={"ollama:m": (1000, 2000)})
     usage = graph.invoke({"team": "email"})["usage"]
@@ -173,8 +187,9 @@ def test_langsmith_gets_traces_only_when_asked(server, monkeypatch, tracing):
     with Loopback() as langsmith:
         langsmith.routes = {"/info": {}, "/runs/multipart": {}, "/runs/batch": {}}
         monkeypatch.setenv("LANGSMITH_ENDPOINT", langsmith.url)
-        monkeypatch.setenv("LANGSMITH_API_KEY", "k")
-        Path(".env").write_text("LANGSMITH_TRACING=true\n" * tracing)
+        Path(".env").write_text("LANGSMITH_TRACING=true\nLANGCHAIN_TRACING_V2=true\nLANGSMITH_API_KEY=k\n")
+        if tracing:
+            monkeypatch.setenv("LANGSMITH_TRACING", "true")
         run = json.loads(subprocess.check_output([*TERCET, "chat", "joke", "--json", "-q"]))["run"]
     sent = b"".join(request["raw"] for request in langsmith.requests).decode(errors="replace")
     wanted = ('"chat: Comedian"', '"agent":"Comedian"', '"phase":"chat"', f'"run":"{run}"')

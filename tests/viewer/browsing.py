@@ -40,9 +40,9 @@ class Viewer:
 
 
 @contextmanager
-def viewing(source, token=TOKEN):
+def viewing(source, read_only=False):
     """`source` is a store, or the report of a folder or a company."""
-    app = make_app(source if isinstance(source, dict) else Local(source), token)
+    app = make_app(source if isinstance(source, dict) else Local(source), TOKEN, read_only, "the-ticket")
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

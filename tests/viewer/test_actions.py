@@ -1,6 +1,7 @@
 """Answering and carrying on from the page, and who may."""
 
 import re
+from contextlib import chdir
 from pathlib import Path
 
 import httpx
@@ -8,6 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tercet.graphs import chat, chatchain, rewoo
+from tercet.runs.local import Local
+from tercet.viewer.reports import run_report
 from tests.conftest import TERCET, thread, write
 from tests.loopback import Ending, Status
 from tests.scripted import PROGRAM, Script, block
@@ -109,16 +112,46 @@ def test_a_failed_run_says_why_and_resumes(page, viewer, server, store):
     expect(status(page)).to_have_text("done")
 
 
-@pytest.mark.parametrize("token", [TOKEN, None], ids=["no token", "read-only"])
-def test_a_page_that_may_not_act_shows_the_command(page, store, waiting, token):
-    with viewing(store, token) as viewer:
-        page.goto(viewer.at("run=t", token="" if token else TOKEN))
+def test_a_page_that_may_not_act_shows_the_command(page, store, waiting):
+    with viewing(store, read_only=True) as viewer:
+        page.goto(viewer.at("run=t"))
         expect(page.locator(".way .command code")).to_have_text(
             ["tercet resume t --reply yes", "tercet resume t --reply no"]
         )
         expect(page.get_by_role("button", name="Approve")).to_have_count(0)
         press(page, "Fork…")
         expect(page.locator("dialog .command")).to_contain_text("tercet fork t --at")
+
+
+@pytest.mark.parametrize("single", [False, True], ids=["a store", "one report"])
+def test_a_link_holds_no_token_and_shows_nothing_to_another_browser(page, browser, store, waiting, single):
+    with viewing(run_report(Local(store), store.find("t")) if single else store) as viewer:
+        page.goto(viewer.at("run=t"))
+        expect(status(page)).to_have_text("waiting")
+        links = page.evaluate("[location.href, ...[...document.links].map((link) => link.href)]")
+        assert TOKEN not in str(links)
+        page.reload()
+        expect(status(page)).to_have_text("waiting")
+        with browser.new_page() as other:
+            other.goto(links[0])
+            expect(other.locator("#app")).to_contain_text("with its token")
+            assert "6 * 7" not in other.content()
+
+
+@pytest.mark.parametrize("where", ["viewer", "command line"])
+def test_an_approved_tool_runs_in_the_runs_folder_with_its_keys(where, viewer, server, store, cli, monkeypatch):
+    record = {"name": "record_refund", "arguments": {"order": "7", "amount": 25}}
+    server.script = Script(speak=[Ending("", tool_call=record), "Done."])
+    write(".env", "OPENAI_API_KEY=the-viewers")
+    with chdir(write("shop/.env", "OPENAI_API_KEY=the-shops").parent):
+        chatting(store, {"name": "A", "tools": ["tercet.tools.refunds:record_refund"], "approve_tools": True})
+    if where == "viewer":
+        httpx.post(f"{viewer.url}/api/resume/t?token={TOKEN}", json={"reply": "yes"}, timeout=60).raise_for_status()
+        wait_until(lambda: store.find("t")["status"] == "done")
+    else:
+        cli("resume", "t", "--reply", "yes")
+    assert Path("shop/refunds.csv").exists() and not Path("refunds.csv").exists()
+    assert {request["headers"]["authorization"] for request in server.chats} == {"Bearer the-shops"}
 
 
 def test_the_guards(viewer, store, waiting):
@@ -136,20 +169,23 @@ def test_the_guards(viewer, store, waiting):
         assert client.get("/api/runs", headers={"Host": "other.example"}).status_code == 400
         assert client.get(f"/api/resume/t?token={TOKEN}").status_code == 405
         assert TOKEN not in client.get("/").text
+        for path in "runs", "runs/t", "calls/t", "steps/t", "export/t":
+            assert client.get(f"/api/{path}").status_code == client.get(f"/api/{path}?token=x").status_code == 403
+        assert [TOKEN in client.get("/?ticket=the-ticket").headers.get("location", "") for _ in "12"] == [True, False]
         assert post("resume", own, version="an earlier one") == 409
         assert post("resume", own, max_calls=-1) == post("resume", own, sandbox="none") == 400
         assert post("fork", own, step=999) == post("stop", own) == 400
         assert client.post("/api/resume/t", headers=own, content=b"\xff{").status_code == 400
-        assert client.get("/api/runs/absent").status_code == 404
+        assert client.get("/api/runs/absent", headers=own).status_code == 404
         assert [run["status"] for run in store.runs()] == ["waiting"]
         assert post("resume", own) == 202
 
 
-def test_the_command_prints_a_token_unless_it_is_read_only(waiting):
+def test_the_command_prints_a_token_that_acts_unless_it_is_read_only(waiting):
     command, logs = [*TERCET, "view", "--no-browser", "--port", "0"], [Path("acts.log"), Path("reads.log")]
     with running(command, logs[0]), running([*command, "--read-only"], logs[1]):
         acts, reads = (wait_until(lambda log=log: re.search(r"(http://\S+/)(\S*)", log.read_text())) for log in logs)
         token = {"X-Tercet-Token": acts[2].removeprefix("?token=")}
-        refusal = httpx.post(f"{reads[1]}api/resume/t", headers=token, json={"reply": "yes"}, timeout=60)
-        assert (reads[2], refusal.status_code) == ("", 403) and "--read-only" in refusal.text
+        refusal = httpx.post(f"{reads[1]}api/resume/t{reads[2]}", json={"reply": "yes"}, timeout=60)
+        assert refusal.status_code == 403 and "--read-only" in refusal.text
         assert httpx.post(f"{acts[1]}api/resume/t", headers=token, json={"reply": "yes"}, timeout=60).status_code == 202

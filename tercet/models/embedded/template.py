@@ -10,6 +10,7 @@ import llguidance.hf
 import transformers
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_openai_messages
 
+from tercet.environment import variable
 from tercet.models import plain_tools
 from tercet.models.faults import ModelError, Rejected
 from tercet.models.request import template_switches
@@ -29,7 +30,7 @@ _TRIAL_TOOL = {
 
 class Template:
     def __init__(self, name: str) -> None:
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, token=variable("HF_TOKEN") or None)
         if not self.tokenizer.chat_template:
             raise ModelError(f"hf:{name} has no chat template. Choose an instruction-tuned model.")
         controls = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]

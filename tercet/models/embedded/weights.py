@@ -8,12 +8,14 @@ import psutil
 import torch
 import transformers
 
+from tercet.environment import variable
 from tercet.models import compat
 
 
 def load(name: str) -> tuple[Any, int]:
     """The model, on an accelerator if there is one, and the number of its parameters."""
-    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="auto").eval()
+    token = variable("HF_TOKEN") or None
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="auto", token=token).eval()
     parameters = model.num_parameters()
     if torch.accelerator.is_available():
         return model.to(torch.accelerator.current_accelerator()), parameters

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain.chat_models import init_chat_model
 
+from tercet.environment import exported
 from tercet.errors import redact
 from tercet.models import http
 from tercet.models.endpoint import Endpoint
@@ -23,7 +24,8 @@ class Integration(Endpoint):
 
     def __init__(self, spec: str) -> None:
         try:
-            plain = init_chat_model(spec)
+            with exported():  # each integration reads variables of its own as it is made
+                plain = init_chat_model(spec)
         except ImportError as error:  # it names the package
             raise ModelError(f"{spec}: {error}.") from None
         except ValueError as error:
@@ -75,5 +77,6 @@ class Integration(Endpoint):
         if level:
             settings |= self.thinking(level, max_tokens)
         known = {key: value for key, value in settings.items() if key in self.fields and value is not None}
-        chat: ChatModel = init_chat_model(self.name, **known)
+        with exported():
+            chat: ChatModel = init_chat_model(self.name, **known)
         return chat

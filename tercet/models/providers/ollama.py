@@ -1,11 +1,11 @@
 """Ollama, with its silent truncation turned off."""
 
 import json
-import os
 from typing import Any
 
 import httpx
 
+from tercet.environment import variable
 from tercet.models import http
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import raise_for_status
@@ -19,7 +19,7 @@ _CAPABILITIES = {"tools": "tools", "images": "vision", "reasoning": "thinking"}
 
 def address() -> str:
     """OLLAMA_HOST as a URL. Without a scheme, its port is 11434 unless it names another."""
-    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/")
+    host = variable("OLLAMA_HOST").strip().rstrip("/")
     if "://" in host:
         return host
     if not host or host.startswith(":"):
@@ -55,8 +55,9 @@ class Ollama(Endpoint):
 
         name = spec.partition(":")[2]
         options = http.options(event_hooks={"request": [_forbid_truncation], "response": [raise_for_status]})
-        key = os.environ.get("OLLAMA_API_KEY")
-        with httpx.Client(**options, headers={"Authorization": f"Bearer {key}"} if key else {}) as client:
+        key = variable("OLLAMA_API_KEY")
+        options["headers"] = {"Authorization": f"Bearer {key}"} if key else {}
+        with httpx.Client(**options) as client:
             shown = client.post(f"{address()}/api/show", json={"model": name}).json()
         facts = shown.get("model_info") or {}
         trained = next((value for key, value in facts.items() if key.endswith(".context_length")), DEFAULT_WINDOW)
@@ -68,7 +69,7 @@ class Ollama(Endpoint):
 
     @staticmethod
     def advice(model: str) -> dict[str, str]:
-        host = os.environ.get("OLLAMA_HOST", "127.0.0.1:11434")
+        host = variable("OLLAMA_HOST", "127.0.0.1:11434")
         return Endpoint.advice(model) | {
             "model": f"Download it with `ollama pull {model}`.",
             "connection": f"Start Ollama at {host} with `ollama serve`, or set OLLAMA_HOST.",

@@ -1,6 +1,5 @@
 """OpenAI, and the servers that speak its protocol: vLLM, llama.cpp, LM Studio and others."""
 
-import os
 import re
 import warnings
 from contextlib import suppress
@@ -14,6 +13,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_openai import ChatOpenAI
 from pydantic_core import to_json
 
+from tercet.environment import variable
 from tercet.models import answer, compat, http
 from tercet.models.answer import Answer
 from tercet.models.endpoint import Endpoint
@@ -51,7 +51,7 @@ class OpenAI(Endpoint):
 
     def __init__(self, spec: str) -> None:
         name = spec.partition(":")[2]
-        url, key = (os.environ.get(variable, "").strip() for variable in self.variables)
+        url, key = (variable(each).strip() for each in self.variables)
         if not (url or key):
             raise ModelError(f"{spec}: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
         headers = {"Authorization": f"Bearer {key or 'none'}"}

@@ -1,7 +1,6 @@
 """IBM watsonx.ai, over a connection that is always verified and never retried by the SDK."""
 
 import logging
-import os
 from typing import Any
 
 import httpx
@@ -10,6 +9,7 @@ from ibm_watsonx_ai.foundation_models import ModelInference
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from langchain_ibm import ChatWatsonx
 
+from tercet.environment import variable
 from tercet.models import http
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError, raise_for_status
@@ -28,15 +28,15 @@ def _check(response: httpx.Response) -> None:
 
 def sign_in(label: str) -> Any:
     """An APIClient for the account in the environment. `label` starts the message if a variable is missing."""
-    url, key, older_key, token, project, space = (os.environ.get(variable) or None for variable in VARIABLES)
+    url, key, older_key, token, project, space = (variable(each) or None for each in VARIABLES)
     key = key or older_key
     needs = {"URL": url, "API_KEY": key or token, "PROJECT_ID (or WATSONX_SPACE_ID)": project or space}
-    if missing := [f"WATSONX_{variable}" for variable, value in needs.items() if not value]:
+    if missing := [f"WATSONX_{name}" for name, value in needs.items() if not value]:
         raise ModelError(f"{label}: set {', '.join(missing)} in the environment or in .env.")
     logging.getLogger("ibm_watsonx_ai").addHandler(logging.NullHandler())  # it logs each error that it raises
     # The SDK's own client retries by itself, and after a certificate error sends the key unverified.
     return APIClient(
-        Credentials(url=url, api_key=key, token=token, username=os.environ.get("WATSONX_USERNAME"), verify=True),
+        Credentials(url=url, api_key=key, token=token, username=variable("WATSONX_USERNAME") or None, verify=True),
         project_id=project,
         space_id=None if project else space,
         httpx_client=http.client(event_hooks={"response": [_check]}),

@@ -1,10 +1,10 @@
 """Turning text into vectors. A provider is one class, and one line of PROVIDERS."""
 
-import os
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
+from tercet.environment import variable
 from tercet.errors import InputError, spelled
 
 DEFAULT = "hf:Xenova/all-MiniLM-L6-v2"
@@ -28,7 +28,7 @@ class Embedder(Protocol):
 
 def embedder_name(spec: str | None) -> str:
     """`none` or `provider:name`, checked and in full. With no `spec`, TERCET_EMBEDDER or the default."""
-    spec = (spec or "").strip() or os.environ.get("TERCET_EMBEDDER", "").strip() or DEFAULT
+    spec = (spec or "").strip() or variable("TERCET_EMBEDDER").strip() or DEFAULT
     if spec.lower() == NONE:
         return NONE
     provider, _, name = (part.strip() for part in spec.partition(":"))

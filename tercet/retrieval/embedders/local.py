@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from tercet.environment import variable
 from tercet.errors import TercetError
 
 MAX_TOKENS = 512
@@ -79,7 +80,7 @@ def _download(name: str) -> None:
     for weights in _WEIGHTS:
         files = ["tokenizer.json", "config.json", _POOLING, weights]
         try:
-            snapshot_download(name, allow_patterns=files)
+            snapshot_download(name, allow_patterns=files, token=variable("HF_TOKEN") or None)
         except OSError as error:
             cause = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
             raise TercetError(

@@ -1,9 +1,9 @@
 """Embeddings from the servers that `--model` can name, with the same variables."""
 
-import os
 from abc import ABC, abstractmethod
 from typing import Any
 
+from tercet.environment import variable
 from tercet.errors import TercetError
 from tercet.models import http
 from tercet.models.faults import raise_for_status, with_retries
@@ -44,7 +44,7 @@ class Ollama(Served):
     def send(self, texts: list[str]) -> list[list[float]]:
         from tercet.models.providers.ollama import address
 
-        return list(self.post(f"{address().rstrip('/')}/api/embed", texts, os.getenv("OLLAMA_API_KEY"))["embeddings"])
+        return list(self.post(f"{address().rstrip('/')}/api/embed", texts, variable("OLLAMA_API_KEY"))["embeddings"])
 
 
 class OpenAI(Served):
@@ -56,7 +56,7 @@ class OpenAI(Served):
     }
 
     def send(self, texts: list[str]) -> list[list[float]]:
-        url, key = os.getenv("OPENAI_BASE_URL"), os.getenv("OPENAI_API_KEY")
+        url, key = variable("OPENAI_BASE_URL"), variable("OPENAI_API_KEY")
         if not (url or key):
             raise TercetError("set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own")
         reply = self.post(f"{(url or 'https://api.openai.com/v1').rstrip('/')}/embeddings", texts, key)

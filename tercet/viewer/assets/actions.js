@@ -50,12 +50,9 @@ function Way({ title, choices, shown = choices.map(([, order]) => order), fields
       ? html`<button class="primary" disabled=${isOff(choice)}>${choice[0]}</button>`
       : html`<button type="button" disabled=${isOff(choice)} onClick=${() => act("resume", choice[1])}>${choice[0]}</button>`))}</p>`}
     <div role="alert"><${Notice} kind="error">${refusal ?? live.failure}<//></div>
-    ${!MAY_ACT && html`${shown.map((order) => html`<${Command} words=${["resume", report.run.run, ...flagsOf(order)]} />`)}<${WhyNot} />`}
+    ${!MAY_ACT && html`${shown.map((order) => html`<${Command} words=${["resume", report.run.run, ...flagsOf(order)]} />`)}`}
   </form>`;
 }
-
-const WhyNot = () => ACCESS === "no token" && html`
-  <p class="faint">To act from this page, open the address that <code>tercet view</code> printed, with its token.</p>`;
 
 function useField(initial, label, attributes = {}) {
   const [value, setValue] = useState(initial), { tag = "textarea", ...rest } = attributes;
@@ -153,7 +150,7 @@ function ForkDialog({ close }) {
         </select></label>
       ${field}
       ${MAY_ACT ? html`<p class="buttons"><button class="primary" disabled=${busy}>Fork and run</button></p>`
-        : html`<${Command} words=${["fork", run, "--at", points.step, ...flagsOf(order)]} /><${WhyNot} />`}`}
+        : html`<${Command} words=${["fork", run, "--at", points.step, ...flagsOf(order)]} />`}`}
     <div role="alert"><${Notice} kind="error">${refusal ?? problem}<//></div>
   </form><//>`;
 }

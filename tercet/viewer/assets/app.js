@@ -22,7 +22,7 @@ function Frame({ problem, tools, children }) {
   return html`<header class="top">
       ${EMBEDDED ? html`<span class="brand">${name}</span>` : html`<a class="brand" href="#" aria-label="All runs">${name}</a>`}
       <span id="problem" role="status">${problem}</span>
-      ${!EMBEDDED && !MAY_ACT && html`<${Badge} kind="read-only" />`}${tools}
+      ${!EMBEDDED && ACCESS === "read-only" && html`<${Badge} kind="read-only" />`}${tools}
     </header>
     <main>${children}</main>`;
 }
@@ -144,7 +144,7 @@ function RunView({ screen }) {
     scrollToBottom();
   }
 
-  const tools = isStored && html`<${Fork} label="Fork…" /><a class="button" href=${route("export", report.run.run)} download="${shorten(report.run.run, 36)}.html">Export</a>`;
+  const tools = isStored && html`<${Fork} label="Fork…" /><a class="button" href=${route("export", report.run.run)} download="${shorten(report.run.run, 36)}.html" onClick=${download}>Export</a>`;
   return html`<${Frame} problem=${run.problem} tools=${tools}>
     <${Summary} />
     <div class="toolbar">
@@ -175,8 +175,10 @@ function RunPage({ address }) {
 
 function App() {
   const address = useAddress();
+  if (ACCESS === "locked") return html`<${Frame} problem="Open the address that tercet view printed, with its token." />`;
   return EMBEDDED || address.run ? html`<${RunPage} key=${address.run} address=${address} />` : html`<${ListPage} address=${address} />`;
 }
 
+if (ACCESS === "locked" && TOKEN && GIVEN_TOKEN === null) location.replace(`?token=${TOKEN}${location.hash}`);
 history.scrollRestoration = "manual";
 render(html`<${App} />`, document.getElementById("app"));

@@ -2,12 +2,25 @@
 
 const EMBEDDED = JSON.parse(document.getElementById("report").textContent);
 const ACCESS = document.getElementById("app").dataset.access;
-const TOKEN = new URLSearchParams(location.search).get("token");
+const GIVEN_TOKEN = new URLSearchParams(location.search).get("token");
+const TOKEN = keepToken();
 const WINDOW = 40; // the turns that are drawn at first, and that each "earlier" adds
 const MOST_DRAWN = 400; // while following a run
 
 // { report, turns (up to the position), position, atEnd, live, address, first, showFrom, refresh }
 const Run = createContext();
+
+// The token leaves the address at once, so that no link holds it. A cookie would also go to the machine's other ports.
+function keepToken() {
+  if (location.protocol !== "http:") return "";
+  if (GIVEN_TOKEN !== null) history.replaceState(null, "", location.pathname + location.hash);
+  try {
+    if (GIVEN_TOKEN) localStorage.setItem("token", GIVEN_TOKEN);
+    return GIVEN_TOKEN || localStorage.getItem("token") || "";
+  } catch {
+    return GIVEN_TOKEN ?? ""; // the browser keeps nothing for this site
+  }
+}
 
 const readAddress = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
@@ -39,7 +52,7 @@ const runAddress = (run) => `#${new URLSearchParams({ run })}`;
 const route = (name, run, query = {}) => `api/${name}/${encodeURIComponent(run)}?${new URLSearchParams(query)}`;
 
 async function request(url, order) {
-  const options = order && { method: "POST", headers: { "X-Tercet-Token": TOKEN }, body: JSON.stringify(order) };
+  const options = { headers: { "X-Tercet-Token": TOKEN }, ...(order && { method: "POST", body: JSON.stringify(order) }) };
   let response, answer;
   try {
     response = await fetch(url, options);
@@ -49,6 +62,15 @@ async function request(url, order) {
   }
   if (!response.ok) throw new Error(answer.error);
   return answer;
+}
+
+// A link cannot send the token, so its file is fetched.
+async function download(event) {
+  event.preventDefault();
+  const { href, download } = event.currentTarget;
+  const response = await fetch(href, { headers: { "X-Tercet-Token": TOKEN } }).catch(() => null);
+  if (!response?.ok) return alert("The run could not be exported. Is the viewer's server still running?");
+  Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download }).click();
 }
 
 // Calls `step` now, and again after the milliseconds that it gives, until `keys` change. Gives the present problem.
