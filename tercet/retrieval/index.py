@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from filelock import FileLock
 from tercet.errors import TercetError
 from tercet.files import digest, home
 from tercet.privacy.masks import scrubbed
-from tercet.retrieval import ranking
+from tercet.retrieval import ranking, sweeping
 from tercet.retrieval.chunks import Chunk, storable
 from tercet.retrieval.documents import Document, find_documents
 from tercet.retrieval.embedders import NONE, Embedder, embedder_name
@@ -28,7 +28,7 @@ Progress = Callable[[str, int, int], None]  # "reading" files or "embedding" pas
 
 CACHE_KB = 16_000  # SQLite's usual 2,000 make a large index slower to build, per passage, than a small one
 SAVE_SECONDS = 5  # about the most reading that a crash can lose, besides the file in hand
-_VERSION = 3  # of the tables and of how files are read; another version gets another index
+_VERSION = 4  # of the tables and of how files are read; another version gets another index
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
         id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problems TEXT, length INTEGER, tables TEXT);
@@ -66,8 +66,11 @@ class Index:
         self.notes, self._vectors, self._database = [], None, None
         with FileLock(f"{self.file}.lock"), self._open() as db:
             db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
-            db.executescript(_SCHEMA)
-            self._read(db, found, partial(report, "reading"))
+            if not db.execute("PRAGMA user_version").fetchone()[0]:
+                db.executescript(f"{_SCHEMA} PRAGMA user_version = {_VERSION};")
+            if self._read(db, found, partial(report, "reading")):
+                self._clear_other_indexes()
+            sweeping.sweep_vectors(self.file.parent)
             for (listed,) in db.execute("SELECT problems FROM files ORDER BY length > 0, path").fetchall():
                 problems += json.loads(listed)
             if embed and self.embedder != NONE:
@@ -135,13 +138,16 @@ class Index:
         scores = ranking.mixed(query, matches, cosines)
         return ranking.with_titles(db, query, scores) if follow_titles else scores
 
-    def _read(self, db: sqlite3.Connection, found: dict[str, Path], progress: Callable[[int, int], None]) -> None:
+    def _read(self, db: sqlite3.Connection, found: dict[str, Path], progress: Callable[[int, int], None]) -> bool:
+        """Whether anything has changed."""
         stamps = {name: _stamp(path) for name, path in found.items()}
+        outdated = []
         for file, name, stamp in db.execute("SELECT id, path, stamp FROM files").fetchall():
             if stamps.get(name) == stamp:
                 del stamps[name]
             else:
-                _forget(db, file)
+                outdated.append(file)
+        self._remove(db, outdated)
         saved = time.monotonic()
         for done, (name, stamp) in enumerate(stamps.items()):
             progress(done, len(stamps))
@@ -152,6 +158,33 @@ class Index:
         db.commit()
         if stamps:
             progress(len(stamps), len(stamps))
+        return bool(stamps or outdated)
+
+    def _remove(self, db: sqlite3.Connection, files: list[int]) -> None:
+        if not files:
+            return
+        sweeping.note_removal(self.file.parent)
+        for file in files:
+            _forget(db, file)
+        db.execute("INSERT INTO terms (terms) VALUES ('optimize')")  # a deleted word stays in its segment until then
+        sweeping.shrink(db)
+
+    def _clear_other_indexes(self) -> None:
+        """Another --docs, or an earlier release, may have indexed these files too."""
+        for file in set(sweeping.index_files(self.file.parent)) - {self.file}:
+            # One that is busy is being brought up to date.
+            with (
+                suppress(TimeoutError, sqlite3.Error),
+                FileLock(f"{file}.lock", timeout=0),
+                sweeping.opened(file) as db,
+            ):
+                select = "SELECT id, path, stamp FROM files WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
+                ours = [row for path in self.paths for row in db.execute(select, [storable(path)])]
+                if ours and db.execute("PRAGMA user_version").fetchone()[0] < _VERSION:
+                    sweeping.note_removal(file.parent)
+                    file.unlink()
+                else:
+                    self._remove(db, list({row for row, name, stamp in ours if _stamp(Path(name)) != stamp}))
 
     @contextmanager
     def _or_by_keyword(self, vectors: Vectors) -> Iterator[None]:
@@ -165,7 +198,7 @@ class Index:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.file, timeout=600)) as db, db:
+            with sweeping.opened(self.file, 600) as db:
                 yield db
         except sqlite3.Error as error:
             raise TercetError(

@@ -87,6 +87,9 @@ class Vectors:
         passages = {self._passages[at] for at in nearest.tolist()} | (self._rows.keys() & set(also))
         rows = str(sorted({self._rows[passage] for passage in passages}))
         found = dict(db.execute("SELECT id, vector FROM vectors WHERE id IN (SELECT value FROM json_each(?))", [rows]))
+        passages = {passage for passage in passages if self._rows[passage] in found}  # another run may have swept some
+        if not passages:
+            return {}
         matrix = np.frombuffer(b"".join(found[self._rows[passage]] for passage in passages), np.float32)
         # einsum, because BLAS would start threads that cost more than this small product does.
         cosines = np.einsum("ij,j->i", matrix.reshape(len(passages), -1), wanted)

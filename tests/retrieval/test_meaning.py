@@ -10,6 +10,7 @@ from langchain_core.vectorstores import InMemoryVectorStore
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tercet.errors import InputError
+from tercet.files import home
 from tercet.retrieval import embedders, grids, vectors
 from tercet.retrieval.embedders import embedder_name, local
 from tercet.retrieval.index import Index
@@ -62,6 +63,35 @@ def test_only_new_text_is_embedded():
     Index(["docs/b.txt"], again).refresh()
     assert again.texts == ["Zero\n# Zero\nNew."]
     assert places(index, "vacation") == ["moved.txt, line 1"]
+
+
+def test_nothing_of_a_deleted_or_changed_document_stays_on_disk():
+    def on_disk():
+        return b"".join(path.read_bytes() for path in (home() / "indexes").iterdir())
+
+    def stored(text):
+        return (np.float32(vector(text)) / np.linalg.norm(np.float32(vector(text)))).tobytes()
+
+    Index([str(write("other/c.txt", FILES["c.txt"]))], Ideas()).refresh()
+    index = indexed(FILES | {"a.txt": "Zqxjk gets a holiday."}, Ideas())
+    Index([*index.paths, str(Path("other").resolve())], Ideas()).refresh()
+    gone = [b"qxjk", b"monthly", stored("holiday"), stored("salary")]
+    assert all(part in on_disk() for part in gone)
+    Path("docs/a.txt").unlink()
+    Path("docs/c.txt").unlink()
+    index = indexed({"b.txt": "Nothing."}, Ideas())
+    assert [part for part in gone if part in on_disk()] == []
+    other = Index(["other/c.txt"], again := Ideas())
+    other.refresh()
+    assert again.texts == [] and other.search("vehicle", 1)
+
+
+def test_the_index_of_an_earlier_release_goes(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("tercet.retrieval.index._VERSION", 1)
+        old = indexed(FILES, Ideas())
+    indexed(FILES, again := Ideas())
+    assert not old.file.exists() and again.texts == []
 
 
 def test_a_failed_embedder_leaves_keywords_and_the_next_run_goes_on(monkeypatch):
