@@ -1,6 +1,5 @@
 """Checking a build's input, and setting the run up."""
 
-import os
 import re
 import shutil
 import time

@@ -1,7 +1,6 @@
 """What came back from one call, in the same form for every provider."""
 
 import json
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -119,15 +118,3 @@ def _counts(reply: AIMessage, sent: Request) -> Counts:
     if hidden:
         counts["reasoning_tokens"] = hidden
     return counts
-
-
-def lost_prompt(answer: Answer, least: int) -> bool:
-    """Whether the server read fewer tokens than the prompt has words, as when it cuts a prompt without saying so.
-
-    A count below `least` is taken for a placeholder.
-    """
-    read_in = answer.counts["input_tokens"]
-    # A quick estimate spares counting the words of most prompts.
-    if answer.estimated or read_in < least or read_in > size(answer.sent.messages) * 0.6:
-        return False
-    return read_in < sum(len(re.findall(r"\w+", message.content)) for message in answer.sent.messages) * 0.9

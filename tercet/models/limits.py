@@ -111,8 +111,12 @@ class Limits:
             self._lower_window(model, int(stated[1]))
 
     def learn_cut(self, model: str, tokens_read: int) -> None:
-        """A server that cut a prompt to this has a window of at least as much, which is usually a power of two."""
-        self._lower_window(model, max(1 << (tokens_read - 1).bit_length(), 2048))
+        """A server that cut a prompt to this has a window of at least as much, which is usually a power of two.
+
+        If it cuts again, the window is taken to be what it read.
+        """
+        guess = max(1 << (tokens_read - 1).bit_length(), 2048)
+        self._lower_window(model, max(tokens_read, 2048) if guess == self.proven_window else guess)
 
     def window_for(self, chosen: int | None) -> int:
         """The window in force, given the user's setting."""

@@ -203,6 +203,36 @@ def test_ollama_behind_v1_gets_the_window_that_it_really_has(server):
     }
     endpoint = connect("openai:m")
     assert (endpoint.limits.window, endpoint.profile.name) == (6000, "small")
+    server.routes["/v1/models"]["data"][1]["owned_by"] = "library"
+    server.routes["/api/ps"] = {"models": [{"name": "n:latest", "context_length": 2048}]}
+    assert connect("openai:n").limits.window == 2048
+
+
+def test_a_server_that_lists_no_window_is_asked_for_it(server):
+    server.routes |= {"/v1/models": {"data": [{"id": "m"}]}, "/props": {"default_generation_settings": {"n_ctx": 3000}}}
+    assert connect("openai:m").limits.window == 3000
+
+
+@pytest.mark.parametrize("warm", [False, True], ids=["first call", "later call"])
+@pytest.mark.parametrize(("window", "over"), [(4096, 1.01), (4096, 1.3), (5500, 1.1), (5500, 0.99), (4096, 0.9)])
+def test_no_reply_to_a_prompt_that_was_cut_a_little_is_used(server, window, over, warm):
+    server.routes["/v1/models"] = Status(404)
+    text = "Seven words of it stand on each line.\n" * 2000
+
+    def reply(asked):
+        needed = len(asked.text) // 4 + 20
+        return Ending("Whole." if needed <= window else "From a part.", usage={"prompt_tokens": min(needed, window)})
+
+    def prompt(room):
+        return [Message("user", clip(text[: int(window * over * 4)], room))]
+
+    if warm:
+        reply_to(server, reply, prompt=[Message("user", text[:4000])])
+    assert reply_to(server, reply, prompt=prompt).text == "Whole."
+    server.requests.clear()
+    assert reply_to(server, reply, prompt=prompt).text == "Whole."
+    assert len([asked for asked in server.script.asked if asked.phase != "window"]) == 1
+    assert over > 1 or len(server.chats) == 1
 
 
 def test_a_prompt_that_the_server_cut_silently_is_fitted_again(server):

@@ -3,8 +3,10 @@
 import re
 import warnings
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import getitem
 from typing import Any, cast
+from urllib.parse import quote
 
 import httpx2  # the fork that OpenAI's client is built on
 import openai
@@ -21,9 +23,14 @@ from tercet.models.faults import ModelError
 from tercet.models.messages import Message, to_langchain
 from tercet.models.providers import ollama
 from tercet.models.request import Request, response_format, template_switches
+from tercet.models.truncation import CutDetector
 
 _OPENAIS_OWN = re.compile(r"(?:ft:)?(?:gpt-(?!oss)|chatgpt|o\d)")
 _WINDOW_KEYS = ("max_model_len", "n_ctx", "context_length", "context_window", "max_context_length", "n_ctx_train")
+_WINDOW_PLACES = {
+    "/props": ("default_generation_settings", "n_ctx"),  # llama.cpp
+    "/api/v0/models/{}": ("loaded_context_length",),  # LM Studio
+}
 OWN_WINDOW = 128_000  # for a model of OpenAI's that LangChain has no profile of. A refusal corrects it
 OLLAMA_WINDOW = 4096  # what Ollama gives a model on most machines
 
@@ -47,7 +54,6 @@ class OpenAI(Endpoint):
     parallel = 128
     reports_finish = True
     variables = ("OPENAI_BASE_URL", "OPENAI_API_KEY")
-    least_count = 200  # some servers report a small constant where they count no tokens
 
     def __init__(self, spec: str) -> None:
         name = spec.partition(":")[2]
@@ -73,6 +79,7 @@ class OpenAI(Endpoint):
         )
         window = next((int(listed[key]) for key in _WINDOW_KEYS if listed.get(key)), None)
         super().__init__(spec, chat, window)
+        self._root, self._cuts = root, CutDetector(self._count)
         self.limits.parameters = listed.get("n_params")
         if not url:
             self.limits.lacks.add("max_tokens")
@@ -82,6 +89,9 @@ class OpenAI(Endpoint):
                 self.limits.window = OWN_WINDOW
         elif listed.get("owned_by") == "library" and not window:
             self._ask_ollama(client, url.rstrip("/").removesuffix("/v1"), name)
+        elif not window and (asked := _asked_window(client, url.rstrip("/").removesuffix("/v1"), name)):
+            self.limits.window, self.limits.window_is_known = asked, False  # such a server may cut all the same
+        self._may_cut = bool(url) and not self.limits.window_is_known
 
     @staticmethod
     def advice(model: str) -> dict[str, str]:
@@ -119,9 +129,21 @@ class OpenAI(Endpoint):
     def send(self, request: Request, config: RunnableConfig, attempts: int | None = None) -> Answer:
         given = super().send(request, config, attempts)
         # A server that lists its window also enforces it. Ollama does neither under this protocol.
-        if not self.limits.window_is_known and answer.lost_prompt(given, self.least_count):
+        if self._may_cut and self._cuts.was_cut(given):
             given.finish = answer.PROMPT_CUT
         return given
+
+    def _count(self, request: Request) -> int:
+        """The tokens that the server reads of a request with one message, or 0."""
+        body: dict[str, Any] = {"max_completion_tokens" if "max_tokens" in self.limits.lacks else "max_tokens": 1}
+        body |= {"tools": list(request.tools)} if request.tools else {}
+        with suppress(openai.OpenAIError, httpx2.HTTPError, AttributeError), http.calling_for("window", request.agent):
+            messages: Any = list(map(_turn, request.messages))
+            reply = self._root.chat.completions.create(
+                model=self.name.partition(":")[2], messages=messages, extra_body=body
+            )
+            return reply.usage.prompt_tokens if reply.usage else 0
+        return 0
 
     def _ask_ollama(self, client: httpx2.Client, root: str, name: str) -> None:
         """Under this protocol Ollama takes no window, and cuts a prompt to the one that it loads the model with."""
@@ -131,7 +153,11 @@ class OpenAI(Endpoint):
             ollama.note_facts(self.limits, response.json())
             configured = re.search(r"^num_ctx +(\d+)", response.json().get("parameters") or "", re.MULTILINE)
             self.limits.window = int(configured[1]) if configured else OLLAMA_WINDOW
-            self.least_count = 1  # it counts truly, and drops whole messages
+            self._cuts.least_count = 1  # it counts truly, and drops whole messages
+        with suppress(ValueError, LookupError, TypeError):
+            for loaded in client.get(f"{root}/api/ps").json()["models"]:
+                if loaded["name"] in (name, f"{name}:latest"):  # a larger window may be another client's choice
+                    self.limits.window = min(self.limits.window, int(loaded["context_length"]))
 
 
 def _is_traced(config: RunnableConfig) -> bool:
@@ -139,6 +165,15 @@ def _is_traced(config: RunnableConfig) -> bool:
     callbacks = config.get("callbacks") or []
     handlers = callbacks if isinstance(callbacks, list) else callbacks.handlers
     return any(not type(handler).__module__.startswith(("tercet.", "langgraph.")) for handler in handlers)
+
+
+def _asked_window(client: httpx2.Client, root: str, name: str) -> int | None:
+    """The window that the model was loaded with, from the servers that tell it outside the protocol."""
+    for path, keys in _WINDOW_PLACES.items():
+        with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
+            facts = client.get(root + path.format(quote(name)), timeout=5).json()
+            return int(reduce(getitem, keys, facts))
+    return None
 
 
 def _listed(client: httpx2.Client, url: str, name: str) -> dict[str, Any]:
