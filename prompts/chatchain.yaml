@@ -79,7 +79,9 @@ form_edits: |
   the lines that take their place
   >>>>>>> REPLACE
 
-  Give a new file whole. To remove or move a file, write a line `DELETE path` or `RENAME old TO new`.
+  Give a new file whole.
+form_orders: |
+  Only if something must go or move, say so on a line of its own: `DELETE path`, `DELETE function FROM path` or `RENAME old TO new`.
 lookups: |
   If you need to see more first, reply only with lines such as `READ path`, `READ path:120-180`, `SYMBOL name` or `SEARCH text`.
 looked_up: |
@@ -88,6 +90,13 @@ looked_up: |
 own_tests: |
   The project writes its tests like this:
   {sample}
+earlier_tests: |
+  These tests were written before the customer's latest request:
+  {tests}
+
+  {failures}
+
+  They all stay, unless that request overrules one. For each that it does overrule, write a line `DELETE its_name FROM {name}`. A test that fails because the code is wrong must stay. Then give the file with tests for the latest request added, under new names.
 tests_pytest: |
   Import that code. Write three to five pytest functions that test it, named test_1, test_2 and so on, in one fenced code block.
 tests_server: |

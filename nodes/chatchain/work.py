@@ -64,12 +64,10 @@ class Work:
         self.turns.append(entry)
         return entry
 
-    def change(self, changes: Changes) -> bool:
-        """Credit the latest turn with those of the changes that are more than white space. Tells if there were any."""
-        real = {name: text for name, text in changes.items() if not same_code(self.files.get(name), text)}
-        if real:
+    def change(self, changes: Changes) -> None:
+        """Credit the latest turn with the changes."""
+        if real := {name: text for name, text in changes.items() if self._is_new(name, text)}:
             self._book(real)
-        return bool(real)
 
     def switch_to(self, code: Snapshot, why: str) -> Turn:
         entry = self.log("Tercet", why)
@@ -78,12 +76,9 @@ class Work:
         return entry
 
     def take_request(self, request: str) -> None:
-        """From now on `request` is part of the task, and whatever was established without it is void."""
-        if tests := self.findings.get("tests"):
-            self.log("Tercet", f"Removed {tests}, which was written for the task as it was.")
-            self.change({tests: None})
-            self.aside = [name for name in self.aside if name != tests]
-        self.findings |= Findings(tests="", tester_asked=False, sample=None, dispute="", solutions=1)
+        """From now on `request` is part of the task. The tester's tests stay, and the tester is asked again."""
+        self.aside = [name for name in self.aside if name != self.findings.get("tests")]
+        self.findings |= Findings(tester_asked=False, sample=None, dispute="", solutions=1)
         self.findings |= Findings(comments="", check_results="", test_reports="", failing_before="")
         self.requests.append(request)
         self.start = self.code
@@ -123,11 +118,14 @@ class Work:
             number = self.loop.get("round")
             folder.commit(place, f"{self.caller.phase}, round {number}" if number else self.caller.phase)
 
+    def _is_new(self, name: str, text: str | None) -> bool:
+        return self.files.has(name) if text is None else text != self.files.get(name)
+
     def _book(self, changes: Changes) -> None:
+        if self.loop and not all(same_code(self.files.get(name), text) for name, text in changes.items()):
+            self.loop["changed"] = True  # trailing white space alone does not keep a loop going
         self.turns[-1]["files"] = self.turns[-1].get("files", {}) | changes
         self.files = self.files.apply(changes)
-        if self.loop:
-            self.loop["changed"] = True
 
     def _files_update(self, changes: Changes) -> Update:
         original = self.files.original

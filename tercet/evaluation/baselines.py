@@ -76,7 +76,7 @@ def files_of(case: Case, reply: str) -> Files:
         solutions = (code for code in found if f"def {case.entry_point}" in code)
         return {"main.py": next(solutions, case.preamble + found[0])}
     with suppress(BadReply):
-        return dict(start.apply(read_changes(reply, start, task=case.text)))
+        return dict(start.apply(read_changes(reply, start)))
     files = dict(case.files) or {"main.py": found[0]}
     for name, text in syntax.python_sources(case.files).items():
         rewrites = [code for code in found if syntax.definitions(code) & syntax.definitions(text)]

@@ -11,8 +11,8 @@ from tercet.project import names, symbols
 from tercet.project.names import LANGUAGES
 
 MAX_FENCES = 1000
-SEARCH = re.compile(r"\s*<{4,9} ?(SEARCH|ORIGINAL)\b.{0,200}", re.I)
-REPLACE = re.compile(r"\s*>{4,9} ?(REPLACE|UPDATED)\b[\s`]*", re.I)
+SEARCH = re.compile(r"\s*<{3,}+ *+(SEARCH|ORIGINAL)\b.{0,200}", re.I)
+REPLACE = re.compile(r"\s*(?:>{4,}+ *+(?:REPLACE|UPDATED)|>>> *+(?-i:REPLACE))\b[\s`>]*", re.I)
 DIFF_LANGUAGES = ("diff", "patch", "udiff")
 
 _OPENING = re.compile(

@@ -96,6 +96,10 @@ def in_style_of(old: str, lines: Sequence[str]) -> str:
     return mark + "".join(line + end for line, end in zip(lines, ends, strict=True))
 
 
+def with_final_newline(text: str) -> str:
+    return text if text.endswith("\n") else text + ("\r\n" if "\r\n" in text else "\n")
+
+
 def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 

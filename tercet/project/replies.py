@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 from tercet.errors import BadReply
 from tercet.models.replies import without_reasoning
-from tercet.project import symbols, syntax
-from tercet.project.edits import fragments, orders, search_replace, unified, whole
+from tercet.project import names, symbols, syntax
+from tercet.project.edits import fragments, markers, orders, search_replace, unified, whole
 from tercet.project.edits.draft import Draft
 from tercet.project.edits.fragments import Unseen
 from tercet.project.edits.kinds import Edit
@@ -25,20 +25,23 @@ def read_changes(
     *,
     library: bool = False,
     seen: Collection[str] | None = None,
-    task: str = "",
+    functions: bool = False,
 ) -> Changes:
     """What a reply does to the project, which may be nothing.
 
-    `seen` names the files that the model was shown whole. `task` may ask for the removal of what a file then lacks.
+    `seen` names the files that the model was shown whole. `functions`: it was asked for functions, not for files.
     A library's file may drop the demonstration at its end.
     """
     reply = without_reasoning(re.sub(r"\r\n?", "\n", reply.encode(errors="replace").decode()))
-    blocks, closing = _blocks(reply, project)
-    intent = "\n".join([task, *(block.prose for block in blocks), closing])
-    draft = Draft(project, blocks, seen=seen, library=library, intent=intent)
+    blocks, closing = _blocks(markers.standardised(reply), project)
+    draft = Draft(project, blocks, seen=seen, library=library, functions=functions)
+    for name, definition in orders.deleted_definitions(blocks, closing):
+        if name in draft or names.is_file_name(name):  # or else it is SQL
+            draft.doomed.setdefault(draft.existing(name), set()).add(definition)
     # Each edit is read only when those before it are made, since it may build on them.
     for edit in _edits(whole.without_quotations(blocks, draft), closing, draft):
         edit.apply(draft)
+    fragments.delete_definitions(draft)
     fragments.refuse_lost_uses(draft)
     for name in sorted(draft.reindented):
         if name in draft and symbols.parses(name, draft.before.get(name, "")) and not symbols.parses(name, draft[name]):

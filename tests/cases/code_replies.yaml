@@ -1,7 +1,7 @@
 # Forms in which models return code. `before` is the project so far (Python; empty if absent).
 # `after` is the whole project afterwards. `refuse` means: change nothing, and ask again with this reason.
 # Each case holds both for a user's files and for files that the run wrote, unless `only` says `user` or `run`.
-# `seen` lists the files that the model was shown whole, and `task` is what it was asked.
+# `seen` lists the files that the model was shown whole, and `functions` says that it was asked for functions.
 - case: name on the line before
   reply: "main.py\n```python\nprint(1)\n```"
   after: {main.py: "print(1)\n"}
@@ -188,17 +188,26 @@
 # Fragments
 - case: add this function
   before: {util.py: "def a():\n    return 1\n"}
-  reply: "Add this function:\n```python\ndef c():\n    return 1\n```"
-  after: {util.py: "def a():\n    return 1\n\n\ndef c():\n    return 1\n"}
+  reply: "Add this function:\n```python\ndef c():\n    return 2\n```"
+  after: {util.py: "def a():\n    return 1\n\n\ndef c():\n    return 2\n"}
+- case: a function that may be new, or the old one renamed
+  before: {util.py: "def a():\n    return 1\n"}
+  reply: "Ajoutez ceci :\n```python\ndef c():\n    return 1\n```"
+  refuse: DELETE name FROM util.py
+- case: a new function from a model that was asked for functions
+  functions: true
+  before: {util.py: "def a():\n    return 1\n"}
+  reply: "util.py\n```python\ndef c():\n    return 7\n```"
+  after: {util.py: "def a():\n    return 1\n\n\ndef c():\n    return 7\n"}
 - case: add this function, with its import, above the program's start
   before: {main.py: "import os\n\n\ndef a():\n    return 1\n\n\nprint(a())\n"}
   reply: "Add this function to main.py:\n```python\nimport math\n\ndef c():\n    return math.pi\n```"
   after: {main.py: "import os\nimport math\n\n\ndef a():\n    return 1\n\n\ndef c():\n    return math.pi\n\n\nprint(a())\n"}
-- case: a new function that nothing says to add
+- case: a new function in place of the user's only one
   only: user
   before: {util.py: "def a():\n    return 1\n"}
   reply: "util.py\n```python\ndef c():\n    return 7\n```"
-  refuse: not a whole file
+  after: {util.py: "def a():\n    return 1\n\n\ndef c():\n    return 7\n"}
 - case: the larger of two functions
   before: {util.py: "def a(x):\n    y = x + 1\n    z = y * 2\n    return z\n\n\ndef b():\n    pass\n"}
   reply: "util.py\n```python\ndef a(x):\n    y = x + 2\n    z = y * 2\n    return z\n```"
@@ -227,11 +236,27 @@
   before: {main.py: *two}
   reply: "main.py\n```python\nimport os\n\n\ndef a():\n    return 1\n\n\ndef b():\n    return 3\n```"
   after: {main.py: *three}
-- case: a function that the task says to remove
-  task: Remove b, and make a return 4.
+- case: a file without a function that only prose removes
   before: {main.py: *two}
-  reply: "main.py\n```python\nimport os\n\n\ndef a():\n    return 4\n```"
+  reply: "I removed b.\nmain.py\n```python\nimport os\n\n\ndef a():\n    return 4\n```"
+  refuse: "DELETE name FROM main.py` for each of b that"
+- case: the same from a model that was asked for functions
+  functions: true
+  before: {main.py: *two}
+  reply: "I removed the bug that b had shown.\nmain.py\n```python\nimport os\n\n\ndef a():\n    return 4\n```"
+  after: {main.py: "import os\n\n\ndef a():\n    return 4\n\n\ndef b():\n    return 2\n"}
+- case: a file without a function that a line deletes
+  before: {main.py: *two}
+  reply: "main.py\n```python\nimport os\n\n\ndef a():\n    return 4\n```\nDELETE b FROM main.py"
   after: {main.py: "import os\n\n\ndef a():\n    return 4\n"}
+- case: that line alone, for a function and for a method
+  before: {main.py: *two, bank.py: *bank}
+  reply: "DELETE a FROM main.py\n`DELETE Bank.put FROM bank.py`\nDELETE id FROM users"
+  after: {main.py: "import os\n\n\ndef b():\n    return 2\n", bank.py: "class Bank:\n    def take(self):\n        return 3\n"}
+- case: that line for what the file does not define
+  before: {main.py: *two}
+  reply: "DELETE c FROM main.py"
+  refuse: c is not a function or class in main.py
 - case: a function that is renamed
   before: {util.py: "def a(x):\n    return x + 1\n"}
   reply: "util.py\n```python\ndef increment(x):\n    return x + 1\n```"
@@ -241,9 +266,8 @@
   reply: "main.py\n```python\nimport os\n\n\ndef a():\n    return 1\n```\nb.py\n```python\ndef b():\n    return 2\n```"
   after: {main.py: "import os\n\n\ndef a():\n    return 1\n", b.py: "def b():\n    return 2\n"}
 - case: a dropped function that another file imports
-  task: Remove b.
   before: {lib.py: *two, main.py: "from lib import b\n"}
-  reply: "lib.py\n```python\nimport os\n\n\ndef a():\n    return 1\n```"
+  reply: "DELETE b FROM lib.py\nlib.py\n```python\nimport os\n\n\ndef a():\n    return 1\n```"
   refuse: lacks b, which is still used
 - case: one function of a Go file
   before: {main.go: "package main\n\nfunc A() int {\n\treturn 1\n}\n\nfunc B() int {\n\treturn 2\n}\n"}
@@ -258,7 +282,6 @@
   reply: "a.js\n```js\nfunction a() {\n  return 2;\n}\n```"
   after: {a.js: "function a() {\n  return 2;\n}\nmodule.exports = { a };\n"}
 - case: one rule of a style sheet
-  task: Remove the border from .btn.
   before: {a.css: "body {\n  margin: 0;\n}\nh1 {\n  font-size: 2em;\n}\n.btn {\n  color: red;\n  border: 0;\n}\n"}
   reply: "a.css\n```css\n.btn {\n  color: red;\n}\n```"
   refuse: not a whole file
@@ -278,11 +301,10 @@
   before: {.gitignore: "*.log\n"}
   reply: "Add this to .gitignore:\n```\ndist/\n```"
   refuse: not a whole file
-- case: a document that the task says to shorten
-  task: Shorten README.md.
+- case: a document that only prose shortens
   before: {README.md: "# Tool\n\na\nb\nc\nd\n"}
-  reply: "README.md\n```markdown\n# Tool\n```"
-  after: {README.md: "# Tool\n"}
+  reply: "No need to rewrite README.md as a whole.\nREADME.md\n```markdown\n# Tool\n```"
+  refuse: "Write a line `DELETE README.md` above"
 - case: a real comment that sounds like a gap
   before: {main.py: "f = open('x')\nprint(f.read())\n"}
   reply: "main.py\n```python\nf = open('x')\nf.readline()\n# ... the rest of the file\nprint(f.read())\n```\nnew.py\n```python\n# ... the rest of the file\nprint(input())\n```"
@@ -332,6 +354,41 @@
   before: {README.md: "Title\n=======\n```\nold\n```\n"}
   reply: "README.md\n```\n<<<<<<< SEARCH\nTitle\n=======\n```\nold\n=======\nTitle\n=======\n```\nnew\n>>>>>>> REPLACE\n```"
   after: {README.md: "Title\n=======\n```\nnew\n```\n"}
+- case: an underline in a docstring, between the markers
+  before: {a.py: "def f():\n    \"\"\"Notes\n    =======\n    old\n    \"\"\"\n", b.py: "\"\"\"Title\n=======\nold\n\"\"\"\n"}
+  reply: "a.py\n```\n<<<<<<< SEARCH\nNotes\n    =======\n    old\n=======\nNotes\n    =======\n    new\n>>>>>>> REPLACE\n```\nb.py\n```\n<<<<<<< SEARCH\nTitle\n=======\nold\n=======\nnew\n>>>>>>> REPLACE\n```"
+  after: {a.py: "def f():\n    \"\"\"Notes\n    =======\n    new\n    \"\"\"\n", b.py: "\"\"\"new\n\"\"\"\n"}
+- case: an underline, and then old lines that the file does not have
+  before: {a.rst: "Title\n=======\nold\n"}
+  reply: "a.rst\n```\n<<<<<<< SEARCH\nTitle\n=======\nodl\n=======\nTitle\n=======\nnew\n>>>>>>> REPLACE\n```"
+  refuse: are not in a.rst
+- case: an underline, and no divider
+  before: {a.rst: "Title\n=======\nold\n"}
+  reply: "a.rst\n```\n<<<<<<< SEARCH\nTitle\n=======\nold\n>>>>>>> REPLACE\n```"
+  refuse: an edit is not complete
+- case: a title alone, and a new heading
+  before: {a.rst: "Title\n=======\nold\n"}
+  reply: "a.rst\n```\n<<<<<<< SEARCH\nTitle\n=======\nHeading\n>>>>>>> REPLACE\n<<<<<<< SEARCH\nold\n=======\nMore\n=======\nnew\n>>>>>>> REPLACE\n```"
+  after: {a.rst: "Heading\n=======\nMore\n=======\nnew\n"}
+- case: other markers with no divider
+  before: {a.txt: "A = 1\n"}
+  reply: "a.txt\n```\n[SEARCH]\nA = 1\n[REPLACE]\nA = 2\n```"
+  refuse: an edit is not complete
+- case: other markers that do not close
+  before: {a.txt: "A = 1\n"}
+  reply: "a.txt\n```\n------- SEARCH\nA = 1\n=======\nA = 2\n```"
+  refuse: an edit is not complete
+- case: git's markers
+  before: {a.txt: "A = 1\n"}
+  reply: "a.txt\n```\n<<<<<<< HEAD\nA = 1\n=======\nA = 2\n>>>>>>> fix\n```"
+  refuse: an edit is not complete
+- case: headings and banners are no markers
+  reply: "a.md\n```\n## SEARCH\nTitle\n=====\n## REPLACE\n```\na.py\n```python\n# ---- SEARCH ----\nSEARCH = 1\n# ---- REPLACE ----\n```\na.txt\n```\n- SEARCH\n- REPLACE\n=== OLD ===\n=====\n=== NEW ===\n--- Search ---\nTitle\n=====\n```"
+  after: {a.md: "## SEARCH\nTitle\n=====\n## REPLACE\n", a.py: "# ---- SEARCH ----\nSEARCH = 1\n# ---- REPLACE ----\n", a.txt: "- SEARCH\n- REPLACE\n=== OLD ===\n=====\n=== NEW ===\n--- Search ---\nTitle\n=====\n"}
+- case: a file that is deleted and given again as it was gets plain line ends
+  before: {a.txt: "a\r\nb"}
+  reply: "DELETE a.txt\na.txt\n```\na\nb\n```"
+  after: {a.txt: "a\nb\n"}
 - case: an empty search makes a file
   reply: "a.py\n```\n<<<<<<< SEARCH\n=======\nA = 1\n>>>>>>> REPLACE\n```"
   after: {a.py: "A = 1\n"}
@@ -395,17 +452,21 @@
   refuse: "(?s)nearest real lines.*def b\\(\\):\n    return 2\n"
 
 # Deleting and renaming
-- case: orders in prose
-  before: {old.py: "O = 1\n", a.py: "A = 1\n", x.txt: "", y.txt: ""}
-  reply: "Delete `old.py` and rename a.py to pkg/b.py.\n- Removed x.txt and y.txt, since nothing reads them."
+- case: orders, each a whole line
+  before: {old.py: "O = 1\n", a.py: "A = 1\n", x y.txt: "", y.txt: ""}
+  reply: "Delete `old.py`\nRename a.py to pkg/b.py\n\nThese go too:\n- DELETE x y.txt\n```\nDELETE y.txt\n```"
   after: {pkg/b.py: "A = 1\n"}
+- case: prose neither deletes nor renames
+  before: {old.py: "O = 1\n", a.py: "A = 1\n"}
+  reply: "Removed old.py (the import of it was unused)\nDelete old.py if you like\nDelete old.py.\n- Delete old.py\nDeleted old.py\nRename a.py to b.py later\nI moved a.py to b.py\n```sh\ngit rm old.py\nmv a.py b.py\n```\nTo start again:\n\nDelete old.py\nRename a.py to b.py\n\nDELETE /todos/1"
+  after: {old.py: "O = 1\n", a.py: "A = 1\n"}
 - case: a rename, then an edit under the new name
   before: {a.py: "A = 1\n"}
   reply: "RENAME a.py TO b.py\n\nb.py\n```\n<<<<<<< SEARCH\nA = 1\n=======\nA = 2\n>>>>>>> REPLACE\n```"
   after: {b.py: "A = 2\n"}
 - case: the new file, then word of its rename
   before: {a.py: "A = 1\n"}
-  reply: "b.py\n```python\nA = 2\n```\nI renamed a.py to b.py."
+  reply: "b.py\n```python\nA = 2\n```\nRENAME a.py TO b.py"
   after: {b.py: "A = 2\n"}
 - case: talk of deleting is no order
   before: {old.py: "O = 1\n", data.json: "[]\n"}

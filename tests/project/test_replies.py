@@ -48,12 +48,33 @@ def edit(name, old, new):
 def test_code_replies(case, owner):
     files = case.get("before", {})
     before = Snapshot.of(files) if owner == "user" else Snapshot(changes=files)
-    options = {key: case[key] for key in ("seen", "task") if key in case}
+    options = {key: case[key] for key in ("seen", "functions") if key in case}
     if "refuse" in case:
         with pytest.raises(BadReply, match=case["refuse"]):
             read_changes(case["reply"], before, **options)
     else:
         assert dict(before.apply(read_changes(case["reply"], before, **options))) == case["after"]
+
+
+@pytest.mark.parametrize("fence", ["", "```python\n"])
+@pytest.mark.parametrize(
+    "markers",
+    [
+        ("------- SEARCH", "=======", "+++++++ REPLACE"),
+        ("<<< SEARCH", "===", ">>> REPLACE"),
+        ("<" * 12 + " SEARCH", "=" * 12, ">" * 12 + " REPLACE"),
+        ("---SEARCH---", "=====", "---REPLACE---"),
+        ("<<<<<<< SEARCH", "=======", "+++++++ REPLACE"),
+        ("******* search", "=======", ">>>>>>> replace"),
+        (">>>>>>> SEARCH", "=======", "<<<<<<< REPLACE"),
+        ("<<<< OLD", "====", ">>>> NEW"),
+    ],
+    ids=" ".join,
+)
+def test_markers_of_any_length_and_sign_make_an_edit(markers, fence):
+    one = "{}\n{{0}} = 1\n{}\n{{0}} = 2\n{}\n".format(*markers)
+    reply = f"a.py\n{fence}{one.format('A')}{one.format('C')}{fence[:3]}"
+    assert read_changes(reply, Snapshot.of({"a.py": "A = 1\nB = 1\nC = 1\n"})) == {"a.py": "A = 2\nB = 1\nC = 2\n"}
 
 
 def test_an_edit_that_the_run_has_made_is_not_made_twice():
@@ -129,7 +150,7 @@ def test_a_fragment_loses_no_other_line(start, count, ending):
 
 
 @pytest.mark.parametrize(
-    "piece", ["\n", " ", "`", "a.py:", "```python\n", '"""\n```\n', "[a]", "# rest ", "Delete a ", "-\n"]
+    "piece", ["\n", " ", "`", "a.py:", "```python\n", '"""\n```\n', "[a]", "# rest ", "Delete a ", "-\n", "--- NEW\n"]
 )
 def test_repetition_is_read_in_linear_time(piece):
     """Quadratic time would take minutes here, so the limit need not be close."""

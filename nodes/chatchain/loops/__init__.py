@@ -5,6 +5,7 @@ from typing import Literal
 
 from tercet.nodes.chatchain.company import Kind, Step
 from tercet.nodes.chatchain.loops import completion, review, testing
+from tercet.nodes.chatchain.phases.tests import revise_failing_tests
 from tercet.nodes.chatchain.state import BuildState, LoopEnd, Options, Outcome
 from tercet.nodes.chatchain.work import Work
 from tercet.runtime.caller import Caller
@@ -25,6 +26,7 @@ _PATIENT: set[Kind] = {"fix", "person"}  # a round of these that changes nothing
 
 def head(options: Options, step: Step, state: BuildState, caller: Caller) -> Update:
     work = Work(options, state, caller)
+    revise_failing_tests(work)
     loop, rounds = work.loop, work.loop.get("round", 0)
     kinds = {work.company.kind(inner.phase) for inner in step.Composition}
     spent = rounds >= step.cycleNum

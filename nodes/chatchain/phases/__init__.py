@@ -31,6 +31,8 @@ PHASES: dict[Kind, Callable[[Dialogue], str]] = {
 def run_phase(options: Options, step: Step, state: BuildState, caller: Caller) -> Update:
     work = Work(options, state, caller)
     said = PHASES[work.company.kind(step.phase)](Dialogue(work, step.phase, step))
+    if work.company.kind(step.phase) == "code":
+        tests.revise_failing_tests(work)
     update = work.update()
     if step.phase in work.company.quoted:
         update["conclusions"] = {step.phase: said}

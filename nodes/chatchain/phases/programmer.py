@@ -7,6 +7,7 @@ from tercet.models.messages import Prompt, tokens
 from tercet.nodes.chatchain.checking import is_library
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.project import lookups, symbols, syntax
+from tercet.project.lines import with_final_newline
 from tercet.project.replies import Unseen, read_changes
 from tercet.project.snapshot import Changes, Snapshot
 from tercet.project.views import View, view
@@ -21,8 +22,10 @@ class Programmer:
         """`needed`: a reply that changes nothing is sent back."""
         self.dialogue, self.files, self.needed = dialogue, files, needed
         self.hidden = list(dialogue.work.extras)
+        self.owns_tests = False  # it may change the tester's file
         self.wanted: set[str] = set()
         self.seen: set[str] = set()  # the files that the latest prompt showed whole
+        self.by_function = False  # the latest prompt asked for functions
         self.requests: list[lookups.Request] = []
         self.lookups_left = LOOKUPS
         self.changes: Changes = {}
@@ -42,13 +45,18 @@ class Programmer:
 
     def _read(self, reply: str) -> Changes:
         work = self.dialogue.work
-        wishes = f"{work.task}\n{self.dialogue.fields['comments']}"
         try:
-            changes = read_changes(reply, self.files, library=is_library(work), seen=self.seen, task=wishes)
+            changes = read_changes(
+                reply, self.files, library=is_library(work), seen=self.seen, functions=self.by_function
+            )
         except Unseen as error:
             self.wanted.update(error.names)
             raise
-        changes.pop(work.findings.get("tests", ""), None)
+        if not self.owns_tests:
+            changes.pop(work.findings.get("tests", ""), None)
+        if self.needed and all(text == self.files.get(name) for name, text in changes.items()):
+            # A block always ends its last line, so that is all that it can have changed.
+            changes = {name: text and with_final_newline(text) for name, text in changes.items()}
         if changes:
             return changes
         if requests := lookups.read_requests(reply):
@@ -63,6 +71,7 @@ class Programmer:
 
     def _show(self, room: int) -> dict[str, str]:
         writes_edits = self.dialogue.profile.writes_edits
+        room -= tokens(prompt("chatchain.form_orders"))
         if writes_edits:
             room -= tokens(prompt("chatchain.form_edits") + prompt("chatchain.lookups"))
         else:
@@ -76,7 +85,9 @@ class Programmer:
         hidden = [*self.hidden, *self.seen, *self._distracting()]
         shown = view(self.files, self.dialogue.focus, max(room, 0), self.wanted, hidden)
         self.seen |= shown.whole
-        form = self._form(shown)
+        kind = self._form(shown)
+        self.by_function = kind == "functions"
+        form = f"{prompt(f'chatchain.form_{kind}')} {prompt('chatchain.form_orders')}"
         if writes_edits and not shown.complete and self.lookups_left:
             form += f"\n\n{prompt('chatchain.lookups')}"
         if not shown.complete and "{reply_form}" not in self.dialogue.template:
@@ -94,12 +105,12 @@ class Programmer:
     def _form(self, shown: View) -> str:
         long = bool(shown.partial) or any(len(self.files[name]) > SHORT_FILE for name in self.seen)
         if self.dialogue.profile.writes_edits:
-            return prompt("chatchain.form_edits" if long or not shown.complete else "chatchain.form_whole")
+            return "edits" if long or not shown.complete else "whole"
         # Writing out somebody else's file, a small model drops or rewrites parts that it should have kept.
         named = [name for name in self.seen if PurePosixPath(name).name in self.dialogue.work.task]
         has_functions = [bool(symbols.definitions(name, self.files[name])) for name in named or self.seen]
         by_function = bool(self.dialogue.work.start) and any(has_functions)
-        return prompt("chatchain.form_functions" if long or by_function else "chatchain.form_whole")
+        return "functions" if long or by_function else "whole"
 
 
 def change_files(dialogue: Dialogue, *, needed: bool, show_tests: bool = False) -> str:
@@ -108,7 +119,15 @@ def change_files(dialogue: Dialogue, *, needed: bool, show_tests: bool = False) 
     programmer = Programmer(dialogue, work.files, needed=needed)
     if show_tests:
         programmer.hidden = list(work.aside)
+    tests = work.findings.get("tests", "")
+    if needed and tests and not work.findings.get("tester_asked"):  # a request may be about the earlier tests
+        programmer.owns_tests = dialogue.profile.judges_code or PurePosixPath(tests).stem in work.task
+    if programmer.owns_tests:
+        programmer.hidden = list(work.aside)
     said = programmer.write()
     work.change(programmer.changes)
-    work.aside = [name for name in work.aside if name not in programmer.changes]  # it is the programmer's now
+    # What the programmer has changed is the programmer's from now on.
+    work.aside = [name for name in work.aside if name not in programmer.changes]
+    if tests in work.turns[-1].get("files", {}):
+        work.findings["tests"] = ""
     return said

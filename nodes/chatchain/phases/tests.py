@@ -9,12 +9,15 @@ from pathlib import PurePosixPath
 from tercet import verify
 from tercet.errors import BadReply
 from tercet.models.messages import tokens
-from tercet.nodes.chatchain.checking import job
+from tercet.nodes.chatchain.checking import check, job
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
+from tercet.nodes.chatchain.phases.earlier_tests import EarlierTests, failing_tests
+from tercet.nodes.chatchain.work import Work
 from tercet.project import syntax, views
 from tercet.project.fences import blocks
 from tercet.project.snapshot import Snapshot
 from tercet.prompts import prompt
+from tercet.runtime.caller import Speaker
 from tercet.verify import Interface, Sample
 
 _FIXTURES = {"page": "page", "server": "server"}  # by the product's form
@@ -45,16 +48,34 @@ def write_tests(dialogue: Dialogue) -> str:
         dialogue.fields["sample_request"] = " ".join(texts)
     dialogue.show = lambda room: {"codes": _interface(code, product, dialogue.focus, room)}
 
+    name = work.findings.get("tests") or product["test_file"]
+    earlier = EarlierTests(name, work.files[name], check(work, code)) if name in work.files and work.requests else None
+    if earlier:
+        dialogue.postscript = earlier.request(dialogue.work.caller.room(Speaker(dialogue.assistant)) // 3)
+
+    def read_new(reply: str) -> str:
+        return read_node_tests(reply, code) if form == "node" else read_tests(reply, code, _FIXTURES.get(form))
+
     def read(reply: str) -> str:
         if sample := read_sample(reply):
             work.findings["sample"] = sample
-        return read_node_tests(reply, code) if form == "node" else read_tests(reply, code, _FIXTURES.get(form))
+        return earlier.revised(reply, read_new) if earlier else read_new(reply)
 
     tests = dialogue.ask(read, attempts=2)
-    if tests:
-        work.findings["tests"] = work.findings.get("tests") or product["test_file"]
-        work.change({work.findings["tests"]: tests})
+    if tests is not None:
+        work.findings["tests"] = name if tests else ""
+        work.change({name: tests or None})
     return tests or ""
+
+
+def revise_failing_tests(work: Work) -> None:
+    """If a test from before the latest request fails, the tester says whether it is overruled, before any fix."""
+    if not work.requests or not work.findings.get("tests") or work.findings.get("tester_asked"):
+        return
+    if failing_tests(check(work)):
+        phase, work.caller.phase = work.caller.phase, work.company.tester()
+        write_tests(Dialogue(work, work.company.tester()))
+        work.caller.phase = phase
 
 
 def _form(product: Interface) -> str:

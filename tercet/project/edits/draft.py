@@ -17,13 +17,14 @@ class Draft(Mapping[str, str]):
         *,
         seen: Collection[str] | None,
         library: bool,
-        intent: str,
+        functions: bool,
     ) -> None:
         self.before = project if isinstance(project, Snapshot) else Snapshot(changes=project)
         self.blocks = blocks
         self.seen = seen  # the files that the model was shown whole; None for all
         self.library = library  # a library's file may drop the demonstration at its end
-        self.intent = intent  # the task and the reply's prose, which may say what is meant to go
+        self.functions = functions  # the model was asked for functions, and not for whole files
+        self.doomed: dict[str, set[str]] = {}  # by file, the definitions that the reply deletes by name
         self.changes: Changes = {}
         self.whole: dict[str, str] = {}  # the files that were given whole, each with the text that it replaced
         self.reindented: set[str] = set()

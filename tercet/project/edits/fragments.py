@@ -2,26 +2,18 @@
 
 import ast
 import re
-from pathlib import PurePosixPath
 
 from tercet.errors import BadReply
 from tercet.project import symbols, syntax
 from tercet.project.edits.draft import Draft
 from tercet.project.edits.gaps import refuse_gaps, refuse_placeholders
-from tercet.project.edits.splicing import outside, spliced
-from tercet.project.lines import bare, differences, filled, indent_of
+from tercet.project.edits.splicing import outside, spliced, without
+from tercet.project.lines import bare, differences, filled, in_style_of, indent_of
 from tercet.project.symbols import Definition
 
 SHRUNK = 0.6  # a file that falls below this share of its size has to account for the rest
 KEPT_IF_UNSEEN = 0.9
 
-_ADDS = re.compile(r"(^|[.,:]\s)\W*((then|now|also|just|please|you can) )?(add|append|insert)\b", re.I)
-_PART = re.compile(
-    r"\b(replace|change|update|modify|edit) (the|this|that|these)\b.{0,60}\b(lines?|block|rule|section|part|entry)\b",
-    re.I,
-)
-_WHOLE = re.compile(r"\b(whole|full|complete|entire|updated) (file|code|program|version)", re.I)
-_REMOVES = r"\b(remov|delet|drop|renam|replac|inlin|merg|get rid)\w*"
 _KEYED = (".css", ".scss", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".json", ".properties")
 
 
@@ -33,24 +25,46 @@ class Unseen(BadReply):
         self.names = [name]
 
 
-def completed(draft: Draft, name: str, new: list[str], lead: str) -> list[str]:
-    """The lines of a file for which a reply gave `new`, after the sentence `lead`."""
+def completed(draft: Draft, name: str, new: list[str], is_in_passing: bool) -> list[str]:
+    """The lines of a file for which a reply gave `new`."""
     old = bare(draft.get(name, ""))
     if not filled(old):
         refuse_placeholders(name, new)
         return new
-    is_doubtful = _Comparison(draft, name, old, new, lead).is_fragment()
+    old = without(name, old, draft.doomed[name]) if name in draft.doomed else old
+    if not filled(old):
+        return new
+    comparison = _Comparison(draft, name, old, new, is_in_passing)
     unseen = draft.is_unseen(name)
     drops_unseen = unseen and _kept(old, new) < KEPT_IF_UNSEEN and len(filled(old)) - len(filled(new)) > 0
     refuse_gaps(name, old, new)
-    if not is_doubtful and not drops_unseen:
+    if not comparison.is_fragment() and not drops_unseen:
         return new
-    merged = spliced(name, old, new, adds=bool(_ADDS.search(lead)), unseen=unseen)
-    if merged is not None:
+    merged = spliced(name, old, new, unseen=unseen)
+    if merged is not None and (unseen or not comparison.may_be_whole(merged)):
         return merged
     if unseen:
         raise Unseen(name)
-    raise BadReply(f"that is not a whole file: part of {name} would be lost. {_advice(name, False)}")
+    lost = ", ".join(each.path for each in comparison.missing[:5])
+    how = f"DELETE name FROM {name}` for each of {lost} that" if lost else f"DELETE {name}` above the block if the rest"
+    advice = f"{_advice(name, False)} Write a line `{how} is meant to go."
+    raise BadReply(f"that is not a whole file: part of {name} would be lost. {advice}")
+
+
+def delete_definitions(draft: Draft) -> None:
+    """Take out the definitions that the reply deletes by name, unless its edits have."""
+    for name, doomed in draft.doomed.items():
+        if name not in draft:
+            continue
+        had = [*_outer(name, draft.before.get(name, "")), *_outer(name, draft.before.original.get(name, ""))]
+        for each in doomed:
+            paths = {found.path for found in had if found.path == each} or {d.path for d in had if d.name == each}
+            if len(paths) != 1:
+                problem = f"could be {' or '.join(sorted(paths))}" if paths else "is not a function or class"
+                raise BadReply(f"{each} {problem} in {name}. {_advice(name, False)}")
+        text = draft[name]
+        draft.whole.setdefault(name, text)
+        draft.put(name, in_style_of(text, without(name, bare(text), doomed)))
 
 
 def refuse_lost_uses(draft: Draft) -> None:
@@ -75,13 +89,24 @@ def refuse_lost_uses(draft: Draft) -> None:
 class _Comparison:
     """A file, and what a reply gave in its place."""
 
-    def __init__(self, draft: Draft, name: str, old: list[str], new: list[str], lead: str) -> None:
-        self.draft, self.name, self.old, self.new, self.lead = draft, name, old, new, lead
+    def __init__(self, draft: Draft, name: str, old: list[str], new: list[str], is_in_passing: bool) -> None:
+        self.draft, self.name, self.old, self.new, self.is_in_passing = draft, name, old, new, is_in_passing
         self.old_text, self.text = "\n".join(old) + "\n", "\n".join(new) + "\n"
         self.is_users = name in draft.before.original  # less is asked of a file that the run wrote itself
         self.shrunk = len(self.text) < len(self.old_text) * SHRUNK
         self.kept = _kept(old, new)
+        self.may_add = is_in_passing or draft.functions
         self.is_python = name.endswith(".py") and bool(syntax.statements(self.text))
+        self.had, self.has = _outer(name, self.old_text), _outer(name, self.text)
+        paths = {each.path for each in self.has}
+        self.missing = [each for each in self.had if each.path not in paths]
+
+    def may_be_whole(self, merged: list[str]) -> bool:
+        """Whether it may as well be the file less some definitions, which `merged`, with it spliced in, still has."""
+        if self.may_add or not self.missing or {each.path for each in self.has} - {each.path for each in self.had}:
+            return False
+        old_rest = outside(self.old, self.had)
+        return merged == self.old or (bool(old_rest) and set(filled(old_rest)) <= set(filled(self.new)))
 
     def is_fragment(self) -> bool:
         if not filled(self.new):
@@ -90,23 +115,14 @@ class _Comparison:
             return False
         if len(indent_of(_first_code(self.new))) > len(indent_of(_first_code(self.old))):
             return True
-        is_called_part = (_ADDS.search(self.lead) or _PART.search(self.lead)) and not _WHOLE.search(self.lead)
-        starts_elsewhere = _first_code(self.old) not in self.new and len(self.new) <= len(self.old)
-        if is_called_part and (self.kept < 0.5 or starts_elsewhere):
-            return True
-        base = re.escape(PurePosixPath(self.name).name)
-        if re.search(rf"\b(rewrite|shorten|empty|overwrite) (the |all of )?\S*{base}", self.draft.intent, re.I):
-            return False
         if self.is_users and self.shrunk and symbols.parses(self.name, self.text) is False:
             return True
-        had = _outer(self.name, self.old_text)
-        return self._loses_code(had) if had else self._loses_lines()
+        return self._loses_code() if self.had else self._loses_lines()
 
-    def _loses_code(self, had: list[Definition]) -> bool:
-        has = _outer(self.name, self.text)
+    def _loses_code(self) -> bool:
+        had, has, missing = self.had, self.has, self.missing
         paths, old_paths = {each.path for each in has}, {each.path for each in had}
         rest, old_rest = outside(self.new, has), outside(self.old, had)
-        missing = [each for each in had if each.path not in paths]
         if not missing:
             return self._loses_rest(old_rest, rest)
         if paths and paths.isdisjoint(old_paths) and paths <= {each.name for each in had}:
@@ -115,32 +131,29 @@ class _Comparison:
         if not gone:
             return self._loses_rest(old_rest, rest)
         only_removes = set(filled(self.new)) <= set(filled(self.old))
-        if not self.shrunk and (only_removes or self._removal_is_asked()) and _kept(old_rest, rest) >= 0.5:
-            return not (only_removes or rest)
+        if not self.shrunk and only_removes and _kept(old_rest, rest) >= 0.5:
+            return False
         if not self.is_users:
-            is_rewrite = not self.shrunk and (bool(rest) or len(had) == 1)
+            is_rewrite = not self.shrunk and (bool(rest) or (len(had) == 1 and not self.may_add))
             return not (is_rewrite or self._runs_alone()) or self._loses_rest(old_rest, rest)
         return self.shrunk or not self._runs_alone() or not (paths - old_paths or not paths)
 
     def _unexplained(self, missing: list[Definition], added: list[Definition]) -> list[Definition]:
-        """Those that were not renamed, moved to another file, left without a use, or named as things to remove."""
-        intent = self.draft.intent[:20_000]
-        named = {
-            word for said in re.finditer(rf"{_REMOVES}([^\n.]|\.\w){{0,120}}", intent, re.I) for word in _words(said[0])
-        }
+        """Those that were not renamed, moved to another file or left without a use."""
         elsewhere = [block.code for block in self.draft.blocks if block.stated_name() not in (None, self.name)]
         moved = {
             each.name for code in elsewhere if code != self.text for each in _outer(self.name, code) if not each.depth
         }
         added_lines = {line for each in added for line in filled(self.new[each.line + 1 : each.end])}
         still_used = set(_words(self.text))
+        is_alone = self.may_add and len(added) == len(self.has) and not outside(self.new, self.has)
         gone = []
         explained = set()
         for each in missing:
             body = filled(self.old[each.line + 1 : each.end])
             is_renamed = bool(body) and sum(line in added_lines for line in body) * 2 > len(body)
             was_helper = len(missing) < 20 and self._is_used_by_survivors(each, missing) and each.name not in still_used
-            if is_renamed or was_helper or each.name in named or each.name in moved or each.owner in explained:
+            if (is_renamed and not is_alone) or was_helper or each.name in moved or each.owner in explained:
                 explained.add(each.path)
             else:
                 gone.append(each)
@@ -160,14 +173,15 @@ class _Comparison:
             old_rest, rest = ([line for line in each if not _is_import(line)] for each in (old_rest, rest))
         if not rest:
             return bool(old_rest)
-        least = SHRUNK / 2 if self._removal_is_asked() else SHRUNK
-        is_mostly_gone = len(rest) < len(old_rest) * least and _kept(old_rest, self.new) < least
+        is_mostly_gone = len(rest) < len(old_rest) * SHRUNK and _kept(old_rest, self.new) < SHRUNK
         return self.is_users and len(old_rest) > 5 and is_mostly_gone
 
     def _loses_lines(self) -> bool:
         """For a file without definitions: a style sheet, settings, a document or a plain script."""
         old, new = filled(self.old), filled(self.new)
         is_keyed = self.name.endswith(_KEYED)
+        if self.is_in_passing and not self._runs_alone() and _kept([*map(_key, old)], [*map(_key, new)]) < 0.5:
+            return True
         if len(old) == 1:  # minified, or too short to have parts
             return (self.shrunk and len(old[0]) > 120) or (is_keyed and _key(old[0]) not in map(_key, new))
         if self.is_python and syntax.undefined_names(self.text) and self.kept < 0.5 and len(new) < len(old):
@@ -183,14 +197,11 @@ class _Comparison:
         is_too_short = len(new) < len(old) or (is_keyed and (len(new) < 2 * len(old) or not kept))
         if self.is_users and kept < SHRUNK and is_too_short and not self._runs_alone():
             return True
-        if self._removal_is_asked() or set(new) <= set(old) or not (self.is_users or is_keyed):
+        if set(new) <= set(old) or not (self.is_users or is_keyed):
             return False
         edges = [each for each in differences(old_keys, keys) if not each.start or each.end == len(old)]
         dropped = sum(max(each.end - each.start - (each.new_end - each.new_start), 0) for each in edges)
         return dropped >= min(3, len(old) / 4) and len(new) < len(old)
-
-    def _removal_is_asked(self) -> bool:
-        return bool(re.search(_REMOVES, self.draft.intent, re.I))
 
     def _runs_alone(self) -> bool:
         return self.is_python and syntax.acts(self.text) and not syntax.undefined_names(self.text)
@@ -198,7 +209,11 @@ class _Comparison:
 
 def _advice(name: str, unseen: bool) -> str:
     edit = "an edit: <<<<<<< SEARCH, the old lines, =======, the new lines, >>>>>>> REPLACE"
-    return f"Send only the whole functions that change, or {edit}." if unseen else f"Send all of {name}, or {edit}."
+    return (
+        f"Send only the whole functions that change, or {edit}."
+        if unseen
+        else f"Send its name and all of it, or {edit}."
+    )
 
 
 def _outer(name: str, text: str) -> list[Definition]:

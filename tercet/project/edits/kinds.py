@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from tercet.errors import BadReply
-from tercet.project.edits import fragments, gaps, matching
+from tercet.project.edits import fragments, gaps, markers, matching
 from tercet.project.edits.draft import Draft
-from tercet.project.lines import bare, filled, in_style_of
+from tercet.project.lines import bare, filled, in_style_of, with_final_newline
 
 
 @dataclass(frozen=True)
@@ -14,13 +14,17 @@ class Write:
 
     name: str
     text: str
-    lead: str = ""  # the sentence that introduced it
+    is_in_passing: bool = False  # it follows a sentence, where a whole file follows its name
 
     def apply(self, draft: Draft) -> None:
         old = draft.get(self.name, "")
-        lines = fragments.completed(draft, self.name, bare(self.text), self.lead)
+        markers.refuse_as_content(bare(old), bare(self.text))
+        lines = fragments.completed(draft, self.name, bare(self.text), self.is_in_passing)
         draft.whole.setdefault(self.name, old)
-        draft.put(self.name, in_style_of(old or draft.before.get(self.name, ""), lines))
+        style = old or draft.before.get(self.name, "")
+        if self.name not in draft and lines == bare(style):  # deleted and written again for the sake of its line ends
+            style = ""
+        draft.put(self.name, in_style_of(style, lines))
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,7 @@ class Replace:
             edited, exact = matching.replaced(self.name, lines, self.old, self.new, self.hint)
             if not exact:
                 draft.reindented.add(self.name)
-        if self.ends_file and not text.endswith("\n"):
-            text += "\r\n" if "\r\n" in text else "\n"
-        draft.put(self.name, in_style_of(text, edited))
+        draft.put(self.name, in_style_of(with_final_newline(text) if self.ends_file else text, edited))
 
     def _is_made(self, draft: Draft, lines: list[str]) -> bool:
         """Whether this repeats a change that the run has made, or explains one that the reply made by other means."""

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 from tercet.errors import BadReply
 from tercet.project import names
-from tercet.project.edits import matching, targets
+from tercet.project.edits import targets
 from tercet.project.edits.draft import Draft
 from tercet.project.edits.kinds import Edit, Replace, Write
+from tercet.project.edits.markers import DIVIDER, SHAPE
 from tercet.project.fences import REPLACE, SEARCH, Block
-from tercet.project.lines import bare
+from tercet.project.lines import bare, filled, indent_of
 
-_DIVIDER = re.compile(r"\s*={4,9}\s*")
 _ASIDE = re.compile(r"\s*($|#|//|/\*|<!--|\.{3}|…|```)")
-_SHAPE = "an edit is not complete. Write <<<<<<< SEARCH, the old lines, =======, the new lines, then >>>>>>> REPLACE."
 
 
 def recognises(block: Block) -> bool:
@@ -39,17 +38,17 @@ def read(block: Block, draft: Draft) -> Iterator[Edit]:
 
 
 def _sections(lines: list[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """The lines before each pair of markers, and those between them. The last has none between."""
+    """The lines before each pair of markers, and those from the first marker on. The last has no markers."""
     outside: list[str] = []
     inside: list[str] | None = None
     for line in lines:
         if SEARCH.fullmatch(line):
             if inside is not None:
-                raise BadReply(_SHAPE)
-            inside = []
+                raise BadReply(SHAPE)
+            inside = [line]
         elif REPLACE.fullmatch(line):
-            if not inside:
-                raise BadReply(_SHAPE)
+            if inside is None:
+                raise BadReply(SHAPE)
             yield outside, inside
             outside, inside = [], None
         elif inside is not None:
@@ -57,25 +56,32 @@ def _sections(lines: list[str]) -> Iterator[tuple[list[str], list[str]]]:
         elif line.strip():
             outside.append(line)
     if inside is not None:
-        raise BadReply(_SHAPE)
+        raise BadReply(SHAPE)
     yield outside, []
 
 
-def _edit(name: str | None, lines: list[str], block: Block, draft: Draft) -> Edit:
-    dividers = [at for at, line in enumerate(lines) if _DIVIDER.fullmatch(line)][:20]
-    dividers = [at for at in dividers if lines[at].strip() == "======="] or dividers
+def _edit(name: str | None, section: list[str], block: Block, draft: Draft) -> Edit:
+    marker, *lines = section
+    rules = [at for at, line in enumerate(lines) if DIVIDER.fullmatch(line)][:20]
+    usual = [indent_of(marker) + "=" * length for length in (marker.count("<"), 7)]
+    dividers = next(filter(None, ([at for at in rules if lines[at].rstrip() == each] for each in usual)), rules)
     if not dividers:
-        raise BadReply(_SHAPE)
-    divider = dividers[0]
-    if name and not any(map(str.strip, lines[:divider])) and draft.path(name) not in draft:
-        return Write(draft.path(name), "".join(f"{line}\n" for line in lines[divider + 1 :]))
-    name = draft.existing(name) if name else targets.holding(lines[:divider], block, draft)
-    # A heading's underline looks like the divider. It belongs to the old lines if the file has it there.
-    for later in dividers[1:]:
-        if matching.find(bare(draft[name]), lines[:later]):
-            divider = later
+        raise BadReply(SHAPE)
+    if name and not filled(lines[: dividers[0]]) and draft.path(name) not in draft:
+        return Write(draft.path(name), "".join(f"{line}\n" for line in lines[dividers[0] + 1 :]))
+    name = draft.existing(name) if name else targets.holding(lines[: dividers[0]], block, draft)
+    # A heading's underline looks like the divider. It belongs to the old lines if the file has one there.
+    text = _outline(bare(draft[name]))
+    divider = next((at for at in dividers if _outline(lines[: at + 1]) not in text), dividers[-1])
     old, new = lines[:divider], lines[divider + 1 :]
     is_prose = name.lower().endswith((".md", ".rst", ".txt"))
-    if "=======" in new and "=======" not in old and not is_prose:
-        raise BadReply(_SHAPE)
+    if divider != dividers[-1] and divider == dividers[0] and not is_prose:
+        raise BadReply(SHAPE)
+    if filled(new) and _outline(lines) in text:
+        raise BadReply(SHAPE)  # they are all old lines
     return Replace(name, old, new)
+
+
+def _outline(lines: list[str]) -> str:
+    """The lines without their indentation, and with every underline alike."""
+    return "\n".join("===" if DIVIDER.fullmatch(line) else line for line in filled(lines))

@@ -1,6 +1,8 @@
 """Putting whole functions, which a reply gave in place of their file, where the file has them."""
 
 import re
+from collections.abc import Collection
+from itertools import compress
 from textwrap import dedent
 
 from tercet.project import symbols
@@ -12,10 +14,10 @@ _IMPORT = re.compile(r"(import [\w., ]+|from [\w.]+ import [\w, ]+)")
 _LONG = 80  # lines: of a longer function, a model may have been shown only a part
 
 
-def spliced(name: str, old: list[str], new: list[str], *, adds: bool, unseen: bool) -> list[str] | None:
+def spliced(name: str, old: list[str], new: list[str], *, unseen: bool) -> list[str] | None:
     """The file with the given definitions in their places, or None unless the place of each is certain.
 
-    `adds` says that the reply calls them new. Bare methods are taken only for a file that was `unseen` as a whole.
+    Bare methods are taken only for a file that was `unseen` as a whole.
     """
     code = dedent("\n".join(new)) + "\n"
     if not symbols.parses(name, code):
@@ -44,10 +46,10 @@ def spliced(name: str, old: list[str], new: list[str], *, adds: bool, unseen: bo
     for unit in added:
         siblings = [each for each in present if each.owner == unit.owner]
         is_method = not unit.depth and (indent_of(new[unit.line]) or re.search(r"\((self|cls)\b", unit.header))
-        if is_method or not siblings or not (adds or len(added) < len(given)):
+        if is_method or not siblings:
             return None
         omitted = [each for each in siblings if all(each.path != other.path for other in given)]
-        if not adds and any(_body(old, each)[-3:] == _body(lines, unit)[-3:] for each in omitted):
+        if any(_body(old, each)[-3:] == _body(lines, unit)[-3:] for each in omitted):
             return None  # it may be one of those under a new name
         last = siblings[-1]
         if not unit.depth and indent_of(old[last.line]):
@@ -66,6 +68,26 @@ def spliced(name: str, old: list[str], new: list[str], *, adds: bool, unseen: bo
         at = end
     result += old[at:]
     return result if symbols.parses(name, "\n".join(result) + "\n") else None
+
+
+def without(name: str, lines: list[str], doomed: Collection[str]) -> list[str]:
+    """The file without those definitions, each named alone or after its class, and without the comments above them."""
+    kept = [True] * len(lines)
+    for each in symbols.definitions(name, "\n".join(lines) + "\n"):
+        if not each.local and is_among(each, doomed):
+            start, end = _with_comments(lines, each.start) or each.start, each.end  # not the file's own heading
+            after = next((at for at in range(end, len(lines)) if lines[at].strip()), None)
+            if after and indent_of(lines[after]) == indent_of(lines[each.line]):  # what follows takes its place
+                end = after
+            else:
+                while start and not (kept[start - 1] and lines[start - 1].strip()):
+                    start -= 1
+            kept[start:end] = [False] * (end - start)
+    return list(compress(lines, kept))
+
+
+def is_among(definition: Definition, wanted: Collection[str]) -> bool:
+    return definition.path in wanted or definition.name in wanted
 
 
 def outside(lines: list[str], definitions: list[Definition]) -> list[str]:

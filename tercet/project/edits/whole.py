@@ -22,14 +22,13 @@ def recognises(block: Block) -> bool:
 def read(block: Block, draft: Draft) -> Iterator[Edit]:
     name = targets.of_code(block, draft)
     if name:
-        said = [line for line in block.prose.split("\n") if line.strip() and not names.label(line, draft)]
-        yield Write(name, block.code, said[-1][-names.LONGEST_LABEL :] if said else "")
+        yield Write(name, block.code, is_in_passing=bool(block.prose) and not block.stated_name(draft))
 
 
 def separated(block: Block, project: Mapping[str, str]) -> list[Block]:
     """One block for each file in a fence that holds several, each under a comment that is only its name."""
     lines = split(block.code)
-    if "<<<<" in block.code or block.language in DIFF_LANGUAGES:
+    if "<<<" in block.code or block.language in DIFF_LANGUAGES:
         return [block]
     first = block.stated_name(project)
     if (first or "").endswith((".md", ".rst", ".txt", ".sh")) or block.language in ("markdown", "md", "bash", "sh"):
@@ -65,7 +64,7 @@ def without_quotations(blocks: Sequence[Block], draft: Draft) -> list[Block]:
     def is_quotation(at: int) -> bool:
         block, name = blocks[at], stated[at]
         spoken_of = names.mentioned(block.prose, block.language, draft)
-        if not contents[at] or block.language == "diff" or "<<<<" in block.code:
+        if not contents[at] or block.language == "diff" or "<<<" in block.code:
             return False
         if not name and any(each not in draft and each not in stated for each in spoken_of):
             return False  # a new file

@@ -140,3 +140,20 @@ def test_follow_ups_add_up_and_a_fork_gets_a_whole_folder(cli, server, nothing_r
     branch = cli("fork", first["run"], "--at", 2, "--json").json
     assert branch["path"] != first["path"] and branch["changed"] == first["changed"]
     assert {path.name: path.read_text() for path in Path(branch["path"]).glob("*.py")} == first["files"]
+
+
+@pytest.mark.parametrize(
+    ("old", "reply", "new"),
+    [
+        ("A = 1  \nprint(A)\n", block("A = 1\nprint(A)\n"), "A = 1\nprint(A)\n"),
+        ("A = 1  \nprint(A)\n", edit("main.py", "A = 1  ", "A = 1"), "A = 1\nprint(A)\n"),
+        ("print(1)\n\n\n", block("print(1)\n"), "print(1)\n"),
+        ("print(1)", block("print(1)\n"), "print(1)\n"),
+        ("if 1:\n\tprint(1)\n", edit("main.py", "\tprint(1)", "    print(1)"), "if 1:\n    print(1)\n"),
+    ],
+)
+def test_a_change_to_white_space_alone_is_taken(old, reply, new):
+    write("old/main.py", old)
+    inputs = {"source": "old", "task": "Tidy the white space."}
+    result = build(Script(code=reply, tests="None."), inputs, company="incremental", checks=["python main.py"])
+    assert (result["verdict"], result["files"]["main.py"]) == ("verified", new)
