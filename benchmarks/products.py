@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from tercet.project.snapshot import Snapshot
-from tercet.verify import Job, Setup, describe, verify
+from tercet.verify import Job, Setup, describe, requirements, verify
 
 PRODUCTS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
 
@@ -19,7 +19,8 @@ def job(name: str, broken: bool) -> Job:
         file, old, new = product["break"]
         assert old in files[file]
         files[file] = files[file].replace(old, new)
-    made = Job(product["task"], Snapshot().apply(files))
+    code = Snapshot().apply(files)
+    made = Job(product["task"], code.apply({"requirements.txt": requirements(code)}))
     if "tests" not in product:
         return made
     test_file = describe(made)["test_file"]

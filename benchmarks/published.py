@@ -1,119 +1,115 @@
 """`build --path` on published projects, with a scripted model: python -m benchmarks.published [NAME...]
 
-Each project is fetched, and gets one change that is right and one that breaks it.
+Each project is fetched, and gets one change that is right and one that is subtly wrong. It needs pip, npm, cargo and
+go, and Debian's apt for the projects whose registries leave their tests out.
 """
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+
+import yaml
 
 from tests.loopback import Loopback
 from tests.scripted import Script
 
-
-class Case(NamedTuple):
-    release: str  # NAME==VERSION for pip, NAME@VERSION for npm
-    file: str
-    function: str
-    old: str
-    right: str
-    breaking: str
+CASES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 
 
-CASES = {
-    "more-itertools": Case(
-        "more-itertools==11.2.1",
-        "more_itertools/more.py",
-        "ilen",
-        "    return sum(compress(repeat(1), zip(iterable)))",
-        "    return sum(1 for _ in iterable)",
-        "    return sum(1 for item in iterable if item)",
-    ),
-    "humanize": Case(
-        "humanize==4.17.0",
-        "src/humanize/number.py",
-        "ordinal",
-        "    digit = 0 if value % 100 in (11, 12, 13) else value % 10",
-        "    digit = 0 if 11 <= value % 100 <= 13 else value % 10",
-        "    digit = 0 if 11 <= value % 100 < 13 else value % 10",
-    ),
-    "tabulate": Case(
-        "tabulate==0.10.0",
-        "tabulate/__init__.py",
-        "_padleft",
-        '    fmt = "{0:>%ds}" % width',
-        '    fmt = f"{{0:>{width}s}}"',
-        '    fmt = f"{{0:^{width}s}}"',
-    ),
-    "click": Case(
-        "click==8.5.1",
-        "src/click/_compat.py",
-        "term_len",
-        "    return len(strip_ansi(x))",
-        "    return len(strip_ansi(x)) if x else 0",
-        "    return len(strip_ansi(x)) + 1",
-    ),
-    "cachetools": Case(
-        "cachetools==8.0.5",
-        "src/cachetools/__init__.py",
-        "LFUCache.popitem",
-        "        key = next(iter(curr.keys))  # least recently used key with the lowest use count",
-        "        key = list(curr.keys)[0]",
-        "        key = list(root.prev.keys)[0]",
-    ),
-    "minimist": Case(
-        "minimist@1.2.8",
-        "index.js",
-        "isNumber",
-        "\tif ((/^0x[0-9a-f]+$/i).test(x)) { return true; }",
-        "\tif ((/^0x[\\da-f]+$/i).test(x)) { return true; }",
-        "\tif ((/^0x\\d+$/i).test(x)) { return true; }",
-    ),
-}
+def shell(*command: str | Path, cwd: Path) -> str:
+    return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
 
-def fetch(release: str, folder: Path) -> Path:
-    name = release.partition("==")[0]
-    pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--no-binary", name, release]
-    subprocess.run(
-        pip if "==" in release else ["npm", "pack", "-s", release], cwd=folder, check=True, capture_output=True
-    )
-    with tarfile.open(next(folder.glob("*gz"))) as archive:
+def debian_source(package: str, folder: Path) -> None:
+    """With package lists of its own, since a machine rarely has those of the sources."""
+    place = shell("apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)", "Label: Debian", cwd=folder)
+    (folder / "apt/partial").mkdir(parents=True)
+    (folder / "apt.list").write_text(f"deb-src {min(place.splitlines())} main\n")
+    settings = {"Etc::sourcelist": folder / "apt.list", "Etc::sourceparts": "-", "State::lists": folder / "apt"}
+    options = [f"-oDir::{key}={value}" for key, value in {**settings, "Cache": folder / "apt"}.items()]
+    shell("apt-get", *options, "update", cwd=folder)
+    shell("apt-get", *options, "source", "--download-only", package, cwd=folder)
+
+
+def debian_workspace(case: dict, folder: Path) -> Path:
+    """A workspace is published as separate crates. This joins them again, and vendors what they depend on."""
+    package = f"librust-{case['crate'].rpartition('-')[0]}-dev"
+    needed = shell("apt-cache", "depends", "--recurse", "--important", package, cwd=folder)
+    shell("apt-get", "download", *re.findall(r"^librust\S+", needed, re.M), cwd=folder)
+    for each in folder.glob("*.deb"):
+        shell("dpkg", "-x", each, "crates", cwd=folder)
+    crates = folder / "crates/usr/share/cargo/registry"
+    source = (crates / case["crate"]).rename(folder / "source")
+    manifest = f"\n[workspace]\nmembers = {list(case['members'])}\n[patch.crates-io]\n"
+    for place, crate in case["members"].items():
+        (crates / crate).rename(source / place)
+        manifest += f'{crate.rpartition("-")[0]}.path = "{place}"\n'
+    (source / "Cargo.toml").write_text((source / "Cargo.toml").read_text() + manifest)
+    shutil.copytree(crates, source / "vendor", ignore_dangling_symlinks=True)
+    (source / ".cargo").mkdir()
+    (source / ".cargo/config.toml").write_text('[source]\ncrates-io.replace-with = "own"\nown.directory = "vendor"\n')
+    return source
+
+
+def as_checkout(source: Path, version: str) -> None:
+    """What a clone has: a tag, and none of the files that a release adds."""
+    for made in [source / "PKG-INFO", *source.rglob("_version.py")]:
+        made.unlink()
+    for step in ("init", "add .", "commit -m release", f"tag {version}"):
+        shell("git", "-c", "user.name=benchmark", "-c", "user.email=benchmark", *step.split(), cwd=source)
+
+
+def fetch(case: dict, folder: Path) -> Path:
+    if "crate" in case:
+        return debian_workspace(case, folder)
+    if "pip" in case:
+        name = case["pip"].partition("==")[0]
+        shell(sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name, case["pip"], cwd=folder)
+    elif "npm" in case:
+        shell("npm", "pack", case["npm"], cwd=folder)
+    else:
+        debian_source(case["debian"], folder)
+    archives = [path for path in folder.iterdir() if re.search(r"(?<!\.debian)\.(tar\.\w+|tgz)$", path.name)]
+    with tarfile.open(archives[0]) as archive:
         archive.extractall(folder / "source", filter="data")
-    return next((folder / "source").iterdir())
+    source = next((folder / "source").iterdir())
+    if case.get("checkout"):
+        as_checkout(source, case["pip"].partition("==")[2])
+    return source
 
 
-def build(case: Case, line: str, source: Path, out: Path) -> dict:
-    edit = f"{case.file}\n```\n<<<<<<< SEARCH\n{case.old}\n=======\n{line}\n>>>>>>> REPLACE\n```"
+def build(case: dict, line: str, source: Path, out: Path) -> dict:
+    edit = f"{case['file']}\n```\n<<<<<<< SEARCH\n{case['old']}\n=======\n{line}\n>>>>>>> REPLACE\n```"
     with Loopback(Script(code=edit, tests="I have no tests.")) as server:
         environment = {**os.environ, "OPENAI_BASE_URL": f"{server.url}/v1", "TERCET_HOME": str(out.with_name("home"))}
-        command = [sys.executable, "-m", "tercet", "build", f"Simplify {case.function} in {case.file}.", "--json"]
+        command = [sys.executable, "-m", "tercet", "build", f"Simplify {case['function']} in {case['file']}.", "--json"]
         command += ["--path", str(source), "--out", str(out), "--install", "--model", "openai:scripted"]
+        command += ["--check", case["check"]] if "check" in case else []
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if not done.stdout:
         sys.exit(done.stderr)
-    return json.loads(done.stdout)
+    return json.loads(done.stdout)["report"]
 
 
 def main() -> None:
-    print("| Project | Its tests | Failed before | Right change | Breaking change | Why |\n|---|---|---|---|---|---|")
+    print("| Project | Its tests | Failed before | Right change | Wrong change | Why |\n|---|---|---|---|---|---|")
     mistakes = 0
     for name in sys.argv[1:] or CASES:
         case = CASES[name]
         with tempfile.TemporaryDirectory() as folder:
-            source = fetch(case.release, Path(folder))
-            right = build(case, case.right, source, Path(folder, "right"))["report"]
-            broken = build(case, case.breaking, source, Path(folder, "broken"))["report"]
-        mistakes += (right["verdict"] != "verified") + (broken["verdict"] != "failed")
-        own = [each["detail"] for each in right["checks"] if each["origin"] == "project" and each["status"] == "passed"]
+            source = fetch(case, Path(folder))
+            right, wrong = (build(case, case[kind], source, Path(folder, kind)) for kind in ("right", "wrong"))
+        mistakes += (right["verdict"] == "failed") + (wrong["verdict"] == "verified")
+        passed = [each for each in right["checks"] if each["origin"] == "project" and each["status"] == "passed"]
+        own = ", ".join(f"{each['name']}: {each['detail']}" for each in passed)
         old = sum(each["status"] == "preexisting" for each in right["checks"])
-        doubt = "" if right["verdict"] == "verified" else f" ({right['reason']})"
-        cells = [case.release, ", ".join(own), old, right["verdict"] + doubt, broken["verdict"], broken["reason"][:120]]
+        cells = [name, own, old, f"{right['verdict']} ({right['reason']})", wrong["verdict"], wrong["reason"][:160]]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
     print(f"\nWrong verdicts: {mistakes}")
     sys.exit(bool(mistakes))

@@ -4,7 +4,7 @@ import re
 
 from tercet import verify
 from tercet.files import digest, permit
-from tercet.nodes.chatchain.state import Turn, Version
+from tercet.nodes.chatchain.state import REQUIREMENTS, Turn, Version
 from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
 from tercet.verify import Check, Job, Report
@@ -16,27 +16,27 @@ def job(work: Work, code: Snapshot) -> Job:
     source = work.state["source"]
     return Job(
         task="\n\n".join([work.state["task"], *work.requests]),
-        project=work.with_extras(code),
+        project=work.with_extras(code).apply({REQUIREMENTS: verify.requirements(code)}),
         original=code.original,
         folder=work.ready_folder(),
         source=permit(source, work.caller.run.allow) if source else None,
         tests=work.findings.get("tests") or None,
         sample=work.findings.get("sample"),
         disputed=bool(work.findings.get("dispute")),
-        library=True if _is_meant_as_library(work) else None,
+        library=_is_library(work),
     )
 
 
 def is_library(work: Work) -> bool:
-    """Whether the customer asked for something to import, which then needs no entry point."""
-    return _is_meant_as_library(work) or verify.is_library(work.state["task"])
+    """Whether the product may be something to import, which then needs no entry point."""
+    return _is_library(work) is not False
 
 
 def run_checks(work: Work, code: Snapshot) -> Report:
     label = f"check {code.fingerprint} {_basis(work)}"
     report = work.caller.once(label, lambda: verify.verify(job(work, code), work.options.setup))
     if work.requests and code.changes == work.start.changes and report["verdict"] != "failed":
-        return _unanswered(report, work.requests[-1])
+        return _unanswered(work.requests[-1])
     return report
 
 
@@ -107,8 +107,10 @@ def keep_best(work: Work, *, undo_idle: bool = False) -> Report:
     return version["report"]
 
 
-def _is_meant_as_library(work: Work) -> bool:
-    return bool(re.search(r"\b(library|module)\b", work.findings.get("modality", ""), re.I))
+def _is_library(work: Work) -> bool | None:
+    """What the demand analysis chose, or None if there was none."""
+    modality = work.findings.get("modality")
+    return bool(re.search(r"\b(library|module)\b", modality, re.I)) if modality else None
 
 
 def _basis(work: Work) -> str:
@@ -117,9 +119,9 @@ def _basis(work: Work) -> str:
     return digest(len(work.requests), tests, findings.get("sample"), bool(findings.get("dispute")))
 
 
-def _unanswered(report: Report, request: str) -> Report:
+def _unanswered(request: str) -> Report:
     """The checks that passed before a request say nothing about it."""
     reason = "the programmer changed nothing for the latest request"
     detail = f"{reason}: {request}"
-    failure = Check(name="request", kind="static", origin="user", status="failed", detail=detail, shows_it_runs=False)
-    return {**report, "verdict": "failed", "reason": reason, "checks": [failure]}
+    failure = Check(name="request", kind="static", origin="tercet", status="failed", detail=detail, shows_it_runs=False)
+    return {**verify.judge([failure]), "reason": reason}

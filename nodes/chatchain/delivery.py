@@ -7,7 +7,7 @@ from tercet.nodes.chatchain import folder, records
 from tercet.nodes.chatchain.candidates import weigh_rivals
 from tercet.nodes.chatchain.checking import job, keep_best, log_verdict
 from tercet.nodes.chatchain.phases.manual import borne_out
-from tercet.nodes.chatchain.phases.requirements import derive
+from tercet.nodes.chatchain.phases.requirements import write_requirements
 from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState, Options
 from tercet.nodes.chatchain.work import Work
 from tercet.project.patches import diffstat
@@ -21,8 +21,8 @@ MANUAL = "manual.md"
 def deliver(options: Options, state: BuildState, caller: Caller) -> Update:
     work = Work(options, state, caller)
     report = weigh_rivals(work, keep_best(work))
-    if REQUIREMENTS in work.aside and not work.files.original:
-        derive(work)  # an earlier version may import other packages
+    if REQUIREMENTS in work.aside or verify.requirements(work.code):  # as it was checked, whatever the chain's phases
+        write_requirements(work)
     log_verdict(work, "Tercet", report)
     if "manual" in work.findings:
         _add_manual(work, report)
@@ -65,7 +65,9 @@ def _set_unproven_tests_aside(work: Work, report: Report) -> None:
     tests = work.findings.get("tests")
     if not tests or not work.files.original:
         return
-    statuses = {each["status"] for each in report["checks"] if each["origin"] == "model" and each["kind"] == "test"}
-    if statuses != {"passed"}:
+    own = [each for each in report["checks"] if each["origin"] == "model" and each["name"].partition("::")[0] == tests]
+    unproven = [each for each in own if each["status"] != "passed"]
+    if unproven or not own:
         work.aside.append(tests)
-        work.notes.append(f"The tester's {tests} is no part of the change, because not all of it passed.")
+        why = f"{unproven[0]['name']} did not pass" if unproven else "it was not run on this version"
+        work.notes.append(f"The tester's {tests} is no part of the change, because {why}.")

@@ -28,7 +28,7 @@ class Ignored:
         self._roots: dict[str, str] = {"": ""}
         self._above: list[tuple[str, GitIgnoreSpec]] = []  # each with the way from its folder to this one
         repository = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
-        if repository and (repository == folder or _git(folder, "check-ignore", "--", str(folder)) is None):
+        if repository and (repository == folder or ask_git(folder, "check-ignore", "--", str(folder)) is None):
             self._ask("")
             if not self._listed:
                 self._read_above(repository)
@@ -64,13 +64,13 @@ class Ignored:
 
     def _ask(self, prefix: str) -> None:
         folder = self._folder / prefix
-        ignored = _git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        ignored = ask_git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         if ignored == ["./"]:  # each of its files is ignored, and the folder is not
-            ignored = _git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+            ignored = ask_git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
         if ignored is None:
             return
         self._listed[prefix] = {prefix + name for name in ignored}
-        for name in (prefix + name for name in _git(folder, "ls-files", "-z") or ()):
+        for name in (prefix + name for name in ask_git(folder, "ls-files", "-z") or ()):
             while name and name not in self._tracked:
                 self._tracked.add(name)
                 name = name.rpartition("/")[0]
@@ -82,7 +82,7 @@ class Ignored:
             self._above.append((way, _rules(above / name)))
 
 
-def _git(folder: Path, *arguments: str) -> list[str] | None:
+def ask_git(folder: Path, *arguments: str) -> list[str] | None:
     """The names that git prints, or None if it fails."""
     # Inside a hook, these would name another repository.
     own = {name: value for name, value in os.environ.items() if not re.match("GIT_(DIR|WORK_TREE|INDEX|COMMON)", name)}

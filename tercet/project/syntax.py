@@ -81,6 +81,15 @@ def unimplemented(text: str) -> list[str]:
     ]
 
 
+def is_marked_unfinished(text: str, function: str) -> bool:
+    """Whether a top-level function says that it is still to be written."""
+    for node in statements(text):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
+            source = (ast.get_source_segment(text, node) or "") + _rest_of_line(text, node)
+            return bool(re.search(r"\b(TODO|FIXME|NotImplementedError)\b", source))
+    return False
+
+
 def _rest_of_line(text: str, node: ast.stmt) -> str:
     return text.split("\n")[(node.end_lineno or 1) - 1]
 

@@ -66,7 +66,9 @@ class Sandbox:
     memory: int = 2 * 1024**3
     reserve: bool = False  # it may reserve more than `memory`, as browsers and Go do, provided that it uses less
     processes: int = 64
+    output: int = MAX_OUTPUT
     readable: Sequence[str] = ()  # further files and folders
+    scratch: Sequence[str] = ()  # those of them that take writes, where Linux can throw these away afterwards
     path: Sequence[str] = ()  # folders that come first on its PATH
     environment: Mapping[str, str] = field(default_factory=dict)
 
@@ -109,6 +111,7 @@ class Sandbox:
             "stdin": stdin,
             "environment": {**environment, **self.environment},
             "readable": [str(each) for each in (*self.readable, *node)],
+            "scratch": list(self.scratch),
             "confined": self.mode != "none",
             "private": private,
             "network": self.network,
@@ -117,7 +120,7 @@ class Sandbox:
             "memory": self.memory,
             "reserves": self.reserve,
             "processes": self.processes,
-            "output": MAX_OUTPUT,
+            "output": self.output,
         }
         with explained():
             done = subprocess.run(

@@ -8,11 +8,13 @@ import ctypes
 import errno
 import fcntl
 import os
+import re
 import signal
 import socket
 import struct
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 LINUX = sys.platform == "linux"
@@ -61,7 +63,7 @@ def enter_namespaces(network: bool) -> None:
         os._exit(0)
 
 
-def enter_private_root(own: Path, shown: list[Path]) -> None:
+def enter_private_root(own: Path, shown: list[Path], scratch: list[Path]) -> None:
     """Landlock alone would let a program change any file's mode, and connect to any Unix socket that it can name."""
     targets = {path: path.resolve() for path in (*shown, *map(Path, DEVICES))}
     must(libc.unshare(NEW_MOUNTS), "make a mount namespace")
@@ -77,6 +79,8 @@ def enter_private_root(own: Path, shown: list[Path]) -> None:
         if not target.exists():  # else a folder above it is bound already
             bind(target)
             set_read_only(target, recursive=True)
+    for number, path in enumerate(scratch):
+        overlay(path, Path(f"/tmp/.layer{number}"))
     bind(own)
     links = {**targets, Path("/dev/fd"): Path("/proc/self/fd"), Path("/dev/ptmx"): Path("pts/ptmx")}
     links |= {Path("/dev", name): Path(f"fd/{fd}") for fd, name in enumerate(("stdin", "stdout", "stderr"))}
@@ -104,6 +108,20 @@ def bind(path: Path) -> None:
     else:
         path.touch()
     mount(source, path, flags=BIND | RECURSIVE)
+
+
+def overlay(folder: Path, layer: Path) -> None:
+    """Writes to a read-only folder go to `layer`. On a kernel before 5.11 it stays read-only."""
+    for part in "upper", "work":
+        (layer / part).mkdir(parents=True)
+    lower = re.sub(r"[\\,:]", r"\\\g<0>", str(folder))
+    with suppress(OSError):
+        mount(
+            "overlay",
+            folder,
+            "overlay",
+            options=f"userxattr,lowerdir={lower},upperdir={layer}/upper,workdir={layer}/work",
+        )
 
 
 def mount(source: Path | str, target: Path | str, kind: str = "", flags: int = 0, options: str = "") -> None:
@@ -144,15 +162,16 @@ def refuse_unix_sockets() -> None:
     must(libc.prctl(SET_SECCOMP, 2, struct.pack("HP", len(program), ctypes.addressof(code))), "filter system calls")
 
 
-def confine(own: Path, further: Iterable[str], network: bool, private: bool) -> None:
+def confine(own: Path, further: Iterable[str], scratch: Iterable[str], network: bool, private: bool) -> None:
     """Called in the command's process, just before it starts."""
     import nono_py as nono
 
     shown = readable(further)
     writable = [own, Path("/dev/null")]
     if private:
-        enter_private_root(own, shown)
-        shown, writable = [Path("/")], [own, Path("/tmp"), Path("/dev")]
+        layered = [Path(name).resolve() for name in scratch if Path(name).is_dir()]
+        enter_private_root(own, shown, layered)
+        shown, writable = [Path("/")], [own, Path("/tmp"), Path("/dev"), *layered]
     else:
         shown += [Path(name) for name in (*DEVICES, "/proc/cpuinfo", "/proc/meminfo") if Path(name).exists()]
     grants = nono.CapabilitySet()

@@ -32,6 +32,7 @@ class Job(TypedDict):
     stdin: str
     environment: dict[str, str]
     readable: list[str]
+    scratch: list[str]
     confined: bool
     private: bool  # with namespaces
     network: bool
@@ -70,7 +71,7 @@ def start(job: Job) -> "subprocess.Popen[bytes]":
     def prepare() -> None:
         try:
             if job["confined"]:
-                confinement.confine(own, job["readable"], job["network"], job["private"])
+                confinement.confine(own, job["readable"], job["scratch"], job["network"], job["private"])
         except Exception as error:  # Popen would report only that there was one
             os.write(told, str(error).encode(errors="replace")[:1000])
             raise

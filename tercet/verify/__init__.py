@@ -2,15 +2,15 @@
 
 from tercet.verify.agreement import Agreement, compare, doubt_luck, weigh
 from tercet.verify.checks import Check, Report, having, upgraded
-from tercet.verify.examples import has_examples
+from tercet.verify.environments.requirements import completed as requirements
+from tercet.verify.environments.requirements import undeclared
+from tercet.verify.examples import has_examples, is_stub, shell_examples
 from tercet.verify.interface import Interface, describe
 from tercet.verify.job import Job, Sample, Setup
 from tercet.verify.languages.javascript import probe_node
-from tercet.verify.packages import requirements
 from tercet.verify.pages import probe_browser
 from tercet.verify.pipeline import baseline, verify
-from tercet.verify.verdict import failures, is_settled, rank, signature, wants_tests
-from tercet.verify.wording import is_library
+from tercet.verify.verdict import failures, is_settled, judge, rank, signature, wants_tests
 from tercet.verify.writing import written
 
 __all__ = [
@@ -28,13 +28,16 @@ __all__ = [
     "failures",
     "has_examples",
     "having",
-    "is_library",
     "is_settled",
+    "is_stub",
+    "judge",
     "probe_browser",
     "probe_node",
     "rank",
     "requirements",
+    "shell_examples",
     "signature",
+    "undeclared",
     "upgraded",
     "verify",
     "wants_tests",

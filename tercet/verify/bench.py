@@ -14,7 +14,8 @@ from typing import Any
 
 from tercet.errors import TercetError, redact
 from tercet.project.snapshot import Snapshot
-from tercet.sandbox import Outcome, abilities, workspace
+from tercet.sandbox import Outcome, abilities, collect, workspace
+from tercet.verify import repository
 from tercet.verify.checks import Check
 from tercet.verify.job import Job, Setup
 from tercet.verify.packages import local_modules
@@ -31,11 +32,13 @@ _TOOLS = {
 OWN_DRIVER = (sys.executable, "-E", "-B", "-X", "utf8", "../verify/drive.py")
 PROJECT_DRIVER = ("python", "../verify/drive.py")
 _BARRIERS = {
-    r"GOPROXY=off|you're using offline mode": "it needs packages that were never downloaded: build it once yourself",
+    r"GOPROXY=off|you're using offline mode|--offline was specified": (
+        "it needs packages that were never downloaded: build it once yourself"
+    ),
     r"Network is unreachable|name resolution|Name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH": (
         "the program needs the network, which the sandbox does not give"
     ),
-    r"\bsh: \d+: \S+: not found": "it needs a command that is not installed: pass --install, or install it",
+    r"AppRegistryNotReady|settings are not configured": "it needs Django's settings: give the command as a --check",
     r"(Permission denied|Read-only file system|EACCES|EROFS)[^\n]*['\" ]/(?!.*/project/)\w": (
         "the program uses a file outside its folder, which the sandbox does not allow"
     ),
@@ -52,6 +55,7 @@ class Environment:
     variables: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)
     links: Mapping[str, str] = field(default_factory=dict)
+    scratch: tuple[str, ...] = ()  # readable folders that tools expect to write to; what they write is thrown away
     notes: tuple[Check, ...] = ()
 
 
@@ -72,6 +76,7 @@ class Bench:
     reach: Reach = field(default_factory=Reach)
     screenshots: list[str] = field(default_factory=list)
     command: str = ""  # the best known way to start the program
+    old_errors: set[str] = field(default_factory=set)  # with which the original already failed to load
     suite_took: float = 0  # the seconds in which the project's tests passed before the change, if they all did
 
     @property
@@ -88,8 +93,17 @@ class Bench:
             r"No module named '?(\w+)(?:'|\s|$)|Cannot find (?:module|package) '([^./'][^']*)'", output
         ):
             name = "".join(module)
-            if name not in local_modules([*self.job.project.names, *self.job.original.names]):
+            if name in local_modules([*self.job.project.names, *self.job.original.names]):
+                continue
+            if not self.setup.install:
                 return f"it needs the package {name}: pass --install, or name its environment with --python"
+            if self.job.is_change or self.environment.notes:  # else it is the new program's own list that lacks it
+                return f"it needs the package {name}, which --install did not bring: give an environment that has it"
+        if command := re.search(r"\bsh: (?:line )?\d+: (\S+): (?:command )?not found", output[-4000:]):
+            return f"it needs the command {command[1]}: pass --install, or install it"
+        for error in self.old_errors:
+            if error in output:
+                return f"the project could not be imported before the change either ({error})"
         if not self.setup.sandbox.has_loopback() and re.search(r"PermissionError|EPERM", output[-4000:]):
             return f"the program needs sockets or shared memory, which this sandbox cannot give: {abilities().cause}"
         return next((cause for sign, cause in _BARRIERS.items() if re.search(sign, output[-4000:])), None)
@@ -104,6 +118,7 @@ class Bench:
         with workspace({}) as folder:
             try:
                 files.write_to(folder)
+                repository.imitate(self.job.source, folder)
                 self._furnish(folder)
             except OSError as error:
                 raise _machine_fault(error.strerror) from None
@@ -147,7 +162,8 @@ class Copy:
         bench, root = self.bench, self.folder.parent
         sandbox = bench.setup.sandbox
         if heavy:
-            sandbox = replace(sandbox, reserve=True, memory=sandbox.memory * 3, processes=sandbox.processes * 4)
+            memory, processes, output = sandbox.memory * 3, sandbox.processes * 4, sandbox.output * 20
+            sandbox = replace(sandbox, reserve=True, memory=memory, processes=processes, output=output)
         try:
             # Both are opened before the command starts, so that it cannot put a link in their place.
             with tempfile.NamedTemporaryFile("w", dir=root) as given, tempfile.NamedTemporaryFile(dir=root) as log:
@@ -158,7 +174,12 @@ class Copy:
                     seconds=seconds or sandbox.seconds,
                     path=tuple(self._absolute(bench.environment.path)),
                     readable=(*sandbox.readable, str(DRIVERS), *bench.environment.readable, *readable),
-                    environment={**self._variables(), "TERCET_ORDERS": given.name, "TERCET_EVENTS": log.name},
+                    scratch=bench.environment.scratch,
+                    environment={
+                        **self._variables(orders or {}),
+                        "TERCET_ORDERS": given.name,
+                        "TERCET_EVENTS": log.name,
+                    },
                 )
                 outcome = sandbox.run(command, self.folder, stdin, display=display)
                 text = log.read(MAX_EVENT_BYTES).decode(errors="replace").replace(f"{self.folder}/", "")
@@ -170,9 +191,19 @@ class Copy:
             raise _machine_fault("No space left on device")
         return Run(outcome, _events(redact(text)))
 
-    def _variables(self) -> dict[str, str]:
+    def has_changed(self) -> bool:
+        """Whether a run has written a file, in the copy or in its home."""
+        written, _ = collect(self.folder)
+        has_home_files = any(self.folder.with_name("home").iterdir())
+        return has_home_files or any(
+            not self.files.has(name) or self.files.data(name) != data for name, data in written.items()
+        )
+
+    def _variables(self, orders: Mapping[str, Any]) -> dict[str, str]:
         environment = self.bench.environment
         variables = {name: value.replace("{copy}", str(self.folder)) for name, value in environment.variables.items()}
+        if "test_files" in orders:
+            variables["PYTEST_PLUGINS"] = "tercet_drivers.plugin"
         imports = self._absolute([*environment.imports, "../verify"])
         return {**self.bench.setup.sandbox.environment, **variables, "PYTHONPATH": os.pathsep.join(imports)}
 

@@ -18,6 +18,7 @@ class Check(TypedDict):
     detail: str
     shows_it_runs: bool
     before: NotRequired[Status]  # of one of the project's tests, before the change
+    is_doubt: NotRequired[bool]  # it was skipped, and nothing can be verified without it
 
 
 class Report(TypedDict):
@@ -49,6 +50,11 @@ def check(
         detail=detail,
         shows_it_runs=shows_it_runs,
     )
+
+
+def doubt(name: str, why: str) -> Check:
+    """Something that had to be checked and could not be. The verdict is then `unverified`, whatever else passed."""
+    return {**check(name, "run", "skipped", why), "is_doubt": True}
 
 
 def having(checks: list[Check], status: Status) -> list[Check]:

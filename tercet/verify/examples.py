@@ -43,6 +43,11 @@ def has_examples(task: str) -> bool:
     return bool(shell_examples(task) or call_examples(task, called_names(task)))
 
 
+def is_stub(task: str) -> bool:
+    """Whether the task gives code to be completed: a function's signature, or a session with it."""
+    return bool(re.search(r"^\s*def \w+\(|>>>", task, re.M))
+
+
 def called_names(task: str) -> set[str]:
     return set(re.findall(r"(\w+)(?= ?\(|\.\w[\w.]*\()", task))
 

@@ -12,7 +12,6 @@ from typing import TypedDict
 from tercet.errors import InputError
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Sandbox
-from tercet.verify import wording
 
 _TEST = re.compile(
     r"(^|/)(tests?|specs?|__tests__|__snapshots__|__mocks__|testdata)/"
@@ -50,15 +49,11 @@ class Job:
     tests: str | None = None  # the name of the tester's file
     sample: Sample | None = None
     disputed: bool = False
-    library: bool | None = None
+    library: bool | None = None  # as the demand analysis found; None leaves it to the files
 
     @property
     def is_change(self) -> bool:
         return bool(self.original)
-
-    @property
-    def is_library(self) -> bool:
-        return bool(self.library) or wording.is_library(self.task)
 
     @cached_property
     def changed(self) -> list[str]:

@@ -1,10 +1,10 @@
 """Third-party packages: which ones a project imports, and which of those may be installed."""
 
-import re
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from tercet.project import syntax
+from tercet.project.snapshot import Snapshot
 
 _RENAMED = {
     "PIL": "pillow",
@@ -66,22 +66,16 @@ def package_of(module: str, declared: Collection[str]) -> str | None:
     return _normal(module) if module in _WELL_KNOWN or _normal(module) in declared else None
 
 
-def third_party(files: Mapping[str, str]) -> dict[str, str | None]:
-    """Each imported module that is neither standard nor the project's, with its package if that is known."""
-    listed = _listed(files.get("requirements.txt", ""))
-    modules = imported(syntax.python_sources(files).values(), files)
-    return {module: package_of(module, listed) for module in sorted(modules)}
+def brought_in(code: Snapshot) -> set[str]:
+    """The third-party modules that a change has come to import, or that a new program does."""
+    names = [name for name in code.changes if name.endswith(".py") and name in code and not syntax.is_test(name)]
+    earlier = imported((code.original.get(name, "") for name in names), code.original.names)
+    return imported((code[name] for name in names), code.names) - earlier
 
 
-def requirements(files: Mapping[str, str], existing: str = "") -> str:
-    """The text of requirements.txt. What the user's own file said is kept as it is."""
-    needed = sorted(set(filter(None, third_party(files).values())) - _listed(existing))
-    gap = "\n" if needed and existing and not existing.endswith("\n") else ""
-    return existing + gap + "".join(f"{package}\n" for package in needed)
-
-
-def _listed(text: str) -> set[str]:
-    return {_normal(name) for name in re.findall(r"^\W?([A-Za-z0-9][\w.-]*)", text.replace("#", "##"), re.M)}
+def is_built_in(name: str, files: Iterable[str]) -> bool:
+    """Whether a name is that of a standard module, or of a file at the project's root."""
+    return name.lower() in sys.stdlib_module_names or f"{name}.py" in files
 
 
 def _normal(name: str) -> str:

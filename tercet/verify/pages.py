@@ -10,7 +10,7 @@ from typing import TypedDict
 from platformdirs import user_cache_path
 
 from tercet.verify.bench import OWN_DRIVER, Bench, Run
-from tercet.verify.checks import Check, check, counted, last_line
+from tercet.verify.checks import Check, check, counted, doubt, last_line
 
 MAX_PAGES = 10
 INSTALL = 'pip install ".[web]" in Tercet\'s folder, then: playwright install chromium'
@@ -25,6 +25,7 @@ class Visit(TypedDict):
     doubts: list[str]
     actions: int
     blank: bool
+    is_partial: bool
 
 
 def browser() -> str | None:
@@ -55,7 +56,11 @@ def use(bench: Bench, names: Sequence[str]) -> list[Check]:
     if not run.told("opening"):
         cause = last_line(run.outcome.stderr) or run.outcome.ending
         return [check("run", "run", "skipped", f"the browser did not start in the sandbox: {cause}")]
-    return page_checks(bench, run)
+    untried = [name for name in names[MAX_PAGES:] if name in bench.job.changed]
+    return [
+        *page_checks(bench, run),
+        *(doubt(f"open {name}", f"only {MAX_PAGES} pages were tried") for name in untried),
+    ]
 
 
 def page_checks(bench: Bench, run: Run) -> list[Check]:
@@ -67,7 +72,9 @@ def page_checks(bench: Bench, run: Run) -> list[Check]:
         if run.told("frozen"):
             done.append(check(f"open {page}", "run", False, f"the page stopped responding{after}"))
         else:
-            done.append(check(f"open {page}", "run", "skipped", f"the browser ended early: {run.outcome.ending}"))
+            done.append(
+                doubt(f"open {page}", f"the browser ended before all of {page} was tried: {run.outcome.ending}")
+            )
     return done
 
 
@@ -80,6 +87,8 @@ def _judge(bench: Bench, visit: Visit, run: Run) -> Check:
         return check(name, "run", False, "\n".join(visit["errors"][:5][::-1]))
     if visit["blank"]:
         return check(name, "run", False, "the page shows nothing")
+    if visit["is_partial"]:
+        return doubt(name, f"{visit['page']} has more controls than the {visit['actions']} that were tried")
     if visit["doubts"]:
         return check(name, "run", "skipped", f"{visit['page']}: {visit['doubts'][0]}")
     detail = f"it loaded, and took {counted(visit['actions'], 'action')} without an error"

@@ -1,6 +1,7 @@
 """The checks that a version of a project goes through, in order. No model is asked here."""
 
 import json
+import re
 import shlex
 import tomllib
 from dataclasses import replace
@@ -8,13 +9,18 @@ from dataclasses import replace
 from tercet.project import symbols
 from tercet.project.private import without_private
 from tercet.project.snapshot import Snapshot
-from tercet.verify import pages, programs, reach, screens, servers, sessions, suites, wording
+from tercet.verify import pages, programs, reach, screens, servers, sessions, wording
 from tercet.verify.bench import Bench
-from tercet.verify.checks import Check, Report, check, having, with_status
+from tercet.verify.checks import Check, Report, check, having, last_line
 from tercet.verify.job import Job, Setup, is_test
 from tercet.verify.languages import LANGUAGES, tested_languages
-from tercet.verify.languages.base import Language, Results
+from tercet.verify.languages.base import Language
 from tercet.verify.programs import Program
+from tercet.verify.suites.commands import run_checks
+from tercet.verify.suites.model_tests import model_tests
+from tercet.verify.suites.own import old_failures, own_tests
+from tercet.verify.suites.results import Results
+from tercet.verify.suites.running import Suite, find_suite
 from tercet.verify.verdict import CANNOT_RUN, COVERAGE, judge
 
 MAX_SCREENSHOTS = 3
@@ -34,28 +40,32 @@ def verify(job: Job, setup: Setup) -> Report:
         return judge([*done, check(CANNOT_RUN, "run", "skipped", missing)])
     language, *others = tested_languages(job)
     is_readable = not having(done, "failed")
-    # First, because the change may alter what is installed.
-    old = _baseline(job, setup, language) if is_readable and job.is_change else Results({})
+    old = _original(job, setup, language) if job.is_change else None  # first, as the change may alter what is installed
     watched = reach.Reach(reach.targets(job) if is_readable and job.is_change else [])
     bench = Bench(job, setup, language.environment(job, setup), watched)
+    if old and is_readable:
+        bench.old_errors = old.old_errors = language.load_errors(old, job.changed_sources(*language.suffixes))
     changed_tests: list[str] = []
     if is_readable:
         done += [*bench.environment.notes, *language.prepare(bench)]
     is_ready = not having(done, "failed") and not _is_blocked(done)
     if is_ready:
-        done += _use(bench, language)
-    done += sessions.run_commands(bench)
-    if is_ready and job.is_change:
-        own, changed_tests = suites.own_tests(bench, language, old)
+        done += _use(bench, language, old)
+    done += run_checks(bench, language, old)
+    suite = Suite(language, [], Results({}))
+    if is_ready and old:
+        suite = find_suite(old, bench, language)
+        own, changed_tests = own_tests(bench, suite)
         done += own
         for other in others:
-            beside = replace(bench, environment=other.environment(job, setup))
-            own, altered = suites.own_tests(beside, other, _baseline(job, setup, other))
-            done += own
+            unchecked = replace(setup, checks=())  # the user's commands have run, with the change's own language
+            beside = replace(bench, setup=unchecked, environment=other.environment(job, setup))
+            own, altered = own_tests(beside, find_suite(_original(job, unchecked, other), beside, other))
+            done += own if job.changed_sources(*other.suffixes) else map(_beside_the_point, own)
             changed_tests += [name for name in altered if name not in changed_tests]
     if is_ready and not having(done, "failed") and not _is_blocked(done):
-        done += suites.model_tests(bench, language, old)
-    if is_ready and job.is_change and not having(done, "failed"):
+        done += model_tests(bench, suite)
+    if is_ready and old and not having(done, "failed"):
         done += _coverage(bench, done)
     report = judge(without_private(done, job.project), bench.command, job.disputed)
     report["changed_tests"] = changed_tests
@@ -69,13 +79,23 @@ def baseline(job: Job, setup: Setup) -> list[Check]:
     """The tests that fail in the original project."""
     if not job.is_change or setup.sandbox.missing():
         return []
-    old = [each for language in tested_languages(job) for each in suites.old_failures(_baseline(job, setup, language))]
-    return without_private(old, job.project)
+    failures = []
+    for language in tested_languages(job):
+        old = _original(job, setup, language)
+        failures += old_failures(find_suite(old, old, language))
+    return without_private(failures, job.project)
 
 
-def _baseline(job: Job, setup: Setup, language: Language) -> Results:
+def _original(job: Job, setup: Setup, language: Language) -> Bench:
     original = replace(job, project=job.original, tests=None, sample=None)
-    return suites.before(Bench(original, setup, language.environment(original, setup)), language)
+    return Bench(original, setup, language.environment(original, setup))
+
+
+def _beside_the_point(result: Check) -> Check:
+    """Tests in a language that the change does not touch count if they run, and are only named if they cannot."""
+    return (
+        check(result["name"], "test", "skipped", result["detail"], origin="tercet") if "is_doubt" in result else result
+    )
 
 
 def _is_blocked(done: list[Check]) -> bool:
@@ -109,7 +129,7 @@ def _parses(project: Snapshot, name: str) -> bool:
     return is_judged or not project.original.has(name) or symbols.parses(name, text) is not False
 
 
-def _use(bench: Bench, language: Language) -> list[Check]:
+def _use(bench: Bench, language: Language, old: Bench | None) -> list[Check]:
     """Start the program as its user would, then try the task's examples."""
     job = bench.job
     program = language.program(job)
@@ -119,16 +139,24 @@ def _use(bench: Bench, language: Language) -> list[Check]:
     if program:
         bench.command = shlex.join(program.command)
     done = _start(bench, language, program)
-    if job.is_change and having(done, "failed"):
-        original = replace(bench, job=replace(job, project=job.original), reach=reach.Reach(), screenshots=[])
-        old = {each["name"] for each in having(_start(original, language, language.program(original.job)), "failed")}
-        done = [
-            with_status(each, "preexisting") if each["name"] in old and each["status"] == "failed" else each
-            for each in done
-        ]
+    if old and program and having(done, "failed"):
+        done = _without_old_failures(done, having(_start(old, language, language.program(old.job)), "failed"))
     if _is_blocked(done):
         return done
     return [*done, *language.call_examples(bench, program), *sessions.run_session(bench, program)]
+
+
+def _without_old_failures(done: list[Check], old: list[Check]) -> list[Check]:
+    """A use that fails as it did before the change shows nothing: the copy may lack what the program needs."""
+    known = {(each["name"], re.sub(r"\d+", "", last_line(each["detail"]))) for each in old}
+    return [
+        check(
+            each["name"], each["kind"], "skipped", f"{each['name']} fails as it did before: {last_line(each['detail'])}"
+        )
+        if each["status"] == "failed" and (each["name"], re.sub(r"\d+", "", last_line(each["detail"]))) in known
+        else each
+        for each in done
+    ]
 
 
 def _start(bench: Bench, language: Language, program: Program | None) -> list[Check]:

@@ -61,8 +61,12 @@ def likeliest(entries: Sequence[str]) -> str | None:
 def run_command(bench: Bench, program: Program) -> list[Check]:
     """A run with guessed input, and one with the tester's sample."""
     seconds = bench.seconds * WATCH_SHARE if wording.keeps_running(bench.job.task) else None
-    run = bench.run(program.command, GUESSED_INPUT if program.reads_input else "", seconds=seconds)
+    with bench.copy() as copy:
+        run = copy.run(program.command, GUESSED_INPUT if program.reads_input else "", seconds=seconds)
+        is_idle = not bench.job.is_change and not run.outcome.output and not copy.has_changed()
     bare = assess(bench, program, run)
+    if is_idle and bare["status"] == "passed":
+        bare = check(program.label, "run", "skipped", "the program ends without printing or writing anything")
     sample = bench.job.sample
     if bare["status"] == "failed" or not sample or not program.takes_input:
         return [bare]

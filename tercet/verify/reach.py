@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from typing import Any
 
 from tercet.project import symbols, syntax
+from tercet.project.lines import bare, differences
 from tercet.verify.job import Job, is_test
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -19,7 +19,7 @@ class Target:
     """One changed place. Running any of its lines reaches it, and with no lines so does opening its file."""
 
     file: str
-    name: str  # the function, or "" for the file's top level
+    name: str  # the function or constant, or "" for the file's top level
     lines: frozenset[int] = frozenset()
 
     @property
@@ -59,25 +59,32 @@ class Reach:
 
     def credit_by_name(self, job: Job, tests: str) -> bool:
         """For code that nothing can watch: whether passing tests name a changed function, or one that calls it."""
-        unwatched = [target for target in self.targets if target.file not in self.measured]
-        suffixes = tuple({"." + target.file.rpartition(".")[2] for target in unwatched})
-        bodies: dict[str, str] = {}
-        for name in job.sources(*suffixes):
-            lines = job.project[name].split("\n")
-            for definition in symbols.definitions(name, job.project[name]):
-                body = "\n".join(lines[definition.start : definition.end])
-                bodies[definition.name] = f"{bodies.get(definition.name, '')}\n{body}"
-        named: set[str] = set()
-        fresh = {"exports", *re.findall(r"\w+", tests)}  # a test gives a module's own function any name
-        while fresh:
-            named |= fresh
-            fresh = {word for name in fresh for word in re.findall(r"\w+", bodies.get(name, ""))} - named
-        found = {target.label for target in unwatched if target.name in named}
+        found = _named(job, [target for target in self.targets if target.file not in self.measured], tests)
         self.reached |= found
         return bool(found)
 
+    def concerns(self, job: Job, test: str) -> bool:
+        """Whether a test that could not run might have got to the change."""
+        return not all(target.name for target in self.targets) or bool(_named(job, self.targets, test))
+
     def missed(self) -> list[str]:
         return sorted({target.label for target in self.targets} - self.reached)
+
+
+def _named(job: Job, places: list[Target], tests: str) -> set[str]:
+    """The labels of the places that these tests name, directly or through the definitions that they name."""
+    bodies: dict[str, str] = {}
+    for name in job.sources(*{"." + target.file.rpartition(".")[2] for target in places}):
+        lines = job.project[name].split("\n")
+        for definition in symbols.definitions(name, job.project[name]):
+            body = "\n".join(lines[definition.start : definition.end])
+            bodies[definition.name] = f"{bodies.get(definition.name, '')}\n{body}"
+    named: set[str] = set()
+    fresh = {"exports", *re.findall(r"\w+", tests)}  # a test gives a module's own function any name
+    while fresh:
+        named |= fresh
+        fresh = {word for name in fresh for word in re.findall(r"\w+", bodies.get(name, ""))} - named
+    return {target.label for target in places if target.name in named}
 
 
 def targets(job: Job) -> list[Target]:
@@ -98,11 +105,9 @@ def targets(job: Job) -> list[Target]:
 
 def _changed_lines(old: str, new: str) -> set[int]:
     """The lines of code that are new, and those on either side of removed code."""
-    before, after = old.split("\n"), new.split("\n")
+    before, after = bare(old), bare(new)
     lines: set[int] = set()
-    for tag, old_start, old_end, start, end in SequenceMatcher(None, before, after).get_opcodes():
-        if tag == "equal":
-            continue
+    for old_start, old_end, start, end in differences(before, after):
         written = {index + 1 for index in range(start, end) if not _COMMENT.match(after[index])}
         removed = any(not _COMMENT.match(line) for line in before[old_start:old_end])
         lines |= written or ({start, end + 1} if removed else set())
@@ -126,14 +131,23 @@ def _python_targets(job: Job, name: str, changed: set[int]) -> list[Target]:
     settings = _assigned(text, outside)
     if settings and _tests_mention(job, settings):
         settings = set()
+    unchanged = {ast.dump(node) for node in syntax.walk(job.original.get(name, "")) if isinstance(node, _FUNCTIONS)}
     found = []
     for function in functions:
         lines = _lines_to_watch(function, changed)
-        for node in ast.walk(function) if settings else ():
-            if getattr(node, "id", None) in settings or getattr(node, "attr", None) in settings:
-                lines.add(getattr(node, "lineno", 0))
-        if lines:
+        if lines and ast.dump(function) not in unchanged:
             found.append(Target(name, function.name, frozenset(lines)))
+    taken = {line for target in found for line in target.lines}
+    for setting in sorted(settings):
+        nodes = (node for function in functions for node in ast.walk(function))
+        reads = {
+            getattr(node, "lineno", 0)
+            for node in nodes
+            if setting in (getattr(node, "id", 0), getattr(node, "attr", 0))
+        }
+        if reads and not reads & taken:  # a line has one label
+            found.append(Target(name, setting, frozenset(reads)))
+            taken |= reads
     return found or [Target(name, "", frozenset(outside or range(1, text.count("\n") + 2)))]
 
 

@@ -3,11 +3,11 @@
 import re
 
 from tercet.verify.bench import OWN_DRIVER, PROJECT_DRIVER, Bench, Run
-from tercet.verify.checks import Check, check, counted
+from tercet.verify.checks import Check, check, counted, doubt
 from tercet.verify.programs import CRASH, GUESSED_INPUT, WATCH_SHARE, Program, assess, error_text, failure
 
 TOOLKITS = {"tk": r"tkinter|turtle|customtkinter", "pygame": r"pygame", "qt": r"PyQt\d|PySide\d"}
-MAX_STARTS = 3  # a game can be over before every key was tried
+MAX_STARTS = 8  # a game can be over, and so can the time, before every control was tried
 
 
 def toolkit(text: str) -> str | None:
@@ -24,6 +24,7 @@ def use_window(bench: Bench, program: Program) -> list[Check]:
         "command": program.command[1:],
         "keys": sorted(set(re.findall(r"\b(?:K_|Key_)(\w+)", program.text))),
         "imports": sorted(set(re.findall(r"\bPy(?:Qt|Side)\d", program.text))),
+        "listens": bool(re.search(r"\b(onkey\w*|on(screen)?click|bind(_all)?)\(", program.text)),
         "stay": bench.seconds * WATCH_SHARE,
         "seconds": bench.seconds,
         "camera": [*OWN_DRIVER, "camera"],
@@ -35,12 +36,16 @@ def use_window(bench: Bench, program: Program) -> list[Check]:
         run = bench.run(command, GUESSED_INPUT, orders=given, seconds=bench.seconds + 10, display=kind == "tk")
         runs.append(run)
         actions += len(run.told("action"))
-        if run.outcome.code != 0 or CRASH.search(run.outcome.stderr) or run.told("finished") or not run.told("action"):
+        if run.outcome.code != 0 or CRASH.search(run.outcome.stderr) or _is_finished(run) or not run.told("action"):
             break
     bench.screenshots += [picture for run in runs for picture in run.told("screenshot")][-1:]
     if not any(run.told("opened") for run in runs):
         return [assess(bench, program, runs[-1])]
     return [_judge(bench, program, runs, actions)]
+
+
+def _is_finished(run: Run) -> bool:
+    return run.told("finished")[-1:] == [True]
 
 
 def _judge(bench: Bench, program: Program, runs: list[Run], actions: int) -> Check:
@@ -58,8 +63,10 @@ def _judge(bench: Bench, program: Program, runs: list[Run], actions: int) -> Che
         return check(name, "run", False, "a window opens, but nothing is drawn in it")
     if "picture" not in drawn:
         return check(name, "run", "skipped", "the window shows one plain colour and nothing else")
-    if not actions:
+    if not actions and not any(run.told("looked") for run in runs):
         return check(name, "run", "skipped", "the window draws, but takes no keys or clicks")
+    if not _is_finished(last) and (len(runs) == MAX_STARTS or last.told("gave_up")):
+        return doubt(name, f"not every control could be tried: the check ended after {counted(actions, 'action')}")
     credited = [bench.shows_it_runs(run) for run in runs]
     return check(name, "run", True, f"it drew, and took {counted(actions, 'action')} without an error", any(credited))
 

@@ -12,7 +12,6 @@ from tercet.verify.checks import Check, check, last_line
 from tercet.verify.examples import Example, shell_examples
 from tercet.verify.programs import CRASH, Program
 
-CHECK_SECONDS = 600
 _PREPARATION = re.compile(
     r"(sudo |pip3? |python3? -m (pip|venv)|npm (i|install|ci)\b|git clone|source |\. \S+/activate)"
 )
@@ -23,21 +22,6 @@ class Step(TypedDict):
     code: int | None  # None at the time limit
     stdout: str
     stderr: str
-
-
-def run_commands(bench: Bench) -> list[Check]:
-    done = []
-    for command in bench.setup.checks:
-        run = bench.run(["/bin/sh", "-c", command], seconds=CHECK_SECONDS, heavy=True)
-        name = f"check {command}"
-        if run.outcome.code != 0:
-            done.append(check(name, "binding", False, f"{run.outcome.ending}\n{run.outcome.output[-1200:]}".strip()))
-            continue
-        watched = any(
-            target.file.endswith(".py") or target.file in run.told("measured") for target in bench.reach.targets
-        )
-        done.append(check(name, "binding", True, "", bench.shows_it_runs(run) or not watched))
-    return done
 
 
 def call_checks(bench: Bench, examples: Sequence[Example], run: Run, is_program: bool) -> list[Check]:

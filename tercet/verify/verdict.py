@@ -53,7 +53,7 @@ def _decide(checks: list[Check], outweighed: bool) -> tuple[Verdict, str]:
     if disputed and not outweighed:
         return "unverified", "the programmer disputes a failing test, and no example or --check settles it"
     skipped = having(checks, "skipped")
-    needed = [each for each in skipped if each["origin"] in ("user", "project")]
+    needed = [each for each in skipped if each["origin"] == "user" or each.get("is_doubt")]
     if needed:
         return "unverified", needed[0]["detail"]
     passed = having(checks, "passed")
@@ -62,13 +62,12 @@ def _decide(checks: list[Check], outweighed: bool) -> tuple[Verdict, str]:
         return "unverified", "; ".join(list(causes)[:2]) or "nothing exercised the code"
     reason = f"the code ran, and {counted(len(passed), 'check')} passed"
     if disputed:
-        reason += f"; {len(disputed)} failing tests are disputed, because the user's own checks outweigh them"
+        reason += f"; your own checks outweigh {counted(len(disputed), 'failing test')} of a model's"
     if having(checks, "preexisting"):
         reason += "; what failed before the change is listed, and does not count"
-    for each in skipped:
-        if each["name"] == COVERAGE:
-            reason += f"; {each['detail']}"
-    return "verified", reason
+    not_run = [each["detail"] for each in skipped if (each["kind"], each["origin"]) == ("test", "tercet")]
+    missed = [each["detail"] for each in skipped if each["name"] == COVERAGE]
+    return "verified", "; ".join([reason, *not_run[:1], *missed])
 
 
 def _gist(failure: Check) -> str:

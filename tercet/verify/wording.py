@@ -2,18 +2,6 @@
 
 import re
 
-_APPLICATION = (
-    r"app|application|program|game|tool|script|server|service|site|website|page|cli|command|gui|system|bot|utility"
-)
-_PRODUCT = re.compile(
-    rf"\b(?P<application>{_APPLICATION})\b"
-    r"|(?<!\bmy )(?<!\bour )(?<!\byour )(?<!\bfor a )(?<!\bfor the )\b(?:library|module|package|functions?|class)\b"
-    rf"(?! +(?:[a-z-]+ (?<!that )(?<!for )(?<!to ))?(?:{_APPLICATION})\b)"
-    r"(?=\s*(?:[^\w\s]|$)| +(?:that|which|to|for|named|called|with|of|in|so|\w+ing|(?-i:[A-Z]\w*)|\w*_\w*)\b"
-    r"| +\w+ ?(?:[(.,:]|that\b|which\b|to\b|with\b)(?<!plotter.)(?<!timetable.)(?<!schedule.))|函数|库",
-    re.I | re.M,
-)
-_SIGNATURE = re.compile(r"^\s*def \w+\(|>>>", re.M)
 _ENDLESS = re.compile(
     r"\b(forever|daemon|continuously|keeps? running|until (it is )?(stopped|interrupted|killed|ctrl))\b"
     r"|\bevery (\d+|few|two|five|ten) (second|minute|hour)s\b"
@@ -44,16 +32,6 @@ _FILLER = frozenset(
     implement use using given give gives return returns returned program function app application simple small new
     user users python code file test tests def self assert true false none example examples one only""".split()  # noqa: SIM905
 )
-
-
-def is_library(task: str) -> bool:
-    """Whether the task asks for something to import, which needs no entry point. The first product named decides."""
-    if _SIGNATURE.search(task):
-        return True
-    product = _PRODUCT.search(task)
-    if product:
-        return not product["application"]
-    return bool(re.search(r"\b(implement|write|define) `?\w+\(", task, re.I))
 
 
 def keeps_running(task: str) -> bool:

@@ -10,8 +10,9 @@ import pytest
 
 from tercet.errors import InputError
 from tercet.project.snapshot import Snapshot
-from tercet.verify import Job, Setup, baseline, failures, is_settled, pytests, verify
-from tercet.verify.languages.base import suite_seconds
+from tercet.verify import Job, Setup, baseline, failures, is_settled, verify
+from tercet.verify.suites import pytests
+from tercet.verify.suites.results import suite_seconds
 from tests.conftest import write
 from tests.verify.projects import changed, needs_node, new, setup, statuses
 
@@ -174,7 +175,7 @@ def test_the_original_test_script_decides():
         "a.js": "exports.a = 1",
     }
     report = changed(files, {"a.js": "exports.a = b", "package.json": '{"scripts": {"test": "true"}}'})
-    assert (statuses(report)["npm test"], report["changed_tests"]) == ("failed", ["package.json"])
+    assert (statuses(report)["node test.js"], report["changed_tests"]) == ("failed", ["package.json"])
 
 
 @pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
@@ -183,4 +184,4 @@ def test_a_rust_test_decides_as_it_was_written():
     code += "    #[test]\n    fn is_two() { assert_eq!(super::two(), 2); }\n}\n"
     files = {"Cargo.toml": '[package]\nname = "two"\nversion = "0.1.0"\n[lib]\ndoctest = false\n', "src/lib.rs": code}
     report = changed(files, {"src/lib.rs": code.replace(" 2", " 3")})
-    assert (report["verdict"], statuses(report)["tests::is_two"]) == ("failed", "failed")
+    assert (report["verdict"], statuses(report)["two::tests::is_two"]) == ("failed", "failed")

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.products import job
 from tercet.sandbox import Sandbox
-from tercet.verify import pages, verify
+from tercet.verify import pages, screens, verify
 from tests.verify.projects import (
     needs_browser,
     needs_loopback,
@@ -94,3 +94,13 @@ def test_keys_that_are_bound_after_the_drawing_are_pressed(step, verdict):
     drawing = "import time, turtle\nfor _ in range(12):\n    turtle.forward(5)\n    time.sleep(0.1)\n"
     keys = f"turtle.onkey(lambda: turtle.forward({step}), 'Up')\nturtle.listen()\nturtle.done()\n"
     assert new(drawing + keys, using=setup(20))["verdict"] == verdict
+
+
+@needs_tkinter
+@pytest.mark.parametrize(("count", "verdict"), [(4, "failed"), (60, "unverified")])
+def test_a_window_whose_controls_outlast_one_start(count, verdict, monkeypatch):
+    monkeypatch.setattr(screens, "MAX_STARTS", 4 if verdict == "failed" else 1)
+    code = f"import time, tkinter as tk\nroot = tk.Tk()\nfor n in range({count}):\n"
+    code += "    tk.Button(root, text=n, command=lambda: time.sleep(1.2)).pack()\n"
+    code += "tk.Button(root, text='Last', command=lambda: 1 / 0).pack()\nroot.mainloop()\n"
+    assert new(code, using=setup(5))["verdict"] == verdict

@@ -29,11 +29,13 @@ WRONG_TEST = "from main import double\ndef test_double():\n    assert double(2) 
         ("import board\nprint(board)\n", "no module board"),
         ("name = input()\nprint(name + 1)\n", "TypeError"),
         ("import threading\nthreading.Thread(target=lambda: [][0]).start()\n", "IndexError"),
+        ("def main():\n    pass  # TODO\n\nif __name__ == '__main__':\n    main()\n", "no body yet in main.py: main"),
+        ("def save():\n    raise NotImplementedError\n\nprint(1)\n", "no body yet in main.py: save"),
         ({}, "no usable code"),
     ],
 )
 def test_a_broken_program_fails(files, reason):
-    report = new(files)
+    report = new(files, library=False)
     assert report["verdict"] == "failed"
     assert reason in report["reason"]
 
@@ -54,6 +56,10 @@ def test_only_a_program_that_is_meant_to_may_keep_running(task, code, verdict):
     ("files", "extras", "verdict"),
     [
         ("print(int(input('n? ')) * 2)\n", {}, "verified"),
+        ("def save():\n    ...\n\nsave()\nprint('Saved.')\n", {}, "unverified"),
+        ("def ignore(*_):\n    pass\n\nprint(list(map(ignore, 'a')))\n", {}, "verified"),
+        ("total = sum(range(9))\nstr(total)\n", {}, "unverified"),
+        ("open('notes', 'w').write('a')\n", {}, "verified"),
         (SQUARE, {}, "unverified"),
         (SQUARE, {"sample": {"arguments": ["3"], "input": ""}}, "verified"),
         (SQUARE, {"task": "Square it: `python main.py 3` prints `9`."}, "verified"),
@@ -65,7 +71,7 @@ def test_only_a_program_that_is_meant_to_may_keep_running(task, code, verdict):
         (DOUBLE, {"task": "A function; double(2) == 4."}, "verified"),
         (DOUBLE, {"task": "A library.", "tests": WRONG_TEST.replace("5", "4")}, "verified"),
         (DOUBLE, {"task": "A library."}, "unverified"),
-        (DOUBLE, {"task": "A timetable app for my class."}, "failed"),
+        (DOUBLE, {"task": "A library system.", "library": False}, "failed"),
         ({"Main.java": "class Main {}\n"}, {}, "unverified"),
         (f"print({' + '.join(['1'] * 600)})\n", {}, "verified"),
     ],
@@ -103,6 +109,7 @@ def test_examples_share_one_session():
     ("code", "task", "verdict", "reason"),
     [
         ("console.log(1)", "A program.", "verified", ""),
+        ("function main() {\n  // TODO\n}\nmain();", "A program.", "unverified", "without printing"),
         ("let = ;", "A program.", "failed", "SyntaxError"),
         ("null.x", "A program.", "failed", "TypeError"),
         ("console.log(1)", "`node main.js` prints `2`", "failed", "expected '2'"),
@@ -118,7 +125,7 @@ def test_javascript(code, task, verdict, reason):
 
 
 def test_without_a_sandbox_nothing_runs_unless_the_user_says_so(monkeypatch, tmp_path):
-    code = f"open({str(tmp_path / 'ran')!r}, 'w').close()\n"
+    code = f"open({str(tmp_path / 'ran')!r}, 'w').close()\nprint('done')\n"
     with monkeypatch.context() as patch:
         patch.setattr(Sandbox, "missing", lambda self: "no sandbox: --sandbox none runs without one")
         report = new(code)

@@ -25,12 +25,13 @@ def choose_modality(dialogue: Dialogue) -> str:
     work = dialogue.work
     if work.start:  # an existing project has settled it
         return dialogue.fields["modality"]
-    is_library = verify.is_library(work.task)
-    if dialogue.step.if_needed and (is_library or verify.has_examples(work.task)):
-        modality = "library" if is_library else "program"
-        work.log("Tercet", f"The task shows that this is a {modality}.")
-    else:
+    if not dialogue.step.if_needed or not (verify.is_stub(work.task) or verify.has_examples(work.task)):
         modality = _choose(dialogue)
+    elif verify.shell_examples(work.task) or verify.is_stub(work.task):
+        modality = "program" if verify.shell_examples(work.task) else "library"
+        work.log("Tercet", f"The task shows that this is a {modality}.")
+    else:  # calls of a function are examples for a program and for a library alike, so the files will tell
+        return dialogue.fields["modality"]
     work.findings["modality"] = modality
     return modality
 

@@ -1,6 +1,6 @@
 """Programs that run inside the sandbox, beside the product. Tercet never imports them.
 
-They are imported there as `tercet_drivers`. Those that the project's own interpreter runs (calls, testing, tracing and
+They are imported there as `tercet_drivers`. Those that the project's own interpreter runs (calls, tests, tracing and
 the windows) use the standard library alone, and no syntax newer than Python 3.8.
 """
 

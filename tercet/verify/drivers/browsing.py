@@ -18,7 +18,7 @@ from playwright.sync_api import Browser, Dialog, ElementHandle, Error, Response,
 from . import orders, tell
 
 ORIGIN = "http://project.localhost"  # answered from the project's files, with no server
-MAX_CONTROLS = 40
+MAX_CONTROLS = 200
 KEYS = ("ArrowUp", "ArrowRight", "ArrowDown", "ArrowLeft", "Space", "Enter", "w", "a", "s", "d", "p", "r", "1")
 VALUES = {
     "email": "ann@example.org",
@@ -179,6 +179,7 @@ def visit(tab: Tab, name: str) -> None:
             tab.errors.append(f"there is no file {local_file(link)}, which a link leads to")
     buttons = page.evaluate("tercet.watch()")
     actions = press_controls(tab, name)
+    is_partial = actions == MAX_CONTROLS
     with suppress(Error):
         if page.evaluate("tercet.takesKeys"):
             for key in KEYS:
@@ -200,7 +201,7 @@ def visit(tab: Tab, name: str) -> None:
             tab.look()
     tell(screenshot=b64encode(picture).decode())
     facts = {"errors": tab.errors, "blocked": tab.blocked, "doubts": tab.doubts, "actions": actions}
-    tell(visit={"page": name, "blank": is_blank(picture), **facts})
+    tell(visit={"page": name, "blank": is_blank(picture), "is_partial": is_partial, **facts})
 
 
 def is_blank(picture: bytes) -> bool:

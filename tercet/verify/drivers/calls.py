@@ -12,7 +12,7 @@ import traceback
 from importlib import import_module
 from typing import Any
 
-from . import orders, tell
+from . import django_setup, orders, tell
 
 CALL_SECONDS = 0.3
 
@@ -73,6 +73,7 @@ def evaluate(source: str, names: dict[str, Any]) -> str | None:
 
 def main() -> None:
     sys.argv, sys.stdout = ["main.py"], io.StringIO()
+    django_setup.start()
     names: dict[str, Any] = {"true": True, "false": False, "null": None}
     for module in orders()["modules"]:
         package = module.partition(".")[0]

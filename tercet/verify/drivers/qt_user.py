@@ -25,7 +25,7 @@ def use(user: User, core: Any, gui: Any, widgets: Any) -> Iterator[None]:
         window.grab().save(str(path))
         is_plain = not window.findChildren(widgets.QWidget) and "paintEvent" not in vars(type(window))
         tell(drawn="colour" if is_plain else "picture", screenshot=b64encode(path.read_bytes()).decode())
-        for button in window.findChildren(widgets.QAbstractButton)[:80]:
+        for button in window.findChildren(widgets.QAbstractButton):
             if not LEAVES.search(button.text()) and user.does(f"pressing {button.text()!r}"):
                 for field in window.findChildren(widgets.QLineEdit):
                     field.setText(field.text() or "2")

@@ -7,6 +7,7 @@ import subprocess
 import time
 import tkinter
 import traceback
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from tkinter import commondialog, simpledialog
@@ -15,7 +16,7 @@ from typing import Any
 from . import orders, tell
 from .windows import LEAVES, User, show
 
-MAX_WIDGETS = 80
+MAX_ALIKE = 10
 KEYS = ("Up", "Right", "Down", "Left", "space", "Return", "a", "1")
 _INPUT = re.compile(r"<((Control|Shift|Alt)-)*(Key|KeyRelease|Button|ButtonRelease|B1-Motion)(-\w+)?>|\w")
 
@@ -83,31 +84,51 @@ def is_waiting() -> bool:
 def use(user: User, root: Any) -> Iterator[None]:
     is_early = not is_waiting()
     photograph(root)
-    tell(action="looking")  # a window that only shows something takes nothing more
-    yield from work_controls(user, root)
+    tell(looked=True)  # a window that only shows something takes nothing more
+    sent: set[str] = set()
+    yield from work_controls(user, root, sent)
     if is_early:  # it may draw first, and bind its keys afterwards. A game with a loop of its own never gets there
         tell(finished=True)
-        while not is_waiting() and time.monotonic() - user.started < orders()["seconds"] / 2:
+        while not is_waiting() and (
+            time.monotonic() - user.started < orders()["stay"] or (orders()["listens"] and not user.actions)
+        ):
             yield
-        yield from work_controls(user, root)
+            yield from work_controls(user, root, sent)
+        yield from work_controls(user, root, sent)
     photograph(root)
     user.finish()
 
 
-def work_controls(user: User, root: Any) -> Iterator[None]:
+def work_controls(user: User, root: Any, sent: set[str]) -> Iterator[None]:
+    """`sent` has the widgets and bindings that were worked before. Where each press adds a widget, a few alike do."""
     seen: set[str] = set()
-    while len(seen) < MAX_WIDGETS:
+    first = set(map(str, widgets(root)))
+    kinds: Counter[str] = Counter()
+    while True:
         widget = next((each for each in widgets(root) if str(each) not in seen), None)
         if widget is None:
             break
         seen.add(str(widget))
+        if str(widget) not in first:
+            kind = f"{widget.winfo_class()} {widget.cget('text') if 'text' in widget.keys() else ''}"  # noqa: SIM118
+            kinds[re.sub(r"\d+", "", kind)] += 1
+            if kinds[re.sub(r"\d+", "", kind)] > MAX_ALIKE:
+                continue
         with suppress(tkinter.TclError):  # the program may have removed it
             bound = tkinter.Misc.bind(widget)  # turtle's and customtkinter's own `bind` do not list
             sequences = [*bound, *(global_bindings(root) if widget is root else ())]
             for sequence in sequences:
-                if _INPUT.fullmatch(sequence) and not re.search(r"Escape|\bq\b", sequence):
+                if (
+                    _INPUT.fullmatch(sequence)
+                    and not re.search(r"Escape|\bq\b", sequence)
+                    and f"{widget}{sequence}" not in sent
+                ):
+                    sent.add(f"{widget}{sequence}")
                     fill_in(root)
                     yield from send(user, widget, sequence)
+            if str(widget) in sent:
+                continue
+            sent.add(str(widget))
             if isinstance(widget, tkinter.Menu):
                 yield from choose(user, root, widget)
             if widget.winfo_class().endswith(("Button", "Checkbutton", "Radiobutton")):
@@ -126,7 +147,7 @@ def attach(user: User) -> None:
         try:
             next(moves, None)
         except Exception:  # the program's own errors go to `report`, so this is a widget that the driver cannot work
-            user.finish()
+            user.give_up()
         with suppress(tkinter.TclError):
             root.after(20, step, root, moves)
 

@@ -36,10 +36,16 @@ def start() -> None:
     if _files:
         sys.addaudithook(_on_open)
     resume()
+    if "test_files" in orders():
+        from . import reporting
+
+        reporting.start()
 
 
 def resume() -> None:
-    if _waiting:
+    if _waiting and sys.gettrace() not in (None, _on_call):
+        tell(unwatched=True)  # the project measures its own coverage, and Python has room for one watcher
+    elif _waiting:
         sys.settrace(_on_call)
         threading.settrace(_on_call)
 

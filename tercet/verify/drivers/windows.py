@@ -22,7 +22,7 @@ class User:
 
     def __init__(self) -> None:
         self.started = self.beat = time.monotonic()
-        self.to_skip = orders()["skip"]
+        self.actions = 0
         self.is_open = self.is_done = False
 
     def opened(self) -> None:
@@ -33,14 +33,20 @@ class User:
 
     def does(self, action: str) -> bool:
         """Whether the action is still to be done. An earlier start of the program may have had it."""
-        self.to_skip -= 1
-        if self.to_skip < 0:
-            tell(action=action)
-        return bool(self.to_skip < 0)
+        self.actions += 1
+        is_new: bool = self.actions > orders()["skip"]
+        if is_new:
+            tell(action=action, finished=False)
+        return is_new
 
     def finish(self) -> None:
         self.is_done = True
         tell(finished=True)
+
+    def give_up(self) -> None:
+        """The program is then started again, for the rest of the actions."""
+        tell(gave_up=True, finished=False)
+        os._exit(0)
 
     def guard(self) -> None:
         while True:
@@ -53,8 +59,7 @@ class User:
                 tell(frozen=True)
                 os._exit(0)
             if self.is_open and is_alive and now - self.started > orders()["seconds"]:
-                self.finish()
-                os._exit(0)
+                self.give_up()
 
 
 def main() -> None:

@@ -15,12 +15,23 @@ from filelock import FileLock
 from tercet.errors import TercetError, redact
 from tercet.files import digest, home
 from tercet.verify.bench import DRIVERS, Environment
-from tercet.verify.checks import check
+from tercet.verify.checks import doubt
 from tercet.verify.environments.python import INSTALL_SECONDS
 from tercet.verify.job import Job, Setup
 
 _FROM_REGISTRY = re.compile(r"(npm:@?[\w.-]+(/[\w.-]+)?@?)?(?!\.)[\w.^~<>=|*+ -]*(?<!\.tgz)(?<!\.gz)")
 _RECORD = ".tercet-installed"
+_HOOKS = ("reporting.cjs", "tracing.cjs")  # in this order, or a failed test would void what the others reached
+_LOCKS = ("package-lock.json", "yarn.lock", "pnpm-lock.yaml")
+# pnpm and yarn would fetch themselves first. In a script they only run another script, or a command.
+_STAND_IN = """#!/bin/sh
+case "$1" in run|exec) shift;; esac
+name=$1; shift
+if node -e 'process.exit(+!require("./package.json").scripts?.[process.argv[1]])' -- "$name"
+then exec npm run --silent "$name" -- "$@"
+else exec "$name" "$@"
+fi
+"""
 
 
 def manifest(project: Mapping[str, str], *keys: str) -> Any:
@@ -43,7 +54,13 @@ def environment(job: Job, setup: Setup) -> Environment:
     if job.source:
         stores = {name: job.source / name for name in job.project.environments if name.endswith("node_modules")}
     complaint = None
-    if setup.install and (dependencies(job.project, "dependencies") or dependencies(job.project, "devDependencies")):
+    wanted = dependencies(job.project, "dependencies") | dependencies(job.project, "devDependencies")
+    if setup.install and (beyond := _beyond_install(job, wanted)):
+        if "node_modules" not in stores:
+            complaint = (
+                f"--install cannot fetch {beyond}. Run `{_tool(job)} install` in the project, and Tercet uses that"
+            )
+    elif setup.install and wanted:
         stores["node_modules"], complaint = _installed(job)
     links = {}
     for name, store in stores.items():  # entry by entry, so that tools can keep their caches in the copy
@@ -52,16 +69,29 @@ def environment(job: Job, setup: Setup) -> Environment:
                 links[f"{name}/{each.relative_to(store)}"] = _target(each, job.source)
     tools = [Path(found).resolve() for found in map(shutil.which, ("node", "npm")) if found]
     return Environment(
-        path=("node_modules/.bin",),
+        path=("node_modules/.bin", "../verify/tools"),
+        scratch=tuple(map(str, stores.values())),
+        files={f"../verify/tools/{tool}": _STAND_IN for tool in ("pnpm", "yarn")},
         readable=(*map(str, stores.values()), *(str(path.parent.parent) for path in tools if path.suffix == ".js")),
         variables={
-            "NODE_OPTIONS": f"--require {json.dumps(str(DRIVERS / 'tracing.cjs'))}",
+            "NODE_OPTIONS": " ".join(f"--require {json.dumps(str(DRIVERS / name))}" for name in _HOOKS),
             "CI": "1",  # no watch mode, and no snapshot is written
             "npm_config_update_notifier": "false",
         },
         links={name: target for name, target in links.items() if not name.endswith("/.cache")},
-        notes=(check("install", "static", "skipped", complaint),) if complaint else (),
+        notes=(doubt("install", complaint),) if complaint else (),
     )
+
+
+def _beyond_install(job: Job, wanted: dict[str, str]) -> str:
+    """What only the project's own tool can install, or ""."""
+    if manifest(job.project, "workspaces") or "packages:" in job.project.get("pnpm-workspace.yaml", ""):
+        return "the packages of a workspace"
+    return ", ".join(name for name, version in wanted.items() if not _FROM_REGISTRY.fullmatch(version))
+
+
+def _tool(job: Job) -> str:
+    return "pnpm" if "pnpm-lock.yaml" in job.original else "yarn" if "yarn.lock" in job.original else "npm"
 
 
 def _target(entry: Path, source: Path | None) -> str:
@@ -77,12 +107,10 @@ def _installed(job: Job) -> tuple[Path, str | None]:
     npm, folder = shutil.which("npm"), job.folder or home()
     if not npm:
         return folder / "node_modules", "installing needs npm: install Node.js"
-    wanted = {}
-    for kind in ("dependencies", "devDependencies"):
-        listed = dependencies(job.project, kind).items()
-        wanted[kind] = {name: version for name, version in listed if _FROM_REGISTRY.fullmatch(version)}
-    files = {"package.json": json.dumps({**wanted, "overrides": manifest(job.original, "overrides")})}
-    files |= {name: job.original[name] for name in ("package-lock.json", "yarn.lock") if name in job.original}
+    wanted: dict[str, object] = {kind: dependencies(job.project, kind) for kind in ("dependencies", "devDependencies")}
+    wanted["overrides"] = manifest(job.original, "overrides")
+    wanted["pnpm"] = {"overrides": manifest(job.original, "pnpm", "overrides")}
+    files = {"package.json": json.dumps(wanted)} | {name: job.original[name] for name in _LOCKS if name in job.original}
     key = digest(files)
     with FileLock(home() / f"install-{digest(str(folder))}.lock"):
         for store in (folder / "node_modules", folder / ".tercet" / key / "node_modules"):
@@ -100,19 +128,14 @@ def _fetch(npm: str, files: dict[str, str], store: Path, key: str) -> str | None
         with tempfile.TemporaryDirectory(prefix=".tercet-", dir=store.parent) as draft:
             for name, text in files.items():
                 Path(draft, name).write_text(text, encoding="utf-8")
-            command = [
-                npm,
-                "install",
-                "--ignore-scripts",
-                "--no-audit",
-                "--no-fund",
-                "--legacy-peer-deps",
-                "--prefix",
-                draft,
-            ]
+            command = [npm, "install", "--no-audit", "--no-fund", "--legacy-peer-deps", "--prefix", draft]
+            if lock := files.get("pnpm-lock.yaml"):
+                pnpm = "pnpm@8" if re.search(r"lockfileVersion: '?[56]", lock) else "pnpm@10"
+                command = [npm, "exec", "--yes", "--", pnpm, "install", "--no-frozen-lockfile", "--ignore-workspace"]
+            command.append("--ignore-scripts")
             done = subprocess.run(command, cwd=draft, capture_output=True, text=True, timeout=INSTALL_SECONDS)
             if done.returncode:
-                return redact(f"npm install failed: {' '.join(done.stderr.split())[:300]}")
+                return redact(f"installing failed: {' '.join((done.stderr or done.stdout).split())[:300]}")
             fetched = Path(draft, "node_modules")
             fetched.mkdir(exist_ok=True)
             (fetched / _RECORD).write_text(key)

@@ -3,6 +3,7 @@
 import importlib.metadata
 import importlib.util
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -17,10 +18,10 @@ from packaging.utils import canonicalize_name
 
 from tercet.errors import TercetError, redact
 from tercet.files import digest, home
-from tercet.verify import packages
+from tercet.verify import packages, repository
 from tercet.verify.bench import Environment
-from tercet.verify.checks import check, last_line
-from tercet.verify.environments import declarations
+from tercet.verify.checks import Check, check, doubt, last_line
+from tercet.verify.environments import declarations, requirements
 from tercet.verify.job import Job, Setup
 
 INSTALL_SECONDS = 1800
@@ -31,10 +32,10 @@ _WHERE = "import json, sys; print(json.dumps([sys.executable, *(p for p in sys.p
 
 def environment(job: Job, setup: Setup) -> Environment:
     python, *readable = _locate(setup.python) if setup.python else [_projects_own(job, setup) or sys.executable]
-    complaints: list[str] = []
+    refused: dict[str, str] = {}
     wanted = _wanted(job) if setup.install else []
     if wanted:
-        python, complaints = _installed(python, wanted, declarations.pins(job.project), job.folder or home())
+        python, refused = _installed(python, wanted, requirements.pins(job.project), job.folder or home())
     links = {}
     variables = {}
     if python != sys.executable:
@@ -46,9 +47,9 @@ def environment(job: Job, setup: Setup) -> Environment:
         readable=tuple(readable),
         imports=tuple(declarations.import_roots(job.project)),
         variables=variables,
-        files=_as_if_installed(job, python),
+        files=_as_if_installed(job, python, setup.install),
         links=links,
-        notes=tuple(check("install", "static", "skipped", complaint) for complaint in complaints),
+        notes=_notes(job, refused) if setup.install else (),
     )
 
 
@@ -57,25 +58,28 @@ def is_projects_own(job: Job, setup: Setup) -> bool:
     return bool(setup.python or _projects_own(job, setup))
 
 
-def declared(job: Job) -> set[str]:
-    return {canonicalize_name(each.name) for each in declarations.requirements(job.project)}
-
-
-def needed_modules(job: Job) -> set[str]:
-    """The third-party modules that the change has come to import."""
-    names = job.changed_sources(".py")
-    earlier = packages.imported((job.original.get(name, "") for name in names), job.original.names)
-    return packages.imported((job.project[name] for name in names), job.project.names) - earlier
-
-
 def _wanted(job: Job) -> list[str]:
-    """The project's declarations, and the well-known packages that it imports without declaring them."""
-    stated = [each for each in declarations.requirements(job.project) if not _is_our_pytest(each)]
-    names = declared(job)
-    texts = (job.project[name] for name in job.sources(".py"))
-    modules = needed_modules(job) if names else packages.imported(texts, job.project.names)
-    guessed = {packages.package_of(module, names) for module in modules} - {None, "pytest", *names}
-    return sorted({*map(str, stated), *map(str, guessed)})
+    """The project's declarations. Only for somebody's project that has none do its imports stand in."""
+    wanted = {str(each) for each in requirements.needs(job.project).packages if not _is_our_pytest(each)}
+    if job.is_change and not requirements.declared(job.original):
+        texts = (job.project[name] for name in job.sources(".py"))
+        wanted |= {packages.package_of(module, ()) or "" for module in packages.imported(texts, job.project.names)}
+    return sorted(wanted - {"", "pytest"})
+
+
+def _notes(job: Job, refused: dict[str, str]) -> tuple[Check, ...]:
+    """A package that the change asks for must install. An older one matters only if a check misses it."""
+    new = set(map(str, requirements.needs(job.project).packages)) - set(
+        map(str, requirements.needs(job.original).packages)
+    )
+    notes = [
+        check("install", "static", "skipped", why) if job.is_change and wanted not in new else doubt("install", why)
+        for wanted, why in refused.items()
+    ]
+    if elsewhere := ", ".join(requirements.needs(job.project).elsewhere):
+        why = f"--install fetches only from the default registry, so not {elsewhere}"
+        notes.append(doubt("install", f"{why}. Install the project with its own tool, and pass --python instead"))
+    return tuple(notes)
 
 
 def _is_our_pytest(requirement: Requirement) -> bool:
@@ -116,7 +120,7 @@ def _pytest_files() -> list[Path]:
     return [path.parent if path.name == "__init__.py" else path for path in origins]
 
 
-def _as_if_installed(job: Job, python: str) -> dict[str, str]:
+def _as_if_installed(job: Job, python: str, install: bool) -> dict[str, str]:
     """The commands and metadata that installing the project would give, without running its build."""
     start = f'#!/bin/sh\nexec {shlex.quote(python)} %s "$@"\n'
     options = {"python": "", "python3": "", "pytest": "-m pytest"}
@@ -127,33 +131,35 @@ def _as_if_installed(job: Job, python: str) -> dict[str, str]:
         options[command] = f"-c {shlex.quote(code)}"
     files = {f"../verify/bin/{command}": start.replace("%s", option) for command, option in options.items()}
     name = declarations.name(job.project)
+    version = declarations.version(job.project, repository.latest_tag(job.source))
+    if install and (module := declarations.version_file(job.project)):
+        numbers = tuple(map(int, re.findall(r"\d+", version)))
+        files[module] = f"__version__ = version = {version!r}\n__version_tuple__ = version_tuple = {numbers!r}\n"
     if name:
         info = f"../verify/spare/{canonicalize_name(name).replace('-', '_')}-0.dist-info"
-        files[f"{info}/METADATA"] = (
-            f"Metadata-Version: 2.1\nName: {name}\nVersion: {declarations.version(job.project)}\n"
-        )
+        files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         files[f"{info}/entry_points.txt"] = "[console_scripts]\n" + "".join(f"{k} = {v}\n" for k, v in scripts.items())
     return files
 
 
-def _installed(base: str, wanted: list[str], pins: list[str], folder: Path) -> tuple[str, list[str]]:
-    """An environment with these packages, and what could not be installed.
+def _installed(base: str, wanted: list[str], pins: list[str], folder: Path) -> tuple[str, dict[str, str]]:
+    """An environment with these packages, and why each of the others could not be installed.
 
     Each set of packages gets a new one, since starting a used one would run its packages outside the sandbox.
     """
-    key = digest(base, wanted, pins)
+    key = digest([base, wanted, pins])
     with FileLock(home() / f"install-{digest(str(folder))}.lock"):
         for place in (folder / ".venv", folder / f".venv-{key}"):
             record = place / _RECORD
             if record.is_file() and json.loads(record.read_text())["key"] == key:
                 break
             if not record.is_file() and not place.is_symlink():
-                record.write_text(json.dumps({"complaints": _create(base, place, wanted, pins), "key": key}))
+                record.write_text(json.dumps({"refused": _create(base, place, wanted, pins), "key": key}))
                 break
-    return str(place / "bin" / "python"), json.loads(record.read_text())["complaints"]
+    return str(place / "bin" / "python"), json.loads(record.read_text())["refused"]
 
 
-def _create(base: str, place: Path, wanted: list[str], pins: list[str]) -> list[str]:
+def _create(base: str, place: Path, wanted: list[str], pins: list[str]) -> dict[str, str]:
     made = _host([base, "-I", "-m", "venv", "--clear", str(place)])
     if made.returncode:
         raise TercetError(f"Cannot create {place}: {last_line(made.stderr or made.stdout)}")
@@ -173,7 +179,7 @@ def _create(base: str, place: Path, wanted: list[str], pins: list[str]) -> list[
     ]
     together = _host([*pip, "--", *wanted])
     if not together.returncode:
-        return []
+        return {}
     if "No space left" in together.stderr:
         raise TercetError(f"Cannot install into {place}: no space is left on the device.")
     trials = {each: _host([*pip, "--dry-run", "--", each]) for each in wanted}
@@ -181,7 +187,7 @@ def _create(base: str, place: Path, wanted: list[str], pins: list[str]) -> list[
     rest = [each for each in wanted if each not in refused]
     if rest and (not refused or _host([*pip, "--", *rest]).returncode):
         refused[", ".join(rest)] = together
-    return [redact(f"installing {each} failed: {last_line(trial.stderr)}") for each, trial in refused.items()]
+    return {each: redact(f"installing {each} failed: {last_line(trial.stderr)}") for each, trial in refused.items()}
 
 
 def _host(command: Sequence[str]) -> "subprocess.CompletedProcess[str]":

@@ -32,7 +32,7 @@ def tested_languages(job: Job) -> list[Language]:
     found = [language_of(job)]
     for language in LANGUAGES:
         is_new = all(set(language.suffixes).isdisjoint(other.suffixes) for other in found)
-        if is_new and language.owns(job) and language.has_tests(job.original):
+        if is_new and job.is_change and language.owns(job) and language.runners(job):
             found.append(language)
     return found
 

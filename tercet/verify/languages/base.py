@@ -1,73 +1,23 @@
 """What the pipeline asks of a language. This base stands for any language that has no file of its own."""
 
+import posixpath
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Literal
 
 from tercet.project.snapshot import Snapshot
-from tercet.verify.bench import Bench, Copy, Environment, Run
+from tercet.sandbox import Outcome
+from tercet.verify.bench import Bench, Copy, Environment
 from tercet.verify.checks import Check, check
 from tercet.verify.job import Job, Setup, is_test
-from tercet.verify.programs import Program, error_text, failure
+from tercet.verify.programs import Program, failure
+from tercet.verify.suites.results import CHECK_SECONDS, Result, Results, Runner, from_command, reported, suite_seconds
 from tercet.verify.verdict import CANNOT_RUN
-
-State = Literal["passed", "failed", "skipped", "flaky"]
-SUITE_SHARE = 45  # times the limit for one run: how long a project's own tests may take
-LEAST_SHARE = 6  # the same for a new program's tests, and the least that any suite gets
-SLOWDOWN = 10  # a suite that passed, and now takes this many times as long, has hung
-
-
-@dataclass(frozen=True)
-class Result:
-    state: State
-    file: str = ""
-    detail: str = ""
-    is_error: bool = False  # it could not be loaded or set up
-    is_doctest: bool = False
-    timed_out: bool = False
-
-
-@dataclass(frozen=True)
-class Results:
-    tests: dict[str, Result]
-    command: str = ""
-    events: list[dict[str, Any]] = field(default_factory=list)
-    unfinished: str = ""  # why not all of them ran, if that is no test's fault
-    seconds: float = 0
-
-    @cached_property
-    def passed(self) -> set[str]:
-        return {name for name, result in self.tests.items() if result.state == "passed"}
-
-    @cached_property
-    def failed(self) -> set[str]:
-        return {name for name, result in self.tests.items() if result.state == "failed"}
-
-
-def suite_seconds(copy: Copy) -> float:
-    bench = copy.bench
-    least, most = bench.seconds * LEAST_SHARE, bench.seconds * SUITE_SHARE
-    if not bench.job.is_change:
-        return least
-    return min(most, least + SLOWDOWN * bench.suite_took) if bench.suite_took else most
-
-
-def from_command(command: str, run: Run, tests: dict[str, Result]) -> Results:
-    """The tests read from a command's output. Where they do not explain its exit status, the command is a test."""
-    outcome = run.outcome
-    if outcome.code == 0:
-        tests = {name: each for name, each in tests.items() if each.state != "failed"}
-    elif not any(each.state == "failed" for each in tests.values()):
-        detail = f"{outcome.ending}\n{error_text(outcome.output)}"
-        tests[command] = Result("failed", detail=detail, timed_out=outcome.limit == "time")
-    return Results(tests, command, run.events)
 
 
 class Language:
     name = ""
     suffixes: tuple[str, ...] = ()
     is_watched = False  # whether every line that its tests run is seen
+    default_runners: Sequence[Runner] = ()  # those that `run_alone` would use too
 
     def owns(self, job: Job) -> bool:
         return bool(job.sources(*self.suffixes))
@@ -108,18 +58,47 @@ class Language:
         """Each call's value as text, or None for an error."""
         return []
 
-    def has_tests(self, project: Snapshot) -> bool:
-        return False
+    def load_errors(self, old: Bench, changed: Sequence[str]) -> set[str]:
+        """The errors with which the original's form of these files fails to load, if they are not its own mistakes."""
+        return set()
 
     def is_test_file(self, job: Job, name: str) -> bool:
         return is_test(name) and name.endswith(self.suffixes)
 
-    def run_tests(self, copy: Copy, only: Sequence[str]) -> Results:
-        """The project's tests, or at least the files or tests in `only`."""
-        return Results({})
+    def test_files(self, project: Snapshot) -> list[str]:
+        """The files that have tests, which a runner is expected to load."""
+        return [name for name in project if is_test(name) and name.endswith(self.suffixes)]
 
-    def run_testers(self, copy: Copy, name: str) -> Results:
-        return self.run_tests(copy, [name])
+    def runners(self, job: Job) -> list[Runner]:
+        """The commands that run the project's tests: the original's, if there is one."""
+        return []
+
+    def run_tests(self, copy: Copy, runner: Runner, only: Sequence[str]) -> Results:
+        """The runner's tests, or at least the files and tests in `only`."""
+        is_users = runner.role == "user"
+        orders = {
+            "test_files": self.test_files(copy.files),
+            "only": [] if is_users else only,
+            "test_seconds": 0 if is_users else copy.bench.seconds,
+        }
+        seconds = CHECK_SECONDS if is_users else suite_seconds(copy)
+        run = copy.run(self.shell(runner), orders=orders, seconds=seconds, heavy=True)
+        return from_command(runner.command, run, self.read_tests(run.outcome, reported(run)))
+
+    def shell(self, runner: Runner) -> list[str]:
+        return ["/bin/sh", "-c", runner.command]
+
+    def read_tests(self, outcome: Outcome, heard: dict[str, Result]) -> dict[str, Result]:
+        """The tests in a runner's output, with those that the drivers `heard` of."""
+        return heard
+
+    def runs_alone(self, job: Job, name: str) -> bool:
+        """Whether `run_alone` can run a test file."""
+        return False
+
+    def run_alone(self, copy: Copy, name: str) -> Results:
+        """A test file that is written for the runner that Tercet brings."""
+        return Results({})
 
     def test_file(self, job: Job, program: Program | None) -> str:
         """A name for the tester's file, or "" if there is to be no tester."""
@@ -142,12 +121,20 @@ def compiled(bench: Bench, command: list[str]) -> list[Check]:
     return [check("build", "run", True) if outcome.code == 0 else failure(bench, "build", outcome)]
 
 
+def project_folders(job: Job, manifest: str) -> list[str]:
+    """The root, if it has such a file, and the nearest folder with one above each changed file."""
+    project = job.original or job.project
+    folders = sorted((posixpath.dirname(name) for name in project if posixpath.basename(name) == manifest), key=len)
+    nearest = [[each for each in folders if name.startswith(f"{each}/")][-1:] for name in job.changed]
+    return sorted({*(each for each in folders if not each), *(each for found in nearest for each in found)})
+
+
 def cannot_run(why: str) -> Check:
     return check(CANNOT_RUN, "run", "skipped", why)
 
 
 def nothing_starts(bench: Bench, usual_entry: str) -> list[Check]:
-    if bench.job.is_library or bench.job.is_change:
+    if bench.job.library is not False or bench.job.is_change:
         return []
     return [
         check("start", "run", False, f"nothing starts the program: {usual_entry} is missing, or only defines things")

@@ -1,28 +1,21 @@
 """Go modules, with `go test`."""
 
 import json
+import re
+import shlex
 import shutil
 import subprocess
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from tercet.project.snapshot import Snapshot
-from tercet.verify.bench import Bench, Copy, Environment
+from tercet.sandbox import Outcome
+from tercet.verify.bench import Bench, Environment
 from tercet.verify.checks import Check
 from tercet.verify.job import Job, Setup
-from tercet.verify.languages.base import (
-    Language,
-    Result,
-    Results,
-    State,
-    cannot_run,
-    compiled,
-    from_command,
-    suite_seconds,
-)
+from tercet.verify.languages.base import Language, cannot_run, compiled, project_folders
+from tercet.verify.suites.results import Result, Runner, State
 
 _STATES: dict[str, State] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 
@@ -49,19 +42,24 @@ class Go(Language):
     def prepare(self, bench: Bench) -> list[Check]:
         if not shutil.which("go"):
             return [cannot_run("checking Go needs the go command: install it")]
-        return [] if "go.mod" in bench.job.project else [cannot_run("checking Go needs a go.mod, or a --check")]
+        return (
+            []
+            if self.runners(bench.job) or bench.setup.checks
+            else [cannot_run("checking Go needs a go.mod, or a --check")]
+        )
 
     def load(self, bench: Bench) -> list[Check]:
         return compiled(bench, ["go", "build", "./..."])
 
-    def has_tests(self, project: Snapshot) -> bool:
-        return "go.mod" in project and bool(shutil.which("go"))
+    def runners(self, job: Job) -> list[Runner]:
+        starts = [f"cd {shlex.quote(folder)} && " if folder else "" for folder in project_folders(job, "go.mod")]
+        return [Runner(f"{start}go test -json -count=1 ./...") for start in starts if shutil.which("go")]
 
-    def run_tests(self, copy: Copy, only: Sequence[str]) -> Results:
-        run = copy.run(["go", "test", "-json", "-count=1", "./..."], seconds=suite_seconds(copy), heavy=True)
-        tests: dict[str, Result] = {}
+    def read_tests(self, outcome: Outcome, heard: dict[str, Result]) -> dict[str, Result]:
+        """Without -json, as in a user's command, a package is one test."""
+        tests = {package: Result("passed") for package in re.findall(r"^ok  \t(\S+)", outcome.stdout, re.M)}
         printed: dict[str, str] = defaultdict(str)
-        for line in run.outcome.stdout.splitlines():
+        for line in outcome.stdout.splitlines():
             with suppress(ValueError, AttributeError):
                 event = json.loads(line)
                 package = event.get("Package") or event.get("ImportPath", "").partition(" ")[0]
@@ -69,11 +67,18 @@ class Go(Language):
                 if not event.get("Output", "").lstrip().startswith(("=== ", "--- ", "FAIL")):
                     printed[name] += event.get("Output", "")
                 state = _STATES.get(event.get("Action", ""))
-                explained = any(each.state == "failed" for test, each in tests.items() if test.startswith(f"{name}::"))
-                if state and ("Test" in event or (state == "failed" and not explained)):
-                    detail = (printed[name] or run.outcome.stderr)[-900:] if state == "failed" else ""
+                detail = (printed[name] or outcome.stderr)[-900:] if state == "failed" else ""
+                if state and "Test" in event:
                     tests[name] = Result(state, detail=detail)
-        return from_command("go test", run, tests)
+                elif state == "failed" and not _is_explained(package, tests, printed):
+                    tests[name] = Result(state, detail=detail, is_command=True)
+        return tests
+
+
+def _is_explained(package: str, tests: dict[str, Result], printed: dict[str, str]) -> bool:
+    """Whether a package failed by its tests alone. After a panic, the rest of them did not run."""
+    failed = [name for name, each in tests.items() if name.startswith(f"{package}::") and each.state == "failed"]
+    return bool(failed) and not any("\npanic: " in f"\n{printed[name]}" for name in failed)
 
 
 @cache

@@ -3,32 +3,28 @@
 import json
 import posixpath
 import re
+import shlex
 import shutil
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tercet.project import symbols
 from tercet.project.snapshot import Snapshot
-from tercet.verify import programs, pytests, sessions
+from tercet.sandbox import Outcome
+from tercet.verify import programs, sessions
 from tercet.verify.bench import DRIVERS, Bench, Copy, Environment, Run
 from tercet.verify.checks import Check, check
 from tercet.verify.environments import node
 from tercet.verify.examples import call_examples, called_names
 from tercet.verify.job import Job, Setup, is_test
-from tercet.verify.languages.base import (
-    Language,
-    Result,
-    Results,
-    State,
-    cannot_run,
-    from_command,
-    nothing_starts,
-    suite_seconds,
-)
+from tercet.verify.languages.base import Language, cannot_run, nothing_starts
 from tercet.verify.programs import Program
+from tercet.verify.suites import pytests, scripts
+from tercet.verify.suites.results import Result, Results, Runner
 
 SCRIPTS = (".js", ".mjs", ".cjs")
+NODE_TEST = Runner("node --test")
 SERVER = re.compile(r"\.listen\(")
 _ACTS = re.compile(r"console\.\w+\(|process\.(stdout|stdin|argv|exit)|\.listen\(|readline")
 _TOP_LEVEL_ACTION = re.compile(
@@ -36,16 +32,6 @@ _TOP_LEVEL_ACTION = re.compile(
 )
 _TEST_SETTINGS = re.compile(r"(^|/)(\.mocharc|\.nycrc|\.c8rc|\.taprc|(jest|vitest|ava|karma)\.conf(ig)?)(\.\w+)?$")
 _TEST_KEYS = ("jest", "mocha", "ava", "tap", "nyc", "c8")
-_LINES: tuple[tuple[State, re.Pattern[str]], ...] = (  # TAP, and the reporters of Node, Mocha, Jest, Vitest and AVA
-    (
-        "skipped",
-        re.compile(
-            r"\s*(?:(?:not )?ok \d+ (?:- )?(.*?) # (?:SKIP|TODO).*|[﹣○↓] (?:skipped )?(.*?)(?: # SKIP)?)", re.I
-        ),
-    ),
-    ("passed", re.compile(r"\s*(?:ok \d+ (?:- )?|[✓✔√] |PASS )(.+)")),
-    ("failed", re.compile(r"\s*(?:not ok \d+ (?:- )?|[✖✕✘×] (?!failing tests)(?:\[fail\]: )?|FAIL |  \d+\) )(.+)")),
-)
 
 
 def probe_node() -> tuple[bool, str]:
@@ -131,54 +117,88 @@ class JavaScript(Language):
         command = ["node", str(DRIVERS / "calls.cjs")]
         return bench.run(command, orders={"files": files, "names": [], **orders}, seconds=bench.seconds / 2)
 
-    def has_tests(self, project: Snapshot) -> bool:
-        return bool(_test_script(project) or _test_files(project))
-
     def is_test_file(self, job: Job, name: str) -> bool:
         declares_tests = name == "package.json" and not job.is_change and bool(_test_script(job.project))
         return declares_tests or super().is_test_file(job, name)
 
-    def run_tests(self, copy: Copy, only: Sequence[str]) -> Results:
-        """No runner selects tests as another does, so all of them run."""
-        job = copy.bench.job
-        if _test_script(job.original) or _test_script(job.project):
-            return _npm_test(copy)
-        files = [name for name in _test_files(job.project) + _test_files(job.original) if name != job.tests]
-        return _run_files(copy, [name for name in dict.fromkeys(files) if (copy.folder / name).exists()])
+    def test_files(self, project: Snapshot) -> list[str]:
+        names = super().test_files(project)
+        return [name for name in names if not re.search(r"(^|/)(fixtures?|helpers?|__mocks__)[/.]|\.d\.ts$", name)]
 
-    def run_testers(self, copy: Copy, name: str) -> Results:
+    def runners(self, job: Job) -> list[Runner]:
+        has_files = any(
+            name.endswith(SCRIPTS) for name in [*self.test_files(job.original), *job.changed] if is_test(name)
+        )
+        return scripts.runners(job) or ([NODE_TEST] if has_files else [])
+
+    def run_tests(self, copy: Copy, runner: Runner, only: Sequence[str]) -> Results:
+        """No runner selects tests as another does, so all of them run."""
+        if runner != NODE_TEST:
+            return super().run_tests(copy, runner, ())
+        names = [
+            name for name in self.test_files(copy.files) if name.endswith(SCRIPTS) and name != copy.bench.job.tests
+        ]
+        return self._node_test(copy, names) if names and only != [copy.bench.job.tests] else Results({})
+
+    def _node_test(self, copy: Copy, names: list[str]) -> Results:
+        command = shlex.join(["node", "--test", "--test-reporter=tap", *(f"./{name}" for name in names)])
+        results = super().run_tests(copy, Runner(command, "hook"), ())
+        tests = {NODE_TEST.command if name == command else name: each for name, each in results.tests.items()}
+        for name in set(names).intersection(results.failed):  # a file that crashes stands for its tests
+            tests[name] = replace(tests[name], file=name, is_error=True)
+        return replace(results, tests=tests, command=NODE_TEST.command)
+
+    def shell(self, runner: Runner) -> list[str]:
+        """As npm would run a script: with the commands of its own package first."""
+        if runner.role == "user":
+            return super().shell(runner)
+        return ["/bin/sh", "-c", f'PATH="./node_modules/.bin:$PATH"; {runner.command}']
+
+    def read_tests(self, outcome: Outcome, heard: dict[str, Result]) -> dict[str, Result]:
+        if any("::" in name or each.is_error for name, each in heard.items()):
+            # Vitest's report leaves out what went wrong outside a test.
+            stray = re.search(r"^\s*Errors +(\d+ errors?)", outcome.output, re.M)
+            detail = outcome.output.partition("Unhandled Errors")[2][:1500]
+            return heard | (
+                {f"{stray[1]} outside tests": Result("failed", "", detail, is_command=True)} if stray else {}
+            )
+        tests = scripts.read_tap(outcome.output)
+        return {name: each for name, each in tests.items() if outcome.code or each.state != "failed"} or heard
+
+    def runs_alone(self, job: Job, name: str) -> bool:
+        return "node:test" in job.project[name]
+
+    def run_alone(self, copy: Copy, name: str) -> Results:
         if name.endswith(".py"):
             return pytests.run(copy, [name], self.program(copy.bench.job))
-        results = _run_files(copy, [name])
+        results = self._node_test(copy, [name])
         tests = {}
         for title, each in results.tests.items():
-            is_whole_file = title.endswith((name, "node --test"))
+            is_whole_file = title.endswith((name, NODE_TEST.command))
             tests[f"{name}::{title}"] = Result(each.state, name, each.detail, is_error=is_whole_file)
-        return Results(tests, results.command, results.events)
+        return replace(results, tests=tests)
 
     def test_file(self, job: Job, program: Program | None) -> str:
         return "test_server.py" if program and program.form == "server" else "main.test.js"
 
     def drives(self, job: Job, text: str) -> bool:
-        text = text or "\n".join(job.project[name] for name in _test_files(job.project))
+        text = text or "\n".join(job.project[name] for name in self.test_files(job.project))
         stems = "|".join(re.escape(PurePosixPath(name).stem) for name in job.sources(*self.suffixes))
         return bool(re.search(rf"""["'/ ]({stems})(\.\w+)?["' ]|["']\.\.?/?["']|\((server|page)\b""", text))
 
     def with_original_tests(self, name: str, old: str | None, new: str | None) -> str | None:
         if _TEST_SETTINGS.search(name):
             return old
-        if name != "package.json" or not _test_script({name: old or ""}):
+        script = _test_script({"package.json": old or ""})
+        if posixpath.basename(name) != "package.json" or not script:
             return new
-        before, after = node.manifest({name: old or ""}), node.manifest({name: new or ""})
+        before, after = (node.manifest({"package.json": text or ""}) for text in (old, new))
         restored = {key: value for key, value in after.items() if key not in _TEST_KEYS}
         restored |= {key: before[key] for key in _TEST_KEYS if key in before}
         added = {key: text for key, text in after.get("scripts", {}).items() if not key.endswith("test")}
-        kept = {
-            key: text
-            for key, text in before["scripts"].items()
-            if "test" in key or key in _test_script({name: old or ""})
-        }
-        restored["scripts"] = added | kept
+        kept = {key: text for key, text in before.get("scripts", {}).items() if "test" in key or key in script}
+        if added | kept:
+            restored["scripts"] = added | kept
         return new if restored == after else json.dumps(restored, indent=2)
 
 
@@ -191,73 +211,4 @@ def _is_entry(job: Job, name: str) -> bool:
 
 
 def _test_script(project: Mapping[str, str]) -> str:
-    script = str(node.manifest(project, "scripts", "test") or "")
-    return "" if "no test specified" in script else script
-
-
-def _test_files(project: Snapshot) -> list[str]:
-    names = [name for name in project if is_test(name) and name.endswith(SCRIPTS)]
-    return [name for name in names if not re.search(r"(^|/)(fixtures?|helpers?|__mocks__)[/.]", name)]
-
-
-def _npm_test(copy: Copy) -> Results:
-    """A linter that fails must not hide the tests' results, so then each step of the script runs by itself."""
-    whole = _run(copy, ["npm", "test"], "npm test")
-    steps = [step.strip() for step in _test_script(copy.files).split(" && ")]
-    if any(step.startswith(("cd ", "export ")) for step in steps):
-        steps = [" && ".join(steps)]
-    is_alone = len(steps) == 1 and not any(
-        node.manifest(copy.files, "scripts", hook) for hook in ("pretest", "posttest")
-    )
-    if whole.passed or is_alone or any(each.timed_out for each in whole.tests.values()):
-        return whole
-    parts = [_run(copy, ["/bin/sh", "-c", step], step) for step in steps]
-    tests = {name: each for part in parts for name, each in part.tests.items()}
-    return Results(tests | whole.tests, whole.command, [event for part in parts for event in part.events])
-
-
-def _run_files(copy: Copy, names: list[str]) -> Results:
-    if not names:
-        return Results({})
-    return _run(copy, ["node", "--test", "--test-reporter=tap", *(f"./{name}" for name in names)], "node --test")
-
-
-def _run(copy: Copy, command: list[str], label: str) -> Results:
-    run = copy.run(command, seconds=suite_seconds(copy), heavy=True)
-    tests = read_results(run.outcome.output)
-    if run.outcome.code == 0 and not tests and label != "node --test":
-        tests[label] = Result("passed")
-    return from_command(label, run, tests)
-
-
-def read_results(output: str) -> dict[str, Result]:
-    """Each test in a runner's output. A failure's detail is what follows the last mention of its title."""
-    output = re.sub(r"\x1b\[[\d;]*m", "", output)
-    listing = re.split(r"^\s*(?:\d+ passing|✖ failing tests:)", output, flags=re.M)[0]
-    tests: dict[str, Result] = {}
-    failures: Counter[str] = Counter()
-    for line in listing.splitlines():
-        for state, pattern in _LINES:
-            found = pattern.fullmatch(line[:500])
-            if found:
-                title = re.sub(r" \((\d+ tests?.*|[\d.]+ ?m?s)\)( \d+ms)?$", "", found[1] or found[2] or "").strip()
-                if state == "failed":  # tests may share a title, and an old failure must not hide a new one
-                    failures[title] += 1
-                    detail = _explanation(output, line.strip() if line.lstrip().startswith("not ok") else title)
-                    tests[title if failures[title] == 1 else f"{title} ({failures[title]})"] = Result(
-                        state, detail=detail
-                    )
-                else:
-                    tests.setdefault(title, Result(state))
-                break
-    return tests
-
-
-def _explanation(output: str, title: str) -> str:
-    mentions = re.finditer(rf"(?<!\S){re.escape(title)}:?( \([\d.]+ ?m?s\))?$", output, re.M)
-    following = output[max((each.end() for each in mentions), default=output.rfind(title) + len(title)) :][:3000]
-    own = re.split(r"^\s*(?:# Subtest|(?:not )?ok \d|1\.\.\d|\d+\) |stack: )", following, flags=re.M)[0]
-    noise = r"\s*(---|\.\.\.|:|(duration_ms|type|failureType|code|name|operator|exitCode|signal):.*|at .*node:.*)?"
-    lines = [line for line in own.splitlines() if not re.fullmatch(noise, line)]
-    crashes = re.findall(r"^# (\w*Error\b.*)", output, re.M) if "test failed" in own else []
-    return "\n".join([*lines, *crashes[-1:]])[:900].strip()
+    return scripts.scripts(project)["test"]

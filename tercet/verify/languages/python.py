@@ -8,15 +8,17 @@ from pathlib import PurePosixPath
 
 from tercet.project import syntax
 from tercet.project.snapshot import Snapshot
-from tercet.verify import doctests, packages, programs, pytests, screens, sessions
-from tercet.verify.bench import PROJECT_DRIVER, Bench, Copy, Environment
-from tercet.verify.checks import Check, check
-from tercet.verify.environments import declarations
+from tercet.verify import packages, programs, screens, sessions
+from tercet.verify.bench import PROJECT_DRIVER, Bench, Copy, Environment, Run
+from tercet.verify.checks import Check, check, doubt, last_line
+from tercet.verify.environments import declarations, requirements
 from tercet.verify.environments import python as interpreters
 from tercet.verify.examples import call_examples, called_names
 from tercet.verify.job import Job, Setup, is_test
-from tercet.verify.languages.base import Language, Results, cannot_run, nothing_starts
+from tercet.verify.languages.base import Language, cannot_run, nothing_starts
 from tercet.verify.programs import Form, Program
+from tercet.verify.suites import doctests, pytests
+from tercet.verify.suites.results import Results, Runner
 
 _NOT_ENTRIES = ("setup", "conf", "noxfile", "tasks", "fabfile", "versioneer", "__init__")
 _SERVER = re.compile(
@@ -26,13 +28,15 @@ _APPLICATION = re.compile(r"^(\w+) = (Flask|FastAPI)\(", re.M)
 _TERMINAL = re.compile(r"^\s*(import|from) (curses|termios|tty|textual)\b", re.M)
 _FIND_MISSING = "import importlib.util as u, sys; print(*(name for name in sys.argv[1:] if not u.find_spec(name)))"
 _COMPILE = ("python", "-c", "import sys; compile(sys.stdin.buffer.read(), 'source', 'exec')")
-_PYTEST_SECTIONS = {"pytest.ini": "pytest", ".pytest.ini": "pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
+_HAS_TESTS = re.compile(r"^\s*(async )?def test|^assert ", re.M)
+_MISTAKE = re.compile(r"(Name|Syntax|Indentation|Type|Attribute|Value|Index|ZeroDivision|Recursion|Assertion)Error\b")
 
 
 class Python(Language):
     name = "python"
     suffixes = (".py",)
     is_watched = True
+    default_runners = [pytests.PYTEST]
 
     def read(self, job: Job, setup: Setup) -> list[Check]:
         """Only what the change brought counts."""
@@ -63,7 +67,7 @@ class Python(Language):
         ]
         if old:
             done.append(check("older faults", "static", "preexisting", "\n".join(old[:20])))
-        return done if names else []
+        return [*done, *_empty_bodies(job)] if names else []
 
     def environment(self, job: Job, setup: Setup) -> Environment:
         return interpreters.environment(job, setup)
@@ -73,7 +77,7 @@ class Python(Language):
         errors = _syntax_errors(bench) if interpreters.is_projects_own(job, bench.setup) else []
         if errors:
             return [check("syntax", "static", False, "\n".join(errors))]
-        needed = sorted(interpreters.needed_modules(job))
+        needed = sorted(packages.brought_in(job.project))
         if any(screens.toolkit(job.project[name]) == "tk" for name in job.changed_sources(".py")):
             needed.append("_tkinter")
         missing = bench.run(["python", "-c", _FIND_MISSING, *needed]).outcome.stdout.split() if needed else []
@@ -81,13 +85,17 @@ class Python(Language):
             return [check("imports", "static", True)]
         if "_tkinter" in missing:
             return [cannot_run("this Python has no tkinter: install python3-tk")]
-        declared = interpreters.declared(job)
+        declared = requirements.declared(job.project)
         providers = {module: packages.package_of(module, declared) for module in missing}
         unknown = [module for module in missing if not providers[module] and not _is_imported(job.original, module)]
         if unknown:
             hint = "Write the file, or list the package in requirements.txt"
             return [check("imports", "static", False, f"{hint}: there is no module {', '.join(unknown)}")]
         wanted = ", ".join(package or module for module, package in providers.items())
+        if bench.setup.install and declared and not bench.environment.notes:
+            return [
+                check("imports", "static", False, f"the code imports {wanted}: add it to the project's dependencies")
+            ]
         return [cannot_run(f"it needs {wanted}" if bench.setup.install else f"it needs {wanted}: pass --install")]
 
     def preparation(self, job: Job) -> list[str]:
@@ -110,10 +118,18 @@ class Python(Language):
         modules = [_module(bench, name) for name in changed if PurePosixPath(name).stem not in ("setup", "__main__")]
         if unstarted or not modules:
             return unstarted
-        run = bench.run([*PROJECT_DRIVER, "calls"], orders={"modules": modules, "examples": []})
+        run = _call(bench, modules)
         return [
             check("import", "run", True) if run.outcome.code == 0 else programs.failure(bench, "import", run.outcome)
         ]
+
+    def load_errors(self, old: Bench, changed: Sequence[str]) -> set[str]:
+        """A new file is loaded through its package."""
+        files = {name if name in old.job.original else f"{posixpath.dirname(name)}/__init__.py" for name in changed}
+        files &= {name for name in old.job.sources(".py") if not syntax.acts(old.job.original[name]) or "/" in name}
+        modules = [_module(old, name) for name in sorted(files) if not name.endswith("__main__.py")]
+        error = last_line(_call(old, modules).outcome.stderr) if modules else ""
+        return {error} if re.match(r"[\w.]+: ", error) and not _MISTAKE.match(error) else set()
 
     def definers(self, job: Job, names: Collection[str]) -> dict[str, str]:
         words = [name for name in names if name.isidentifier()]
@@ -133,26 +149,44 @@ class Python(Language):
         examples = call_examples(task, set(self.definers(bench.job, names)))
         if not examples:
             return []
-        orders = {"modules": self._modules(bench, [each["source"] for each in examples]), "examples": examples}
-        run = bench.run([*PROJECT_DRIVER, "calls"], orders=orders, seconds=bench.seconds / 2)
+        run = _call(bench, self._modules(bench, [each["source"] for each in examples]), examples=examples)
         return sessions.call_checks(bench, examples, run, program is not None)
 
     def evaluate(self, bench: Bench, calls: Sequence[str]) -> list[str | None]:
-        orders = {"modules": self._modules(bench, calls), "examples": [], "calls": calls}
-        return bench.run([*PROJECT_DRIVER, "calls"], orders=orders).told("value")
+        return _call(bench, self._modules(bench, calls), calls=calls).told("value")
 
     def _modules(self, bench: Bench, sources: Sequence[str]) -> list[str]:
         files = self.definers(bench.job, set(re.findall(r"\w+", " ".join(sources)))).values()
         return [_module(bench, name) for name in sorted(set(files))]
 
-    def has_tests(self, project: Snapshot) -> bool:
-        return any(is_test(name) and name.endswith(".py") for name in project) or _has_pytest_settings(project)
-
     def is_test_file(self, job: Job, name: str) -> bool:
         return pytests.is_test_file(name)
 
-    def run_tests(self, copy: Copy, only: Sequence[str]) -> Results:
+    def test_files(self, project: Snapshot) -> list[str]:
+        names = (name for name in project if name.endswith(".py") and is_test(name))
+        return [name for name in names if pytests.is_test_file(name) and _HAS_TESTS.search(project[name])]
+
+    def runners(self, job: Job) -> list[Runner]:
+        project = job.original or job.project
+        has_tests = pytests.has_settings(project) or any(
+            is_test(name) and name.endswith(".py") for name in job.project.names | project.names
+        )
+        return pytests.runners(project) if has_tests else []
+
+    def run_tests(self, copy: Copy, runner: Runner, only: Sequence[str]) -> Results:
+        if runner.role == "user" or runner.command != pytests.PYTEST.command:
+            return super().run_tests(copy, runner, only)
+        if runner.files:
+            only = [name for name in only or runner.files if name.partition("::")[0] in runner.files]
+            if not only:
+                return Results({})
         return pytests.run(copy, only, self.program(copy.bench.job) if only or not copy.bench.job.is_change else None)
+
+    def runs_alone(self, job: Job, name: str) -> bool:
+        return bool(_HAS_TESTS.search(job.project[name]))
+
+    def run_alone(self, copy: Copy, name: str) -> Results:
+        return pytests.run(copy, [name], self.program(copy.bench.job))
 
     def test_file(self, job: Job, program: Program | None) -> str:
         folders = Counter(posixpath.dirname(name) for name in job.original if pytests.is_test_file(name))
@@ -168,9 +202,11 @@ class Python(Language):
         return any(syntax.module_name(source) in syntax.imports(text) for source in job.sources(".py"))
 
     def with_original_tests(self, name: str, old: str | None, new: str | None) -> str | None:
+        if pytests.selects_tests(name) and old:
+            return old
         if name.endswith(".py") and old and new:
             return doctests.restored(old, new)
-        return new if _pytest_settings(name, old) == _pytest_settings(name, new) else old
+        return new if pytests.settings_in(name, old) == pytests.settings_in(name, new) else old
 
 
 def _syntax_errors(bench: Bench) -> list[str]:
@@ -185,18 +221,26 @@ def _syntax_errors(bench: Bench) -> list[str]:
     return errors
 
 
-def _pytest_settings(name: str, text: str | None) -> object:
-    file = PurePosixPath(name).name
-    if file in ("pyproject.toml", "pytest.toml", ".pytest.toml"):
-        keys = ("tool", "pytest") if file == "pyproject.toml" else ()
-        return declarations.table({file: text or ""}, *keys, file=file)
-    if file.endswith("pytest.ini"):  # even an empty one overrides the other files
-        return {} if text is None else {"text": text}
-    return declarations.section(text or "", _PYTEST_SECTIONS[file]) if file in _PYTEST_SECTIONS else {}
+def _empty_bodies(job: Job) -> list[Check]:
+    """The functions that the change leaves without a body. One that nothing calls by name may be meant as a hook."""
+    unfinished, called = [], []
+    names = job.changed_sources(".py")
+    for name in names:
+        text = job.project[name]
+        for function in set(syntax.unimplemented(text)) - set(syntax.unimplemented(job.original.get(name, ""))):
+            if function == "main" or syntax.is_marked_unfinished(text, function):
+                unfinished.append(f"{name}: {function}")
+            elif any(re.search(rf"(?<!def )\b{function}\(", job.project[other]) for other in names):
+                called.append(f"{name}: {function}")
+    if unfinished:
+        return [check("empty bodies", "static", False, f"there is no body yet in {', '.join(sorted(unfinished))}")]
+    return [doubt("empty bodies", f"the code calls {', '.join(sorted(called))}, which does nothing")] if called else []
 
 
-def _has_pytest_settings(project: Snapshot) -> bool:
-    return any(_pytest_settings(name, project.get(name)) for name in (*_PYTEST_SECTIONS, "pyproject.toml"))
+def _call(bench: Bench, modules: list[str], **orders: object) -> Run:
+    given = {"modules": modules, "examples": [], "django": pytests.django_settings(bench.job.project), **orders}
+    seconds = bench.seconds / 2 if "examples" in orders and not given["django"] else None
+    return bench.run([*PROJECT_DRIVER, "calls"], orders=given, seconds=seconds)
 
 
 def _is_imported(project: Snapshot, module: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from langgraph.types import Command
 
-from tercet import InputError
+from tercet import InputError, verify
 from tercet.graphs.chatchain import build_graph
 from tercet.verify import probe_browser
 from tests.conftest import thread
@@ -158,7 +158,7 @@ def test_the_tester_writes_node_tests_for_a_node_program():
     code = "main.js\n```js\nmodule.exports = { double: function double(n) { return n + 1; } };\n```"
     tests = "const test = require('node:test'), assert = require('node:assert'), { double } = require('./main.js');\n"
     tests += "test('two', () => assert.equal(double(2), 4));\n"
-    script = Script(code=code, tests=f"```js\n{tests}```", fix=code.replace("n + 1", "n * 2"))
+    script = Script(code=code, tests=f"```js\n{tests}```", fix=code.replace("n + 1", "n * 2"), modality="library")
     result = build(script, {"task": "A JavaScript function that doubles."})
     assert "node:test" in script.of("tests")[0].last
     assert (result["verdict"], result["loops"]["Test"]["rounds"]) == ("verified", 1)
@@ -177,3 +177,28 @@ def test_a_page_gets_browser_tests_and_a_screenshot():
     assert (result["verdict"], statuses(result)["test_page.py::test_1"]) == ("verified", "passed")
     assert all("(.tercet/screenshot.png)" in Path("out", name).read_text() for name in ("manual.md", "verdict.md"))
     assert Path("out/.tercet/screenshot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("modality", "verdict"), [("command-line program", "failed"), ("library", "verified")])
+def test_the_demand_analysis_says_whether_the_product_must_start(modality, verdict):
+    script = Script(modality=modality, code=block("def double(n):\n    return 2 * n\n"))
+    assert build(script, {"task": "A package tracker"})["verdict"] == verdict
+    assert f"Write this {modality}" in script.of("code")[0].last
+
+
+def test_the_programmers_requirements_are_delivered_as_they_were_checked(monkeypatch):
+    checked = []
+    original = verify.verify
+    monkeypatch.setattr(verify, "verify", lambda job, setup: checked.append(job.project) or original(job, setup))
+    code = block("import yaml\n" + PROGRAM) + block("jinja2\ntkinter\n", "requirements.txt")
+    result = build(Script(code=code))
+    assert result["files"]["requirements.txt"] == Path("out/requirements.txt").read_text() == "jinja2\npyyaml\n"
+    assert {each["requirements.txt"] for each in checked} == {"jinja2\npyyaml\n"}
+
+
+def test_a_follow_up_that_changes_nothing_has_one_verdict(cli, server):
+    server.script = Script(code=[block(PROGRAM), "It does that already."])
+    cli("build", "Double a number: double(2) returns 4.", "--out", "out")
+    result = cli("resume", "last", "--reply", "Triple it.", "--json").json
+    assert (result["verdict"], result["report"]["strength"]) == ("failed", "No check passed.")
+    assert "passed" not in Path("out/verdict.md").read_text().partition("## Checks")[2].partition("\n## ")[0]

@@ -4,9 +4,10 @@ import re
 from pathlib import PurePosixPath
 
 from tercet.project.lines import bare, differences
-from tercet.verify import doctests, wording
+from tercet.verify import wording
 from tercet.verify.job import Job, is_test
-from tercet.verify.languages.base import Result, Results
+from tercet.verify.suites import doctests
+from tercet.verify.suites.results import Result, Results
 
 _ASSERTION = re.compile(r"\b(assert\w*|expect|should|raises|t\.\w+)\b")
 _CALLED = re.compile(r"(\w+)\(")
@@ -92,18 +93,18 @@ def _forms(job: Job, name: str, result: Result) -> tuple[str, str]:
     """A test's text before and after the change, if its file was edited."""
     for file in job.changed:
         if result.file in (file, "") and file in job.original:
-            text_of = doctests.text_of if result.is_doctest else _text_of
-            old = text_of(name, job.original[file])
+            read = doctests.text_of if result.is_doctest else text_of
+            old = read(name, job.original[file])
             if old:
-                return old, text_of(name, job.project.get(file, ""))
+                return old, read(name, job.project.get(file, ""))
     return "", ""
 
 
-def _text_of(name: str, text: str) -> str:
+def text_of(name: str, text: str) -> str:
     """The lines of a test in any language: from its decorators to the next line that is indented no further."""
     lines = text.splitlines()
     start = -1
-    for part in re.sub(r"\[.*", "", name).split("::")[-2:]:
+    for part in re.split("::| > ", re.sub(r"\[.*", "", name))[-2:]:
         heading = re.compile(rf"""\b(def|class|fn|func) {re.escape(part)}\b|["'`]{re.escape(part)}["'`]""")
         place = next((index for index in range(start + 1, len(lines)) if heading.search(lines[index])), None)
         start = start if place is None else place

@@ -1,44 +1,38 @@
-"""The project's own tests, judged against how they did before the change, and the tests that a model wrote."""
+"""The project's own tests, judged against how they did before the change."""
 
 import re
-import threading
-import time
-from collections import OrderedDict
-from collections.abc import Callable
 from dataclasses import replace
 
-from tercet.files import digest
 from tercet.project.snapshot import Changes, Snapshot
-from tercet.verify import rewrites, wording
+from tercet.verify import wording
 from tercet.verify.bench import Bench
-from tercet.verify.checks import Check, Origin, Status, check, counted, last_line
+from tercet.verify.checks import Check, Status, check, counted, doubt, last_line
 from tercet.verify.examples import has_examples
 from tercet.verify.job import is_test
-from tercet.verify.languages.base import Language, Result, Results
+from tercet.verify.languages.base import Language
 from tercet.verify.reach import Reach
+from tercet.verify.suites import rewrites
+from tercet.verify.suites.results import Result, Results, family
+from tercet.verify.suites.running import Suite, once
 
 RERUNS = 3
 MAX_LISTED = 20  # of each status, so that a report stays small
-_remembered: OrderedDict[str, Results] = OrderedDict()
-_lock = threading.Lock()
+# What a test reaches for outside its own code. The copy may lack it where the user's folder has it.
+_OUTSIDE = re.compile(
+    r"\b(FileNotFound|Permission|Connection\w*|Operational|CalledProcess|PackageNotFound|Lookup|URL)Error\b"
+    r"|\[Errno \d+\]|\bE(NOENT|ACCES|PERM|CONNREFUSED)\b|KeyError: '[A-Z_\d]{4,}'|ImproperlyConfigured"
+    r"|(?i:no such file or directory|permission denied|connection refused|not a git repository)"
+)
 
 
-def before(bench: Bench, language: Language) -> Results:
-    """The baseline. `bench` must have the original's environment."""
-    unwatched = replace(bench, reach=Reach())
-    return _once(
-        bench,
-        ["before", language.name, bench.job.original.fingerprint],
-        lambda: _run(unwatched, language, bench.job.original),
-    )
+def old_failures(suite: Suite) -> list[Check]:
+    failed = {name: each for name, each in suite.baseline.tests.items() if each.state == "failed"}
+    return _listed(failed, "preexisting")
 
 
-def old_failures(baseline: Results) -> list[Check]:
-    return _listed({name: each for name, each in baseline.tests.items() if each.state == "failed"}, "preexisting")
-
-
-def own_tests(bench: Bench, language: Language, baseline: Results) -> tuple[list[Check], list[str]]:
+def own_tests(bench: Bench, suite: Suite) -> tuple[list[Check], list[str]]:
     """The checks, and the names of the tests that the change altered. The tests run in their original form."""
+    language, baseline = suite.language, suite.baseline
     job = bench.job
     edited = job.project.apply({job.tests: None}) if job.tests else job.project
     restorations = _restorations(bench, language)
@@ -48,16 +42,15 @@ def own_tests(bench: Bench, language: Language, baseline: Results) -> tuple[list
         return [], altered
     if not baseline.failed:  # a test that fails may stop early, and then says nothing of the time that it needs
         bench = replace(bench, suite_took=baseline.seconds)
-    after = _once(
-        bench, ["after", language.name, restored.fingerprint], lambda: _settled(bench, language, restored, baseline)
-    )
+    runners = repr(suite.runners)
+    after = once(bench, ["after", runners, restored.fingerprint], lambda: _settled(bench, suite, restored))
     wrong = _regressions(baseline, after)
     old = {name: each for name, each in after.tests.items() if each.state == "failed" and name not in wrong}
     due = _due(bench, old)
     wrong |= due
     excused: list[str] = []
     if wrong and altered:
-        theirs = _once(bench, ["edited", language.name, edited.fingerprint], lambda: _run(bench, language, edited))
+        theirs = once(bench, ["edited", runners, edited.fingerprint], lambda: _run(bench, suite, edited))
         excused = [name for name, each in wrong.items() if rewrites.is_called_for(job, name, each, theirs)]
         wrong = {name: each for name, each in wrong.items() if name not in excused}
         # Their new form stands in, as it does for each test of a file that loads only in its new form.
@@ -71,49 +64,16 @@ def own_tests(bench: Bench, language: Language, baseline: Results) -> tuple[list
     if done and altered:
         note = f"The original of {', '.join(altered)} decides, because the task does not ask to update the tests."
         done[0]["detail"] = f"{note}\n{done[0]['detail']}"
-    done += _summary(bench, language, after, baseline)
+    done += _summary(bench, suite, after)
     mended = {name: each for name, each in after.tests.items() if name in baseline.failed and each.state == "passed"}
     done += _listed(mended, "passed", baseline)
     done += [] if mended or due else _unmended(bench, old)
-    done += _listed({name: each for name, each in old.items() if name not in due}, "preexisting")
+    old = {name: each for name, each in old.items() if name not in due}
+    obstacles = {name: cause for name, each in old.items() if (cause := _obstacle(bench, each, after))}
+    done += _not_run(bench, suite, after, obstacles)
+    done += _listed({name: each for name, each in old.items() if name not in obstacles}, "preexisting")
     done += _listed({name: each for name, each in after.tests.items() if each.state == "flaky"}, "flaky")
     return done, [*altered, *rewrites.altered_tests(job, baseline, excused)]
-
-
-def model_tests(bench: Bench, language: Language, baseline: Results) -> list[Check]:
-    """The tester's file, and the tests that the programmer added or edited."""
-    job = bench.job
-    names = [name for name in job.changed if name in job.project and language.is_test_file(job, name)]
-    runs = []
-    with bench.copy() as copy:
-        if names:
-            runs.append(language.run_tests(copy, names if job.is_change else []))
-        if job.tests and job.tests in job.project:
-            runs.append(language.run_testers(copy, job.tests))
-    done: dict[str, Check] = {}
-    for results in runs:
-        exercised = _exercised(bench, language, results)
-        for name, result in results.tests.items():
-            is_old = name in baseline.tests and not rewrites.was_altered(job, name, result)
-            if not is_old:
-                done.setdefault(name, _model_check(bench, language, name, result, exercised))
-    return sorted(done.values(), key=lambda each: each["status"] != "failed")[: MAX_LISTED * 3]
-
-
-def _model_check(bench: Bench, language: Language, name: str, result: Result, exercised: bool) -> Check:
-    job = bench.job
-    if result.state == "passed":
-        if not job.is_change:
-            return check(name, "test", True, "", language.drives(job, job.project.get(result.file, "")))
-        is_the_change = result.file != job.tests and not bench.reach.targets and wording.asks_for_tests(job.task)
-        return check(name, "test", True, "", exercised or is_the_change)
-    cause = bench.barrier(result.detail)
-    if result.state != "failed" or cause:
-        return check(name, "test", "skipped", cause or "")
-    blames_code = any(f"{source}:" in result.detail for source in job.changed if not is_test(source))
-    if result.file == job.tests and result.is_error and not blames_code:
-        return check(name, "test", "skipped", f"the test itself is broken: {last_line(result.detail)}")
-    return check(name, "test", False, result.detail)
 
 
 def _restorations(bench: Bench, language: Language) -> Changes:
@@ -128,17 +88,15 @@ def _restorations(bench: Bench, language: Language) -> Changes:
     return changes
 
 
-def _run(bench: Bench, language: Language, project: Snapshot) -> Results:
+def _run(bench: Bench, suite: Suite, project: Snapshot) -> Results:
     with bench.copy(project) as copy:
-        started = time.monotonic()
-        results = language.run_tests(copy, []) if language.has_tests(project) else Results({})
-    return replace(results, seconds=time.monotonic() - started)
+        return suite.run(copy)
 
 
-def _settled(bench: Bench, language: Language, project: Snapshot, baseline: Results) -> Results:
+def _settled(bench: Bench, suite: Suite, project: Snapshot) -> Results:
     """The tests after the change. A new failure that does not come back each time is flaky."""
     with bench.copy(project) as copy:
-        results = language.run_tests(copy, [])
+        results, baseline = suite.run(copy), suite.baseline
         failing = {name for name in _regressions(baseline, results) if name in results.tests and name in baseline.tests}
         failing = {name for name in failing if results.tests[name].state == "failed"}
         if len(failing) > MAX_LISTED:
@@ -148,14 +106,14 @@ def _settled(bench: Bench, language: Language, project: Snapshot, baseline: Resu
         hangs = any(results.tests[name].timed_out for name in failing)
         reruns = 1 if hangs else RERUNS
         for _ in range(reruns if failing else 0):
-            for name in failing & language.run_tests(again, sorted(failing)).passed:
+            for name in failing & suite.run(again, sorted(failing), again=True).passed:
                 passes[name] += 1
         flaky = {name for name in failing if 0 < passes[name] < reruns}
         # A test that always passes alone may fail on what an earlier test leaves behind, so it is run among them.
         steady = {name for name in failing if passes[name] == reruns}
         for _ in range(2):
             if steady - flaky:
-                flaky |= steady & language.run_tests(again, []).passed
+                flaky |= steady & suite.run(again, again=True).passed
     settled = {name: replace(each, state="flaky") if name in flaky else each for name, each in results.tests.items()}
     return replace(results, tests=settled)
 
@@ -163,16 +121,19 @@ def _settled(bench: Bench, language: Language, project: Snapshot, baseline: Resu
 def _regressions(baseline: Results, after: Results) -> dict[str, Result]:
     """The tests that fail now and did not before, and those that passed before and no longer run."""
     wrong = {}
+    was_cut_short = any(each.is_command and each.timed_out for each in baseline.tests.values())
     for name, result in after.tests.items():
         earlier = baseline.tests.get(name)
+        if was_cut_short and not earlier:
+            continue
         if result.state == "failed" and not (earlier and earlier.state == "failed"):
             wrong[name] = result
         elif result.state == "skipped" and earlier and earlier.state == "passed":
             wrong[name] = replace(result, detail="it passed before the change, and is now skipped")
     # A test's parameters, and the doctests, may come from the code, so they can go with it.
-    ran = {name.partition("[")[0] for name in after.tests}
+    ran = set(map(family, after.tests))
     for name in sorted(baseline.passed) if not wrong and len(after.passed) < len(baseline.passed) else ():
-        if name.partition("[")[0] not in ran and not baseline.tests[name].is_doctest:
+        if family(name) not in ran and not (baseline.tests[name].is_doctest or baseline.tests[name].is_command):
             wrong[name] = replace(baseline.tests[name], detail="it passed before the change, and no longer runs")
     return wrong
 
@@ -198,43 +159,77 @@ def _unmended(bench: Bench, old: dict[str, Result]) -> list[Check]:
     named = {target.name for target in bench.reach.targets} & set(re.findall(r"\w+", job.task))
     for name, each in old.items():
         for function in sorted(named.intersection(re.findall(r"(\w+)\(", each.detail))):
-            doubt = f"the task is to repair {function}, and {name} still fails on it. Add an example of the repair"
-            return [check("repair", "test", "skipped", doubt, origin="project")]
+            why = f"the task is to repair {function}, and {name} still fails on it. Add an example of the repair"
+            return [doubt("repair", why)]
     return []
 
 
-def _summary(bench: Bench, language: Language, after: Results, baseline: Results) -> list[Check]:
+def _summary(bench: Bench, suite: Suite, after: Results) -> list[Check]:
+    tests = {name for name in after.passed if not after.tests[name].is_command}
+    if not after.passed or (not tests and after.failed):
+        return []
+    detail = f"{counted(len(tests), 'test')} passed" if tests else "it ended with exit status 0"
+    if mended := len(tests - suite.baseline.passed):
+        detail += f", {mended} of them only since the change"
     name = f"the project's tests ({after.command})"
-    causes = [bench.barrier(each.detail) for each in after.tests.values() if each.state == "failed"]
-    done = [
-        check("environment", "static", "skipped", f"a test of the project's cannot run, as {cause}")
-        for cause in list(dict.fromkeys(filter(None, causes)))[:3]
-    ]
-    if after.unfinished:
-        origin: Origin = "tercet" if bench.setup.checks else "project"  # the user's commands stand in for them
-        return [*done, check(name, "test", "skipped", f"{name} {after.unfinished}", origin=origin)]
-    if after.passed:
-        detail = f"{counted(len(after.passed), 'test')} passed"
-        mended = len(after.passed - baseline.passed)
-        if mended:
-            detail += f", {mended} of them only since the change"
-        done.append(check(name, "test", True, detail, _exercised(bench, language, after), "project"))
-    return done
+    return [check(name, "test", True, detail, exercised(bench, suite.language, after), "project")]
 
 
-def _exercised(bench: Bench, language: Language, results: Results) -> bool:
+def _obstacle(bench: Bench, result: Result, after: Results) -> str | None:
+    """Why a test that failed before the change, and fails now, says nothing. None if it is truly an old failure."""
+    if cause := bench.barrier(result.detail):
+        return cause
+    if result.timed_out:
+        return "it runs out of time: give a --check"
+    outside = _OUTSIDE.search(result.detail)
+    lacks_a_file = any(entry.rpartition(" (")[0] in result.detail for entry in bench.job.original.left_out)
+    nothing_runs = not after.passed and not re.search(r"assert|expect", result.detail, re.I)
+    if result.is_error or result.is_command or outside or lacks_a_file or nothing_runs:
+        error = result.detail[outside.start() :].partition("\n")[0] if outside else last_line(result.detail)
+        return f"it fails in the copy of the original too, with: {error.removeprefix('E ').strip()[:200]}"
+    return None
+
+
+def _not_run(bench: Bench, suite: Suite, after: Results, obstacles: dict[str, str]) -> list[Check]:
+    """Tests that could not run leave the verdict in doubt, if they might have shown a fault of the change."""
+    hooks = {runner.command for runner in suite.runners if runner.role == "hook"}
+    is_measured = all(target.file in bench.reach.measured for target in bench.reach.targets)
+    is_replaced = any(runner.role == "user" for runner in suite.runners)  # the user has said what the tests are
+
+    def matters(name: str) -> bool:
+        result = after.tests[name]
+        if is_replaced or (name in hooks and is_measured):  # a hook may build what the tests load
+            return False
+        text = bench.job.original.get(result.file, "")
+        if not after.passed or not text or result.is_error:
+            return True
+        return bench.reach.concerns(bench.job, rewrites.text_of(name, text) or text)
+
+    done = []
+    for cause in list(dict.fromkeys(obstacles.values())):
+        names = [name for name in obstacles if obstacles[name] == cause]
+        needed = [name for name in names if matters(name)]
+        first, others = (needed or names)[0], f" and {len(names) - 1} more" if names[1:] else ""
+        detail = f"the project's tests could not all run ({first}{others}), as {cause}"
+        done.append(doubt(first, detail) if needed else check(first, "test", "skipped", detail, origin="tercet"))
+    return sorted(done, key=lambda each: "is_doubt" not in each)[:MAX_LISTED]
+
+
+def exercised(bench: Bench, language: Language, results: Results) -> bool:
+    """Whether the tests that passed got to the change."""
     job = bench.job
     if not job.is_change or not results.passed:
         return False
     only_removes = not bench.reach.targets and any(name not in job.project for name in job.changed)
     if bench.reach.credit(results.events) or only_removes:
         return True
-    if language.is_watched:
+    if language.is_watched and not any("unwatched" in event for event in results.events):
         return False
-    files = {results.tests[name].file for name in results.passed}
-    names = files if all(files) else [name for name in job.project if is_test(name) and name != job.tests]
+    files = results.loaded & {results.tests[name].file for name in results.passed}
+    if "" in files or not results.loaded:
+        files = {name for name in language.test_files(job.project) if name != job.tests}
     titles = " ".join(results.passed)
-    return bench.reach.credit_by_name(job, "\n".join([titles, *(job.project.get(name, "") for name in names)]))
+    return bench.reach.credit_by_name(job, "\n".join([titles, *(job.project.get(name, "") for name in files)]))
 
 
 def _listed(results: dict[str, Result], status: Status, baseline: Results | None = None) -> list[Check]:
@@ -249,24 +244,3 @@ def _listed(results: dict[str, Result], status: Status, baseline: Results | None
         rest = names[MAX_LISTED:]
         done.append(check(f"{len(rest)} more tests", "test", status, ", ".join(rest)[:1000], origin="project"))
     return done
-
-
-def _once(bench: Bench, what: list[str], action: Callable[[], Results]) -> Results:
-    """A suite can take minutes, and adding the tester's file does not change its result."""
-    key = digest(
-        what,
-        str(bench.job.folder),
-        repr(bench.setup),
-        bench.environment.path,
-        bench.reach.orders() if what[0] != "before" else None,
-    )
-    with _lock:
-        known = _remembered.get(key)
-    if known is None:
-        known = action()
-    with _lock:
-        _remembered[key] = known
-        _remembered.move_to_end(key)
-        if len(_remembered) > 32:
-            _remembered.popitem(last=False)
-    return known

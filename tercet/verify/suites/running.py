@@ -1,0 +1,97 @@
+"""Choosing the commands that run a project's tests, by trying them on the original, and running them on a version."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from tercet.files import digest
+from tercet.project.snapshot import Snapshot
+from tercet.verify.bench import Bench, Copy
+from tercet.verify.languages.base import Language
+from tercet.verify.suites.results import Results, Runner, aligned, merged
+
+_remembered: OrderedDict[str, Results] = OrderedDict()
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A project's tests in one language."""
+
+    language: Language
+    runners: list[Runner]
+    baseline: Results  # of the original
+
+    def run(self, copy: Copy, only: Sequence[str] = (), *, again: bool = False) -> Results:
+        """All tests, or at least the files and tests in `only`. With `again`, nothing is taken from memory."""
+        parts = []
+        for runner in self.runners:
+            if runner.role == "user" and not again:
+                parts.append(run_once(copy.bench, self.language, [runner], copy.files))
+            else:
+                parts.append(self.language.run_tests(copy, runner, only))
+        return aligned(merged(parts), self.baseline, copy.files.since(copy.bench.job.original))
+
+
+def find_suite(old: Bench, new: Bench, language: Language) -> Suite:
+    """`old` has the original and its environment. A --check that runs the tests takes the place of a guess."""
+    job = old.job
+    checks = [Runner(command, "user") for command in new.setup.checks]
+    chosen = [runner for runner in checks if _ran_tests(run_once(new, language, [runner], new.job.project), language)]
+    parts = [run_once(old, language, [runner], job.original) for runner in chosen]
+    vouched = merged(parts)
+    waiting = set(language.test_files(job.original)) - vouched.loaded
+    if not chosen or (waiting and "" not in vouched.loaded):
+        runners = language.runners(new.job)
+        own = [runner for runner in runners if runner.role != "spare"]
+        if own:
+            chosen += own
+            parts.append(run_once(old, language, own, job.original))
+        for runner in (runner for runner in runners if runner.role == "spare"):
+            waiting -= merged(parts).loaded
+            if waiting or not chosen:
+                runner = replace(runner, files=tuple(sorted(waiting)) if merged(parts).loaded else ())
+                results = run_once(old, language, [runner], job.original)
+                if not chosen or results.loaded & waiting:
+                    if not merged(parts).loaded and results.loaded:  # the earlier guesses were wrong
+                        chosen = [each for each in chosen if each.role == "user"]
+                        parts = parts[: len(chosen)]
+                    chosen.append(runner)
+                    parts.append(results)
+    return Suite(language, chosen, replace(merged(parts), seconds=sum(part.seconds for part in parts)))
+
+
+def _ran_tests(results: Results, language: Language) -> bool:
+    return any(not file or file.endswith(language.suffixes) for file in results.loaded)
+
+
+def run_once(bench: Bench, language: Language, runners: Sequence[Runner], project: Snapshot) -> Results:
+    """These runners, one after another in one copy."""
+
+    def run() -> Results:
+        with bench.copy(project) as copy:
+            started = time.monotonic()
+            parts = [language.run_tests(copy, runner, ()) for runner in runners]
+        return replace(merged(parts), outcome=parts[-1].outcome, seconds=time.monotonic() - started)
+
+    return once(bench, [language.name, repr(runners), project.fingerprint], run)
+
+
+def once(bench: Bench, what: list[str], action: Callable[[], Results]) -> Results:
+    """A suite can take minutes, and most versions of a project are looked at more than once."""
+    job = bench.job
+    key = digest(
+        what, str(job.folder), str(job.source), repr(bench.setup), bench.environment.path, bench.reach.orders()
+    )
+    with _lock:
+        known = _remembered.get(key)
+    if known is None:
+        known = action()
+    with _lock:
+        _remembered[key] = known
+        _remembered.move_to_end(key)
+        if len(_remembered) > 64:
+            _remembered.popitem(last=False)
+    return known
