@@ -14,9 +14,9 @@ from typing import Any
 SECRET_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube")
 # Files that exist to hold credentials, in formats that need not say which part is the secret.
 _SECRET_FILES = (
-    *(".env", ".env[._-]*", "*.env", ".envrc", "[._]netrc", ".pypirc", ".git-credentials", ".pgpass", ".htpasswd"),
+    *(".env", ".env[._-]*", "*.env", ".envrc", "[._]netrc", ".pypirc", ".git-credentials", ".htpasswd"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "id_rsa*", "id_ed25519*", "id_ecdsa*", "*.tfvars", "*.tfstate*"),
-    *("credentials", "credentials.json", "secrets.json", "secrets.y*ml", "secrets.toml"),
+    *("credentials", "credentials.json", "secrets.json", "secrets.y*ml", "secrets.toml", ".pgpass", "pgpass.conf"),
 )
 _TEMPLATE_FILE = re.compile(r"(?:\b|_)(example|sample|template|dist|pub)\b")
 # In these, a value without quotes is an expression.
@@ -26,7 +26,10 @@ HEAD_BYTES = 64_000  # of a file, enough to tell whether it is a secret
 
 KEY_START = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)?-----")
 # The last words of the names that a credential is assigned to. Each is a search of its own, which is quicker than one.
-_PASSWORD_NAMES = (b"pass(?:w(?:or)?d|phrase)?", b"pwd?", b"secret", b"credentials?")
+_PASSWORD_NAMES = (
+    *(b"pass(?:w(?:or)?d|phrase)?", b"pwd?", b"secret(?:[_-]?key(?:_base)?)?", b"credentials?"),
+    *(b"api[_-]?key", b"access[_-]?key"),
+)
 _TOKEN_NAMES = (b"token", b"auth(?:orization)?", b"key(?:-data)?")
 _NAMES = [
     (re.compile(word + rb"""(?=["'\]]{0,2}[ \t]*[:=>]|(?<=password) ["'])"""), word in _PASSWORD_NAMES)
@@ -38,7 +41,9 @@ _VALUE = re.compile(
     rb"""|(?:Bearer |Basic )?(?P<bare>[^\s"'`<=][^\s"'`<;,]{3,4000}))"""
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@\"']*:([^/\s\"']{5,200})@")
-_NOT_LITERAL = re.compile(r"^[$%*]\w*$|\$[{(]|\{\w*\}|\{[{%]|%\(|^[<{\[(/~.,;)\s]|^\w+://|^(.)\1*$|\.\.\.$|<secret")
+_NOT_LITERAL = re.compile(
+    r"^[$%*][A-Za-z_]*$|\$[{(]|\{\w*\}|\{[{%]|%\(|^[<{\[(/~.,;)\s]|^\w+://|^(.)\1*$|\.\.\.$|<secret"
+)
 _EXPRESSION = re.compile(r"[\w.]+[(\[].*|[A-Za-z_]\w*(\.\w+)+\W*|[A-Za-z_]+[)\]}:.]+")
 
 
@@ -118,7 +123,7 @@ def _passwords(text: str, data: bytes, is_source: bool) -> Iterator[tuple[str, s
             if is_password:
                 counts = _is_password(value, data, name.start(), given)
             else:  # a parser has tokens too, and every dictionary has keys
-                counts = _is_random(value) if name[0] == b"key" else _is_mixed(value)
+                counts = _is_random(value) if name[0] == b"key" else len(value) >= 10 and _is_distinct(value)
             if counts:
                 yield data[name.start() : given.end()].decode(errors="ignore"), value
 
@@ -133,7 +138,7 @@ def _is_password(value: str, data: bytes, start: int, given: re.Match[bytes]) ->
     # An ordinary word counts only where a program reads it. "Password: required" is prose.
     is_label = name.istitle() and not before.isalnum() and b"=" not in given[0]
     is_whole = bool(given["quoted"]) or not data[given.end() : given.end() + 2].strip(b" ")[:1].strip()
-    is_message = re.search(r"[.:!?]$|pass", value, re.IGNORECASE)
+    is_message = re.search(r"[.:!?]$|\bpassword\b|^your|_key$", value, re.IGNORECASE)
     return len(value) >= 6 and is_whole and not is_label and not is_message
 
 
@@ -143,12 +148,8 @@ def _is_distinct(value: str) -> bool:
     return len(value) >= 6 and not is_word and not re.search(r"\s", value)
 
 
-def _is_mixed(value: str) -> bool:
-    return len(value) >= 10 and _is_distinct(value) and bool(re.search(r"\d", value))
-
-
 def _is_random(value: str) -> bool:
-    return len(value) >= 16 and _is_mixed(value)
+    return len(value) >= 16 and _is_distinct(value) and bool(re.search(r"\d", value))
 
 
 @cache

@@ -101,7 +101,7 @@ class Document:
             if "-----END" in open_key or len(open_key) > secrets.LONGEST_KEY:
                 open_key = ""
             if found := secrets.find(f"{chunk.subject}\n{chunk.heading}\n{text}", self.name):
-                self.source.problems.append(f"{self.name} has passwords or keys, which stand as <secret> in its text.")
+                self.source.problems.append(f"{self.name}: its passwords or keys, which stand as <secret> in the text.")
                 chunk = Chunk(*Mask(found).hide(chunk))
             yield chunk
 

@@ -77,7 +77,8 @@ class Index:
                 self._vectors = Vectors(self.embedder)
                 with self._or_by_keyword(self._vectors):
                     self._vectors.update(db, partial(report, "embedding"))
-        return [*problems, *skipped.values()]
+        of_folders = [skipped.pop(path) for path in self.paths if path in skipped]  # first, as a note shows only some
+        return [*of_folders, *problems, *skipped.values()]
 
     def lengths(self) -> dict[str, int]:
         """The characters in each readable file."""
@@ -168,16 +169,13 @@ class Index:
             _forget(db, file)
         db.execute("INSERT INTO terms (terms) VALUES ('optimize')")  # a deleted word stays in its segment until then
         sweeping.shrink(db)
+        sweeping.note_removal(self.file.parent)  # again, since another process may have swept before the commit
 
     def _clear_other_indexes(self) -> None:
         """Another --docs, or an earlier release, may have indexed these files too."""
         for file in set(sweeping.index_files(self.file.parent)) - {self.file}:
-            # One that is busy is being brought up to date.
-            with (
-                suppress(TimeoutError, sqlite3.Error),
-                FileLock(f"{file}.lock", timeout=0),
-                sweeping.opened(file) as db,
-            ):
+            lock = FileLock(f"{file}.lock", timeout=0)  # one that is busy is being brought up to date
+            with suppress(TimeoutError, sqlite3.Error), lock, sweeping.opened(file) as db:
                 select = "SELECT id, path, stamp FROM files WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
                 ours = [row for path in self.paths for row in db.execute(select, [storable(path)])]
                 if ours and db.execute("PRAGMA user_version").fetchone()[0] < _VERSION:
