@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     header: list[str]
     cells: list[str]
     opens: bool  # it is the table's first
+    caption: str = ""
 
 
 class Block(NamedTuple):

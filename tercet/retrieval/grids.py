@@ -98,7 +98,8 @@ def with_tables(found: Iterable[Block | Grid]) -> Iterator[Block | Grid]:
                 rows, count = [], count + 1
                 place = f"{item.unit} {item.number}" if item.unit not in ("", "paragraph") else ""
                 part = ", ".join(filter(None, [item.part, place, f"table {count}"]))
-                grid = Grid(rows, "row", part, f"table{count}", item.entry.header, in_text=True, heading=heading)
+                title = item.entry.caption[:LONGEST_NAME] or heading
+                grid = Grid(rows, "row", part, f"table{count}", item.entry.header, in_text=True, heading=title)
             rows.append(Row(len(rows) + 1, item.entry.cells))
             item = item._replace(table=grid.part)
         yield item

@@ -50,12 +50,17 @@ def test_a_table_of_words_with_wrapped_cells():
     [
         [["Name", "Bo Berg"], ["City", "Riga"], ["Age", "31"]],
         [["1", "Introduction", "3"], ["2", "Method", "7"], ["3", "Results", "9"]],
-        [["Sex", "Total", "Total"], ["F", "1", "2"], ["M", "3", "4"]],
     ],
-    ids=["a form", "contents", "a header of two levels"],
+    ids=["a form", "contents"],
 )
 def test_what_has_no_sure_header_stays_as_it_was(rows):
     assert Read("a.pdf", document(page(rows))).text.split() == " ".join(map(" ".join, rows)).split()
+
+
+def test_a_table_that_cannot_be_trusted_is_text_and_is_named():
+    index = indexed({"a.pdf": document(page([["Sex", "Total", "Total"], ["F", "1", "2"], ["M", "3", "4"]]))})
+    assert index.tables() == [] and "page 1: a table is searched as text" in index.refresh()[0]
+    assert Read("docs/a.pdf").lines == ["Sex | Total | Total", "F | 1 | 2", "M | 3 | 4"]
 
 
 @pytest.mark.parametrize("repeated", [PRICES[:1], []])

@@ -7,6 +7,7 @@ import ctypes
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import pypdfium2
@@ -15,8 +16,9 @@ from pypdfium2 import raw
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import LONGEST_ADDRESS, PICTURES, Block, Entry, Source, Unreadable, link_notes, numbered
 from tercet.retrieval.grids import labelled
-from tercet.retrieval.readers.pdf_tables import Box, Finder
-from tercet.retrieval.readers.pdf_text import PageText
+from tercet.retrieval.readers.pdf.geometry import Piece, phrases
+from tercet.retrieval.readers.pdf.page import Page
+from tercet.retrieval.readers.pdf.tables import Finder, Part, Table
 
 FEW_CHARACTERS = 100  # a stamp or a page number on a scan
 _BROKEN_WORD = re.compile(r"\b(\w+)[\x02\ufffe]\s*(\w+)")  # PDFium's mark for a hyphen at the end of a line
@@ -25,7 +27,7 @@ _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi",
 
 
 class _Page(NamedTuple):
-    blocks: list[Block]
+    items: list[str | Part]
     loss: str  # a sentence about the pages `{}`, or empty
 
 
@@ -38,19 +40,25 @@ def read(source: Source) -> Iterator[Block]:
         finder = Finder()
         pages = [_page(document, at, finder) for at in range(len(document))]
         attachments = dict(_attachments(source, document))
-    whole = _BROKEN_WORD.sub(" ", " ".join(block.text for page in pages for block in page.blocks))
+    whole = _BROKEN_WORD.sub(" ", " ".join(item for page in pages for item in page.items if isinstance(item, str)))
     known = set(re.findall(r"[\w-]+", whole.translate(_LIGATURES).lower()))
 
     def clean(text: str) -> str:
         text = _BROKEN_WORD.sub(lambda found: _mended(found[1], found[2], known), text.translate(_LIGATURES))
         return re.sub(r"[\x02\ufffe]", "-", _NO_LETTER.sub(" ", text))
 
+    tables: dict[Table, None] = {}
     for number, page in enumerate(pages, 1):
-        for block in page.blocks:
-            entry = block.entry
-            if entry:
-                entry = Entry(list(map(clean, entry.header)), list(map(clean, entry.cells)), entry.opens)
-            yield from (Block(line, "page", number, entry=entry) for line in clean(block.text).split("\n"))
+        for item in page.items:
+            if isinstance(item, str):
+                yield from (Block(line, "page", number) for line in clean(item).split("\n"))
+            else:
+                rows = _rows(item, clean, opens=item.table not in tables)
+                yield from (row._replace(unit="page", number=number) for row in rows)
+                tables[item.table] = None
+    for doubt in dict.fromkeys(table.doubt for table in tables if table.doubt):
+        places = numbered("page", sorted({at for table in tables if table.doubt == doubt for at in table.pages}))
+        source.lost(f"{places}: a table is searched as text but not offered to SQL, because {doubt}.")
     for loss in dict.fromkeys(page.loss for page in pages if page.loss):
         source.lost(loss.format(numbered("page", [at for at, page in enumerate(pages, 1) if page.loss == loss])))
     for name, data in attachments.items():
@@ -69,37 +77,48 @@ def _open(source: Source) -> pypdfium2.PdfDocument:
 def _page(document: pypdfium2.PdfDocument, at: int, finder: Finder) -> _Page:
     try:
         with closing(document[at]) as page, closing(page.get_textpage()) as characters:
-            text = PageText(characters, page.get_rotation())
+            drawn = Page(page, characters)
+            words = drawn.words()
             notes = [*_annotations(document, page), *link_notes(_links(document, page, characters))]
-            blocks = [*_blocks(text, finder), *map(Block, notes)]
-            return _Page(blocks, _loss(page, characters, "".join(text.text.split())))
+            parts = finder.parts(at + 1, drawn, phrases(words))
+            loss = _loss(drawn, characters, "".join(word.text for word in words))
+            return _Page([*_in_order(words, parts), *notes], loss)
     except pypdfium2.PdfiumError:
         return _Page([], "{}: damaged, and not read.")
 
 
-def _blocks(text: PageText, finder: Finder) -> Iterator[Block]:
-    """The rows of the page's tables, and the stretches of text between them."""
-    at = 0
-    for table in finder.tables(list(text.words())):
-        yield Block(text.between(at, table.rows[0][0].start).rstrip())
-        at = table.rows[-1][-1].end
-        opens = not table.continues
-        for row in table.rows:
-            cells = table.cells(row)
-            if len(row) == 1 or cells == table.header:
-                yield Block(" | ".join(filter(None, cells)))
-            else:
-                yield Block(labelled(table.header, cells), entry=Entry(table.header, cells, opens))
-                opens = False
-    yield Block(text.between(at, len(text.text)).lstrip("\r\n"))
+def _in_order(words: list[Piece], parts: list[Part]) -> Iterator[str | Part]:
+    """The page's tables, and the stretches of text between them."""
+    owners = {word: part for part in parts for line in [*part.caption, *part.lines] for word in line.words()}
+    waiting = list(parts)
+    for part, group in groupby(words, owners.get):
+        if not part:
+            text = "".join(word.text + word.after for word in group).strip()
+            yield text if text.strip(". \n") or not parts else ""
+        while part in waiting:
+            yield waiting.pop(0)
 
 
-def _loss(page: pypdfium2.PdfPage, characters: pypdfium2.PdfTextPage, letters: str) -> str:
-    drawn = list(page.get_objects())
-    pictures = [Box(*each.get_bounds()) for each in drawn if each.type == raw.FPDF_PAGEOBJ_IMAGE]
-    area = page.get_width() * page.get_height()
+def _rows(part: Part, clean: Callable[[str], str], opens: bool) -> Iterator[Block]:
+    table = part.table
+    header = list(map(clean, table.header))
+    yield from (Block(clean(line.text)) for line in part.caption)
+    if part.has_header:
+        yield Block(" | ".join(filter(None, header)))
+    for row in part.rows:
+        cells = list(map(clean, row))
+        if len(cells) == 1 or table.doubt:
+            yield Block(" | ".join(filter(None, cells)))
+        else:
+            yield Block(labelled(header, cells), entry=Entry(header, cells, opens, clean(table.caption)))
+            opens = False
+
+
+def _loss(page: Page, characters: pypdfium2.PdfTextPage, letters: str) -> str:
+    pictures = page.pictures()
+    area = page.width * page.height
     is_scan = len(letters) < FEW_CHARACTERS and sum(map(_area, pictures)) > area / 2
-    if is_scan or (not letters and (pictures or len(drawn) > 20)):  # letters may have been turned into outlines
+    if is_scan or (not letters and (pictures or len(page.drawn) > 20)):  # letters may have been turned into outlines
         return "{}: a scan or a picture, whose text was not read. Run OCR on the file, such as ocrmypdf."
     if len(_NO_LETTER.findall(letters)) > max(len(letters) / 5, 10):
         return "{}: the fonts do not say which letters they draw. Run OCR on the file, such as ocrmypdf."
@@ -109,8 +128,8 @@ def _loss(page: pypdfium2.PdfPage, characters: pypdfium2.PdfTextPage, letters: s
     return ""
 
 
-def _area(box: Box) -> float:
-    return (box.right - box.left) * (box.top - box.bottom)
+def _area(box: tuple[float, float, float, float]) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _links(
