@@ -13,7 +13,7 @@ from lxml import etree
 
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import Grid, Source
-from tercet.retrieval.grids import with_tables
+from tercet.retrieval.tables.grids import with_tables
 
 HEADER_ROWS = 5  # the labels do not say which rows are the header
 

@@ -20,9 +20,9 @@ from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.state import AskState, Options, Source
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
-from tercet.retrieval.bare import brief_prompt
 from tercet.retrieval.passages import Passage
 from tercet.retrieval.requests import wants_summary
+from tercet.retrieval.short_answers import brief_prompt
 from tercet.retrieval.support.relevance import is_addressed
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update

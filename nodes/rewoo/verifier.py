@@ -10,7 +10,7 @@ from tercet.nodes.rewoo.conversation import answer_id, parent_task, question_id
 from tercet.nodes.rewoo.evidence import as_evidence
 from tercet.nodes.rewoo.solver import SOLVER
 from tercet.nodes.rewoo.state import AskState, Basis, Said, Source, exchange_of
-from tercet.retrieval.bare import bare, short_prompt
+from tercet.retrieval.short_answers import short_answer, short_prompt
 from tercet.retrieval.support.answers import needs_mark, put_together, take_apart
 from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.support.claims import Opinion, Question, Support, check
@@ -132,7 +132,7 @@ def _is_answered(support: list[Support]) -> bool:
 
 
 def _shortened(sentence: str, question: str, caller: Caller) -> str:
-    shortened = bare(sentence, question)
+    shortened = short_answer(sentence, question)
     if shortened is not None:
         return shortened
     examples = caller.profile(SOLVER).worked_examples

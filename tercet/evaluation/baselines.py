@@ -18,8 +18,8 @@ from tercet.project.replies import read_changes
 from tercet.project.snapshot import Files, Snapshot
 from tercet.project.views import view
 from tercet.prompts import prompt
-from tercet.retrieval.bare import bare, brief_prompt
 from tercet.retrieval.passages import Passage, titled
+from tercet.retrieval.short_answers import brief_prompt, short_answer
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update, node
 from tercet.runtime.state import RunState
@@ -59,7 +59,7 @@ def one_call(
 
     attempt = _say(fit, Speaker("Model", variation=variation), settings)
     if case.kind == "answer":
-        attempt["answer"] = bare(attempt["answer"], case.text) or attempt["answer"]
+        attempt["answer"] = short_answer(attempt["answer"], case.text) or attempt["answer"]
     if passages is not None:
         attempt["passages"] = passages
     return attempt

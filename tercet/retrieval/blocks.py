@@ -1,4 +1,4 @@
-"""What a reader is given, and what it gives."""
+"""The input and output of a file reader: a Source goes in, and Blocks of text and Grids of cells come out."""
 
 import io
 import json

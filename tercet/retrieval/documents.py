@@ -11,8 +11,8 @@ from tercet.privacy.masks import Mask, scrubbed
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import Block, Grid, Source
 from tercet.retrieval.chunks import Chunk, chunks, storable
-from tercet.retrieval.columns import Survey, Surveyed
-from tercet.retrieval.grids import layout, row_blocks, with_tables
+from tercet.retrieval.tables.columns import Survey, Surveyed
+from tercet.retrieval.tables.grids import layout, row_blocks, with_tables
 
 MAX_FILES = 50_000
 _NOT_DOCUMENTS = ("node_modules", "__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini")

@@ -20,8 +20,8 @@ from tercet.retrieval.chunks import Chunk, storable
 from tercet.retrieval.documents import Document, find_documents
 from tercet.retrieval.embedders import NONE, Embedder, embedder_name
 from tercet.retrieval.passages import Passage, Span, located, words
-from tercet.retrieval.sql import Database, Rows
 from tercet.retrieval.tables import Table, catalogue
+from tercet.retrieval.tables.sql import Database, Rows
 from tercet.retrieval.vectors import NoEmbedder, Vectors, embedded_text, key_of
 
 Progress = Callable[[str, int, int], None]  # "reading" files or "embedding" passages, how many are done, of how many

@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tercet.retrieval import sql
-from tercet.retrieval.sql import QueryError
-from tercet.retrieval.tables import describe
+from tercet.retrieval.tables import describe, sql
+from tercet.retrieval.tables.sql import QueryError
 from tests.retrieval.made import Read, indexed
 
 ORDERS = "id,status,Unit Price\n" + "".join(f"{n},{'open' if n % 3 else 'closed'},{n}.5\n" for n in range(1, 334))

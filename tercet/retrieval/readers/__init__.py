@@ -6,9 +6,9 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path, PurePath
 
-from tercet.retrieval import apart
 from tercet.retrieval.blocks import MAX_FILE_BYTES, Block, Grid, Source, Unreadable
-from tercet.retrieval.grids import layout, row_blocks
+from tercet.retrieval.readers import isolation
+from tercet.retrieval.tables.grids import layout, row_blocks
 
 READERS = {
     "text": ".txt .text .log .rst .adoc .org .srt .vtt .ics .vcf .conf",
@@ -21,12 +21,9 @@ READERS = {
     "opendocument": ".odt .ott .odp .odg",
     "rtf": ".rtf",
     "epub": ".epub",
-    "mail": ".eml .mht .mhtml",
-    "mailbox": ".mbox",
-    "outlook": ".msg",
+    "mail": ".eml .mht .mhtml .mbox .msg",
     "delimited": ".csv .tsv .tab",
-    "json": ".json",
-    "json_lines": ".jsonl .ndjson",
+    "json": ".json .jsonl .ndjson",
     "xml": ".xml .rss .atom .svg",
     "notebook": ".ipynb",
 }
@@ -59,7 +56,7 @@ def read(source: Source, named: bool = False) -> Iterator[Block | Grid]:
     if size > MAX_FILE_BYTES:
         raise Unreadable(f"is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB. Split it.")
     if size and reader in _NATIVE:
-        yield from apart.read(f"{__name__}.{reader}", source)
+        yield from isolation.read(f"{__name__}.{reader}", source)
     elif size:
         yield from import_module(f"{__name__}.{reader or 'text'}").read(source)
 

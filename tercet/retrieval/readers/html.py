@@ -8,9 +8,9 @@ from bs4.dammit import EncodingDetector
 from lxml import etree
 
 from tercet.retrieval.blocks import Block, Source, Unreadable, link_notes
-from tercet.retrieval.readers.cells import Cell, merged_blocks
+from tercet.retrieval.readers.formatting import RAISED, STRUCK, settled
 from tercet.retrieval.readers.packages import Element
-from tercet.retrieval.readers.styles import RAISED, STRUCK, settled
+from tercet.retrieval.tables.grids import Cell, merged_blocks
 
 _HIDDEN = ("script", "style", "template", "title", "rp")
 _MARGINS = ("nav", "header", "footer", "aside")  # their links lead around the site

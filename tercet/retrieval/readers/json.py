@@ -1,9 +1,9 @@
-"""JSON. A list of objects is a table, and anything else is a line for each value."""
+"""JSON and JSON Lines. A list of objects is a table, and anything else is a line for each value."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
 
-from tercet.retrieval.blocks import Block, Grid, Row, Source
+from tercet.retrieval.blocks import Block, Grid, Row, Source, numbered
 from tercet.retrieval.readers import text
 
 MAX_COLUMNS = 500  # objects with more keys than this between them are not rows of one table
@@ -12,6 +12,10 @@ Records = Callable[[], Iterable[tuple[int, object]]]  # numbered values, which c
 
 
 def read(source: Source) -> Iterator[Block | Grid]:
+    return _whole(source) if source.path.suffix.lower() == ".json" else _lines(source)
+
+
+def _whole(source: Source) -> Iterator[Block | Grid]:
     try:
         data = json.loads(source.text(), parse_float=str, parse_int=str)
     except json.JSONDecodeError:  # settings files often have comments
@@ -25,12 +29,12 @@ def read(source: Source) -> Iterator[Block | Grid]:
             yield from (Block(_line(name, cell), part=part) for name, cell in fields(value, key))
 
 
-def records(numbered: Records, unit: str, part: str = "", name: str = "") -> Iterator[Block | Grid]:
+def _records(values: Records, unit: str, part: str = "", name: str = "") -> Iterator[Block | Grid]:
     columns: dict[str, None] = {}
-    for _, value in numbered():
+    for _, value in values():
         columns |= dict.fromkeys(key for key, _ in fields(value))
     if len(columns) > MAX_COLUMNS:
-        for number, value in numbered():
+        for number, value in values():
             yield Block("; ".join(_line(*field) for field in fields(value)), unit, number, part, record=True)
         return
     # Writers differ in the case and the spacing of a key.
@@ -44,7 +48,7 @@ def records(numbered: Records, unit: str, part: str = "", name: str = "") -> Ite
             cells[folded] = f"{cells[folded]}, {cell}" if cells.get(folded) else cell
         return Row(number, list(cells.values()))
 
-    yield Grid((row(*each) for each in numbered()), unit, part, name, [header[key] for key in order])
+    yield Grid((row(*each) for each in values()), unit, part, name, [header[key] for key in order])
 
 
 def fields(value: object, name: str = "") -> Iterator[tuple[str, str]]:
@@ -62,7 +66,7 @@ def fields(value: object, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _items(items: list[object], key: str) -> Iterator[Block | Grid]:
-    return records(lambda: enumerate(items, 1), "item", f"key {key}" if key else "", key)
+    return _records(lambda: enumerate(items, 1), "item", f"key {key}" if key else "", key)
 
 
 def _shown(value: object) -> str:
@@ -73,3 +77,25 @@ def _shown(value: object) -> str:
 
 def _line(name: str, cell: str) -> str:
     return f"{name}: {cell}" if name else cell
+
+
+def _lines(source: Source) -> Iterator[Block | Grid]:
+    bad: dict[int, str] = {}
+
+    def values() -> Iterator[tuple[int, object]]:
+        with source.open_text() as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    yield number, json.loads(line.strip("\ufeff\x1a"), parse_float=str, parse_int=str)
+                except json.JSONDecodeError:
+                    if line.strip("\ufeff\x1a").strip():
+                        bad[number] = line
+
+    first = next(values(), None)
+    if first is None or isinstance(first[1], list) or any(line.strip() in ("[", "{") for line in bad.values()):
+        yield from _whole(source)  # one JSON value, under the wrong ending
+        return
+    yield from _records(values, "line")
+    yield from (Block(line, "line", number) for number, line in bad.items())
+    if bad:
+        source.lost(f"{numbered('line', list(bad))}: not valid JSON, and so read as plain text.")

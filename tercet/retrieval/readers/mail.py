@@ -1,9 +1,12 @@
-"""An e-mail: its main headers, its text and its attachments."""
+"""E-mail as .eml, .mbox and .msg: the main headers, the text and the attachments."""
 
 import email
 import email.policy
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from email.message import EmailMessage
+from mailbox import mbox
 from mimetypes import guess_extension
 from typing import cast
 
@@ -16,10 +19,14 @@ _ENVELOPES = ("application/pgp-signature", "application/pkcs7-signature", "appli
 
 
 def read(source: Source) -> Iterator[Block]:
-    return message(source, source.path.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip())
+    if source.path.suffix.lower() == ".mbox":
+        return _mailbox(source)
+    if source.path.suffix.lower() == ".msg":
+        return _outlook(source)
+    return _message(source, source.path.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip())
 
 
-def message(source: Source, data: bytes, part: str = "") -> Iterator[Block]:
+def _message(source: Source, data: bytes, part: str = "") -> Iterator[Block]:
     parsed = email.message_from_bytes(data, policy=email.policy.default)
     lines = [f"{name}: {parsed[name]}" for name in HEADERS if parsed[name]]
     attachments = []
@@ -36,10 +43,10 @@ def message(source: Source, data: bytes, part: str = "") -> Iterator[Block]:
             if piece.get_content_maintype() == "text" and piece.get_content_charset():
                 content = _text(source, piece).encode("utf-8-sig")
             attachments.append((name or f"unnamed{guess_extension(kind) or ''}", content))
-    yield from letter(source, str(parsed["Subject"] or ""), lines, attachments, part)
+    yield from _letter(source, str(parsed["Subject"] or ""), lines, attachments, part)
 
 
-def letter(
+def _letter(
     source: Source, subject: str, lines: list[str], attachments: list[tuple[str, bytes]], part: str = ""
 ) -> Iterator[Block]:
     for line in lines:
@@ -83,3 +90,34 @@ def _text(source: Source, piece: EmailMessage) -> str:
     if "\ufffd" in text:
         source.lost(f"some characters are not {charset}, and were lost.")
     return text
+
+
+def _mailbox(source: Source) -> Iterator[Block]:
+    with closing(mbox(source.path, create=False)) as box:
+        for number, key in enumerate(box.iterkeys(), 1):
+            part = f"message {number}"
+            one = replace(source, name=f"{source.name}, {part}")
+            yield from readers.guarded(one, _message(source, box.get_bytes(key), part))
+
+
+def _outlook(source: Source) -> Iterator[Block]:
+    from oxmsg import Message
+
+    message = Message.load(source.path.read_bytes())
+    recipients = ", ".join(f"{each.name} <{each.email_address}>" for each in message.recipients)
+    headers = {"Subject": message.subject, "From": message.sender, "To": recipients, "Date": message.sent_date}
+    lines = [f"{name}: {value}" for name, value in headers.items() if value]
+    if message.html_body:
+        lines += ["", *(block.text for block in html.blocks(message.html_body, source))]
+    elif message.body:
+        lines += ["", *message.body.splitlines()]
+    else:
+        source.lost("it has no text in plain or HTML form. If Outlook shows some, save the message as .eml.")
+    attachments = []
+    for each in message.attachments:
+        name = each.file_name or "unnamed"
+        if not each.attached_by_value or each.file_bytes is None:  # oxmsg takes an enclosed message for a file
+            source.lost(f"attachment {name} is an Outlook item or a link, and was not read. Save it by itself.")
+        elif not (str(each.mime_type).startswith("image/") and f"cid:{name}" in (message.html_body or "")):
+            attachments.append((name, each.file_bytes))
+    yield from _letter(source, message.subject, lines, attachments)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 
 from tercet.retrieval.blocks import Block, Source
-from tercet.retrieval.grids import table_blocks
+from tercet.retrieval.tables.grids import table_blocks
 
 
 def read(source: Source) -> Iterator[Block]:

@@ -8,10 +8,9 @@ from collections.abc import Collection, Iterator, Mapping
 
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import Block, Source, link_notes
-from tercet.retrieval.grids import table_blocks
-from tercet.retrieval.readers.cells import Cell, merged_blocks
+from tercet.retrieval.readers.formatting import settled, styled
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, tag
-from tercet.retrieval.readers.styles import settled, styled
+from tercet.retrieval.tables.grids import Cell, merged_blocks, table_blocks
 
 _REMOVED = ("del", "moveFrom", "Fallback")  # a fallback repeats its choice, for older programs
 _SILENT = (*_REMOVED, "pPr", "rPr", "rt", "txbxContent", "drawing", "pict", "object")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from tercet.retrieval.blocks import Block, Source, link_notes, numbered, paragraphs
-from tercet.retrieval.readers.cells import MAX_COLUMNS, Cell, merged_blocks
+from tercet.retrieval.readers.formatting import settled, styled
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, opened, resolved, tag
-from tercet.retrieval.readers.styles import settled, styled
+from tercet.retrieval.tables.grids import MAX_COLUMNS, Cell, merged_blocks
 
 _BLOCKS = ("p", "h", "table", "note", "annotation", "notes", "desc", "object")
 _ASIDES = {"note": "Footnote", "annotation": "Comment", "notes": "Notes"}

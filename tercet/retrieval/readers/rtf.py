@@ -8,8 +8,8 @@ from itertools import groupby
 from striprtf.striprtf import rtf_to_text
 
 from tercet.retrieval.blocks import Block, Source, Unreadable
-from tercet.retrieval.grids import table_blocks
-from tercet.retrieval.readers.styles import settled, styled
+from tercet.retrieval.readers.formatting import settled, styled
+from tercet.retrieval.tables.grids import table_blocks
 
 _TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.S | re.I)
 _ASIDES = {"footnote": "footnotes", "annotation": "comments", "shptxt": "text boxes", "dptxbxtext": "text boxes"}

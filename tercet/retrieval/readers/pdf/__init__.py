@@ -15,10 +15,10 @@ from pypdfium2 import raw
 
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import LONGEST_ADDRESS, PICTURES, Block, Entry, Source, Unreadable, link_notes, numbered
-from tercet.retrieval.grids import labelled
 from tercet.retrieval.readers.pdf.geometry import Piece, phrases
 from tercet.retrieval.readers.pdf.page import Page
 from tercet.retrieval.readers.pdf.tables import Finder, Part, Table
+from tercet.retrieval.tables.grids import labelled
 
 FEW_CHARACTERS = 100  # a stamp or a page number on a scan
 _BROKEN_WORD = re.compile(r"\b(\w+)[\x02\ufffe]\s*(\w+)")  # PDFium's mark for a hyphen at the end of a line

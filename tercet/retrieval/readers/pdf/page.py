@@ -13,8 +13,8 @@ import pypdfium2
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
+from tercet.retrieval.readers.formatting import settled, styled
 from tercet.retrieval.readers.pdf.geometry import NEAR, RIGHT_TO_LEFT, Piece, Rule, Rules, merged
-from tercet.retrieval.readers.styles import settled, styled
 
 SCALE = 2  # pixels to a point, in which rules are looked for
 MOST_PIXELS = 3000  # along a side

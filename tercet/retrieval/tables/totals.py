@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import isclose
 
 from tercet.retrieval.blocks import Row
-from tercet.retrieval.values import FORMS
+from tercet.retrieval.tables.values import FORMS
 
 LONGEST_LABEL = 60
 _WORDS = r"totals?|sum|summe|gesamt|ergebnis|totale|totaal|合計|合计|总计"

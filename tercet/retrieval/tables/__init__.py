@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypedDict
 
-from tercet.retrieval.columns import EXAMPLES, Column, Surveyed, unique
 from tercet.retrieval.passages import keywords
+from tercet.retrieval.tables.columns import EXAMPLES, Column, Surveyed, unique
 
 __all__ = ["Column", "Table", "catalogue", "describe", "identifier", "may_bear_on"]
 

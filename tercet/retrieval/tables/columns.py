@@ -8,8 +8,8 @@ from typing import NotRequired, TypedDict
 
 from tercet.retrieval.blocks import Grid, Row
 from tercet.retrieval.chunks import storable
-from tercet.retrieval.totals import is_footer, is_subtotal
-from tercet.retrieval.values import FORMS, Value
+from tercet.retrieval.tables.totals import is_footer, is_subtotal
+from tercet.retrieval.tables.values import FORMS, Value
 
 EXAMPLES = 8  # a column with no more values than this has them all listed
 LONGEST_EXAMPLE = 40

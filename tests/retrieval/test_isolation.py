@@ -1,7 +1,7 @@
 import pytest
 
-from tercet.retrieval import apart
 from tercet.retrieval.blocks import Source, Unreadable
+from tercet.retrieval.readers import isolation
 from tests.conftest import write
 from tests.retrieval.made import Read, pdf, saved
 
@@ -10,16 +10,16 @@ from tests.retrieval.made import Read, pdf, saved
 def test_a_native_crash_or_a_hang_costs_one_file(monkeypatch, tmp_path, code, fault):
     write(tmp_path / "faulty.py", f"import os, time\ndef read(source):\n    {code}\n")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(apart, "_idle", [])
+    monkeypatch.setattr(isolation, "_idle", [])
     with monkeypatch.context() as patch, pytest.raises(Unreadable, match=fault):
-        patch.setattr(apart, "SECONDS", 60 if fault == "crashed" else 0.2)
-        list(apart.read("faulty", Source(write("a.pdf", "x"), "a.pdf")))
+        patch.setattr(isolation, "SECONDS", 60 if fault == "crashed" else 0.2)
+        list(isolation.read("faulty", Source(write("a.pdf", "x"), "a.pdf")))
     assert Read("b.pdf", saved(pdf("Next."))).text == "Next."
-    apart._end_all()
+    isolation._end_all()
 
 
 def test_no_code_among_the_documents_is_imported(monkeypatch):
     write("pypdfium2.py", "raise SystemExit")
-    monkeypatch.setattr(apart, "_idle", [])
+    monkeypatch.setattr(isolation, "_idle", [])
     assert Read("a.pdf", saved(pdf("Safe."))).text == "Safe."
-    apart._end_all()
+    isolation._end_all()

@@ -1,4 +1,4 @@
-"""Finding a table's header, so that each row can carry it."""
+"""The layout of a table: its header, its merged cells, and its rows as text."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +14,7 @@ PROSE_WORDS = 8
 _VALUE = re.compile(r"[-−+(]?[$€£¥]? ?\d[\d.,:/ T-]*[%)$€£]?|[^\s@]+@[^\s@]+\.\w+")
 _PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}")
 _CODE = re.compile(r"(\D+)\d{2,}")
+MAX_COLUMNS = 100  # that one cell spans, and in which a cell can span rows: either costs work for every row
 
 
 class Layout(NamedTuple):
@@ -161,3 +162,28 @@ def _stacked(header: list[str], cells: list[str]) -> list[str]:
         group = upper or group
         names.append(upper if lower in ("", upper) else f"{group} {lower}".strip())
     return names
+
+
+class Cell(NamedTuple):
+    text: str
+    columns: int = 1
+    rows: int = 1
+
+
+def merged_blocks(table: Iterable[Iterable[Cell]], has_header: bool | None = None) -> list[Block]:
+    """A block for each row. A cell that spans rows is repeated in each, as a reader would understand it."""
+    grid: list[list[str]] = []
+    reaching: dict[int, tuple[int, str]] = {}  # by column: the last row that a cell from above covers, and its text
+    for at, cells in enumerate(table):
+        row = {column: text for column, (last, text) in reaching.items() if last >= at}
+        column = 0
+        for cell in cells:
+            while column in row:
+                column += 1
+            for offset in range(min(max(cell.columns, 1), MAX_COLUMNS)):
+                row[column] = "" if offset else cell.text
+                if cell.rows > 1 and column < MAX_COLUMNS:
+                    reaching[column] = (at + cell.rows - 1, row[column] if len(cell.text) <= LONGEST_NAME else "")
+                column += 1
+        grid.append([row.get(column, "") for column in range(max(row, default=-1) + 1)])
+    return table_blocks(grid, has_header)

@@ -13,9 +13,9 @@ from tercet.errors import TercetError
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import Grid, Source, numbered
 from tercet.retrieval.chunks import storable
-from tercet.retrieval.columns import typed
-from tercet.retrieval.grids import layout, with_tables
 from tercet.retrieval.tables import Table, describe
+from tercet.retrieval.tables.columns import typed
+from tercet.retrieval.tables.grids import layout, with_tables
 
 SECONDS = 10
 MAX_ROWS = 200

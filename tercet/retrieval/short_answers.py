@@ -1,4 +1,4 @@
-"""Getting a bare answer, such as a name or a number, from a model that may speak only in sentences."""
+"""Short answers, such as a name or a number: the prompts that ask for one, and cutting a sentence down to one."""
 
 import re
 
@@ -12,13 +12,13 @@ _DENIAL = re.compile(r"\b(not|no|never|neither|cannot)\b|n't\b")
 
 
 def brief_prompt(evidence: str, question: str, rule: str = "") -> list[Message]:
-    """Lets a model answer in a sentence, which a small one gets right more often than a bare answer."""
+    """Lets a model answer in a sentence, which a small one gets right more often than a short answer."""
     asked = Message("user", prompt("rewoo.solve_briefly", evidence=evidence, question=question, rule=rule).strip())
     return [Message("system", prompt("rewoo.brief_system")), asked] if evidence else [asked]
 
 
 def short_prompt(evidence: str, question: str, rule: str = "", worked_examples: bool = False) -> list[Message]:
-    """Asks for a bare answer. Small models answer in sentences whatever they are told, unless they are shown."""
+    """Asks for a short answer. Small models answer in sentences whatever they are told, unless they are shown."""
     messages = [Message("system", f"{prompt('rewoo.short_system')} {rule}".strip())]
     if worked_examples:
         for index, text in enumerate(prompt("rewoo.short_examples").split("\n---\n")):
@@ -26,8 +26,8 @@ def short_prompt(evidence: str, question: str, rule: str = "", worked_examples: 
     return [*messages, Message("user", prompt("rewoo.solve_short", evidence=evidence, question=question).strip())]
 
 
-def bare(reply: str, question: str) -> str | None:
-    """The reply without the words that restate the question, or None if that leaves no bare answer."""
+def short_answer(reply: str, question: str) -> str | None:
+    """The reply without the words that restate the question, or None if that leaves no short answer."""
     verdict = re.match(r"(yes|no)(?:[,.!]|$)", reply, re.I)
     if verdict:
         return verdict[1]

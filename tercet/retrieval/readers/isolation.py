@@ -25,7 +25,7 @@ _idle: list[subprocess.Popen[bytes]] = []
 
 
 def read(module: str, source: Source) -> Iterator[Block | Grid]:
-    """What the module's `read` gives."""
+    """Call the `read` function of a module in a subprocess, and yield its results."""
     with tempfile.TemporaryDirectory(prefix="tercet-") as folder:
         spool = Path(folder, "found")
         _run((module, replace(source, path=source.path.absolute(), problems=[]), spool))
@@ -95,7 +95,7 @@ def _loaded(file: IO[bytes]) -> Iterator[Any]:
 
 
 def serve() -> None:
-    """The other process. It ends with its standard input."""
+    """The main loop of the subprocess, which ends when its standard input closes."""
     replies = os.dup(1)
     os.dup2(2, 1)  # a library may print
     with suppress(EOFError):
