@@ -39,7 +39,7 @@ def execute(blocks: list[Block], made: Mapping[str, str], config: Execution, mod
         found, skipped = collect(folder, work_dir.MAX_BYTES + MAX_WORKSPACE)
     kept, too_large = _within_limit({name: data for name, data in found.items() if originals.get(name) != data})
     changes: Changes = {name: kept.get(name) for name in sorted({*made, *kept}) if made.get(name) != kept.get(name)}
-    output = clip(work_dir.mask_of(originals).hide("\n".join(filter(None, outputs))), MAX_OUTPUT_TOKENS)
+    output = clip(work_dir.without_secrets("\n".join(filter(None, outputs)), originals), MAX_OUTPUT_TOKENS)
     lines = [f"exitcode: {status}", f"Code output: {output}"]
     written = [name for name in changes if name in kept]
     for label, names in ("Files written", written), ("Too large to keep", too_large), ("Skipped", skipped):

@@ -55,13 +55,13 @@ def read(work_dir: str) -> dict[str, bytes]:
         raise TercetError(f"work_dir: cannot read {error.filename}: {error.strerror}.") from None
 
 
-def mask_of(files: Mapping[str, bytes]) -> Mask:
-    """Hides the secrets inside these files, for when code prints them."""
-    found: dict[str, str] = {}
-    for name, data in files.items():
-        if len(data) <= MAX_SCANNED and b"\0" not in data:
-            found |= secrets.find(data.decode(errors="replace"), name)
-    return Mask(found)
+def without_secrets(output: str, files: Mapping[str, bytes]) -> str:
+    """Hide the files' secrets in what code printed. For a file that is large or binary, scan the output."""
+    texts = {name: data for name, data in files.items() if len(data) <= MAX_SCANNED and b"\0" not in data}
+    found = secrets.find(output) if len(texts) < len(files) else {}
+    for name, data in texts.items():
+        found |= secrets.find(data.decode(errors="replace"), name)
+    return Mask(found).hide(output)
 
 
 def describe(work_dir: str) -> str:

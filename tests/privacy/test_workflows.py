@@ -74,6 +74,15 @@ def test_an_executor_gets_no_key_and_prints_no_password(cli, server):
     assert [secret for secret in (PASSWORD, TOKEN, "backup.txt", *KEY_LINES) if secret in everything] == []
 
 
+def test_an_executor_prints_no_token_of_a_file_that_is_too_large_to_scan(cli, server):
+    folder("data", {"requests.log": "GET /\n" * 1_000_000 + f"sent {TOKEN}\n"})
+    write("team.yaml", "agents: [name: A, {name: X, code_execution_config: {work_dir: data}}]\nmax_round: 3")
+    server.script = Script(speak=["```sh\ntail -1 requests.log\n```", "Done."])
+    cli("chat", "team.yaml", "Look.", "--sandbox", "none")
+    everything = seen(cli, server)
+    assert "sent <secret>" in everything and TOKEN not in everything
+
+
 def test_a_shared_page_hides_a_secret_that_the_user_typed(cli, server):
     cli("chat", "joke", f"Make a joke of {TOKEN}")
     cli("show", "last", "--html", "page.html")
