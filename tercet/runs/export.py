@@ -55,6 +55,9 @@ def deliver(runner: Runner, result: Result) -> None:
     made = view_of(result["workflow"]).export(runner.state(runner.find(result["run"])), [])
     wanted = wanted or Path("WareHouse", Path(result["path"]).name).resolve()
     try:
+        is_here = is_remote_build and wanted == Path(result["path"])
+        if is_here and all(outputs.holds(wanted / name, data) for name, data in made["files"].items()):
+            return  # the server works in this very folder, and has written its own records
         if is_remote_build:
             result["path"] = str(wanted)
             files = made["files"] | {name: text.encode() for name, text in made["records"].items()}

@@ -118,6 +118,14 @@ def test_a_build_through_server_arrives_here_and_reloads_nothing(studio, cli):
     assert not any(KEY.encode() in path.read_bytes() for path in studio.folder.rglob("*") if path.is_file())
 
 
+def test_a_build_that_the_server_wrote_in_this_very_folder_is_left_as_it_is(studio, cli, monkeypatch):
+    monkeypatch.chdir(studio.folder / "home")
+    monkeypatch.setenv("TERCET_HOME", str(studio.folder / "client"))
+    done = cli("build", "Double it.", "--server", studio.url, "--json").json
+    assert Path(done["path"], "main.py").read_text() == PROGRAM
+    assert not list(Path(done["path"]).glob("*.tercet-new")) and not done["notes"]
+
+
 def test_a_request_gets_nothing_that_the_operator_did_not_allow(studio, cli):
     outside = write(studio.folder / "outside.txt", "private")
     refused = cli("ask", "What?", "--docs", outside, "--server", studio.url)
