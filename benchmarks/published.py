@@ -26,11 +26,11 @@ def shell(*command: str | Path, cwd: Path) -> str:
     return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
 
-def debian_source(package: str, folder: Path) -> None:
+def debian_source(package: str, release: str, folder: Path) -> None:
     """With package lists of its own, since a machine rarely has those of the sources."""
-    place = shell("apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)", "Label: Debian", cwd=folder)
+    place = shell("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", cwd=folder)
     (folder / "apt/partial").mkdir(parents=True)
-    (folder / "apt.list").write_text(f"deb-src {min(place.splitlines())} main\n")
+    (folder / "apt.list").write_text(f"deb-src {min(place.splitlines())} {release} main\n")
     settings = {"Etc::sourcelist": folder / "apt.list", "Etc::sourceparts": "-", "State::lists": folder / "apt"}
     options = [f"-oDir::{key}={value}" for key, value in {**settings, "Cache": folder / "apt"}.items()]
     shell("apt-get", *options, "update", cwd=folder)
@@ -74,7 +74,7 @@ def fetch(case: dict, folder: Path) -> Path:
     elif "npm" in case:
         shell("npm", "pack", case["npm"], cwd=folder)
     else:
-        debian_source(case["debian"], folder)
+        debian_source(case["debian"], case.get("release", "bookworm"), folder)
     archives = [path for path in folder.iterdir() if re.search(r"(?<!\.debian)\.(tar\.\w+|tgz)$", path.name)]
     with tarfile.open(archives[0]) as archive:
         archive.extractall(folder / "source", filter="data")

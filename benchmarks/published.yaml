@@ -84,11 +84,21 @@ commander:
 
 entities:
   npm: entities@6.0.0
+  check: npx vitest run --exclude src/index.spec.ts  # the release lacks that file's data, and the linters' settings
   file: src/escape.ts
   function: encodeXML
   old: "            lastIndex = index + 1;"
   right: "            lastIndex = 1 + index;"
   wrong: "            lastIndex = index;"
+
+magic-string:
+  debian: node-magic-string=0.30.10-1
+  release: trixie
+  file: src/utils/getLocator.js
+  function: getLocator
+  old: "\t\t\tif (index < lineOffsets[m]) {"
+  right: "\t\t\tif (lineOffsets[m] > index) {"
+  wrong: "\t\t\tif (lineOffsets[m] >= index) {"
 
 uuid:
   debian: golang-github-google-uuid=1.3.0-1
