@@ -57,9 +57,9 @@ class Reach:
         self.reached |= found
         return bool(found)
 
-    def credit_by_name(self, job: Job, tests: str) -> bool:
-        """For code that nothing can watch: whether passing tests name a changed function, or one that calls it."""
-        found = _named(job, [target for target in self.targets if target.file not in self.measured], tests)
+    def credit_by_name(self, job: Job, tests: str, *, unwatched: bool) -> bool:
+        """For code or a runner that nothing can watch: whether passing tests name a changed function, or its caller."""
+        found = _named(job, [each for each in self.targets if unwatched or each.file not in self.measured], tests)
         self.reached |= found
         return bool(found)
 

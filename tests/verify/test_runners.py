@@ -205,9 +205,12 @@ def test_the_output_of_runners_that_write_no_report(output):
     assert "off by one" in results["divides"].detail
 
 
-# Stands where Jest and Vitest do, and writes their report. The real ones are run by benchmarks.published.
+# Stands where Jest and Vitest do: it compiles the code, starts a program as some tests do, and writes their report.
+# The real ones are run by benchmarks.published.
 RUNNER = """#!/usr/bin/env node
-const fs = require("fs"), calc = require(process.cwd() + "/calc.js");
+const fs = require("fs"), calc = {};
+new Function("exports", fs.readFileSync("calc.js", "utf8"))(calc);
+require("child_process").execSync("node calc.js");
 fs.writeFileSync(__dirname + "/cache", "");
 const tests = [["old", calc.half(2) === 7], ["doubles", calc.double(3) === 6]].map(([title, ok]) => (
   { ancestorTitles: ["calc"], title, status: ok ? "passed" : "failed", failureMessages: ok ? [] : ["expect failed"] }));

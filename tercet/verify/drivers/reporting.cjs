@@ -20,6 +20,7 @@ function explanation(text) {
 function readAtExit(folder, options) {
   const report = path.join(os.tmpdir(), `report-${process.pid}.json`);
   process.argv.splice(process.argv.includes("--") ? process.argv.indexOf("--") : Infinity, 0, ...options(report));
+  tell({ unwatched: true }); // both compile the code, so only the programs that their tests start can be watched
   process.on("exit", () => {
     if (!fs.existsSync(report)) return;
     for (const suite of JSON.parse(fs.readFileSync(report, "utf8")).testResults) {

@@ -223,13 +223,14 @@ def exercised(bench: Bench, language: Language, results: Results) -> bool:
     only_removes = not bench.reach.targets and any(name not in job.project for name in job.changed)
     if bench.reach.credit(results.events) or only_removes:
         return True
-    if language.is_watched and not any("unwatched" in event for event in results.events):
+    unwatched = any("unwatched" in event for event in results.events)
+    if language.is_watched and not unwatched:
         return False
     files = results.loaded & {results.tests[name].file for name in results.passed}
     if "" in files or not results.loaded:
         files = {name for name in language.test_files(job.project) if name != job.tests}
-    titles = " ".join(results.passed)
-    return bench.reach.credit_by_name(job, "\n".join([titles, *(job.project.get(name, "") for name in files)]))
+    tests = "\n".join([*results.passed, *(job.project.get(name, "") for name in files)])
+    return bench.reach.credit_by_name(job, tests, unwatched=unwatched)
 
 
 def _listed(results: dict[str, Result], status: Status, baseline: Results | None = None) -> list[Check]:
