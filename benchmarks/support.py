@@ -20,9 +20,9 @@ from tercet.retrieval.support.claims import Claim, Opinion, check
 from tercet.retrieval.support.findings import examine
 from tercet.retrieval.support.quotes import Evidence
 from tercet.retrieval.support.terms import parse
-from tercet.runtime.node import node
+from tercet.runtime.node import journaled
 from tercet.runtime.state import RunState
-from tercet.runtime.workflow import Recipe, Workflow
+from tercet.runtime.workflow import Workflow
 
 THRESHOLDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.5)
 
@@ -69,15 +69,13 @@ def with_entailment(repository, halves):
 
 
 def with_verifier(model, rows, results):
-    def judge(state, caller):
+    @journaled(first=True)
+    def judge(state, runtime):
         sources = [{"id": 1, "title": "Page", "text": state["row"]["passage"]}]
-        return {"supported": is_supported(state["row"], lambda questions: ask_verifier(sources, caller, questions))}
+        return {"supported": is_supported(state["row"], partial(ask_verifier, sources, runtime.context))}
 
-    builder = StateGraph(Judged).add_node("verify", node(judge, "verify", first=True)).add_edge(START, "verify")
-    settings = {"temperature": 0, "seed": 0, "max_output_tokens": 256}
-    graph = Workflow.compile(
-        builder, None, Recipe("judge", None, lambda data: ("", data), model, settings, {"allow": []})
-    )
+    builder = StateGraph(Judged).add_node("verify", judge).add_edge(START, "verify")
+    graph = Workflow.of(builder.compile(), model, {"temperature": 0, "seed": 0, "max_output_tokens": 256})
     done = collect(results, {at: partial(judged, graph, row) for at, row in enumerate(rows)})
     report(f"with {model}", rows, [row["supported"] for row in done.values()])
     report("code alone", rows, [is_supported(row) for row in rows])

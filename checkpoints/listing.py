@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self, TypedDict, cast
 
+from tercet.checkpoints.records import FORMAT, LiveCall
 from tercet.errors import InputError, TercetError
-from tercet.runtime.records import FORMAT, Flight
 
 _SCHEMA = (
     """CREATE TABLE IF NOT EXISTS tercet_runs (
@@ -85,14 +85,14 @@ class Listing:
         rows = self._sql("SELECT options FROM tercet_options WHERE run = ?", run)
         return json.loads(rows[0][0]) if rows else None
 
-    def flights(self, run: str) -> list[Flight]:
+    def live_calls(self, run: str) -> list[LiveCall]:
         """The calls that the run's owner is waiting for."""
         rows = self._sql("SELECT flights FROM tercet_live WHERE run = ?", run)
         return json.loads(rows[0][0]) if rows and self._is_owned(run) else []
 
-    def show_flights(self, run: str, flights: Sequence[Flight]) -> None:
+    def show_live_calls(self, run: str, calls: Sequence[LiveCall]) -> None:
         upsert = "INSERT INTO tercet_live (run, flights) VALUES (?, ?) ON CONFLICT (run) DO UPDATE SET flights = ?"
-        self._sql(upsert, run, *[json.dumps(flights)] * 2)
+        self._sql(upsert, run, *[json.dumps(calls)] * 2)
 
     def request_stop(self, run: str) -> None:
         """Ask the run's owner, in whatever process, to stop at its next checkpoint."""

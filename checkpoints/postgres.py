@@ -14,10 +14,10 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from psycopg.rows import dict_row, tuple_row
 from psycopg_pool import ConnectionPool, PoolTimeout
 
+from tercet import compat
 from tercet.checkpoints.store import Store
 from tercet.errors import TercetError
 from tercet.models.usage import Usage
-from tercet.runtime import compat
 
 PATIENCE = 5  # seconds to wait for a connection
 # With these the server notices within half a minute that an owner's machine is gone, and frees its locks.

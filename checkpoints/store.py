@@ -6,19 +6,19 @@ import json
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.errors import GraphDrained
 
+from tercet import compat
 from tercet.checkpoints.listing import Listing
+from tercet.checkpoints.records import CHANNEL, Call, model_calls
 from tercet.errors import InputError, TercetError, redact
 from tercet.models.usage import Usage, total_tokens
-from tercet.runtime import compat
-from tercet.runtime.records import CHANNEL, Call
-from tercet.runtime.specs import spec_of
+from tercet.specs import spec_of
 
 
 class Store(Listing, BaseCheckpointSaver[str]):
@@ -71,7 +71,7 @@ class Store(Listing, BaseCheckpointSaver[str]):
             {**self.serde.loads_typed((kind, blob)), "checkpoint": at, "namespace": namespace}
             for at, namespace, kind, blob in rows
         ]
-        return sorted((cast(Call, each) for each in records if "prompt" in each), key=lambda call: call["at"])
+        return model_calls(records)
 
     def describe(self, run: str, task: str, options: dict[str, Any]) -> None:
         upsert = "INSERT INTO tercet_options VALUES (?, ?) ON CONFLICT (run) DO UPDATE SET options = excluded.options"

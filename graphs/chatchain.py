@@ -1,6 +1,6 @@
 """build: a company's chain of phases, compiled to one node for each phase and a conditional loop for each cycle."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -8,23 +8,76 @@ from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 
-from tercet.errors import InputError
-from tercet.files import allowed_folders
 from tercet.models.settings import Settings
-from tercet.nodes.chatchain import loops
-from tercet.nodes.chatchain.candidates import MAX_CANDIDATES, attempt, choose, fan_out, gather
-from tercet.nodes.chatchain.company import load_company
+from tercet.nodes.chatchain.candidates import attempt, choose, fan_out, gather
 from tercet.nodes.chatchain.delivery import deliver
-from tercet.nodes.chatchain.phases import run_phase
-from tercet.nodes.chatchain.phases.background import improve_task, look_up_background
-from tercet.nodes.chatchain.start import prepare, start
-from tercet.nodes.chatchain.state import BuildInput, BuildOutput, BuildState, Options, upgrade, with_all_files
-from tercet.runtime.node import node
-from tercet.runtime.workflow import Builder, Model, Recipe, Saver, Workflow
-from tercet.sandbox import Sandbox
-from tercet.verify import Setup
+from tercet.nodes.chatchain.loops import in_loop, loop_node
+from tercet.nodes.chatchain.options import Options
+from tercet.nodes.chatchain.phases import phase_node
+from tercet.nodes.chatchain.phases.background import background_node, improve_task
+from tercet.nodes.chatchain.start import check_input, start
+from tercet.nodes.chatchain.state import BuildInput, BuildOutput, BuildState
+from tercet.runtime.node import Node
+from tercet.runtime.workflow import Builder, Model, Saver, Workflow
 
 __all__ = ["build_graph", "graph"]
+
+
+def wire(options: Options) -> Builder:
+    builder: Builder = StateGraph(BuildState, Settings, input_schema=BuildInput, output_schema=BuildOutput)
+    company = options.company
+
+    def add(name: str, node: Node) -> str:
+        while name in builder.nodes:  # a chain may hold a phase twice
+            name += "'"
+        builder.add_node(name, node)
+        return name
+
+    # The stages in order. Each is the function that adds its edges, and its nodes.
+    stages = [(_straight, [add("Start", start)])]
+    if company.switches.self_improve:
+        stages.append((_straight, [add("SelfImprove", improve_task)]))
+    if company.switches.web_spider:
+        from tercet.graphs import rewoo  # slow to load, and few companies need it
+
+        stages.append((_straight, [add("WebSpider", background_node(rewoo.graph))]))
+    for step in company.switches.chain:
+        if step.Composition:
+            head = add(step.phase, loop_node(step))
+            stages.append((_loop, [head, *(add(inner.phase, phase_node(inner)) for inner in step.Composition)]))
+        else:
+            stages.append((_straight, [add(step.phase, phase_node(step))]))
+        if options.may_try_several and step is company.first_solution():
+            stages.append((_fan_out, [add("Candidates", gather), add("Candidate", attempt), add("Choose", choose)]))
+    stages.append((_straight, [add("Deliver", deliver)]))
+
+    builder.add_edge(START, "Start")
+    for (connect, nodes), (_, following) in pairwise([*stages, (_straight, [END])]):
+        connect(builder, nodes, following[0])
+    return builder
+
+
+def _straight(builder: Builder, nodes: list[str], after: str) -> None:
+    builder.add_edge(nodes[0], after)
+
+
+def _loop(builder: Builder, nodes: list[str], after: str) -> None:
+    """The head starts a round or leaves the loop. A phase that settles the matter cuts its round short."""
+    head, *body = nodes
+    builder.add_conditional_edges(head, in_loop, {"next": body[0], "done": after})
+    for phase, following in pairwise(body):
+        builder.add_conditional_edges(phase, in_loop, {"next": following, "done": head})
+    builder.add_edge(body[-1], head)
+
+
+def _fan_out(builder: Builder, nodes: list[str], after: str) -> None:
+    """Further solutions are written side by side, one Send for each, wave after wave."""
+    head, candidate, choice = nodes
+    builder.add_conditional_edges(
+        head, partial(fan_out, candidate), {"next": candidate, "choose": choice, "done": after}
+    )
+    builder.add_edge(candidate, head)
+    builder.add_edge(choice, after)
 
 
 def build_graph(
@@ -44,64 +97,9 @@ def build_graph(
 
     `python` is the project's own interpreter or environment, and `candidates` the most solutions that may be tried.
     """
-    if candidates is not None and (type(candidates) is not int or not 1 <= candidates <= MAX_CANDIDATES):
-        raise InputError(f"candidates: expected a whole number from 1 to {MAX_CANDIDATES}.")
-    checks = [checks] if isinstance(checks, str) else list(checks)
-    python = str(Path(python).expanduser().absolute()) if python else None  # not resolved: a venv's is a link
-    options = Options(load_company(company), Setup(Sandbox(sandbox), install, checks, python), candidates)
-    folders = allowed_folders(allow)
-    stored = {"company": options.company.configs, "checks": checks, "sandbox": sandbox, "install": install}
-    stored |= {"python": python, "candidates": candidates, "allow": folders}
-    checked = partial(prepare, options, folders)
-    recipe = Recipe("chatchain", build_graph, checked, model, settings, stored, upgrade=upgrade, finish=with_all_files)
-    return Workflow.compile(_wire(options), checkpointer, recipe)
-
-
-def _wire(options: Options) -> Builder:
-    builder: Builder = StateGraph(BuildState, Settings, input_schema=BuildInput, output_schema=BuildOutput)
-    company = options.company
-
-    def add(name: str, step: Callable[..., Any], *arguments: Any, **how: bool) -> str:
-        while name in builder.nodes:  # a chain may hold a phase twice
-            name += "'"
-        builder.add_node(name, node(partial(step, options, *arguments), name, **how))
-        return name
-
-    # A stage is a node, or a loop's head and body, or the fan-out's three nodes.
-    stages = [[add("Start", start, first=True)]]
-    if company.switches.self_improve:
-        stages.append([add("SelfImprove", improve_task)])
-    if company.switches.web_spider:
-        from tercet.graphs import rewoo  # slow to load, and few companies need it
-
-        stages.append([add("WebSpider", look_up_background, rewoo.graph)])
-    fans_out = options.candidates > 1 if options.candidates else company.switches.candidates
-    fan: list[str] = []
-    for step in company.switches.chain:
-        head = add(step.phase, loops.head if step.Composition else run_phase, step)
-        stages.append([head, *(add(inner.phase, run_phase, inner) for inner in step.Composition)])
-        if fans_out and not fan and not step.Composition and company.kind(step.phase) == "code":
-            fan = [add("Candidates", gather), add("Candidate", attempt, sent=True), add("Choose", choose)]
-            stages.append(fan)
-    stages.append([add("Deliver", deliver)])
-
-    builder.add_edge(START, stages[0][0])
-    for stage, (after, *_) in pairwise([*stages, [END]]):
-        head, *body = stage
-        if stage is fan:
-            candidate, choice = body
-            ways: dict[Hashable, str] = {"next": candidate, "choose": choice, "done": after}
-            builder.add_conditional_edges(head, partial(fan_out, candidate), ways)
-            builder.add_edge(candidate, head)
-            builder.add_edge(choice, after)
-        elif body:
-            builder.add_conditional_edges(head, loops.in_loop, {"next": body[0], "done": after})
-            for inner, following in pairwise(body):
-                builder.add_conditional_edges(inner, loops.in_loop, {"next": following, "done": head})
-            builder.add_edge(body[-1], head)
-        else:
-            builder.add_edge(head, after)
-    return builder
+    options = Options(company, checks, sandbox, install, python, candidates, allow)
+    compiled = wire(options).compile(checkpointer, name="chatchain")
+    return Workflow.of(compiled, model, settings, options, check_input=check_input, rebuild=build_graph)
 
 
 graph = build_graph()

@@ -10,7 +10,8 @@ from tercet.errors import BadReply, TercetError
 from tercet.models.messages import Message, Prompt, size
 from tercet.models.plain_tools import beside_calls
 from tercet.nodes.chat.memory import remember
-from tercet.nodes.chat.scene import Options, Scene
+from tercet.nodes.chat.options import Options
+from tercet.nodes.chat.scene import Scene
 from tercet.nodes.chat.state import Turn
 from tercet.nodes.chat.tools import toolset_of
 from tercet.nodes.chat.transcript import exchange, render
@@ -33,7 +34,7 @@ class Said(NamedTuple):
     streamed: bool = True  # a model wrote it
 
 
-def model_turn(options: Options, scene: Scene, caller: Caller) -> tuple[Said | Turn, Update]:
+def model_turn(scene: Scene, caller: Caller[Options]) -> tuple[Said | Turn, Update]:
     """The agent's reply, or its turn with the calls that come first. Then any change to the running summary."""
     agent, turn = scene.speaker, scene.turn
     calls = turn.get("calls", [])
@@ -42,7 +43,7 @@ def model_turn(options: Options, scene: Scene, caller: Caller) -> tuple[Said | T
     uses = [*turn.get("uses", []), *calls]
     if any("handoff" in use for use in uses):
         return _handed_over(uses, caller, agent.name), {}
-    toolset = toolset_of(options, scene.team, agent, caller)
+    toolset = toolset_of(scene.team, agent, caller)
     if calls and all(toolset.is_direct(call["name"]) and "failed" not in call for call in calls):
         return Said("\n\n".join(call["result"] for call in calls), _details(uses), streamed=False), {}
     speaker = Speaker(

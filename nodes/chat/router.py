@@ -2,41 +2,28 @@
 
 from typing import Literal, cast
 
-from tercet.nodes.chat.scene import Options, Scene
+from langgraph.runtime import Runtime
+
+from tercet.nodes.chat.options import Options
+from tercet.nodes.chat.scene import Scene, scene_of
 from tercet.nodes.chat.selection import Choice, is_answered, select
 from tercet.nodes.chat.state import ChatState, Node, Turn
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.teams.code import latest_code
 from tercet.teams.stopping import is_repeating, is_termination
-from tercet.teams.team import METHODS, Team
 
 LAST_CODE = "code"  # why an executor speaks after a message that ends the chat
 
 
-def route(options: Options, state: ChatState, caller: Caller) -> Update:
-    return {"turn": _next_turn(options.scene(state, caller), caller)}
+@journaled("router")
+def route(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    return {"turn": _next_turn(scene_of(state, caller), caller)}
 
 
 def after_router(state: ChatState) -> Literal["agent", "subteam", "person", "summarize"]:
     return cast(Literal["agent", "subteam", "person", "summarize"], state["turn"]["next"])
-
-
-def fixed_turn(scene: Scene, caller: Caller) -> Turn | None:
-    """The next agent's turn, where a fixed rule gives it. That spares the router's step and its checkpoint."""
-    if not _has_fixed_rules(scene.team):
-        return None
-    turn = _next_turn(scene, caller)
-    return turn if turn["next"] == "agent" else None
-
-
-def _has_fixed_rules(team: Team) -> bool:
-    """Whether routing asks no model, no person and none of the user's code."""
-    method = team.speaker_selection_method
-    if method not in METHODS or method == "manual" or (method == "auto" and len(team.agents) > 2):
-        return False
-    tests = filter(None, (part.is_termination_msg for part in (team, *team.agents)))
-    return not any(callable(test) or "function" in test for test in tests)
 
 
 def _next_turn(scene: Scene, caller: Caller) -> Turn:

@@ -1,46 +1,45 @@
 """A turn: by a model, a function, the code executor or a person."""
 
-from dataclasses import replace
 from typing import Literal, cast
 
 from langchain_core.messages import AIMessage
 from langgraph.graph.message import push_message
+from langgraph.runtime import Runtime
 from langgraph.types import Send, interrupt
 
 from tercet.nodes.chat.code_turn import run_code
 from tercet.nodes.chat.model_turn import Said, model_turn
-from tercet.nodes.chat.router import fixed_turn
-from tercet.nodes.chat.scene import Options, Scene
+from tercet.nodes.chat.options import Options
+from tercet.nodes.chat.scene import Scene, scene_of
 from tercet.nodes.chat.state import ChatState
 from tercet.nodes.chat.tools import dispatch
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.teams.code import latest_code
 from tercet.teams.messages import NO_REPLY, ChatMessage, Details
 from tercet.tools.external import imported
 from tercet.tools.loop import settled
 
 
-def speak(options: Options, state: ChatState, caller: Caller) -> Update:
-    scene = options.scene(state, caller)
-    if "speaker" not in scene.turn:
-        turn = fixed_turn(scene, caller)
-        if turn is None:  # someone has edited the messages since the last reply
-            return {"turn": {"next": "router"}}
-        scene = replace(scene, turn=turn)
+@journaled("chat")
+def speak(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    scene = scene_of(state, caller)
+    if "speaker" not in scene.turn:  # as an edit of the state may leave it
+        return {"turn": {"next": "router"}}
     agent = scene.speaker
     blocks = latest_code(scene.chat, agent.name) if agent.code_execution_config else []
     update: Update = {}
     if agent.function:
         said = announced(scene, _function_reply(scene, caller), {}, caller)
     elif blocks:
-        text, changes = run_code(agent, blocks, state["workspace"], options.sandbox, caller)
+        text, changes = run_code(agent, blocks, state["workspace"], caller.options.sandbox, caller)
         written = [name for name, content in changes.items() if content is not None]
         said = announced(scene, text, {"files": written}, caller)
         update["workspace"] = changes
     elif agent.has_model:
-        outcome, update = model_turn(options, scene, caller)
+        outcome, update = model_turn(scene, caller)
         if not isinstance(outcome, Said):
             return update | {"turn": outcome}
         said = _reply(scene, outcome.text, outcome.details)
@@ -48,22 +47,17 @@ def speak(options: Options, state: ChatState, caller: Caller) -> Update:
             _stream(said)
     else:
         said = announced(scene, prompt("chat.no_code") if agent.code_execution_config else "", {}, caller)
-    goes_on = fixed_turn(replace(scene, messages=[*scene.messages, said]), caller)
-    following = {"next": "agent" if goes_on else "router"}
-    if following != state["turn"]:  # every write is a row in the store
-        update["turn"] = following
-    return update | {"messages": (said,)}
+    return update | {"messages": (said,), "turn": {"next": "router"}}
 
 
 def after_agent(state: ChatState) -> Literal["router", "agent", "approve"] | list[Send]:
-    turn = state["turn"]
-    if turn.get("calls"):
-        return dispatch(state)
-    return "agent" if turn == {"next": "agent"} else "router"
+    return dispatch(state) if state["turn"].get("calls") else "router"
 
 
-def ask_person(options: Options, state: ChatState, caller: Caller) -> Update:
-    scene = options.scene(state, caller)
+@journaled("chat")
+def ask_person(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    scene = scene_of(state, caller)
     turn, agent = scene.turn, scene.speaker
     if "stop" in turn:
         lead, empty = f"The chat would now stop ({turn['stop']}). ", "stops"

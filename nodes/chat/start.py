@@ -5,16 +5,17 @@ from typing import Any
 
 from langchain_core.messages import convert_to_messages
 from langchain_core.runnables import ensure_config
+from langgraph.runtime import Runtime
 
 from tercet.errors import InputError
 from tercet.models.messages import images_in
-from tercet.nodes.chat.scene import Options
+from tercet.nodes.chat.options import Options, team_in
 from tercet.nodes.chat.sequence import first_opening, opening_for
 from tercet.nodes.chat.state import ChatInput, ChatState
 from tercet.nodes.chat.thread import from_langchain
 from tercet.nodes.chat.tools import check_approvals, own_tools
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.runtime.state import checked_text
 from tercet.teams.loading import bundled_teams, load_team
 from tercet.teams.messages import ChatMessage, text_of
@@ -26,7 +27,8 @@ from tercet.tools.external import imported
 from tercet.validation import validated
 
 
-def prepare(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Refuse bad input before anything is stored. Gives the run's title, and the input in its normal form."""
     if options.team and ensure_config().get("configurable", {}).get("checkpoint_ns"):
         data.pop("team", None)  # a parent graph's key of that name
     if isinstance(data.get("team"), Team):
@@ -98,8 +100,10 @@ def _is_new(text: str, said: list[ChatMessage]) -> bool:
     return said[-1]["role"] != "user" or all(each["content"] != text.strip() for each in said)
 
 
-def start(options: Options, state: ChatState, caller: Caller) -> Update:
-    team, earlier, opening = options.team_in(state["team"], caller), state["progress"], state["messages"][-1]
+@journaled("start", first=True)
+def start(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    team, earlier, opening = team_in(state["team"], caller), state["progress"], state["messages"][-1]
     progress: dict[str, object] = {"opening": opening["id"], "shape": shape_of(state["team"])}
     update: Update = {"turn": {}, "summary": "", "progress": progress}
     if state.get("files"):

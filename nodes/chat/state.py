@@ -18,7 +18,7 @@ class Turn(TypedDict, total=False):
     """The turn under way. Every checkpoint holds it again, so it stays small."""
 
     next: Node
-    speaker: str  # absent where a fixed rule gives it, and the agent node applies that itself
+    speaker: str
     why: str  # becomes the reply's chosen_by
     stop: str  # why the chat ends, or would
     calls: list[ToolUse]  # of the speaker's latest reply

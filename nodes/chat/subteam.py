@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from langgraph.runtime import Runtime
+
 from tercet.models.messages import images_in
-from tercet.nodes.chat.scene import Options, Scene
+from tercet.nodes.chat.options import Options
+from tercet.nodes.chat.scene import Scene, scene_of
 from tercet.nodes.chat.speakers import announced
 from tercet.nodes.chat.state import ChatState
 from tercet.nodes.chat.transcript import as_text
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.teams.messages import Details
 from tercet.teams.team import Team, all_agents
 from tercet.teams.work_dir import from_result
@@ -17,15 +20,17 @@ from tercet.teams.work_dir import from_result
 MAX_BRIEF = 30_000  # tokens of the outer conversation
 
 
-def deliberate(options: Options, state: ChatState, caller: Caller) -> Update:
-    scene = options.scene(state, caller)
+@journaled("chat")
+def deliberate(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    scene = scene_of(state, caller)
     team = scene.speaker.team
     assert isinstance(team, Team)
 
     def run() -> dict[str, Any]:
         key = f"graph {id(team)}"
         if key not in caller.shared:
-            caller.shared[key] = options.workflows["chat"](team)
+            caller.shared[key] = caller.options.chat_graph(team)
         result = caller.delegate(caller.shared[key], {"messages": [("user", _brief(scene, team, caller))]})
         said = [{key: value for key, value in each.items() if key != "id"} for each in result["messages"][1:]]
         return {"summary": result["summary"], "said": said, "files": result.get("files", {})}

@@ -2,14 +2,17 @@
 
 from typing import Literal
 
+from langgraph.runtime import Runtime
+
 from tercet.models.messages import Message, tokens
-from tercet.nodes.chat.scene import Options, Scene
+from tercet.nodes.chat.options import Options, team_in
+from tercet.nodes.chat.scene import Scene, scene_of
 from tercet.nodes.chat.sequence import later_opening, opening_for
 from tercet.nodes.chat.state import ChatState, Outcome
 from tercet.nodes.chat.transcript import as_text
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.teams.messages import NO_REPLY, text_of
 from tercet.teams.stopping import without_stop_word
 from tercet.teams.team import all_agents
@@ -18,8 +21,10 @@ from tercet.teams.work_dir import as_result
 SUMMARIZER = Speaker("Summary")
 
 
-def summarize(options: Options, state: ChatState, caller: Caller) -> Update:
-    scene, whole = options.scene(state, caller), options.team_in(state["team"], caller)
+@journaled("summary")
+def summarize(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    scene, whole = scene_of(state, caller), team_in(state["team"], caller)
     outcome: Outcome = {"summary": _summary(scene, caller), "stop_reason": scene.turn["stop"]}
     progress: dict[str, object] = {}
     if scene.team.summary_method == "reflection_with_llm":

@@ -2,19 +2,21 @@
 
 from typing import Any, Literal, cast
 
+from langgraph.runtime import Runtime
 from langgraph.types import Send
 from typing_extensions import TypedDict
 
 from tercet.errors import InputError, suggest
 from tercet.models.messages import clip
 from tercet.nodes.chat.approval import decide
-from tercet.nodes.chat.scene import Options
+from tercet.nodes.chat.options import Options, team_in
+from tercet.nodes.chat.scene import scene_of
 from tercet.nodes.chat.state import Answer, ChatState
 from tercet.nodes.chat.thread import next_id, number_of
 from tercet.nodes.chat.transcript import call_id
 from tercet.nodes.chat.workflows import built_in
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.teams.messages import ToolUse
 from tercet.teams.team import Agent, Team
 from tercet.tools.toolset import Toolset
@@ -39,13 +41,13 @@ def own_tools(options: Options, agent: Agent, handoffs: dict[str, str] | None = 
     return Toolset([built_in(tool, options) or tool for tool in agent.tools], options.folder, handoffs)
 
 
-def toolset_of(options: Options, team: Team, agent: Agent, caller: Caller) -> Toolset:
+def toolset_of(team: Team, agent: Agent, caller: Caller[Options]) -> Toolset:
     """The agent's own tools, its hand-offs, and the tools of its MCP servers."""
     key = f"tools {id(team)} {agent.name}"
     if key not in caller.shared:
         targets = filter(None, map(team.agent_by_name, agent.handoffs))
         described = {each.name: clip(each.description or each.system_message, 100) for each in targets}
-        toolset = own_tools(options, agent, described).with_servers(agent.mcp_servers, caller)
+        toolset = own_tools(caller.options, agent, described).with_servers(agent.mcp_servers, caller)
         check_approvals(agent, toolset)
         caller.shared[key] = toolset
     return cast(Toolset, caller.shared[key])
@@ -58,8 +60,10 @@ def check_approvals(agent: Agent, toolset: Toolset) -> None:
             raise InputError(f"approve_tools: {agent.name} has no tool {name!r}. {suggest(name, toolset.tools)}")
 
 
-def approve(options: Options, state: ChatState, caller: Caller) -> Update:
-    scene = options.scene(state, caller)
+@journaled("tools")
+def approve(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    scene = scene_of(state, caller)
     agent, calls = scene.speaker, list(scene.turn["calls"])
     asked = [index for index, call in enumerate(calls) if "result" not in call and agent.needs_approval(call["name"])]
     listed = "; ".join(f"{calls[index]['name']}({calls[index]['args']})" for index in asked)
@@ -94,16 +98,13 @@ def _jobs(state: ChatState) -> list[ToolJob]:
     ]
 
 
-def call_tool(options: Options, given: ToolJob | ChatState, caller: Caller) -> Update:
-    # A run of the first release comes with its whole state, and for one call at a time.
-    jobs = [cast(ToolJob, given)] if "call" in given else _jobs(given)
-    if not jobs:
-        return {}
-    job = jobs[0]
+@journaled("tools")
+def call_tool(job: ToolJob, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
     caller.about = caller.about or job["reply"]
-    team = options.team_in(job["team"], caller).of_chat(job["chat"])
+    team = team_in(job["team"], caller).of_chat(job["chat"])
     agent = team.agent_by_name(job["speaker"])
-    toolset = toolset_of(options, team, agent, caller) if agent else Toolset()
+    toolset = toolset_of(team, agent, caller) if agent else Toolset()
     use = job["call"].copy()
     result = toolset.run(use["name"], use["args"], caller, call_id=job["id"])
     use["result"] = clip(result["text"], MAX_RESULT_TOKENS)

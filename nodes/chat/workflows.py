@@ -5,7 +5,7 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool
 
-from tercet.nodes.chat.scene import Options
+from tercet.nodes.chat.options import Options
 from tercet.prompts import prompt
 from tercet.teams.team import Research
 from tercet.tools.calculator import calculate
@@ -34,7 +34,7 @@ def _ask(options: Options, bound: Research | None, call: Invocation) -> ToolResu
     """Where the team file binds the sources, the model cannot choose others."""
     sources = bound.model_dump(exclude={"description"}) if bound else {"docs": call.arguments.get("docs")}
     inputs = {"question": call.arguments.get("question"), **sources}
-    result = call.caller.delegate(options.workflows["ask"](), {key: value for key, value in inputs.items() if value})
+    result = call.caller.delegate(options.ask_graph(), {key: value for key, value in inputs.items() if value})
     cited = [source for source in result["sources"] if source["cited"]]
     lines = [result["answer"], *(f"[{source['id']}] {source['location']}" for source in cited)]
     unsupported = [each["sentence"] for each in result.get("support", []) if each["status"] == "unsupported"]
@@ -50,7 +50,7 @@ def _ask(options: Options, bound: Research | None, call: Invocation) -> ToolResu
 
 
 def _build(options: Options, call: Invocation) -> ToolResult:
-    result = call.caller.delegate(options.workflows["build"](), {"task": call.arguments.get("task")})
+    result = call.caller.delegate(options.build_graph(), {"task": call.arguments.get("task")})
     files = ", ".join(result["files"])
     text = f"{result['verdict']}: {result['report']['reason']}. The project is in {result['path']}: {files}."
     return {"ok": True, "text": text}

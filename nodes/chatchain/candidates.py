@@ -2,20 +2,22 @@
 
 from typing import Literal
 
+from langgraph.runtime import Runtime
 from langgraph.types import Overwrite, Send
 
 from tercet import verify
+from tercet.checkpoints import migrations
 from tercet.models.profile import Profile
 from tercet.nodes.chatchain.checking import check, job, log_report, remember, run_checks
+from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.phases.code import solve_afresh
-from tercet.nodes.chatchain.state import BuildState, Draft, Findings, Options, upgrade
+from tercet.nodes.chatchain.state import BuildState, Draft, Findings
 from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller, Speaker
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.verify import Agreement, Report
 
-MAX_CANDIDATES = 100
 WAVE = 4  # solutions written side by side while none passes
 TIE_BREAKERS = 2  # and while those that pass have no majority
 LUCKY = 9  # solutions; the only one of so many to pass the examples was wrong as often as right
@@ -34,9 +36,11 @@ def most_solutions(work: Work) -> int | None:
     return advised if advised > 1 else None
 
 
-def gather(options: Options, state: BuildState, caller: Caller) -> Update:
+@journaled()
+def gather(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
     """Look at the solutions so far, and decide how many the next wave has."""
-    work = Work(options, state, caller)
+    caller = runtime.context
+    work = Work(state, caller)
     tried = work.findings.get("solutions", 1)
     left = (most_solutions(work) or 1) - tried
     work.findings["wave"] = 0
@@ -63,7 +67,7 @@ def _wanted(work: Work, drafts: list[Draft]) -> int:
 
 
 def fan_out(name: str, values: BuildState) -> list[Send] | Literal["choose", "done"]:
-    state = upgrade(values)
+    state = migrations.state("chatchain", values)  # an edge reads the state as it is stored
     wave, last = state["findings"].get("wave", 0), state["findings"].get("solutions", 1)
     if not wave:
         return "choose" if state["drafts"] else "done"
@@ -71,10 +75,12 @@ def fan_out(name: str, values: BuildState) -> list[Send] | Literal["choose", "do
     return [Send(name, shared | {"number": number + 1}) for number in range(last - wave, last)]
 
 
-def attempt(options: Options, state: Assignment, caller: Caller) -> Update:
+@journaled()
+def attempt(state: Assignment, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
     number = state["number"]
     caller.about = f"candidate {number}"
-    work = Work(options, state, caller)
+    work = Work(state, caller)
     solution = solve_afresh(work, number * SEEDS)
     drafts = []
     if solution is not None:
@@ -87,8 +93,10 @@ def attempt(options: Options, state: Assignment, caller: Caller) -> Update:
     return {"dialogue": work.turns, "drafts": drafts}
 
 
-def choose(options: Options, state: BuildState, caller: Caller) -> Update:
-    work = Work(options, state, caller)
+@journaled()
+def choose(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    work = Work(state, caller)
     leaders = _leaders(state["drafts"])
     passing = [draft for draft in leaders if draft["report"]["verdict"] != "failed"]
     scores = [0.0] * len(leaders)

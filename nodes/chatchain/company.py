@@ -113,6 +113,11 @@ class Company:
             return KINDS[name]
         return phase.yields or ("files" if phase.assistant_role_name == "Programmer" else "conclusion")
 
+    def first_solution(self) -> Step | None:
+        """The first step outside a loop that writes a solution."""
+        simple = (step for step in self.switches.chain if not step.Composition)
+        return next((step for step in simple if self.kind(step.phase) == "code"), None)
+
     def coding(self, existing: bool, name: str | None = None) -> str:
         """The phase whose prompt asks for a solution: `name`, or else the chain's first of that kind."""
         written = (step.phase for step in self.simple_steps() if self.kind(step.phase) == "code")

@@ -2,24 +2,30 @@
 
 from typing import cast
 
+from langgraph.runtime import Runtime
+
 from tercet import verify
 from tercet.nodes.chatchain import folder, records
 from tercet.nodes.chatchain.candidates import weigh_rivals
 from tercet.nodes.chatchain.checking import job, keep_best, log_verdict
+from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.phases.manual import borne_out
 from tercet.nodes.chatchain.phases.requirements import write_requirements
-from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState, Options
+from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState
 from tercet.nodes.chatchain.work import Work
 from tercet.project.patches import diffstat
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.journal import calls_of
+from tercet.runtime.node import Update, journaled
 from tercet.verify import Report
 
 MANUAL = "manual.md"
 
 
-def deliver(options: Options, state: BuildState, caller: Caller) -> Update:
-    work = Work(options, state, caller)
+@journaled()
+def deliver(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    work = Work(state, caller)
     report = weigh_rivals(work, keep_best(work))
     if REQUIREMENTS in work.aside or verify.requirements(work.code):  # as it was checked, whatever the chain's phases
         write_requirements(work)
@@ -33,7 +39,8 @@ def deliver(options: Options, state: BuildState, caller: Caller) -> Update:
         update["diffstat"] = diffstat(work.files.apply({name: work.files.original.get(name) for name in work.aside}))
     whole = {"dialogue": state["dialogue"] + work.turns, "original": state["original"] | update.get("original", {})}
     final = cast(BuildState, {**state, **update, **whole})
-    texts = records.records(final, caller.run_id, work.company.configs, caller.model_calls(), work.files.names)
+    calls = calls_of(caller.run.journal.saver, caller.run_id)
+    texts = records.records(final, caller.run_id, work.company.configs, calls, work.files.names)
     if kept := folder.save_records(work.folder, records.as_files(texts, report), work.files.names):
         update["notes"] = [*final["notes"], *kept]
     return update

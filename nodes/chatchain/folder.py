@@ -87,15 +87,6 @@ def save_records(folder: Path, records: Mapping[str, bytes], project: Collection
         return outputs.write(folder, records)
 
 
-def adopt_records(folder: Path) -> None:
-    """An earlier release kept no track of the records that it wrote. They are those as old as its summary."""
-    with writing(folder):
-        found = [*folder.glob(".tercet/*"), *(folder / name for name in records_in(folder, _names(folder)))]
-        times = {path.relative_to(folder).as_posix(): path.lstat().st_mtime for path in found}
-        written = max((at for name, at in times.items() if name.endswith("run.json")), default=0)
-        outputs.adopt(folder, [name for name, at in times.items() if abs(at - written) < 2])
-
-
 def _names(folder: Path) -> list[str]:
     return [path.name for path in folder.glob("*")]
 

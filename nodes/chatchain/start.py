@@ -7,22 +7,26 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 from uuid import uuid4
 
+from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
+from tercet.checkpoints import migrations
+from tercet.checkpoints.store import Store
 from tercet.environment import variable
 from tercet.errors import InputError
 from tercet.files import permit
 from tercet.nodes.chatchain import folder
-from tercet.nodes.chatchain.state import BuildInput, BuildState, Findings, Options, Turn
+from tercet.nodes.chatchain.options import Options
+from tercet.nodes.chatchain.state import BuildInput, BuildState, Findings, Turn
 from tercet.nodes.chatchain.work import Work
 from tercet.project import bases, outputs
 from tercet.project.private import holds_secret
 from tercet.project.snapshot import Snapshot
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.validation import validated
 
 # A project within these is held in the state, so that a server's client gets all of it.
@@ -31,14 +35,8 @@ _LANGUAGES = {".py": "Python", ".js": "JavaScript", ".ts": "TypeScript", ".java"
 _UNDECIDED: Update = {"loop": {}, "loops": {}, "review_rounds": 0, "verdict": "", "report": {}, "diffstat": ""}
 
 
-@runtime_checkable
-class _KnowsForks(Protocol):
-    """What `tercet.checkpoints` adds to a saver."""
-
-    def parent_state(self, run: str) -> dict[str, Any] | None: ...
-
-
-def prepare(options: Options, allow: list[str], data: Any) -> tuple[str, dict[str, Any]]:
+def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Refuse bad input before anything is stored. Gives the run's title, and the input in its normal form."""
     given = validated(BuildInput, data, "")
     if given.follow_up:
         if given.source or given.out:
@@ -49,9 +47,9 @@ def prepare(options: Options, allow: list[str], data: Any) -> tuple[str, dict[st
         raise InputError("This company changes an existing project. Name its folder with --path (input: source).")
     if switches.git_management and not shutil.which("git"):
         raise InputError("git_management needs git. Install it, or turn the switch off.")
-    source = permit(given.source, allow) if given.source else None
+    source = permit(given.source, options.allow) if given.source else None
     if given.out:
-        out = permit(given.out, allow)
+        out = permit(given.out, options.allow)
         given.out = str(out)
         if source and out.is_relative_to(source):
             raise InputError(f"{out} is inside the project {source}, which is never touched. Choose another.")
@@ -64,19 +62,21 @@ def prepare(options: Options, allow: list[str], data: Any) -> tuple[str, dict[st
     return given.task, given.model_dump()
 
 
-def start(options: Options, state: BuildState, caller: Caller) -> Update:
+@journaled(first=True)
+def start(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
     if state.get("follow_up"):
-        return _follow_up(options, state, caller)
+        return _follow_up(state, caller)
     source = permit(state["source"], caller.run.allow) if state["source"] else None
-    saver = caller.run.saver
-    parent = saver.parent_state(caller.run_id) if isinstance(saver, _KnowsForks) else None
+    saver = caller.run.journal.saver
+    parent = saver.parent_state(caller.run_id) if isinstance(saver, Store) else None
     original = Snapshot(caller.once("source", lambda: _base(source, parent or {})) if source else "")
     claim = caller.once("claim", lambda: bases.claim(original.base)) if source and saver else ""
     path = caller.once("folder", lambda: _own_folder(state, source, caller, is_fork=parent is not None))
     if original:
         place = folder.permitted(path, caller.run.allow)
         folder.fill(place, original)
-        if options.company.switches.git_management:
+        if caller.options.company.switches.git_management:
             folder.commit(place, "Task")
     small = len(original.names) <= SMALL_FILES and sum(len(original.data(n)) for n in original.names) <= SMALL_BYTES
     public = [name for name in sorted(original.names) if small and not holds_secret(original, name)]
@@ -110,15 +110,16 @@ def start(options: Options, state: BuildState, caller: Caller) -> Update:
     }
 
 
-def _follow_up(options: Options, state: BuildState, caller: Caller) -> Update:
+def _follow_up(state: BuildState, caller: Caller[Options]) -> Update:
     """The next change, on top of the last."""
     if not state.get("dialogue"):
         raise InputError("This thread has built nothing yet, so there is nothing to follow up.")
-    work = Work(options, {**state, "loop": {}, "notes": []}, caller)
+    work = Work({**state, "loop": {}, "notes": []}, caller)
     work.log("You", state["task"])["phase"] = "Task"
     work.take_request(state["task"])
-    folder.adopt_records(work.folder)
-    # With `base` the state is no longer upgraded, so what an upgrade filled in is stored too.
+    with folder.writing(work.folder):
+        migrations.build_folder(work.folder)
+    # With `base` the state is no longer migrated, so what the migration filled in is stored too.
     kept = {"base": state["base"], "aside": work.aside, "changed": state["changed"], "notes": []}
     update = {**_UNDECIDED, **kept, **work.update(), "task": state["dialogue"][0]["text"]}
     update["original"] = state["original"] | update.get("original", {})

@@ -1,19 +1,16 @@
-"""The build workflow's input, state and options."""
+"""The build workflow's input, output and state."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, NotRequired, cast
+from typing import Annotated, Any, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from tercet.nodes.chatchain.company import Company
-from tercet.project.bases import is_stored
 from tercet.project.snapshot import Changes, Files, Kind, Snapshot, recover
 from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
 from tercet.validation import Strict
-from tercet.verify import Report, Sample, Setup
+from tercet.verify import Report, Sample
 
 REQUIREMENTS = "requirements.txt"
 
@@ -150,18 +147,8 @@ class BuildState(BuildOutput, RunState):
     loop_ends: Annotated[list[LoopEnd], APPEND]
 
 
-@dataclass(frozen=True)
-class Options:
-    """What the operator chose. None of it is in state, where a request could change it."""
-
-    company: Company
-    setup: Setup
-    candidates: int | None
-
-
-def working(values: Mapping[str, Any]) -> Snapshot:
+def working(state: Mapping[str, Any]) -> Snapshot:
     """Everything that the run delivers, apart from its records."""
-    state = upgrade(values)
     if state["base"]:
         recover(state["base"], Path(state["source"]))
         original = Snapshot(state["base"])
@@ -170,16 +157,15 @@ def working(values: Mapping[str, Any]) -> Snapshot:
     return original.apply(difference(state["original"], state["files"]))
 
 
-def project(values: Mapping[str, Any]) -> Snapshot:
+def project(state: Mapping[str, Any]) -> Snapshot:
     """The project with the change that the task asked for, and nothing else."""
-    state, files = upgrade(values), working(values)
+    files = working(state)
     extras = unasked(state["aside"], files, bool(state["source"]))
     return files.apply({name: files.original.get(name) for name in extras})
 
 
-def earlier_changes(values: Mapping[str, Any]) -> list[Changes]:
+def earlier_changes(state: Mapping[str, Any]) -> list[Changes]:
     """The change as it stood each time that a person saw it and replied, oldest first."""
-    state = upgrade(values)
     extras = unasked(state["aside"], state["files"], bool(state["source"]))
     changes: Changes = {}
     found = []
@@ -197,67 +183,5 @@ def unasked(aside: list[str], files: Mapping[str, str], existing: bool) -> list[
     return [name for name in aside if not (name == REQUIREMENTS and needed)]
 
 
-def with_all_files(output: dict[str, Any]) -> dict[str, Any]:
-    """A result whose `files` also has those that the state leaves to the base."""
-    if not output.get("base") or not is_stored(output["base"]):
-        return output
-    deleted = {name: None for name, kind in output["changed"].items() if kind == "deleted"}
-    return output | {"files": dict(Snapshot(output["base"], output["files"] | deleted))}
-
-
-def applied(files: Files, changes: Changes) -> Files:
-    return {name: text for name, text in {**files, **changes}.items() if text is not None}
-
-
 def difference(old: Files, new: Files) -> Changes:
     return {name: new.get(name) for name in sorted({*old, *new}) if old.get(name) != new.get(name)}
-
-
-def history(dialogue: list[Turn]) -> Iterator[tuple[Turn, Files]]:
-    """Each entry, with the files as they stood after it."""
-    files: Files = {}
-    for entry in dialogue:
-        if "files" in entry and "candidate" not in entry:
-            files = applied(files, entry["files"])
-        yield entry, files
-
-
-def upgrade(values: Mapping[str, Any]) -> BuildState:
-    """The state of a run that was stored without a `base`, when the dialogue was the only record of its versions."""
-    if "base" in values or not values.get("dialogue"):
-        return cast(BuildState, values)
-    dialogue, files, findings = values["dialogue"], values["files"], values["findings"]
-    original = applied({}, dialogue[0].get("files", {}))
-    derived = {
-        name
-        for entry in dialogue
-        if entry["phase"].startswith(("EnvironmentDoc", "Deliver")) and entry["agent"] == "Tercet"
-        for name in entry.get("files", {})
-        if name.endswith(("manual.md", REQUIREMENTS)) and name not in original
-    }
-    aside = values.get("aside", sorted(derived))
-    versions: list[Version] = []
-    for entry, then in history(dialogue):
-        if "report" in entry and "strength" not in entry["report"]:
-            code = {name: text for name, text in then.items() if name not in (*aside, findings.get("tests"))}
-            versions.append(Version(changes=difference(original, code), report=entry["report"], basis="", request=0))
-    loop = dict(values["loop"])
-    if "from" in loop:
-        loop["changed"] = any("files" in entry for entry in dialogue[loop.pop("from") :])
-    extras = unasked(aside, files, bool(original))
-    changed = {
-        name: "deleted" if text is None else "modified" if name in original else "added"
-        for name, text in difference(original, files).items()
-        if name not in extras
-    }
-    concluded = {key: value for key, value in findings.items() if key not in Findings.__annotations__}
-    filled = {
-        "base": "",
-        "original": original,
-        "aside": aside,
-        "changed": changed,
-        "loop": loop,
-        "versions": versions + values.get("versions", []),
-        "conclusions": concluded | values.get("conclusions", {}),
-    }
-    return cast(BuildState, {"requests": [], "start": {}, "drafts": [], "loop_ends": [], **values, **filled})

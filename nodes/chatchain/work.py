@@ -7,7 +7,8 @@ from typing import cast
 from langgraph.types import Overwrite
 
 from tercet.nodes.chatchain import folder
-from tercet.nodes.chatchain.state import BuildState, Findings, Loop, Options, Turn, Version, unasked, working
+from tercet.nodes.chatchain.options import Options
+from tercet.nodes.chatchain.state import BuildState, Findings, Loop, Turn, Version, unasked, working
 from tercet.project.private import mask_of
 from tercet.project.replies import same_code
 from tercet.project.snapshot import Changes, Snapshot
@@ -17,9 +18,9 @@ from tercet.runtime.node import Update
 
 
 class Work:
-    def __init__(self, options: Options, state: BuildState, caller: Caller) -> None:
-        self.options, self.state, self.caller = options, state, caller
-        self.company = options.company
+    def __init__(self, state: BuildState, caller: Caller[Options]) -> None:
+        self.options, self.state, self.caller = caller.options, state, caller
+        self.company = caller.options.company
         self.files = self._saved = working(state)
         caller.mask = mask_of(self.files)
         self.findings = cast(Findings, dict(state["findings"]))

@@ -3,11 +3,14 @@
 import json
 from pathlib import Path
 
+from langgraph.runtime import Runtime
+
 from tercet.errors import BadReply, InputError
 from tercet.models.messages import Message, clip
 from tercet.nodes.rewoo.conversation import last_exchange, recalled
 from tercet.nodes.rewoo.library import open_library
-from tercet.nodes.rewoo.state import AskState, Options
+from tercet.nodes.rewoo.options import Options
+from tercet.nodes.rewoo.state import AskState
 from tercet.nodes.rewoo.workers import READER
 from tercet.plans.reading import plan_schema, read_plan, tool_names
 from tercet.plans.steps import Step, as_users, new_step, write_plan
@@ -18,7 +21,7 @@ from tercet.retrieval.passages import Passage
 from tercet.retrieval.requests import needs_every_row, wants_summary
 from tercet.retrieval.tables import Table, describe, identifier, may_bear_on
 from tercet.runtime.caller import Caller, Speaker, Unusable
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.tools.toolset import Tool
 
 PLANNER = Speaker("Planner")
@@ -28,9 +31,11 @@ NAMED_FILES = 5
 TABLE_CHARACTERS = 12_000
 
 
-def plan(options: Options, state: AskState, caller: Caller) -> Update:
-    library = open_library(options, state["docs"], caller)
-    tools = offered_tools(options, state, caller)
+@journaled("plan")
+def plan(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    library = open_library(state["docs"], caller)
+    tools = offered_tools(state, caller)
     if state["plan"]:
         try:
             return {"steps": as_users(read_plan(state["plan"], tools)), "plans": MOST_PLANS}  # it is never added to
@@ -51,7 +56,7 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
     evidence = {step["id"]: [part] for step, part in zip(reads, parts, strict=True)}
 
     # A small model copies the example's steps, and answers as well from one search at a fraction of the cost.
-    only_searches = "Search" in tools and not (options.tools.tools or options.servers)
+    only_searches = "Search" in tools and not (caller.options.tools.tools or caller.options.servers)
     if only_searches and not caller.profile(PLANNER).plans and not state["review_plan"]:
         if not reads and _tables_in_question(state, library):
             tools = ["SQL"]
@@ -59,7 +64,7 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
             steps = reads or [_search_for_question(state)]
             return update | {"steps": steps, "evidence": evidence, "plans": MOST_PLANS}
     try:
-        steps = _ask_for_plan(options, state, caller, tools)
+        steps = _ask_for_plan(state, caller, tools)
     except Unusable as error:
         which = "further plan" if state["steps"] else "plan"
         update["notes"] = [*update.get("notes", state["notes"]), f"The model gave no usable {which}: {error}"]
@@ -68,10 +73,12 @@ def plan(options: Options, state: AskState, caller: Caller) -> Update:
     return update | {"steps": reads + steps, "evidence": evidence | _reuse(steps, state)}
 
 
-def offered_tools(options: Options, state: AskState, caller: Caller) -> list[str]:
-    library = open_library(options, state["docs"], caller)
+def offered_tools(state: AskState, caller: Caller[Options]) -> list[str]:
+    library = open_library(state["docs"], caller)
     searches = bool(state["search"]) or not library.is_empty
-    return tool_names(searches, bool(library.tables), options.tools.with_servers(options.servers, caller).tools)
+    return tool_names(
+        searches, bool(library.tables), caller.options.tools.with_servers(caller.options.servers, caller).tools
+    )
 
 
 def _tables_in_question(state: AskState, library: Library) -> list[Table]:
@@ -87,7 +94,7 @@ def _search_for_question(state: AskState) -> Step:
     return {**new_step("E1", "Search", query), "needs": [], "retrieves_only": True}
 
 
-def _ask_for_plan(options: Options, state: AskState, caller: Caller, tools: list[str]) -> list[Step]:
+def _ask_for_plan(state: AskState, caller: Caller[Options], tools: list[str]) -> list[Step]:
     done = state["steps"]
     request = prompt("rewoo.question", question=state["question"])
     if done:
@@ -102,10 +109,10 @@ def _ask_for_plan(options: Options, state: AskState, caller: Caller, tools: list
 
     def fit(room: int) -> list[Message]:
         asked = recalled(state, room // 6) + clip(request, room // 2)
-        return [Message("system", _instructions(options, state, caller, tools, room)), Message("user", asked)]
+        return [Message("system", _instructions(state, caller, tools, room)), Message("user", asked)]
 
     schema = plan_schema(tools, 0 if optional else 1, 1 if tools == ["SQL"] else MODEL_STEPS)
-    allowed = offered_tools(options, state, caller)
+    allowed = offered_tools(state, caller)
     return caller.decide(PLANNER, fit, lambda reply: read_plan(reply, allowed, done, optional=optional), schema)
 
 
@@ -133,8 +140,8 @@ def _reuse(steps: list[Step], state: AskState) -> dict[str, list[Passage]]:
     return evidence
 
 
-def _instructions(options: Options, state: AskState, caller: Caller, tools: list[str], room: int) -> str:
-    library = open_library(options, state["docs"], caller)
+def _instructions(state: AskState, caller: Caller[Options], tools: list[str], room: int) -> str:
+    library = open_library(state["docs"], caller)
     described = {
         "Search": prompt("rewoo.search_tool", where=_places(library, state)),
         "LLM": prompt("rewoo.llm_tool"),
@@ -144,7 +151,7 @@ def _instructions(options: Options, state: AskState, caller: Caller, tools: list
     if tables:
         columns = describe(tables, state["question"], min(room, TABLE_CHARACTERS))
         described["SQL"] = prompt("rewoo.sql_tool", tables=columns)
-    for name, tool in options.tools.with_servers(options.servers, caller).tools.items():
+    for name, tool in caller.options.tools.with_servers(caller.options.servers, caller).tools.items():
         described[name] = _described(tool)
     listed = "\n".join(f"- {name}: {described[name]}" for name in tools)
     table = json.dumps(identifier(tables[0]["name"]), ensure_ascii=False)[1:-1] if tables else ""

@@ -2,16 +2,18 @@
 
 from typing import Literal
 
+from langgraph.runtime import Runtime
 from langgraph.types import Overwrite, interrupt
 
 from tercet.errors import BadReply
+from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.planner import MOST_PLANS, offered_tools
-from tercet.nodes.rewoo.state import AskState, Options
+from tercet.nodes.rewoo.state import AskState
 from tercet.nodes.rewoo.verifier import concluded
 from tercet.plans.reading import read_plan
 from tercet.plans.steps import Step, as_users, write_plan
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.tools.approval import read_decision
 
 ASKING = "Run this plan? An empty reply approves it, 'no' refuses it, and a plan in the same form replaces it."
@@ -23,7 +25,9 @@ def after_plan(state: AskState) -> Literal["review", "schedule"]:
     return "review" if state["review_plan"] and is_new else "schedule"
 
 
-def review(options: Options, state: AskState, caller: Caller) -> Update:
+@journaled("review")
+def review(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
     pending = [step for step in state["steps"] if step["status"] == "pending" and step["tool"] != "Read"]
     others = [step for step in state["steps"] if step not in pending]
     question = ASKING
@@ -39,7 +43,7 @@ def review(options: Options, state: AskState, caller: Caller) -> Update:
         else:
             return _refused(state)
         try:
-            steps = read_plan(written, offered_tools(options, state, caller), others)
+            steps = read_plan(written, offered_tools(state, caller), others)
         except BadReply as error:
             question = f"That plan cannot be run: {error} {ASKING}"
         else:

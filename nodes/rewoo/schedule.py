@@ -2,17 +2,20 @@
 
 from typing import Literal
 
+from langgraph.runtime import Runtime
 from langgraph.types import Send
 
+from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.planner import MOST_PLANS
 from tercet.nodes.rewoo.state import AskState, Assignment
-from tercet.plans.order import chains, in_order
-from tercet.plans.steps import Step
+from tercet.plans.steps import Step, in_order
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 
 
-def schedule(state: AskState, caller: Caller) -> Update:
+@journaled("schedule")
+def schedule(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
     steps = {step["id"]: step for step in state["steps"]}
     skipped: list[Step] = []
     for step in in_order(state["steps"]):
@@ -25,21 +28,20 @@ def schedule(state: AskState, caller: Caller) -> Update:
 
 
 def next_wave(state: AskState) -> list[Send] | Literal["plan", "solve"]:
-    wave = chains([step for step in state["steps"] if step["status"] == "pending"])
+    pending = {step["id"]: step for step in state["steps"] if step["status"] == "pending"}
+    wave = [step for step in pending.values() if not pending.keys() & step["needs"]]
     if wave:
-        return [Send("worker", _assignment(state, chain)) for chain in wave]
+        return [Send("worker", _assignment(state, step)) for step in wave]
     was_read = any(step["tool"] == "Read" for step in state["steps"])
     missing = any(step["status"] in ("empty", "error") for step in state["steps"])
     return "plan" if missing and not was_read and state["plans"] < MOST_PLANS else "solve"
 
 
-def _assignment(state: AskState, chain: list[Step]) -> Assignment:
-    needs = {need for step in chain for need in step["needs"]}
+def _assignment(state: AskState, step: Step) -> Assignment:
     return {
-        "step": chain[0],
-        "then": chain[1:],
-        "values": {step["id"]: step["output"] for step in state["steps"] if step["id"] in needs},
-        "passages": state["evidence"].get(chain[0]["id"], []),
+        "step": step,
+        "values": {each["id"]: each["output"] for each in state["steps"] if each["id"] in step["needs"]},
+        "passages": state["evidence"].get(step["id"], []),
         "question": state["question"],
         "docs": state["docs"],
         "search": state["search"],

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from langgraph.runtime import Runtime
+
 from tercet.models.messages import Message, clip, size, tokens
 from tercet.models.profile import Profile
 from tercet.nodes.rewoo import gaps
@@ -17,7 +19,8 @@ from tercet.nodes.rewoo.evidence import (
     was_read,
 )
 from tercet.nodes.rewoo.library import open_library
-from tercet.nodes.rewoo.state import AskState, Options, Source
+from tercet.nodes.rewoo.options import Options
+from tercet.nodes.rewoo.state import AskState, Source
 from tercet.nodes.rewoo.workers import READER
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage
@@ -25,14 +28,16 @@ from tercet.retrieval.requests import wants_summary
 from tercet.retrieval.short_answers import brief_prompt
 from tercet.retrieval.support.relevance import is_addressed
 from tercet.runtime.caller import Caller, Speaker
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 
 SOLVER = Speaker("Solver")
 MERGES = 3  # rounds in which the notes on a long document are merged
 
 
-def solve(options: Options, state: AskState, caller: Caller) -> Update:
-    library = open_library(options, state["docs"], caller)
+@journaled("solve")
+def solve(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    library = open_library(state["docs"], caller)
     wanted = sources_wanted(caller.profile(SOLVER), caller.room(SOLVER))
     further: list[Passage] = []
     # A plan can miss what the question itself finds, and that search costs no call.

@@ -1,22 +1,24 @@
 """Checking a question's input, and setting the run up."""
 
-import time
 from functools import cache
 from typing import Any
 
+from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
+from tercet.checkpoints import migrations
 from tercet.errors import BadReply, InputError
 from tercet.files import permit
 from tercet.nodes.rewoo.conversation import read_messages, with_thread
 from tercet.nodes.rewoo.library import open_library
-from tercet.nodes.rewoo.state import AskInput, AskState, Exchange, Options, Source, exchange_of
+from tercet.nodes.rewoo.options import Options
+from tercet.nodes.rewoo.state import AskInput, AskState, Source
 from tercet.plans.reading import read_plan, tool_names
 from tercet.retrieval.index import Index
 from tercet.retrieval.library import Library
 from tercet.retrieval.web import key_for, keyed_service
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.validation import validated
 
 KEPT_ON_A_THREAD = ("docs", "search", "sources_only")  # a follow-up that leaves them out has those of the last question
@@ -24,7 +26,8 @@ MOST_PROBLEMS = 20
 MOST_CARRIED = 10
 
 
-def prepare(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Refuse bad input before anything is stored. Gives the run's title, and the input in its normal form."""
     if data.get("messages") and data.get("question") == "":  # a parent graph's key that nothing has filled
         data = data | {"question": None}
     given = validated(AskInput, data, "")
@@ -50,19 +53,21 @@ def prepare(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]
     return question, {key: value for key, value in inputs.items() if key not in left_out}
 
 
-def start(options: Options, state: AskState, caller: Caller) -> Update:
-    library = open_library(options, state["docs"], caller)
-    search = state["search"]
+@journaled("start", first=True)
+def start(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    docs, search = state.get("docs", []), state.get("search", "")
+    library = open_library(docs, caller)
     if library.is_empty and not search:
         search = keyed_service() or ""
     notes = [f"Skipped: {problem}" for problem in library.problems[:MOST_PROBLEMS]]
     if len(library.problems) > MOST_PROBLEMS:
         notes.append(f"Skipped {len(library.problems) - MOST_PROBLEMS} more files or parts. `tercet read` lists them.")
-    unrecorded = _unrecorded_exchange(state)
+    unrecorded = migrations.unlisted_exchanges(state)
     return {
-        "docs": state["docs"],
+        "docs": docs,
         "search": search,
-        "sources_only": state["sources_only"],
+        "sources_only": state.get("sources_only", False),
         "messages": with_thread(state["messages"], state["exchanges"] + unrecorded),
         "exchanges": unrecorded,
         "carried": _still_standing(state.get("sources", []), library, search),
@@ -87,14 +92,6 @@ def _check_documents(options: Options, docs: list[str]) -> bool:
     if not index.lengths():
         raise InputError(" ".join(["There is no readable document to search.", *problems[:3]]))
     return bool(index.tables())
-
-
-def _unrecorded_exchange(state: AskState) -> list[Exchange]:
-    """The first release kept no list of exchanges, so its answer joins the list at the first follow-up."""
-    if state["exchanges"] or not state.get("answer"):
-        return []
-    question = state["messages"][-3]["content"] if len(state["messages"]) >= 3 else "(an earlier question)"
-    return [exchange_of({**state, "question": question}, "first", time.time())]
 
 
 def _still_standing(sources: list[Source], library: Library, search: str) -> list[Source]:

@@ -1,21 +1,16 @@
-"""The ask workflow's input, state and options."""
+"""The ask workflow's input, output and state."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NotRequired
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from langchain_core.embeddings import Embeddings
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from tercet.files import MAX_TEXT
 from tercet.plans.steps import Step
 from tercet.retrieval.passages import Passage
-from tercet.retrieval.retriever import Retriever
 from tercet.retrieval.support.claims import Support
 from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
-from tercet.tools.servers import Server
-from tercet.tools.toolset import Toolset
 from tercet.validation import Strict
 
 Basis = Literal["", "sources", "tools", "model", "none"]  # model: its own knowledge; none: no answer was given
@@ -105,24 +100,12 @@ class Assignment(TypedDict):
     """What one worker is sent."""
 
     step: Step
-    then: NotRequired[list[Step]]  # the rest of a chain, each step waiting only for the one before it
-    values: dict[str, str]  # the results of the finished steps that they need
+    values: dict[str, str]  # the results of the finished steps that it needs
     passages: list[Passage]  # the part of a document that a Read step covers
     question: str
     docs: list[str]
     search: str
     settings: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Options:
-    tools: Toolset
-    servers: Mapping[str, Server]
-    retriever: Retriever | None
-    embedder: str | Embeddings | None
-    search_urls: Mapping[str, str]
-    concurrency: int
-    allow: Sequence[str]
 
 
 def exchange_of(state: Mapping[str, Any], id: str, at: float) -> Exchange:
@@ -139,10 +122,3 @@ def exchange_of(state: Mapping[str, Any], id: str, at: float) -> Exchange:
         "notes": state.get("notes", []),
         "at": at,
     }
-
-
-def upgrade(values: Mapping[str, Any]) -> dict[str, Any]:
-    """State with every key. A run that an earlier release stored lacks some, and an input may leave some out."""
-    lists = ("docs", "support", "messages", "carried", "exchanges", "gaps")
-    absent = {"search": "", "sources_only": False, "partial": False, "draft": "", **{key: [] for key in lists}}
-    return {**absent, **values}

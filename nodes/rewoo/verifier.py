@@ -4,10 +4,13 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from langgraph.runtime import Runtime
+
 from tercet.models.faults import EmptyReply, Overflow
 from tercet.models.messages import clip
 from tercet.nodes.rewoo.conversation import answer_id, parent_task, question_id
 from tercet.nodes.rewoo.evidence import as_evidence
+from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.solver import SOLVER
 from tercet.nodes.rewoo.state import AskState, Basis, Said, Source, exchange_of
 from tercet.retrieval.short_answers import short_answer, short_prompt
@@ -18,13 +21,15 @@ from tercet.retrieval.support.links import without_invented_links, without_refer
 from tercet.retrieval.support.relevance import declines
 from tercet.retrieval.support.verdicts import read_opinions, verdicts_schema, verifier_prompt
 from tercet.runtime.caller import CUT_OFF, Caller, Speaker
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 
 VERIFIER = Speaker("Verifier")
 UNSOURCED = "No evidence was found, so this answer is the model's own knowledge and has no source."
 
 
-def verify(state: AskState, caller: Caller) -> Update:
+@journaled("verify")
+def verify(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
     query_notes = dict.fromkeys(note for step in state["steps"] for note in step.get("notes", []))
     notes = [*state["notes"], *query_notes]
     citations = Citations({source["id"] for source in state["sources"]}, _material(state))

@@ -1,4 +1,4 @@
-"""The workers. Each runs a step, or a chain of them, and ends each ok, empty or error."""
+"""The workers. Each runs one step of the plan, which ends ok, empty or error."""
 
 import json
 import re
@@ -8,11 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from langgraph.runtime import Runtime
+
 from tercet.errors import TercetError
 from tercet.models.faults import Overflow
 from tercet.models.messages import Message, Prompt, clip, size, tokens
 from tercet.nodes.rewoo.library import open_library
-from tercet.nodes.rewoo.state import Assignment, Options
+from tercet.nodes.rewoo.options import Options
+from tercet.nodes.rewoo.state import Assignment
 from tercet.plans import references
 from tercet.plans.references import Unfit, Values
 from tercet.plans.steps import Status, Step
@@ -24,7 +27,7 @@ from tercet.retrieval.short_answers import short_prompt
 from tercet.retrieval.tables.sql import QueryError
 from tercet.retrieval.web import Unavailable, search_web
 from tercet.runtime.caller import Caller, Speaker, Unusable
-from tercet.runtime.node import Update
+from tercet.runtime.node import Update, journaled
 from tercet.tools.calculator import calculate
 
 READER = Speaker("Reader")
@@ -48,9 +51,8 @@ class Result(NamedTuple):
 class Task:
     """One step in a worker's hands."""
 
-    options: Options
     job: Assignment
-    caller: Caller
+    caller: Caller[Options]
     step: Step  # a worker replaces its input with what it sends
     values: Values
 
@@ -60,35 +62,30 @@ class Task:
         return input
 
 
-def work(options: Options, job: Assignment, caller: Caller) -> Update:
-    slots = caller.shared.setdefault("workers", threading.Semaphore(options.concurrency))
-    results, outer = dict(job["values"]), caller.about
-    update: Update = {"steps": [], "timings": {}, "evidence": {}}
-    for planned in [job["step"], *job.get("then", [])]:
-        step = planned.copy()
-        caller.about = outer or step["id"]
-        with slots:
-            started = time.time()
-            result = _run(Task(options, job, caller, step, {need: results[need] for need in step["needs"]}))
-        step["status"], step["output"] = result.status, result.output
-        if step["input"] != planned["input"]:
-            step["planned"] = planned["input"]
-        if result.partial:
-            step["partial"] = True
-        caller.emit({"event": "steps", "steps": [step]})
-        update["steps"].append(step)
-        update["timings"][step["id"]] = [started, time.time()]
-        if result.passages:
-            update["evidence"][step["id"]] = list(result.passages)
-        if result.status != "ok":  # the scheduler skips the rest of the chain
-            break
-        results[step["id"]] = result.output
-    return update
+@journaled("worker")
+def work(job: Assignment, runtime: Runtime[Caller[Options]]) -> Update:
+    caller = runtime.context
+    step = job["step"].copy()
+    caller.about = caller.about or step["id"]
+    with caller.shared.setdefault("workers", threading.Semaphore(caller.options.concurrency)):
+        started = time.time()
+        result = _run(Task(job, caller, step, job["values"]))
+    step["status"], step["output"] = result.status, result.output
+    if step["input"] != job["step"]["input"]:
+        step["planned"] = job["step"]["input"]
+    if result.partial:
+        step["partial"] = True
+    caller.emit({"event": "steps", "steps": [step]})
+    return {
+        "steps": [step],
+        "timings": {step["id"]: [started, time.time()]},
+        "evidence": {step["id"]: list(result.passages)} if result.passages else {},
+    }
 
 
 def _run(task: Task) -> Result:
     name = task.step["tool"]
-    is_users_own = name in task.options.tools.tools
+    is_users_own = name in task.caller.options.tools.tools
     worker = _use_tool if is_users_own else WORKERS.get(name, _use_tool)
     try:
         return worker(task)
@@ -110,7 +107,7 @@ def _calculate(task: Task) -> Result:
 
 
 def _query(task: Task) -> Result:
-    library = open_library(task.options, task.job["docs"], task.caller)
+    library = open_library(task.job["docs"], task.caller)
     sql = task.send(references.with_quoted_names(references.in_sql(task.step["input"], task.values), library.tables))
     index = library.index
     assert index
@@ -123,7 +120,7 @@ def _query(task: Task) -> Result:
 
 
 def _use_tool(task: Task) -> Result:
-    name, options = task.step["tool"], task.options
+    name, options = task.step["tool"], task.caller.options
     toolset = options.tools.with_servers(options.servers, task.caller)
     if name not in toolset.tools:
         raise TercetError(
@@ -168,11 +165,11 @@ def _search(task: Task) -> Result:
         count = MOST_HITS
 
     def retrieve() -> list[Passage]:
-        library = open_library(task.options, job["docs"], caller)
+        library = open_library(job["docs"], caller)
         if library.is_empty and not job["search"]:
             raise TercetError("This run searches a retriever from a Python program. Resume it from that program.")
         local = library.search(query, count, job["question"])
-        web = search_web(job["search"], query, count, task.options.search_urls) if job["search"] else []
+        web = search_web(job["search"], query, count, task.caller.options.search_urls) if job["search"] else []
         return interleaved([local, web])
 
     passages = caller.once(query, retrieve)

@@ -15,7 +15,7 @@ from tercet.cli.terminal import note, one_line, print_json, say
 from tercet.errors import InputError, TercetError
 
 if TYPE_CHECKING:
-    from tercet.runtime.records import Call
+    from tercet.checkpoints.records import Call
 
 Reference = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, or last.")]
 
@@ -175,9 +175,9 @@ def delete(reference: Reference) -> None:
 
 
 def _with_prompts(calls: "list[Call]") -> list[dict[str, Any]]:
-    from tercet.runtime import journal
+    from tercet.checkpoints.packing import unpack
 
-    prompts = journal.prompts(calls)
+    prompts = unpack(calls)
     return [
         {**call, "prompt": [{"role": each.role, "content": each.content or each[2]} for each in prompts[call["id"]]]}
         for call in calls

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, NotRequired, TypedDict
 
 from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
 
 from tercet.errors import BadReply
 from tercet.evaluation.cases import Case
-from tercet.files import allowed_folders
 from tercet.models.messages import Message, Prompt, clip, tokens
 from tercet.models.usage import total_tokens
 from tercet.project import syntax
@@ -21,9 +20,9 @@ from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage, titled
 from tercet.retrieval.short_answers import brief_prompt, short_answer
 from tercet.runtime.caller import Caller, Speaker
-from tercet.runtime.node import Update, node
+from tercet.runtime.node import Update, journaled
 from tercet.runtime.state import RunState
-from tercet.runtime.workflow import Builder, Recipe, Workflow
+from tercet.runtime.workflow import Builder, Workflow
 
 _TEMPLATES = {"number": "evaluation.number", "summary": "evaluation.summary"}
 
@@ -87,15 +86,12 @@ def files_of(case: Case, reply: str) -> Files:
 def _say(fit: Prompt, speaker: Speaker, settings: dict[str, Any]) -> Attempt:
     """One reply, through a graph of one node, so that it is asked for and counted as a workflow's are."""
 
-    def call(state: _State, caller: Caller) -> Update:
-        return {"answer": caller.say(speaker, fit).text}
+    @journaled("baseline", first=True)
+    def call(state: _State, runtime: Runtime[Caller]) -> Update:
+        return {"answer": runtime.context.say(speaker, fit).text}
 
     builder: Builder = StateGraph(_State)
-    builder.add_node("baseline", node(call, "baseline", first=True)).add_edge(START, "baseline")
+    builder.add_node("baseline", call).add_edge(START, "baseline")
     rest = {key: value for key, value in settings.items() if key not in ("model", "max_calls", "max_tokens")}
-    options = {"allow": allowed_folders(None)}
-    recipe = Recipe(
-        "baseline", partial(Workflow), lambda given: ("baseline", given), settings.get("model"), rest, options
-    )
-    result = Workflow.compile(builder, None, recipe).invoke({"answer": ""})
+    result = Workflow.of(builder.compile(name="baseline"), settings.get("model"), rest).invoke({"answer": ""})
     return Attempt(answer=result["answer"], calls=result["usage"]["calls"], tokens=total_tokens(result["usage"]))

@@ -1,7 +1,8 @@
 """A step of a plan: one input for one tool."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
 from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -40,3 +41,8 @@ def new_step(id: str, tool: str, input: str, reason: str = "") -> Step:
 
 def as_users(steps: Iterable[Step]) -> list[Step]:
     return [{**step, "by_user": True} for step in steps]
+
+
+def in_order(steps: Sequence[Step]) -> list[Step]:
+    by_id = {step["id"]: step for step in steps}
+    return [by_id[id] for id in TopologicalSorter({step["id"]: step["needs"] for step in steps}).static_order()]

@@ -7,7 +7,7 @@ from tercet.errors import InputError, spelled
 from tercet.files import allowed_folders
 from tercet.models.settings import Settings
 from tercet.runs.runner import Job
-from tercet.runtime.specs import SPECS
+from tercet.specs import SPECS
 from tercet.validation import known_keys
 
 

@@ -11,7 +11,9 @@ from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
 from langgraph.types import Command, StateSnapshot
 
+from tercet import compat
 from tercet.checkpoints import Run, RunBusy, Store
+from tercet.checkpoints.records import Call
 from tercet.environment import variable
 from tercet.errors import InputError, TercetError, redact
 from tercet.models import usage
@@ -19,10 +21,8 @@ from tercet.project import bases
 from tercet.project.applying import forget_applied
 from tercet.runs.runner import Job, Listener, Result, lineages, result_of, token_event
 from tercet.runs.views import view_of
-from tercet.runtime import compat
-from tercet.runtime.records import Call
-from tercet.runtime.specs import FOLLOW_UP, SPECS
 from tercet.runtime.workflow import Compiled, Workflow
+from tercet.specs import FOLLOW_UP, SPECS
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class Local:
         snapshot = self._snapshot(run)
         result = result_of(
             run,
-            self.reader(run).recipe.finish(snapshot.values),
+            self.reader(run).arguments.options.result(snapshot.values),
             snapshot.interrupts[-1].value if snapshot.interrupts else None,
         )
         if run["status"] != "done":  # state lacks the calls of the node that was under way

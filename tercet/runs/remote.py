@@ -12,14 +12,14 @@ import httpx
 from langgraph_sdk import get_sync_client
 
 from tercet.checkpoints import Run
+from tercet.checkpoints.records import Call
 from tercet.environment import variable
 from tercet.errors import InputError, TercetError
 from tercet.models.settings import number
 from tercet.models.usage import total_tokens
 from tercet.runs.runner import Job, Listener, Result, result_of, token_event
 from tercet.runs.views import view_of
-from tercet.runtime.records import Call
-from tercet.runtime.specs import FOLLOW_UP, ONCE, SPECS
+from tercet.specs import FOLLOW_UP, ONCE, SPECS
 from tercet.teams.loading import load_team
 from tercet.teams.stored import as_json
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from tercet.checkpoints import Run
+from tercet.checkpoints.records import Call
 from tercet.models.usage import NOTHING
-from tercet.runtime.records import Call
-from tercet.runtime.specs import SPECS
+from tercet.specs import SPECS
 
 _REASONS = {"waiting": "person", "stopped": "budget"}
 

@@ -1,1 +1,1 @@
-"""What every workflow runs on: its nodes' calls, their record, and the run's budget."""
+"""The journal and the budget around a model call. A node meets two names: `@journaled` and its `Caller`."""

@@ -1,17 +1,20 @@
-"""One account for a whole run, shared by its parallel steps, its subgraphs and the workflows that it uses as tools."""
+"""The budget: one account for a whole run, shared by its parallel nodes, its subgraphs and its inner workflows."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
 
+from tercet import compat
+from tercet.checkpoints.records import Call
 from tercet.models import usage
 from tercet.models.usage import Usage
-from tercet.runtime import compat
-from tercet.runtime.records import Call
+from tercet.runtime.journal import Saver, calls_of
 
 BUDGETS = ("max_calls", "max_tokens")
 # Whichever parallel step asks, the question has this id. LangGraph keeps an earlier asker's, and would count two.
@@ -96,3 +99,42 @@ class Account:
         for name in BUDGETS:
             if str(answers.get(name)).isdecimal():
                 self.raised[name] = max(int(answers[name]), settings.get(name, 0))
+
+
+def own_account(saver: Saver, config: RunnableConfig, goes_on: bool) -> Account:
+    """The account of a workflow that is the whole run. State counts the calls of every finished superstep."""
+    saved = saver.get_tuple(config) if saver and goes_on else None
+    if saver is None or saved is None:
+        return Account({}, None)
+    start = saved.checkpoint["id"]
+
+    def under_way() -> list[Call]:
+        calls = calls_of(saver, str(config["configurable"]["thread_id"]))
+        return [
+            call for call in calls if call["checkpoint"] == start or (call["namespace"] and call["checkpoint"] > start)
+        ]
+
+    account = Account(saved.checkpoint["channel_values"].get("usage", {}), under_way)
+    account.catch_up()
+    return account
+
+
+_enclosing: WeakValueDictionary[tuple[int, str], Account] = WeakValueDictionary()
+_finding = threading.Lock()
+
+
+def enclosing_account(saver: Saver, config: RunnableConfig, control: object) -> Account:
+    """The account of the workflows inside someone else's graph, whose `control` is one object for an invocation."""
+    run = str(config["configurable"].get("thread_id", ""))
+
+    def since_input() -> list[Call]:
+        assert saver
+        root: RunnableConfig = {"configurable": {"thread_id": run, "checkpoint_ns": ""}}
+        inputs = [saved.checkpoint["id"] for saved in saver.list(root, filter={"source": "input"}, limit=1)]
+        return [call for call in calls_of(saver, run) if call["checkpoint"] > max(inputs, default="")]
+
+    with _finding:
+        account = _enclosing.setdefault((id(control), run), Account({}, since_input if saver else None))
+    if compat.parent_is_resuming(config):
+        account.catch_up()
+    return account

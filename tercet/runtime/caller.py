@@ -1,24 +1,39 @@
-"""How a node talks to a model: it gets a whole reply that says something, or an error that says why not."""
+"""The context that a node finds in `runtime.context`: its options, and its way to call models and tools."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+import time
+from asyncio import AbstractEventLoop
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic
 
+from langchain_core.runnables import RunnableConfig
+from langgraph.config import get_config
+from typing_extensions import TypeVar
+
+from tercet.checkpoints.packing import pack
+from tercet.checkpoints.records import Call
 from tercet.errors import BadReply
-from tercet.models import plain_tools
-from tercet.models.answer import REFUSED, UNFINISHED
-from tercet.models.faults import EmptyReply, Overflow
+from tercet.models import plain_tools, usage
+from tercet.models.answer import BROKEN, PROMPT_CUT, REFUSED, UNFINISHED, Answer
+from tercet.models.faults import EmptyReply, ModelError, Overflow
 from tercet.models.messages import Message, Prompt, ToolCall, clip, size, tokens
+from tercet.models.profile import Profile
 from tercet.models.replies import is_looping, join, without_reasoning
+from tercet.privacy.masks import Mask
 from tercet.prompts import prompt as template
-from tercet.runtime.calls import ATTEMPTS, Calls, Speaker
-from tercet.runtime.records import Call
+from tercet.runtime.invocation import Invocation
+from tercet.runtime.journal import NodeJournal
+from tercet.runtime.speaker import Speaker, SpeakerModel
 
-__all__ = ["ATTEMPTS", "CUT_OFF", "Caller", "Reply", "Speaker", "Unusable"]
+__all__ = ["ATTEMPTS", "CURRENT", "CUT_OFF", "Caller", "Reply", "Speaker", "Unusable"]
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+OptionsT = TypeVar("OptionsT", default=Any)
+ATTEMPTS = 3
+CURRENT: ContextVar["Caller | None"] = ContextVar("tercet_node", default=None)  # of the node whose code is running
 CONTINUATIONS = 3
 CUT_OFF = "\n[This reply was cut off before its end.]"
 
@@ -39,9 +54,56 @@ class Unusable(Exception):
         self.reply = reply
 
 
-class Caller(Calls):
+@dataclass(eq=False)
+class Caller(Generic[OptionsT]):
+    """Each call that is made through it is held to the budget, recorded, and replayed if the node runs again."""
+
+    options: OptionsT
+    run: Invocation
+    run_id: str
+    journal: NodeJournal
+    emit: Callable[[Any], None]  # writes to the `custom` stream
+    stored_settings: Mapping[str, Any]
+    phase: str
+    about: str  # the step or message that its calls are for
+    loop: AbstractEventLoop | None  # under `ainvoke`, the loop that the graph runs on
+    mask: Mask = field(default_factory=Mask)  # the secrets that no prompt of this node may hold
+    last_call: str = ""  # the id of this node's latest call
+    _replayed: bool = False  # that call was made before the run was resumed
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """What the nodes of this invocation keep for each other, outside state."""
+        return self.run.shared
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.run.settings(self.stored_settings)
+
+    def model(self, speaker: Speaker) -> SpeakerModel:
+        return SpeakerModel(speaker, self.settings, self.run)
+
+    def room(self, speaker: Speaker) -> int:
+        """The tokens that the speaker's prompt may take."""
+        return self.model(speaker).room
+
+    def profile(self, speaker: Speaker) -> Profile:
+        return self.model(speaker).profile
+
+    def once(self, label: str, action: Callable[[], T]) -> T:
+        """Run `action`, whose result must be plain JSON. After a resume the result comes from the journal.
+
+        Several threads may use it at once, each with a label of its own.
+        """
+        return self.journal.once(label, action)
+
+    def delegate(self, workflow: Any, inputs: dict[str, Any]) -> dict[str, Any]:
+        """Run another workflow within this node, on this run's models and in its folders. Call it inside `once`."""
+        result: dict[str, Any] = workflow.invoke(inputs, context=self)
+        return result
+
     def say(self, speaker: Speaker, prompt: Prompt, schema: dict[str, Any] | None = None) -> Reply:
-        """One whole reply."""
+        """Ask for one reply. One that is cut off is continued, and an empty one is asked for again."""
         call = self._answered(speaker, prompt, schema)
         text = call["reply"]
         for _ in range(CONTINUATIONS):
@@ -75,7 +137,7 @@ class Caller(Calls):
         schema: dict[str, Any] | None = None,
         attempts: int = ATTEMPTS,
     ) -> T:
-        """What `read` makes of a reply. If it raises BadReply, the reason goes back to the model."""
+        """Ask for a reply and parse it with `read`. If that raises BadReply, the reason goes back to the model."""
         asked = prompt
         for _ in range(attempts):
             reply = self.say(speaker, asked, schema)
@@ -103,12 +165,110 @@ class Caller(Calls):
             failures += not self._replayed
             speaker = replace(speaker, variation=speaker.variation + 1)
             if call["finish"] in UNFINISHED:  # thought took all of the room
-                limits = self._endpoint(speaker).limits
+                limits = self.model(speaker).endpoint.limits
                 speaker = replace(speaker, hurried=limits.reasons)
                 limits.reasons = True
             elif call["finish"] not in REFUSED:
                 asked = _followed(prompt, "", template("models.empty"))
         raise EmptyReply(f"{call['model']}: {_why_empty(call)}")
+
+    def _fitted(self, speaker: Speaker, prompt: Prompt, schema: dict[str, Any] | None) -> Call:
+        """A call whose prompt fits. Token counts are estimates, so one that a provider refuses is fitted tighter."""
+        model = self.model(speaker)
+        room = most = model.room
+        refused: Sequence[Message] | None = None
+        said = ""
+        while True:
+            messages = prompt(room) if callable(prompt) else prompt
+            if self.mask.found:
+                messages = [message._replace(content=self.mask.hide(message.content)) for message in messages]
+            needed = size(messages)
+            if messages == refused or needed > most * 1.2:
+                break
+            try:
+                return self._unbroken(speaker, messages, schema)
+            except Overflow as overflow:
+                said = f" The server said: {' '.join(overflow.said.split())[:300]}"
+            if model.room < most:  # the refusal told the true window
+                room = most = model.room
+            else:
+                refused, room = messages, min(room, needed) * 2 // 3
+        raise Overflow(
+            f"{model.endpoint.name}: the prompt for {speaker.name} (about {needed} tokens) does not fit a window "
+            f"of {model.window} with {model.reply_room} kept for the reply. Raise --context-window "
+            f"(TERCET_CONTEXT_WINDOW), lower --max-output-tokens, or choose a model with a larger window.{said}"
+        )
+
+    def _unbroken(self, speaker: Speaker, messages: Sequence[Message], schema: dict[str, Any] | None) -> Call:
+        """A call whose reply did not break off. One that did is counted, but its text is not used."""
+        broken = 0
+        while broken < ATTEMPTS:
+            key = self.journal.key(speaker.name, *[message.content for message in messages])
+            replayed = self.journal.replay(key, self.phase, speaker.name, self.about)
+            call = replayed or self._call(key, speaker, messages, schema)
+            self.last_call, self._replayed = call["id"], bool(replayed)
+            if call["finish"] == PROMPT_CUT:
+                self.model(speaker).endpoint.limits.learn_cut(call["model"], call["input_tokens"])
+                raise Overflow(f"It read only {call['input_tokens']} tokens, and dropped the rest.")
+            if call["finish"] not in BROKEN:
+                return call
+            broken += not replayed
+        raise ModelError(
+            f"{call['model']}: the reply broke off {ATTEMPTS} times. Resume when the server has recovered."
+        )
+
+    def _call(self, key: str, speaker: Speaker, messages: Sequence[Message], schema: dict[str, Any] | None) -> Call:
+        model, node = self.model(speaker), get_config()
+        who = {"phase": self.phase, "agent": speaker.name}
+        config: RunnableConfig = {
+            "run_name": f"{self.phase}: {speaker.name}",
+            "metadata": {**node["metadata"], **who, "about": self.about, "run": self.run_id, "call": key},
+            "callbacks": node.get("callbacks"),
+        }
+        with self.run.account.reserve(key, lambda: self.settings):  # pauses the run if its budget is spent
+            self.emit({"event": "call", "id": key, **who})
+            started = time.time()
+            answer = model.endpoint.send(model.request(messages, schema, self.phase), config)
+            call = self._as_record(key, model.endpoint.name, answer, started)
+            self.run.account.book(call)
+            self.journal.record(call)
+        self.run.last_calls.append(call)
+        self.run.last_prompts[speaker.name] = (key, answer.sent.messages)
+        total = self.run.account.total
+        self.run.report(self.phase, total)
+        self.emit({"event": "reply", "id": key, **who, "calls": total["calls"], "tokens": usage.total_tokens(total)})
+        return call
+
+    def _as_record(self, key: str, model: str, answer: Answer, started: float) -> Call:
+        base, earlier = self.run.last_prompts.get(answer.sent.agent, ("", ()))
+        call: Call = {
+            "id": key,
+            "phase": self.phase,
+            "agent": answer.sent.agent,
+            "model": model,
+            "base": base,
+            "reply": answer.text,
+            "prompt": pack(answer.sent.messages, earlier, list(self.run.last_calls)),
+            "finish": answer.finish,
+            "constrained": answer.constrained,
+            "input_tokens": answer.counts["input_tokens"],
+            "output_tokens": answer.counts["output_tokens"],
+            "at": time.time(),
+            "seconds": round(time.time() - started, 3),
+        }
+        if self.about:
+            call["about"] = self.about
+        if answer.estimated:
+            call["estimated"] = True
+        if "reasoning_tokens" in answer.counts:
+            call["reasoning_tokens"] = answer.counts["reasoning_tokens"]
+        if answer.tool_calls:
+            call["tool_calls"] = answer.tool_calls
+        if answer.broken_calls:
+            call["broken_calls"] = answer.broken_calls
+        if price := self.settings.get("prices", {}).get(model):
+            call["cost"] = (call["input_tokens"] * price[0] + call["output_tokens"] * price[1]) / 1e6
+        return call
 
 
 def _calls_tools(call: Call) -> bool:

@@ -1,134 +1,143 @@
-"""Finished calls, kept as pending writes on the checkpoint that their node started from.
+"""The journal: each finished call is saved at once, as a pending write on the checkpoint that its node started from.
 
 Any LangGraph saver stores those, so a node that runs again after a crash finds its finished calls, and the same
 records are the run's log. `@task` would also keep results, but it saves them in the background, where a crash at the
 start of the next call loses them, and it replays them by position rather than by prompt.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol, cast, runtime_checkable
+import threading
+from collections import Counter
+from collections.abc import Callable
+from hashlib import blake2b
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.runtime import ExecutionInfo
 
-from tercet.models.messages import Message
-from tercet.runtime.records import CHANNEL, FORMAT, Call, Record
+from tercet.checkpoints import migrations
+from tercet.checkpoints.records import CHANNEL, FORMAT, Action, Call, Record, model_calls
+from tercet.checkpoints.store import Store
+from tercet.models import usage
+from tercet.models.usage import Usage
 
-QUOTED = 80  # characters from which a reply is shorter as a reference
+T = TypeVar("T")
+Saver = BaseCheckpointSaver[Any] | None
 
 
-@runtime_checkable
-class _ListsCalls(Protocol):
-    def calls(self, run: str) -> list[Call]: ...
+class Journal:
+    """The records that one invocation reads and writes."""
+
+    def __init__(self, saver: Saver) -> None:
+        self.saver = saver
+        self.lock = threading.RLock()
+        self.earlier = migrations.EarlierRecords()
+        self._latest: dict[str, tuple[str, dict[str, Record]]] = {}  # for each namespace, a checkpoint and its records
+
+    def records(self, task: ExecutionInfo) -> dict[str, Record]:
+        """The records on the task's checkpoint, by id. The nodes of one superstep share them."""
+        namespace = _namespace(task)
+        with self.lock:
+            if namespace not in self._latest:
+                # Only the checkpoint that a graph starts from can hold records that this invocation did not write.
+                saved = self.saver.get_tuple(_checkpoint(task)) if self.saver else None
+                writes = (saved.pending_writes if saved else None) or []
+                found = [value for _, channel, value in writes if channel == CHANNEL]
+                self._latest[namespace] = task.checkpoint_id, self.earlier.add(task.checkpoint_id, found)
+            elif self._latest[namespace][0] != task.checkpoint_id:
+                self._latest[namespace] = task.checkpoint_id, {}
+            return self._latest[namespace][1]
+
+    def write(self, task: ExecutionInfo, record: Record) -> None:
+        record["format"] = FORMAT
+        if self.saver:
+            self.saver.put_writes(_checkpoint(task), [(CHANNEL, record)], str(UUID(record["id"])))
+        self.records(task)[record["id"]] = record
 
 
-@dataclass
-class Page:
-    """The records on one checkpoint, which the nodes of one superstep share."""
+class NodeJournal:
+    """One node's part of the journal: it names the node's work, replays what is recorded, and adds up the cost."""
 
-    checkpoint_id: str
-    records: dict[str, Record] = field(default_factory=dict)
-    unclaimed: list[Call] = field(default_factory=list)  # calls of an earlier format, oldest first
+    def __init__(self, journal: Journal, task: ExecutionInfo, outer: "NodeJournal | None") -> None:
+        """`outer` belongs to the node that this one's graph runs inside."""
+        self._journal, self._task, self._outer = journal, task, outer
+        self._seen: Counter[str] = Counter()
+        self._own_calls: list[Call] = []  # made or replayed
+        self._inner_calls: list[Call] = []  # made by the graphs that it runs
+        self._replayed_actions: list[Action] = []
+        journal.records(task)
+        journal.earlier.enter(task.checkpoint_id, task.task_id)
 
-    def claim(self, key: str, place: tuple[str, str, str]) -> Call | None:
-        """The call with this prompt. Failing that, an earlier format's next call by the same phase, agent and subject.
+    def key(self, *parts: str) -> str:
+        """Name a piece of this node's work by its content, and by how often the node has asked for the same."""
+        return _key(self._task.task_id, self._counted(*parts))
 
-        A release words its prompts differently from the one before, but the reply was paid for and still answers them.
-        """
-        in_place = (call for call in self.unclaimed if (call["phase"], call["agent"], call.get("about", "")) == place)
-        call = cast(Call | None, self.records.get(key)) or next(in_place, None)
-        if call in self.unclaimed:
-            self.unclaimed.remove(call)
+    def replay(self, key: str, phase: str, agent: str, about: str) -> Call | None:
+        """The call that this node made before the run was resumed, if there is one."""
+        with self._journal.lock:
+            recorded = cast(Call | None, self._journal.records(self._task).get(key))
+            call = self._journal.earlier.claim_call(recorded, self._task.checkpoint_id, (phase, agent, about))
+        if call:
+            self._own_calls.append(call)
         return call
 
+    def record(self, call: Call) -> None:
+        """Save a call that was just made, and charge it to this node and to every node that this one runs inside."""
+        self._journal.write(self._task, call)
+        self._own_calls.append(call)
+        outer = self._outer
+        while outer:
+            outer._inner_calls.append(call)
+            outer = outer._outer
 
-def read(saver: BaseCheckpointSaver[Any], checkpoint: RunnableConfig) -> Page:
-    saved = saver.get_tuple(checkpoint)
-    writes = saved.pending_writes if saved else None
-    records = {value["id"]: value for _, channel, value in writes or [] if channel == CHANNEL}
-    older = [call for call in model_calls(records.values()) if call.get("format", 1) < FORMAT]
-    return Page(checkpoint["configurable"]["checkpoint_id"], records, older)
+    def once(self, label: str, action: Callable[[], T]) -> T:
+        name = self._counted(label)
+        key = _key(self._task.task_id, name)
+        with self._journal.lock:
+            recorded = cast(Action | None, self._journal.records(self._task).get(key))
+            recorded = self._journal.earlier.claim_action(recorded, self._task.checkpoint_id, lambda id: _key(id, name))
+        if recorded:
+            self._replayed_actions.append(recorded)
+            return cast(T, recorded["result"])
+        before = len(self._own_calls)
+        result = action()
+        self._journal.write(self._task, Action(id=key, result=result, usage=usage.of_calls(self._own_calls[before:])))
+        return result
+
+    def spent(self) -> Usage:
+        """What this node has spent, with the graphs that it ran."""
+        total = usage.of_calls(self._own_calls + self._inner_calls)
+        for action in self._replayed_actions:
+            total = usage.add(total, action["usage"])
+        return total
+
+    def _counted(self, *parts: str) -> str:
+        digest = blake2b("\0".join(parts).encode(errors="replace"), digest_size=16).hexdigest()
+        with self._journal.lock:
+            self._seen[digest] += 1
+            return f"{digest} {self._seen[digest]}"
 
 
-def write(saver: BaseCheckpointSaver[Any], checkpoint: RunnableConfig, record: Record) -> None:
-    saver.put_writes(checkpoint, [(CHANNEL, record)], str(UUID(record["id"])))
-
-
-def calls_of(saver: BaseCheckpointSaver[Any], run: str) -> list[Call]:
+def calls_of(saver: Saver, run: str) -> list[Call]:
     """Every model call of a run and its subgraphs, oldest first, each with its checkpoint and namespace."""
-    if isinstance(saver, _ListsCalls):
+    if isinstance(saver, Store):
         return saver.calls(run)
     records = []
-    for saved in list(saver.list({"configurable": {"thread_id": run}})):
+    for saved in list(saver.list({"configurable": {"thread_id": run}})) if saver else []:
         place = {"checkpoint": saved.checkpoint["id"], "namespace": saved.config["configurable"]["checkpoint_ns"]}
         records += [value | place for _, channel, value in saved.pending_writes or [] if channel == CHANNEL]
     return model_calls(records)
 
 
-def model_calls(records: Iterable[Any]) -> list[Call]:
-    """The records that are model calls, oldest first."""
-    return sorted((record for record in records if "prompt" in record), key=lambda record: record["at"])
+def _key(task_id: str, name: str) -> str:
+    return blake2b(f"{task_id} {name}".encode(), digest_size=16).hexdigest()
 
 
-def pack(messages: Sequence[Message], earlier: Sequence[Message], quotable: Iterable[Call] = ()) -> list[list[Any]]:
-    """A prompt in terms of an earlier one: a run of shared messages becomes `[start, end]`.
-
-    A chat resends its transcript on every turn, so storing prompts whole would grow with its square. In any other
-    message, a paragraph that the earlier prompt's last message also has becomes its number there. Failing
-    that, the reply of a `quotable` call becomes `[its id]`.
-    """
-    places = dict(zip(reversed(earlier), range(len(earlier) - 1, -1, -1), strict=True))
-    known = {text: number for number, text in enumerate(_paragraphs(earlier))}
-    packed: list[list[Any]] = []
-    end = len(earlier)
-    for message in messages:
-        if end < len(earlier) and earlier[end] == message:
-            end += 1
-            packed[-1][1] = end
-        elif (start := places.get(message)) is not None:
-            end = start + 1
-            packed.append([start, end])
-        else:
-            end = len(earlier)
-            paragraphs = [known.get(text, text) for text in _paragraphs([message])]
-            shares = any(isinstance(each, int) for each in paragraphs)
-            content = paragraphs if shares else _quoting(message.content, quotable)
-            packed.append([message.role, content, *message[2:]])
-    return packed
+def _namespace(task: ExecutionInfo) -> str:
+    return task.checkpoint_ns.rpartition("|")[0]
 
 
-def _quoting(text: str, calls: Iterable[Call]) -> str | dict[str, list[Any]]:
-    pieces: list[Any] = []
-    for call in calls:
-        if len(call["reply"]) > QUOTED and call["reply"] in text:
-            before, _, text = text.partition(call["reply"])
-            pieces += [before, [call["id"]]]
-    return {"pieces": [*pieces, text]} if pieces else text
-
-
-def prompts(calls: Sequence[Call]) -> dict[str, list[Message]]:
-    """The exact prompt of each call, by id. The prompts share their messages, so this is cheap to hold."""
-    unpacked: dict[str, list[Message]] = {}
-    replies = {call["id"]: call.get("reply", "") for call in calls}
-    for call in calls:
-        earlier = unpacked.get(call["base"], [])
-        messages = unpacked[call["id"]] = []
-        for item in call["prompt"]:
-            messages += earlier[item[0] : item[1]] if isinstance(item[0], int) else [_unpack(earlier, replies, *item)]
-    return unpacked
-
-
-def _paragraphs(prompt: Sequence[Message]) -> list[str]:
-    return prompt[-1].content.split("\n\n") if prompt else []
-
-
-def _unpack(earlier: Sequence[Message], replies: dict[str, str], role: str, content: Any, *rest: Any) -> Message:
-    if isinstance(content, dict):
-        content = "".join(each if isinstance(each, str) else replies[each[0]] for each in content["pieces"])
-    if isinstance(content, list):
-        known = _paragraphs(earlier)
-        content = "\n\n".join(known[each] if isinstance(each, int) else each for each in content)
-    fields: list[Any] = [tuple(value) if isinstance(value, list) else value for value in rest]
-    return Message(role, content, *fields)
+def _checkpoint(task: ExecutionInfo) -> RunnableConfig:
+    place = {"checkpoint_ns": _namespace(task), "checkpoint_id": task.checkpoint_id}
+    return {"configurable": {"thread_id": str(task.thread_id or ""), **place}}

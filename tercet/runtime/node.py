@@ -1,4 +1,4 @@
-"""Turning a step, a plain function of its state and a Caller, into a graph node."""
+"""`@journaled`, the one wrapper around a node. It is what makes a crash cost only the calls in flight."""
 
 import asyncio
 import logging
@@ -6,64 +6,81 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from langchain_core.runnables import Runnable
 from langchain_core.runnables.config import run_in_executor
+from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
+from tercet.checkpoints import migrations
+from tercet.compat import two_way_node
 from tercet.models import usage
 from tercet.models.settings import from_environment
-from tercet.runtime.caller import Caller
-from tercet.runtime.compat import two_way_node
+from tercet.runtime.caller import CURRENT, Caller
 from tercet.runtime.invocation import Invocation
-from tercet.runtime.ledger import CURRENT
+from tercet.runtime.journal import NodeJournal
 
 T = TypeVar("T")
 Update = dict[str, Any]
-Step = Callable[[Any, Caller], Update]
+Node = Runnable[Any, Any]
+Step = Callable[[Any, Runtime[Any]], Update]
 
 log = logging.getLogger(__name__)
 _THREADS = ThreadPoolExecutor(1024, thread_name_prefix="tercet")
 
 
-def node(step: Step, phase: str, *, first: bool = False, sent: bool = False) -> Runnable[Any, Any]:
-    """A graph node that gives `step` a Caller, and books what it spent.
+def journaled(phase: str = "", *, first: bool = False) -> Callable[[Step], Node]:
+    """Give a node a `Caller` as `runtime.context`, and add what it spends to the state's `usage`.
 
-    The `first` node also copies the settings into state, because LangGraph does not restore a run's context.
-    A node that is `sent` its input by `Send` gets it as it is, where the others get state in the present format.
+    Its calls are logged under `phase`, or else under the node's name. The `first` node of a graph also copies the
+    settings into state, because LangGraph does not restore a run's context when it resumes.
     """
 
-    def run(state: Any, runtime: Runtime[Invocation], loop: asyncio.AbstractEventLoop | None = None) -> Update:
-        invocation = runtime.context
-        afresh = first and not invocation.follows
-        caller = Caller({"settings": from_environment()} if afresh else state, runtime, phase)
-        caller.loop = loop
-        log.info("%s starts", phase)
-        token = CURRENT.set(caller)
-        try:
-            update = step(state if sent else invocation.upgrade(state), caller)
-        finally:
-            CURRENT.reset(token)
-        spent = caller.bill()
-        if first:
-            update["stop_reason"] = ""
-        if afresh:
-            update["usage"] = Overwrite(usage.add(usage.NOTHING, spent))
-        elif spent:
-            update["usage"] = spent
-        settings = caller.settings
-        if settings != state.get("settings"):
-            update["settings"] = settings
-        return update
+    def wrap(step: Step) -> Node:
+        def run(state: Any, runtime: Runtime[Invocation], loop: asyncio.AbstractEventLoop | None = None) -> Update:
+            invocation, task, outer = runtime.context, runtime.execution_info, CURRENT.get()
+            assert task
+            name = get_config()["metadata"]["langgraph_node"]
+            is_new_run = first and not invocation.is_follow_up
+            caller = Caller(
+                options=invocation.options,
+                run=invocation,
+                run_id=str(task.thread_id or ""),
+                journal=NodeJournal(invocation.journal, task, outer.journal if outer else None),
+                emit=runtime.stream_writer,
+                stored_settings=from_environment() if is_new_run else state.get("settings") or {},
+                phase=phase or name,
+                about=outer.about if outer else "",
+                loop=loop,
+            )
+            log.info("%s starts", caller.phase)
+            token = CURRENT.set(caller)
+            try:
+                own_runtime = cast(Runtime[Any], runtime).override(context=caller)
+                update = step(migrations.state(invocation.workflow, state, name), own_runtime)
+            finally:
+                CURRENT.reset(token)
+            spent = usage.add(caller.journal.spent(), invocation.account.spent_beneath(task.checkpoint_ns))
+            if first:
+                update["stop_reason"] = ""
+            if is_new_run:
+                update["usage"] = Overwrite(usage.add(usage.NOTHING, spent))
+            elif spent:
+                update["usage"] = spent
+            if caller.settings != state.get("settings"):
+                update["settings"] = caller.settings
+            return update
 
-    async def arun(state: Any, runtime: Runtime[Invocation]) -> Update:
-        return await in_thread(run, state, runtime, asyncio.get_running_loop())
+        async def arun(state: Any, runtime: Runtime[Invocation]) -> Update:
+            return await in_thread(run, state, runtime, asyncio.get_running_loop())
 
-    return two_way_node(run, arun, phase)
+        return two_way_node(run, arun, step.__name__)
+
+    return wrap
 
 
 async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
-    """Blocking work stays off the event loop's default pool: it has a handful of threads, and savers wait for them."""
+    """Run blocking work off the event loop's default pool, which has a handful of threads that savers wait for."""
     return await run_in_executor(_THREADS, partial(copy_context().run, function, *arguments))

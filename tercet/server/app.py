@@ -15,9 +15,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from tercet.checkpoints import Store, open_store
 from tercet.errors import TercetError
 from tercet.files import home
-from tercet.runtime.specs import SPECS
 from tercet.runtime.workflow import Workflow
 from tercet.server.guard import Guard, listed
+from tercet.specs import SPECS
 
 RECENT = 500  # the command line's runs that Studio lists; older ones open by their id
 
@@ -69,7 +69,7 @@ async def _lifespan(app: Starlette) -> AsyncIterator[None]:
         if not os.environ.get("DATABASE_URL"):
             raise TercetError("Set DATABASE_URL to the cluster's Postgres database.")
         # Aegra brings its own saver, on the same tables. Ours adds the list of runs and their locks.
-        Workflow.registry = store = await asyncio.to_thread(open_store, os.environ["DATABASE_URL"])
+        Workflow.servers_store = store = await asyncio.to_thread(open_store, os.environ["DATABASE_URL"])
     else:
         # A new .py file anywhere under the project, even in a dot-folder, restarts `langgraph dev`.
         os.environ.setdefault("TERCET_WAREHOUSE", str(await asyncio.to_thread(home) / "WareHouse"))

@@ -19,7 +19,7 @@ from tercet.models.settings import Settings, chosen
 from tercet.runs.local import Local
 from tercet.runs.runner import Job, Listener, Result
 from tercet.runtime.budget import BUDGETS
-from tercet.runtime.specs import SPECS
+from tercet.specs import SPECS
 from tercet.validation import Strict, validated
 
 MAX_FILE_TEXT = 50_000  # characters of a result's files; a client reads a larger project from its folder

@@ -21,7 +21,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tercet.errors import TercetError
 from tercet.models import http
 from tercet.prompts import prompt
-from tercet.runtime.ledger import Ledger
+from tercet.runtime.caller import Caller
 from tercet.tools.loop import background_loop
 from tercet.tools.results import Invocation, Tool, ToolResult, failure, function_name
 from tercet.tools.servers import Server
@@ -34,16 +34,17 @@ _OPENING = threading.Lock()
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
-def tools_of(name: str, server: Server, caller: Ledger) -> list[Tool]:
+def tools_of(name: str, server: Server, caller: Caller) -> list[Tool]:
     """The server's tools. Agents that name the same server share one connection, also in an inner team."""
-    while caller.run.parent:
-        caller = caller.run.parent
+    run = caller.run
+    while run.parent:
+        run = run.parent
     key = f"mcp {name} {server.model_dump_json()}"
     with _OPENING:
-        if key not in caller.shared:
-            caller.shared[key] = Connection(name, server)
-            caller.closing.callback(caller.shared[key].close)
-    connection: Connection = caller.shared[key]
+        if key not in run.shared:
+            run.shared[key] = Connection(name, server)
+            run.closing.callback(run.shared[key].close)
+    connection: Connection = run.shared[key]
     return connection.tools()
 
 

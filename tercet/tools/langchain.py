@@ -91,7 +91,7 @@ def _through_tool_node(tool: BaseTool, call: Invocation, documents: _Documents) 
             asking = AIMessage("", tool_calls=[request.tool_call])
             state["messages"] = [*convert_to_messages(state["messages"]), asking]
         # The node's own context is Tercet's bookkeeping.
-        runtime = replace(request.runtime, state=state, context=call.caller.context)
+        runtime = replace(request.runtime, state=state, context=call.caller.run.user_context)
         return execute(replace(request, state=state, runtime=runtime))
 
     async def awaiting(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
+from tercet.checkpoints import migrations
 from tercet.errors import InputError, TercetError
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
@@ -84,9 +85,8 @@ class Toolset:
 
         A tool that asks for the state gets `state`, or else the graph's own.
         """
-        result: ToolResult | str = caller.once(label, lambda: self._run(name, arguments, caller, state, call_id))
-        if isinstance(result, str):  # the form in which the first release recorded it
-            return {"ok": True, "text": result}
+        recorded = caller.once(label, lambda: self._run(name, arguments, caller, state, call_id))
+        result: ToolResult = migrations.tool_result(recorded)
         return result
 
     def _run(
@@ -97,7 +97,7 @@ class Toolset:
             return failure(f"there is no tool {name}. The tools are {', '.join([*self.tools, *self.handoffs])}.")
         try:
             named = _named(tool, arguments) if isinstance(arguments, str) else arguments
-            result = tool.run(Invocation(call_id or caller.key("tool call"), named, state, caller))
+            result = tool.run(Invocation(call_id or caller.journal.key("tool call"), named, state, caller))
         except GraphBubbleUp:  # interrupt(), or a spent budget
             raise
         except InputError as error:

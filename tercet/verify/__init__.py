@@ -1,7 +1,7 @@
 """Checking a project in the sandbox, and the verdict that follows. No model is asked, and every result is JSON."""
 
 from tercet.verify.agreement import Agreement, compare, doubt_luck, weigh
-from tercet.verify.checks import Check, Report, having, upgraded
+from tercet.verify.checks import Check, Report, having
 from tercet.verify.environments.requirements import completed as requirements
 from tercet.verify.environments.requirements import undeclared
 from tercet.verify.examples import has_examples, is_stub, shell_examples
@@ -38,7 +38,6 @@ __all__ = [
     "shell_examples",
     "signature",
     "undeclared",
-    "upgraded",
     "verify",
     "wants_tests",
     "weigh",

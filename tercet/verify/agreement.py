@@ -6,7 +6,7 @@ from typing import TypedDict
 from tercet.project.private import without_private
 from tercet.verify import inputs
 from tercet.verify.bench import OWN_DRIVER, Bench
-from tercet.verify.checks import Report, check, having, upgraded
+from tercet.verify.checks import Report, check, having
 from tercet.verify.examples import call_examples, called_names, shell_examples
 from tercet.verify.job import Job, Setup
 from tercet.verify.languages import language_of
@@ -49,7 +49,6 @@ def compare(jobs: Sequence[Job], setup: Setup) -> Agreement:
 
 def weigh(report: Report, agreement: Agreement, chosen: int) -> Report:
     """The chosen candidate's report, with what its rivals show. All of them must have passed the same checks."""
-    report = upgraded(report)
     total, alike = len(agreement["groups"]), agreement["groups"][chosen]
     if total < 2 or not agreement["inputs"]:
         return report
@@ -71,7 +70,7 @@ def weigh(report: Report, agreement: Agreement, chosen: int) -> Report:
 
 def doubt_luck(report: Report, tried: int) -> Report:
     """The report of the only one of many candidates that passes. Among so many, one can fit examples by chance."""
-    authored = [each for each in having(upgraded(report)["checks"], "passed") if each["origin"] != "tercet"]
+    authored = [each for each in having(report["checks"], "passed") if each["origin"] != "tercet"]
     if report["verdict"] != "verified" or not all(each["name"].startswith("example ") for each in authored):
         return report
     reason = f"only 1 of {tried} candidates passes the examples, perhaps by chance. Add an example or --check"

@@ -1,6 +1,6 @@
 """One check, and the report that holds a version's checks. Both are plain JSON."""
 
-from typing import Literal, NotRequired, TypedDict, cast
+from typing import Literal, NotRequired, TypedDict
 
 Kind = Literal["static", "run", "binding", "test"]  # binding: the user's examples and commands
 Origin = Literal["user", "project", "model", "tercet"]
@@ -65,13 +65,6 @@ def with_status(original: Check, status: Status) -> Check:
     changed = original.copy()
     changed["status"] = status
     return changed
-
-
-def upgraded(report: Report) -> Report:
-    """A report with every key, also if an earlier version of Tercet stored it."""
-    checks = [{"origin": _USUAL_ORIGIN[each["kind"]], **each} for each in report["checks"]]
-    blank = {"strength": "", "unchecked": [], "changed_tests": [], "screenshots": {}}
-    return cast(Report, {**blank, **report, "checks": checks})
 
 
 def last_line(text: str) -> str:

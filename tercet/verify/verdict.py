@@ -10,7 +10,6 @@ from tercet.verify.checks import (
     counted,
     having,
     last_line,
-    upgraded,
     with_status,
 )
 
@@ -95,7 +94,7 @@ def strength(checks: list[Check]) -> str:
 
 def rank(report: Report) -> tuple[int, ...]:
     """Orders versions of a project. The user's checks come before everything else."""
-    checks = upgraded(report)["checks"]
+    checks = report["checks"]
     passed = [each["kind"] for each in having(checks, "passed")]
     failed = [each["kind"] for each in having(checks, "failed")]
     broken = [each for each in having(checks, "failed") if each["origin"] == "project"]
@@ -119,7 +118,7 @@ def wants_tests(report: Report) -> bool:
 
 def is_settled(report: Report) -> bool:
     """Whether it is verified, in all its parts, by checks that no model wrote and that look at results."""
-    passed = having(upgraded(report)["checks"], "passed")
+    passed = having(report["checks"], "passed")
     trusted = any(
         each["origin"] == "user" or (each["origin"] == "project" and each["shows_it_runs"]) for each in passed
     )

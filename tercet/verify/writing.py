@@ -2,14 +2,13 @@
 
 import re
 
-from tercet.verify.checks import Report, upgraded
+from tercet.verify.checks import Report
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKUP = re.compile(r"[\\`*_<>\[\]&|#~]")
 
 
 def written(report: Report) -> str:
-    report = upgraded(report)
     lines = [f"# Verdict: {report['verdict']}", "", _text(report["reason"]), ""]
     if report["strength"]:
         lines += [report["strength"], ""]

@@ -64,7 +64,7 @@ class Site:
     def report(self, request: Request) -> Response:
         """All of it; with `from`, the part that a page draws; and with `since`, only if it has changed."""
         run = self._run(request)
-        flights = self.local.store.flights(run["run"]) if run["status"] == "running" else []
+        flights = self.local.store.live_calls(run["run"]) if run["status"] == "running" else []
         version = self.reports.version(run)
         failure = self.actions.failures.get(run["run"])
         stopping = run["status"] == "running" and self.local.store.stop_requested(run["run"])

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, TypedDict, cast
 
-from tercet.runtime.records import Call
+from tercet.checkpoints.records import Call
 from tercet.viewer.markup import inline, markdown
 
 _NODES = {"Task": "Start", "summary": "summarize", "chat": "agent"}

@@ -7,7 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from tercet import compat
 from tercet.checkpoints import Run
+from tercet.checkpoints.records import Call
 from tercet.errors import InputError
 from tercet.files import numbered_lines, read_config
 from tercet.graphs import chatchain
@@ -20,8 +22,6 @@ from tercet.project.snapshot import Snapshot
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
 from tercet.runs.views import view_of
-from tercet.runtime import compat
-from tercet.runtime.records import Call
 from tercet.runtime.workflow import Workflow
 from tercet.viewer.cards import Card, cards_of, rendered
 from tercet.viewer.changes import Texts, follow_files

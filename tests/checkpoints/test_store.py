@@ -28,12 +28,12 @@ def test_another_process_sees_the_call_in_flight_and_can_stop_the_run(store):
     graph = chat.build_graph(script.model, store)
     with ThreadPoolExecutor(1) as pool, open_listing() as watcher:
         running = pool.submit(graph.invoke, {"team": "joke"}, thread())
-        (flight,) = wait_until(lambda: watcher.flights("t"), 30)
+        (flight,) = wait_until(lambda: watcher.live_calls("t"), 30)
         assert (flight["phase"], flight["agent"]) == ("chat", script.asked[0].agent)
         watcher.request_stop("t")
         threading.Timer(1, release.set).start()
         assert isinstance(running.exception(), GraphDrained)
-        assert (watcher.find("t")["status"], watcher.flights("t")) == ("interrupted", [])
+        assert (watcher.find("t")["status"], watcher.live_calls("t")) == ("interrupted", [])
     assert graph.invoke(None, thread())["stop_reason"] == "round_limit"
 
 

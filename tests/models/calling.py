@@ -5,9 +5,9 @@ from langgraph.graph import START, StateGraph
 from tercet.graphs import chat
 from tercet.models.messages import Message
 from tercet.runtime.caller import Speaker
-from tercet.runtime.node import node
+from tercet.runtime.node import journaled
 from tercet.runtime.state import RunState
-from tercet.runtime.workflow import Recipe, Workflow
+from tercet.runtime.workflow import Workflow
 from tests.scripted import Script
 
 KEY = "key-that-must-stay-secret"
@@ -36,13 +36,13 @@ class Step:
     """A workflow of one node, which runs `action(caller)`."""
 
     def __init__(self, action, model=None, saver=None, **settings):
-        def step(state, caller):
-            self.result = action(caller)
+        @journaled("Step", first=True)
+        def step(state, runtime):
+            self.result = action(runtime.context)
             return {}
 
-        builder = StateGraph(RunState).add_node("step", node(step, "Step", first=True)).add_edge(START, "step")
-        recipe = Recipe("chat", None, lambda given: ("Step", given), model, settings, {"allow": []})
-        self.graph = Workflow.compile(builder, saver, recipe)
+        builder = StateGraph(RunState).add_node("step", step).add_edge(START, "step")
+        self.graph = Workflow.of(builder.compile(saver, name="step"), model, settings)
 
     def run(self, streamed=False):
         events = list(self.graph.stream({}, stream_mode=["values", "messages"] if streamed else ["values"]))

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
-from tercet.plans.order import chains
+from tercet.nodes.rewoo.schedule import next_wave
 from tercet.plans.reading import read_plan
 from tercet.plans.references import Unfit, as_arguments, in_sql
 from tercet.plans.steps import new_step, write_plan
@@ -65,8 +65,18 @@ PARTS = [
 
 @given(st.lists(st.sampled_from(PARTS), max_size=25).map("".join) | st.text())
 def test_any_text_is_a_plan_or_a_reason(text):
-    with suppress(BadReply):
-        assert all(step["tool"] in TOOLS and step["input"] for step in read_plan(text, TOOLS))
+    try:
+        steps = read_plan(text, TOOLS)
+    except BadReply as error:
+        assert len(str(error).split()) >= 4
+    else:
+        assert steps and all(step["tool"] in TOOLS and step["input"] for step in steps)
+
+
+@given(st.lists(st.tuples(st.sampled_from(TOOLS), st.text("ab 1+,:", min_size=1).map("x{}y".format)), min_size=1))
+def test_a_plan_that_is_written_out_is_read_back(steps):
+    text = "\n".join(f"Plan: go on.\n#E{number} = {tool}[{input}]" for number, (tool, input) in enumerate(steps, 1))
+    assert [(step["tool"], step["input"]) for step in read_plan(text, TOOLS)] == steps
 
 
 @pytest.mark.parametrize(
@@ -82,30 +92,18 @@ def test_the_time_is_linear(unit):
     assert seconds(8000) < 30 * seconds(1000) + 0.1
 
 
-def wave(*inputs):
-    steps = [new_step(f"E{number}", "LLM", text) for number, text in enumerate(inputs, 1)]
-    return [" ".join(step["id"] for step in chain) for chain in chains(steps)]
-
-
-def test_a_worker_carries_a_chain_where_that_holds_nothing_up():
-    assert wave("a", "b", "#E2", "#E3") == ["E1", "E2 E3 E4"]
-    assert wave("a", "b", "#E1", "#E2", "#E3 #E4") == ["E1 E3", "E2 E4"]
-    assert wave("a", "#E1") == ["E1"]
-    assert wave("a", "b", "#E1", "#E2", "#E2") == ["E1", "E2"]
-
-
 @given(st.lists(st.sets(st.integers(0, 9), max_size=2), min_size=1, max_size=10))
-def test_every_step_runs_once_and_after_what_it_needs(needs):
+def test_every_step_runs_once_and_as_soon_as_what_it_needs_is_done(needs):
     inputs = ["x " + " ".join(f"#E{need}" for need in own if need < number) for number, own in enumerate(needs)]
-    pending, done = [new_step(f"E{number}", "LLM", text) for number, text in enumerate(inputs)], []
-    while pending:
-        before = list(done)
-        for chain in chains(pending):
-            for place, step in enumerate(chain):
-                assert set(step["needs"]) <= {*before, *(earlier["id"] for earlier in chain[:place])}
-                pending.remove(step)
-                done.append(step["id"])
-        assert done != before
+    steps, done = [new_step(f"E{number}", "LLM", text) for number, text in enumerate(inputs)], []
+    state = {"steps": steps, "evidence": {}, "question": "", "docs": [], "search": "", "settings": {}, "plans": 1}
+    while (wave := next_wave(state)) != "solve":
+        sent = [send.arg["step"] for send in wave]
+        assert sent == [step for step in steps if step["id"] not in done and set(step["needs"]) <= set(done)]
+        for step in sent:
+            step["status"] = "ok"
+            done.append(step["id"])
+    assert sorted(done) == sorted(step["id"] for step in steps)
 
 
 SCHEMA = {

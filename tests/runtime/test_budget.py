@@ -15,9 +15,9 @@ from tercet import Agent, Team
 from tercet.graphs import chat, rewoo
 from tercet.models.messages import Message
 from tercet.runtime.caller import Speaker
-from tercet.runtime.node import node
+from tercet.runtime.node import journaled
 from tercet.runtime.state import RunState
-from tercet.runtime.workflow import Recipe, Workflow
+from tercet.runtime.workflow import Workflow
 from tests.conftest import thread
 from tests.scripted import Script
 
@@ -77,24 +77,25 @@ def test_the_question_is_one_whichever_subgraph_asks_it(saver, by_id):
 def test_four_subgraphs_inside_a_workflow_repeat_no_call(saver):
     script = Script()
 
-    def twice(state, caller):
+    @journaled()
+    def twice(state, runtime):
         for turn in "ab":
-            caller.say(Speaker("A"), [Message("user", f"{state['stop_reason']} {turn}")])
+            runtime.context.say(Speaker("A"), [Message("user", f"{state['stop_reason']} {turn}")])
         return {}
 
-    inner = StateGraph(RunState).add_node("twice", node(twice, "twice")).add_edge(START, "twice").compile()
+    inner = StateGraph(RunState).add_node("twice", twice).add_edge(START, "twice").compile()
 
-    def branch(state, caller):
+    @journaled()
+    def branch(state, runtime):
         inner.invoke(state)
         return {}
 
-    builder = StateGraph(RunState).add_node("start", node(lambda state, caller: {}, "start", first=True))
-    builder.add_node("branch", node(branch, "branch", sent=True)).add_edge(START, "start")
+    builder = StateGraph(RunState).add_node("start", journaled(first=True)(lambda state, runtime: {}))
+    builder.add_node("branch", branch).add_edge(START, "start")
     builder.add_conditional_edges(
         "start", lambda state: [Send("branch", {"settings": state["settings"], "stop_reason": n}) for n in "1234"]
     )
-    recipe = Recipe("branches", None, lambda given: ("", given), script.model, {"max_calls": 2}, {"allow": []})
-    graph = Workflow.compile(builder, saver, recipe)
+    graph = Workflow.of(builder.compile(saver, name="branches"), script.model, {"max_calls": 2})
     assert graph.invoke({"stop_reason": ""}, thread())["__interrupt__"] and len(script.asked) == 2
     assert graph.invoke(None, thread(), context={"max_calls": 5})["__interrupt__"] and len(script.asked) == 5
     assert graph.invoke(None, thread(), context={"max_calls": 8})["usage"]["calls"] == 8

@@ -12,12 +12,9 @@ def caller():
     with ExitStack() as closing:
         yield SimpleNamespace(
             once=lambda label, action: action(),
-            key=lambda label: "call-1",
-            shared={},
-            closing=closing,
+            journal=SimpleNamespace(key=lambda label: "call-1"),
             loop=None,
-            run=SimpleNamespace(parent=None),
-            context="the user's context",
+            run=SimpleNamespace(parent=None, shared={}, closing=closing, user_context="the user's context"),
         )
 
 

@@ -51,10 +51,10 @@ def test_a_server_starts_once_fails_as_a_tool_and_leaves_nothing_behind(caller, 
     died = run(toolset, "die", {})
     assert not died["ok"] and "the MCP server notes failed" in died["text"]
     assert run(toolset, "add", {"a": 1, "b": 1})["text"] == "2"
-    (connection,) = caller.shared.values()
+    (connection,) = caller.run.shared.values()
     connection._server.timeout = 0.2
     assert "no answer in 0.2 s" in run(toolset, "hang", {})["text"]
-    caller.closing.close()
+    caller.run.closing.close()
     assert eventually(all_ended)
 
 

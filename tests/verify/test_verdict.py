@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
+from tercet.checkpoints import migrations
 from tercet.errors import TercetError
 from tercet.sandbox import Sandbox
-from tercet.verify import failures, is_settled, rank, signature, upgraded, wants_tests, written
+from tercet.verify import failures, is_settled, rank, signature, wants_tests, written
 from tercet.verify.checks import check
 from tercet.verify.verdict import judge
 from tests.verify.projects import needs_node, new, setup, statuses
@@ -183,7 +184,6 @@ def test_the_written_verdict_keeps_text_as_text():
 
 def test_a_report_of_the_first_release_is_read():
     stored = {"name": "example", "kind": "binding", "status": "passed", "detail": "", "shows_it_runs": True}
-    report = {"verdict": "verified", "reason": "it ran", "command": "", "checks": [stored]}
-    assert upgraded(report)["checks"][0]["origin"] == "user"
+    report = migrations.report({"verdict": "verified", "reason": "it ran", "command": "", "checks": [stored]})
     assert is_settled(report)
     assert "(binding, user)" in written(report)

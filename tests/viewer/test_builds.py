@@ -6,7 +6,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tercet.graphs import chatchain
-from tercet.nodes.chatchain.state import history
 from tercet.verify.pages import probe_browser
 from tercet.viewer.reports import company_report, folder_report
 from tests.conftest import thread
@@ -15,6 +14,15 @@ from tests.viewer.browsing import status, tab, tour, viewing
 from tests.viewer.stories import UNFENCED
 
 pytestmark = pytest.mark.xdist_group("viewer")
+
+
+def history(dialogue):
+    """Each entry, with the files as they stood after it."""
+    files = {}
+    for entry in dialogue:
+        if "candidate" not in entry:
+            files = {name: text for name, text in (files | entry.get("files", {})).items() if text is not None}
+        yield entry, files
 
 
 def test_files_and_verdict_follow_the_position(page, story):

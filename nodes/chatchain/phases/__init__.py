@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 
+from langgraph.runtime import Runtime
+
 from tercet.nodes.chatchain.company import Kind, Step
+from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.phases import code, conclusion, fix, manual, person, requirements, review, tests
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
-from tercet.nodes.chatchain.state import BuildState, Options
+from tercet.nodes.chatchain.state import BuildState
 from tercet.nodes.chatchain.work import Work
 from tercet.runtime.caller import Caller
-from tercet.runtime.node import Update
+from tercet.runtime.node import Node, Update, journaled
 
 PHASES: dict[Kind, Callable[[Dialogue], str]] = {
     "conclusion": conclusion.conclude,
@@ -28,12 +31,19 @@ PHASES: dict[Kind, Callable[[Dialogue], str]] = {
 }
 
 
-def run_phase(options: Options, step: Step, state: BuildState, caller: Caller) -> Update:
-    work = Work(options, state, caller)
-    said = PHASES[work.company.kind(step.phase)](Dialogue(work, step.phase, step))
-    if work.company.kind(step.phase) == "code":
-        tests.revise_failing_tests(work)
-    update = work.update()
-    if step.phase in work.company.quoted:
-        update["conclusions"] = {step.phase: said}
-    return update
+def phase_node(step: Step) -> Node:
+    """The node for one simple phase of the chain."""
+
+    @journaled()
+    def run_phase(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
+        caller = runtime.context
+        work = Work(state, caller)
+        said = PHASES[work.company.kind(step.phase)](Dialogue(work, step.phase, step))
+        if work.company.kind(step.phase) == "code":
+            tests.revise_failing_tests(work)
+        update = work.update()
+        if step.phase in work.company.quoted:
+            update["conclusions"] = {step.phase: said}
+        return update
+
+    return run_phase

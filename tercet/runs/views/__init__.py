@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, NotRequired, Protocol, TypedDict, cast
 
-from tercet.runtime.records import Call
+from tercet.checkpoints.records import Call
 
 State = Mapping[str, Any]
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Any, NotRequired
 
+from tercet.checkpoints.records import Call
 from tercet.nodes.rewoo.state import Exchange, Source, exchange_of
 from tercet.plans.steps import Step, write_plan
 from tercet.retrieval.support.answers import marked
 from tercet.retrieval.support.citations import split_code
 from tercet.retrieval.support.claims import Support
 from tercet.runs.views import Export, State, Turn
-from tercet.runtime.records import Call
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 

@@ -5,9 +5,9 @@ from base64 import b64decode
 from collections.abc import Sequence
 from typing import Any, cast
 
+from tercet.checkpoints.records import Call
 from tercet.nodes.chat.thread import number_of
 from tercet.runs.views import Export, State, Turn
-from tercet.runtime.records import Call
 from tercet.teams.messages import ChatMessage, text_of
 
 _DETAILS = ("chosen_by", "by_person", "tool_uses", "sources", "handoff", "data", "cut", "files")

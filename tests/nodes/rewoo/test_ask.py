@@ -172,16 +172,12 @@ def test_an_approved_plan_runs(answer):
     assert graph.invoke(Command(resume=answer), thread())["steps"][-1]["output"] == "42"
 
 
-def test_a_chain_does_not_wait_for_a_slow_step_and_resumes_exactly():
-    chain_ended, crashes = threading.Event(), [RuntimeError("crash")]
+def test_a_plan_that_crashes_in_a_later_wave_resumes_exactly():
+    crashes = [RuntimeError("crash")]
 
     def reply(asked):
-        if asked.last == "slow":
-            assert chain_ended.wait(20)
-        elif asked.last == "c <b <a>>":
-            chain_ended.set()
-            if crashes:
-                raise crashes.pop()
+        if asked.last == "c <b <a>>" and crashes:
+            raise crashes.pop()
         return f"<{asked.last}>"
 
     script = Script(other=reply)

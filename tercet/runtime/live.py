@@ -1,32 +1,28 @@
-"""Keeps a run's watchers informed of its calls in flight, and passes their request to stop on to the run."""
+"""Showing a run's unfinished calls to other processes through the store, and hearing their request to stop."""
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Protocol
+from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.runtime import RunControl
 
+from tercet.checkpoints.records import LiveCall
+from tercet.checkpoints.store import Store
 from tercet.errors import TercetError
-from tercet.runtime.records import Flight
 
 INTERVAL = 0.3  # seconds; a call that is over sooner costs the store nothing
 
 
-class Board(Protocol):
-    def show_flights(self, run: str, flights: Sequence[Flight]) -> None: ...
-    def stop_requested(self, run: str) -> bool: ...
-
-
-class Flights(BaseCallbackHandler):
+class LiveCalls(BaseCallbackHandler):
     run_inline = True
     ignore_chain = ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
 
     def __init__(self) -> None:
-        self.calls: dict[UUID, Flight] = {}
+        self.calls: dict[UUID, LiveCall] = {}
 
     def on_chat_model_start(
         self, serialized: Any, messages: Any, *, run_id: UUID, metadata: dict[str, Any] | None = None, **kwargs: Any
@@ -53,25 +49,25 @@ class Flights(BaseCallbackHandler):
 
 
 @contextmanager
-def watched(board: Board, run: str, control: RunControl) -> Iterator[Flights]:
+def watched(store: Store, run: str, control: RunControl) -> Iterator[LiveCalls]:
     """Gives the callback handler that the run's config must carry."""
-    flights, over = Flights(), threading.Event()
+    live, over = LiveCalls(), threading.Event()
 
     def relay() -> None:
-        shown: list[Flight] = []
+        shown: list[LiveCall] = []
         while not over.wait(INTERVAL):
-            now = [flight.copy() for flight in list(flights.calls.values())]
+            now = [call.copy() for call in list(live.calls.values())]
             with suppress(TercetError):  # the run itself reports a store that fails
                 if now != shown:
-                    board.show_flights(run, now)
+                    store.show_live_calls(run, now)
                     shown = now
-                if board.stop_requested(run):
+                if store.stop_requested(run):
                     control.request_drain()
 
-    thread = threading.Thread(target=relay, name="tercet-flights", daemon=True)
+    thread = threading.Thread(target=relay, name="tercet-live", daemon=True)
     thread.start()
     try:
-        yield flights
+        yield live
     finally:
         over.set()
         thread.join()

@@ -1,5 +1,6 @@
-"""What a run keeps of the work that it has paid for."""
+"""The journal's records: what a run keeps of the work that it has paid for."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 if TYPE_CHECKING:  # listing runs needs this module, and should not load LangChain
@@ -7,7 +8,7 @@ if TYPE_CHECKING:  # listing runs needs this module, and should not load LangCha
     from tercet.models.usage import Usage
 
 # Raised by every release that changes a prompt or a workflow's state.
-FORMAT = 2
+FORMAT = 3
 CHANNEL = "__tercet_call__"  # the name that records are saved under
 
 
@@ -38,15 +39,16 @@ class Call(TypedDict):
     namespace: NotRequired[str]
 
 
-class Work(TypedDict):
-    """The result of a tool, a search or a sandbox run."""
+class Action(TypedDict):
+    """One finished tool call, search or sandbox run."""
 
     id: str
     result: Any
     usage: "Usage"  # of the model calls that it made itself
+    format: NotRequired[int]  # absent before format 3
 
 
-class Flight(TypedDict):
+class LiveCall(TypedDict):
     """A call that has not finished."""
 
     id: str
@@ -57,4 +59,9 @@ class Flight(TypedDict):
     text: str  # what has streamed so far
 
 
-Record = Call | Work
+Record = Call | Action
+
+
+def model_calls(records: Iterable[Any]) -> list[Call]:
+    """The records that are model calls, oldest first."""
+    return sorted((record for record in records if "prompt" in record), key=lambda record: record["at"])

@@ -1,4 +1,4 @@
-"""Each of these fails when LangGraph moves something that tercet.runtime.compat relies on."""
+"""Each of these fails when LangGraph moves something that tercet.compat relies on."""
 
 import asyncio
 import inspect
@@ -14,7 +14,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, interrupt
 
-from tercet.runtime import compat
+from tercet import compat
 from tests.conftest import thread
 
 
