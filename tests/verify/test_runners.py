@@ -205,6 +205,16 @@ def test_the_output_of_runners_that_write_no_report(output):
     assert "off by one" in results["divides"].detail
 
 
+def test_vitests_errors_outside_tests_are_told_apart():
+    def errors(*messages):
+        parts = [f"⎯⎯⎯ Unhandled Source Error ⎯⎯⎯\n{text}\n ❯ src/a.ts:{n}:1\n\n" for n, text in enumerate(messages)]
+        return scripts.errors_outside_tests(f"⎯⎯ Unhandled Errors ⎯⎯\n\nVitest caught some.\n\n{''.join(parts)}⎯⎯⎯⎯\n")
+
+    old = errors("TypeCheckError: no name", "Error: port 5011 is taken")
+    assert len(old) == 2 and errors("Error: port 6022 is taken").keys() < old.keys()
+    assert len(errors("TypeCheckError: no name", "TypeCheckError: no name").keys() - old.keys()) == 1
+
+
 # Stands where Jest and Vitest do: it compiles the code, starts a program as some tests do, and writes their report.
 # The real ones are run by benchmarks.published.
 RUNNER = """#!/usr/bin/env node
@@ -250,6 +260,7 @@ def test_a_package_script_is_read_step_by_step_and_test_by_test(tmp_path, test, 
     )
     assert (report["verdict"], statuses(report)["calc.test.js::calc > old"]) == (verdict, "preexisting")
     assert not list(tmp_path.glob("node_modules/**/cache"))
+    assert not any(name.startswith("the project's tests") for name in statuses(report))  # since one of them fails
 
 
 @pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")

@@ -156,12 +156,7 @@ class JavaScript(Language):
 
     def read_tests(self, outcome: Outcome, heard: dict[str, Result]) -> dict[str, Result]:
         if any("::" in name or each.is_error for name, each in heard.items()):
-            # Vitest's report leaves out what went wrong outside a test.
-            stray = re.search(r"^\s*Errors +(\d+ errors?)", outcome.output, re.M)
-            detail = outcome.output.partition("Unhandled Errors")[2][:1500]
-            return heard | (
-                {f"{stray[1]} outside tests": Result("failed", "", detail, is_command=True)} if stray else {}
-            )
+            return heard | scripts.errors_outside_tests(outcome.output)
         tests = scripts.read_tap(outcome.output)
         return {name: each for name, each in tests.items() if outcome.code or each.state != "failed"} or heard
 
@@ -207,7 +202,8 @@ def _is_entry(job: Job, name: str) -> bool:
     if not _TOP_LEVEL_ACTION.search(text) and not SERVER.search(text):
         return False
     exports = re.search(r"^\s*(module\.exports|exports\.|export )", text, re.M)
-    return not exports or bool(re.search(r"require\.main|import\.meta|\.listen\(", text) and _ACTS.search(text))
+    starts = re.search(r"require\.main\s*[!=]=|[!=]=\s*require\.main|import\.meta|\.listen\(", text)
+    return not exports or bool(starts and _ACTS.search(text))
 
 
 def _test_script(project: Mapping[str, str]) -> str:

@@ -171,7 +171,7 @@ def _summary(bench: Bench, suite: Suite, after: Results) -> list[Check]:
     detail = f"{counted(len(tests), 'test')} passed" if tests else "it ended with exit status 0"
     if mended := len(tests - suite.baseline.passed):
         detail += f", {mended} of them only since the change"
-    name = f"the project's tests ({after.command})"
+    name = f"the project's {'other ' if after.failed else ''}tests ({after.command})"
     return [check(name, "test", True, detail, exercised(bench, suite.language, after), "project")]
 
 

@@ -1,4 +1,4 @@
-"""JavaScript's test runners: the steps of a package's test script, and the output of those that print TAP."""
+"""JavaScript's test runners: the steps of a package's test script, and what they only print."""
 
 import posixpath
 import re
@@ -64,6 +64,16 @@ def _is_whole(step: str) -> bool:
     return (
         step.count("(") == step.count(")") and not step.count('"') % 2 and not step.count("'") % 2 and "||" not in step
     )
+
+
+def errors_outside_tests(output: str) -> dict[str, Result]:
+    """Vitest's report leaves these out. Each goes by its message, so that a new one is told from an old one."""
+    errors: dict[str, Result] = {}
+    output = re.sub(r"\x1b\[[\d;]*m", "", output)
+    for detail in re.findall(r"^⎯+ Un(?:handled|caught) (?!Errors )[\w ]+ ⎯+\n([^⎯]+)", output, re.M):
+        message = re.sub(r"\d+", "N", detail.partition("\n")[0])[:200]
+        add(errors, f"outside tests: {message}", Result("failed", detail=detail.strip()[:900], is_command=True))
+    return errors
 
 
 def read_tap(output: str) -> dict[str, Result]:
