@@ -129,7 +129,9 @@ def test_the_changed_copy_is_imported_in_the_users_environment(tmp_path):
         Setup(python=str(tmp_path / "absent"))
 
 
-def test_install_follows_the_pins_into_the_projects_own_environment(monkeypatch, tmp_path):
+@pytest.mark.parametrize("users_own", [False, True])
+def test_install_follows_the_pins_into_an_environment_of_its_own(monkeypatch, tmp_path, users_own):
+    kept = write(tmp_path / "out" / (".venv/pyvenv.cfg" if users_own else "notes.txt"), "mine")
     for version in "12":
         info = {"METADATA": f"Metadata-Version: 2.1\nName: emoji\nVersion: {version}\n", "RECORD": ""}
         info["WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -142,7 +144,8 @@ def test_install_follows_the_pins_into_the_projects_own_environment(monkeypatch,
     files = {"main.py": "import emoji\nprint(emoji.VERSION)\n", "requirements.txt": "emoji==1\n"}
     report = new(files, "$ python main.py\n1", using=setup(install=True), folder=tmp_path / "out")
     assert report["verdict"] == "verified"
-    assert list((tmp_path / "out").glob(".venv/lib/*/site-packages/emoji.py"))
+    assert list((tmp_path / "out").glob(f".venv{'-*' * users_own}/lib/*/site-packages/emoji.py"))
+    assert kept.read_text() == "mine"
     assert subprocess.run([sys.executable, "-c", "from emoji import VERSION"], capture_output=True).returncode
 
 

@@ -26,6 +26,7 @@ from tercet.verify.job import Job, Setup
 
 INSTALL_SECONDS = 1800
 _RECORD = "tercet-installed.json"
+_PINS = "tercet-constraints.txt"  # written first, so it also marks an environment whose making was interrupted
 _PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")  # all in plain Python
 _WHERE = "import json, sys; print(json.dumps([sys.executable, *(p for p in sys.path if p.endswith('-packages'))]))"
 
@@ -153,7 +154,8 @@ def _installed(base: str, wanted: list[str], pins: list[str], folder: Path) -> t
             record = place / _RECORD
             if record.is_file() and json.loads(record.read_text())["key"] == key:
                 break
-            if not record.is_file() and not place.is_symlink():
+            is_users = place.name == ".venv" and place.exists() and not (place / _PINS).exists()
+            if not record.is_file() and not place.is_symlink() and not is_users:
                 record.write_text(json.dumps({"refused": _create(base, place, wanted, pins), "key": key}))
                 break
     return str(place / "bin" / "python"), json.loads(record.read_text())["refused"]
@@ -163,7 +165,7 @@ def _create(base: str, place: Path, wanted: list[str], pins: list[str]) -> dict[
     made = _host([base, "-I", "-m", "venv", "--clear", str(place)])
     if made.returncode:
         raise TercetError(f"Cannot create {place}: {last_line(made.stderr or made.stdout)}")
-    constraints = place / "constraints.txt"
+    constraints = place / _PINS
     constraints.write_text("\n".join(pins))
     # Wheels only: installing one runs no code of its own.
     pip = [
