@@ -14,11 +14,11 @@ from textwrap import dedent
 
 from tercet.errors import BadReply
 from tercet.project import symbols
-from tercet.project.excerpts import fenced
-from tercet.project.lines import bare, fence_for, in_style_of, indent_of
+from tercet.project.edits.replies import read_changes
+from tercet.project.lines import fence_for, in_style_of, indent_of, lines_of
 from tercet.project.patches import patch
-from tercet.project.replies import read_changes
 from tercet.project.snapshot import Snapshot
+from tercet.project.views.excerpts import fenced
 
 
 def changed(lines: list[str], at: int, dice: random.Random) -> list[str]:
@@ -32,7 +32,7 @@ def search_replace(name: str, old: list[str], new: list[str]) -> str:
 
 
 def replies(name: str, text: str, at: int, put: list[str], dice: random.Random) -> dict[str, str]:
-    lines = bare(text)
+    lines = lines_of(text)
     start, end = max(at - dice.randint(1, 3), 0), at + 1 + dice.randint(1, 3)
     old, new = lines[start:end], [*lines[start:at], *put, *lines[at + 1 : end]]
     after = [*lines[:at], *put, *lines[at + 1 :]]
@@ -66,7 +66,7 @@ def main() -> None:
     files = [(project, name) for project in projects for name in project if 30 < project[name].count("\n") < 1500]
     for _ in range(int(sys.argv[1])):
         project, name = dice.choice(files)
-        lines = bare(project[name])
+        lines = lines_of(project[name])
         at = dice.choice([at for at, line in enumerate(lines) if line.strip()])
         put = changed(lines, at, dice)
         wanted = in_style_of(project[name], [*lines[:at], *put, *lines[at + 1 :]])

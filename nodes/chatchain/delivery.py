@@ -9,8 +9,7 @@ from tercet.nodes.chatchain import folder, records
 from tercet.nodes.chatchain.candidates import weigh_rivals
 from tercet.nodes.chatchain.checking import job, keep_best, log_verdict
 from tercet.nodes.chatchain.options import Options
-from tercet.nodes.chatchain.phases.manual import borne_out
-from tercet.nodes.chatchain.phases.requirements import write_requirements
+from tercet.nodes.chatchain.phases.documents import borne_out, write_requirements
 from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState
 from tercet.nodes.chatchain.work import Work
 from tercet.project.patches import diffstat

@@ -9,8 +9,8 @@ from langgraph.types import Overwrite
 from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.state import BuildState, Findings, Loop, Turn, Version, unasked, working
+from tercet.project.edits.replies import same_code
 from tercet.project.private import mask_of
-from tercet.project.replies import same_code
 from tercet.project.snapshot import Changes, Snapshot
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller

@@ -12,8 +12,8 @@ from tercet.evaluation.cases import Case
 from tercet.models.messages import Message, Prompt, clip, tokens
 from tercet.models.usage import total_tokens
 from tercet.project import syntax
-from tercet.project.fences import blocks
-from tercet.project.replies import read_changes
+from tercet.project.edits.fences import blocks
+from tercet.project.edits.replies import read_changes
 from tercet.project.snapshot import Files, Snapshot
 from tercet.project.views import view
 from tercet.prompts import prompt

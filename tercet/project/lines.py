@@ -24,7 +24,7 @@ def split(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def bare(text: str) -> list[str]:
+def lines_of(text: str) -> list[str]:
     """Lines without their ends, as a model sees and writes them."""
     return [line.removesuffix("\n").removesuffix("\r") for line in split(text.removeprefix(BOM))]
 
@@ -86,7 +86,7 @@ def in_style_of(old: str, lines: Sequence[str]) -> str:
         old_lines = split(old)
         at = new_at = 0
         last = Difference(len(old_lines), 0, len(lines), 0)
-        for difference in [*differences(bare(old), lines), last]:
+        for difference in [*differences(lines_of(old), lines), last]:
             for offset, line in enumerate(old_lines[at : difference.start]):
                 ends[new_at + offset] = "\r\n" if line.endswith("\r\n") else "\n"
             at, new_at = difference.end, difference.new_end

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tercet.errors import BadReply
-from tercet.project import fences
+from tercet.project.edits import fences
 from tercet.runtime.caller import CUT_OFF
 from tercet.teams.messages import ChatMessage, text_of
 from tercet.teams.stopping import STOP_WORD

@@ -5,13 +5,13 @@ from tercet.verify.checks import Check, Report, having
 from tercet.verify.environments.requirements import completed as requirements
 from tercet.verify.environments.requirements import undeclared
 from tercet.verify.examples import has_examples, is_stub, shell_examples
-from tercet.verify.interface import Interface, describe
 from tercet.verify.job import Job, Sample, Setup
 from tercet.verify.languages.javascript import probe_node
-from tercet.verify.pages import probe_browser
+from tercet.verify.markdown import written
 from tercet.verify.pipeline import baseline, verify
+from tercet.verify.products.interface import Interface, describe
+from tercet.verify.products.pages import probe_browser
 from tercet.verify.verdict import failures, is_settled, judge, rank, signature, wants_tests
-from tercet.verify.writing import written
 
 __all__ = [
     "Agreement",

@@ -9,13 +9,14 @@ from dataclasses import replace
 from tercet.project import symbols
 from tercet.project.private import without_private
 from tercet.project.snapshot import Snapshot
-from tercet.verify import pages, programs, reach, screens, servers, sessions, wording
-from tercet.verify.bench import Bench
+from tercet.verify import coverage, wording
 from tercet.verify.checks import Check, Report, check, having, last_line
+from tercet.verify.harness import Harness
 from tercet.verify.job import Job, Setup, is_test
 from tercet.verify.languages import LANGUAGES, tested_languages
 from tercet.verify.languages.base import Language
-from tercet.verify.programs import Program
+from tercet.verify.products import pages, programs, screens, servers, sessions
+from tercet.verify.products.programs import Program
 from tercet.verify.suites.commands import run_checks
 from tercet.verify.suites.model_tests import model_tests
 from tercet.verify.suites.own import old_failures, own_tests
@@ -41,36 +42,36 @@ def verify(job: Job, setup: Setup) -> Report:
     language, *others = tested_languages(job)
     is_readable = not having(done, "failed")
     old = _original(job, setup, language) if job.is_change else None  # first, as the change may alter what is installed
-    watched = reach.Reach(reach.targets(job) if is_readable and job.is_change else [])
-    bench = Bench(job, setup, language.environment(job, setup), watched)
+    watched = coverage.Coverage(coverage.targets(job) if is_readable and job.is_change else [])
+    harness = Harness(job, setup, language.environment(job, setup), watched)
     if old and is_readable:
-        bench.old_errors = old.old_errors = language.load_errors(old, job.changed_sources(*language.suffixes))
+        harness.old_errors = old.old_errors = language.load_errors(old, job.changed_sources(*language.suffixes))
     changed_tests: list[str] = []
     if is_readable:
-        done += [*bench.environment.notes, *language.prepare(bench)]
+        done += [*harness.environment.notes, *language.prepare(harness)]
     is_ready = not having(done, "failed") and not _is_blocked(done)
     if is_ready:
-        done += _use(bench, language, old)
-    done += run_checks(bench, language, old)
+        done += _use(harness, language, old)
+    done += run_checks(harness, language, old)
     suite = Suite(language, [], Results({}))
     if is_ready and old:
-        suite = find_suite(old, bench, language)
-        own, changed_tests = own_tests(bench, suite)
+        suite = find_suite(old, harness, language)
+        own, changed_tests = own_tests(harness, suite)
         done += own
         for other in others:
             unchecked = replace(setup, checks=())  # the user's commands have run, with the change's own language
-            beside = replace(bench, setup=unchecked, environment=other.environment(job, setup))
+            beside = replace(harness, setup=unchecked, environment=other.environment(job, setup))
             own, altered = own_tests(beside, find_suite(_original(job, unchecked, other), beside, other))
             done += own if job.changed_sources(*other.suffixes) else map(_beside_the_point, own)
             changed_tests += [name for name in altered if name not in changed_tests]
     if is_ready and not having(done, "failed") and not _is_blocked(done):
-        done += model_tests(bench, suite)
+        done += model_tests(harness, suite)
     if is_ready and old and not having(done, "failed"):
-        done += _coverage(bench, done)
-    report = judge(without_private(done, job.project), bench.command, job.disputed)
+        done += _coverage(harness, done)
+    report = judge(without_private(done, job.project), harness.command, job.disputed)
     report["changed_tests"] = changed_tests
-    report["unchecked"] = wording.unchecked(job.task, _evidence(bench, report["checks"]))
-    for number, picture in enumerate(bench.screenshots[:MAX_SCREENSHOTS], 1):
+    report["unchecked"] = wording.unchecked(job.task, _evidence(harness, report["checks"]))
+    for number, picture in enumerate(harness.screenshots[:MAX_SCREENSHOTS], 1):
         report["screenshots"]["screenshot.png" if number == 1 else f"screenshot-{number}.png"] = picture
     return report
 
@@ -86,9 +87,9 @@ def baseline(job: Job, setup: Setup) -> list[Check]:
     return without_private(failures, job.project)
 
 
-def _original(job: Job, setup: Setup, language: Language) -> Bench:
+def _original(job: Job, setup: Setup, language: Language) -> Harness:
     original = replace(job, project=job.original, tests=None, sample=None)
-    return Bench(original, setup, language.environment(original, setup))
+    return Harness(original, setup, language.environment(original, setup))
 
 
 def _beside_the_point(result: Check) -> Check:
@@ -129,21 +130,21 @@ def _parses(project: Snapshot, name: str) -> bool:
     return is_judged or not project.original.has(name) or symbols.parses(name, text) is not False
 
 
-def _use(bench: Bench, language: Language, old: Bench | None) -> list[Check]:
+def _use(harness: Harness, language: Language, old: Harness | None) -> list[Check]:
     """Start the program as its user would, then try the task's examples."""
-    job = bench.job
+    job = harness.job
     program = language.program(job)
-    lack = _lack(bench, program) if program else None
+    lack = _lack(harness, program) if program else None
     if lack:
         return [check("start" if job.is_change else CANNOT_RUN, "run", "skipped", lack)]
     if program:
-        bench.command = shlex.join(program.command)
-    done = _start(bench, language, program)
+        harness.command = shlex.join(program.command)
+    done = _start(harness, language, program)
     if old and program and having(done, "failed"):
         done = _without_old_failures(done, having(_start(old, language, language.program(old.job)), "failed"))
     if _is_blocked(done):
         return done
-    return [*done, *language.call_examples(bench, program), *sessions.run_session(bench, program)]
+    return [*done, *language.call_examples(harness, program), *sessions.run_session(harness, program)]
 
 
 def _without_old_failures(done: list[Check], old: list[Check]) -> list[Check]:
@@ -159,16 +160,16 @@ def _without_old_failures(done: list[Check], old: list[Check]) -> list[Check]:
     ]
 
 
-def _start(bench: Bench, language: Language, program: Program | None) -> list[Check]:
+def _start(harness: Harness, language: Language, program: Program | None) -> list[Check]:
     if program is None:
-        return language.load(bench)
+        return language.load(harness)
     if program.form == "page":
-        return pages.use(bench, language.pages(bench.job))
-    return _USES[program.form](bench, program)
+        return pages.use(harness, language.pages(harness.job))
+    return _USES[program.form](harness, program)
 
 
-def _lack(bench: Bench, program: Program) -> str | None:
-    sandbox = bench.setup.sandbox
+def _lack(harness: Harness, program: Program) -> str | None:
+    sandbox = harness.setup.sandbox
     needs_display = program.form == "window" and screens.toolkit(program.text) == "tk"
     if (needs_display or program.form == "server") and not sandbox.has_loopback():
         return "the program needs a private loopback: use Linux, with unprivileged user namespaces allowed"
@@ -179,22 +180,22 @@ def _lack(bench: Bench, program: Program) -> str | None:
     return None
 
 
-def _coverage(bench: Bench, done: list[Check]) -> list[Check]:
-    missed = ", ".join(bench.reach.missed()[:10])
+def _coverage(harness: Harness, done: list[Check]) -> list[Check]:
+    missed = ", ".join(harness.coverage.missed()[:10])
     if not any(each["shows_it_runs"] for each in having(done, "passed")):
         where = f" ({missed})" if missed else ""
         return [
             check(COVERAGE, "run", "skipped", f"nothing exercises the change{where}. Add a test, an example or --check")
         ]
-    if missed and bench.reach.reached:
+    if missed and harness.coverage.reached:
         return [check(COVERAGE, "run", "skipped", f"no check reached a part of the change ({missed})")]
     return []
 
 
-def _evidence(bench: Bench, checks: list[Check]) -> str:
+def _evidence(harness: Harness, checks: list[Check]) -> str:
     """The text of the checks that passed and look at results."""
-    texts = [*bench.reach.reached]
+    texts = [*harness.coverage.reached]
     for each in having(checks, "passed"):
         if each["origin"] in ("user", "model") or each["name"].startswith("request "):
-            texts += [each["name"], bench.job.project.get(each["name"].partition("::")[0], "")]
+            texts += [each["name"], harness.job.project.get(each["name"].partition("::")[0], "")]
     return "\n".join(dict.fromkeys(texts))

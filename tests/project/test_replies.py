@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
-from tercet.project.excerpts import fenced
+from tercet.project.edits.replies import Unseen, read_changes
 from tercet.project.patches import patch
-from tercet.project.replies import Unseen, read_changes
 from tercet.project.snapshot import Snapshot
+from tercet.project.views.excerpts import fenced
 from tests.conftest import cases, write
 
 PIECES = [

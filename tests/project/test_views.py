@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from tercet.models.messages import tokens
 from tercet.project import views
-from tercet.project.lookups import answer, read_requests
 from tercet.project.snapshot import Snapshot
+from tercet.project.views.lookups import answer, read_requests
 
 FILLER = "".join(f"def step_{n}(x):\n    y = x + {n}\n    return y * 2\n\n\n" for n in range(1500))
 SHIPPING = 'def shipping(weight):\n    """The price of a parcel."""\n    return rate_for(weight) + 499\n\n\n'

@@ -4,8 +4,8 @@ import ast
 
 from tercet.project.snapshot import Snapshot
 from tercet.verify import Job, compare, weigh
+from tercet.verify.agreement import typed_calls, varied_calls
 from tercet.verify.checks import check
-from tercet.verify.inputs import typed_calls, varied_calls
 from tercet.verify.verdict import judge
 from tests.verify.projects import setup
 

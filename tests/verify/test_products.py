@@ -6,7 +6,8 @@ import pytest
 
 from benchmarks.products import job
 from tercet.sandbox import Sandbox
-from tercet.verify import pages, screens, verify
+from tercet.verify import verify
+from tercet.verify.products import pages, screens
 from tests.verify.projects import (
     needs_browser,
     needs_loopback,

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tercet.graphs import chatchain
-from tercet.verify.pages import probe_browser
+from tercet.verify.products.pages import probe_browser
 from tercet.viewer.reports import company_report, folder_report
 from tests.conftest import thread
 from tests.scripted import Script

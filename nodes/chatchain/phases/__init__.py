@@ -6,7 +6,7 @@ from langgraph.runtime import Runtime
 
 from tercet.nodes.chatchain.company import Kind, Step
 from tercet.nodes.chatchain.options import Options
-from tercet.nodes.chatchain.phases import code, conclusion, fix, manual, person, requirements, review, tests
+from tercet.nodes.chatchain.phases import code, conclusion, documents, review, tests
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.state import BuildState
 from tercet.nodes.chatchain.work import Work
@@ -22,12 +22,12 @@ PHASES: dict[Kind, Callable[[Dialogue], str]] = {
     "completion": code.complete,
     "review": review.comment,
     "modification": review.modify,
-    "person": person.ask_person,
+    "person": review.ask_person,
     "tests": tests.write_tests,
-    "diagnosis": fix.diagnose,
-    "fix": fix.fix,
-    "requirements": requirements.list_requirements,
-    "manual": manual.describe,
+    "diagnosis": code.diagnose,
+    "fix": code.fix,
+    "requirements": documents.list_requirements,
+    "manual": documents.describe,
 }
 
 

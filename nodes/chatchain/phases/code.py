@@ -1,4 +1,4 @@
-"""Phases in which the programmer writes: a solution, the bodies that it left empty, or a company's own change."""
+"""Phases in which the programmer writes: a solution, empty bodies, a fix, or a company's own change."""
 
 import re
 
@@ -63,3 +63,33 @@ def _note_failing_tests(work: Work) -> None:
         listed = "\n".join(f"- {each['name']}: {each['detail']}" for each in failing[:SHOWN_FAILURES])
         work.findings["failing_before"] = prompt("chatchain.failing_before", count=len(failing), failures=listed)
         work.log("Sandbox", work.findings["failing_before"])
+
+
+def diagnose(dialogue: Dialogue) -> str:
+    work = dialogue.work
+    if work.loop.get("fresh"):  # a new solution is written without a look at the old one
+        return ""
+    said = dialogue.converse()
+    if dialogue.step.max_turn_step != 1:
+        said = conclusion(said) or said
+    work.findings["error_summary"] = said
+    return said
+
+
+def fix(dialogue: Dialogue) -> str:
+    work = dialogue.work
+    tests = work.findings.get("tests", "")
+    # Only a programmer who must make the tests pass needs to read them.
+    tests_fail = bool(tests) and tests in dialogue.fields["test_reports"]
+    if work.loop.get("fresh"):
+        work.findings["solutions"] = work.findings.get("solutions", 1) + 1
+        solution = solve_afresh(work, work.loop["round"], show_tests=tests_fail)
+        if solution is not None:
+            work.change(work.with_extras(solution).since(work.files))
+        return work.turns[-1]["text"]
+    if tests_fail:
+        dialogue.fields["dispute_request"] = prompt("chatchain.dispute", tests=tests)
+    said = change_files(dialogue, needed=False, show_tests=tests_fail)
+    if "files" not in work.turns[-1] and (conclusion(said) or "").lower().startswith("dispute"):
+        work.findings["dispute"] = said
+    return said

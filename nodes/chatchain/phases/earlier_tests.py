@@ -8,9 +8,9 @@ from tercet import verify
 from tercet.errors import BadReply
 from tercet.models.messages import clip
 from tercet.project import syntax
+from tercet.project.edits.fences import blocks
 from tercet.project.edits.splicing import without
-from tercet.project.fences import blocks
-from tercet.project.lines import bare
+from tercet.project.lines import lines_of
 from tercet.project.views import fenced
 from tercet.prompts import prompt
 from tercet.verify import Check, Report
@@ -58,14 +58,14 @@ class EarlierTests:
             if ast.dump(node) in known:
                 continue
             start = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-            code, name = "\n".join(bare(new)[start - 1 : node.end_lineno]), getattr(node, "name", "")
+            code, name = "\n".join(lines_of(new)[start - 1 : node.end_lineno]), getattr(node, "name", "")
             if name in taken and (name in failing or not name.lower().startswith("test")):
                 old = self._without(old, {name})
             elif name in taken:
                 free = next(f"{name}_{n}" for n in range(2, len(taken) + 3) if f"{name}_{n}" not in taken)
                 code, taken = re.sub(rf"\b(def|class) {name}\b", rf"\1 {free}", code, count=1), taken | {free}
             (imports if isinstance(node, ast.Import | ast.ImportFrom) else added).append(code)
-        lines = bare(old)
+        lines = lines_of(old)
         ends = [
             node.end_lineno or 0 for node in syntax.statements(old) if isinstance(node, ast.Import | ast.ImportFrom)
         ]
@@ -73,7 +73,7 @@ class EarlierTests:
         return "\n\n\n".join(["\n".join([*lines[:at], *imports, *lines[at:]]), *added]).strip() + "\n"
 
     def _without(self, text: str, names: set[str]) -> str:
-        left = "".join(f"{line}\n" for line in without(self.name, bare(text), names))
+        left = "".join(f"{line}\n" for line in without(self.name, lines_of(text), names))
         if left.strip() and not syntax.statements(left):  # a class has lost its last test
             raise BadReply("that would leave an empty class. Delete the class by its name.")
         return left

@@ -6,11 +6,11 @@ from tercet.errors import BadReply
 from tercet.models.messages import Prompt, tokens
 from tercet.nodes.chatchain.checking import is_library
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
-from tercet.project import lookups, symbols, syntax
+from tercet.project import symbols, syntax
+from tercet.project.edits.replies import Unseen, read_changes
 from tercet.project.lines import with_final_newline
-from tercet.project.replies import Unseen, read_changes
 from tercet.project.snapshot import Changes, Snapshot
-from tercet.project.views import View, view
+from tercet.project.views import View, lookups, view
 from tercet.prompts import prompt
 
 LOOKUPS = 4  # replies in one turn that may ask to see more

@@ -1,10 +1,14 @@
-"""A round of review: the reviewer's comment on the change, and the programmer's answer to it."""
+"""The phases of a review: a comment by the reviewer or a person, and the programmer's answer to it."""
+
+from langgraph.types import interrupt
 
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.phases.endings import approves, is_question
 from tercet.nodes.chatchain.phases.programmer import change_files
 from tercet.project.views import change_view
 from tercet.prompts import prompt
+
+_NOTHING_TO_CHANGE = ("", "exit", "end", "ok", "okay", "done", "fine", "good", "nothing", "none")
 
 
 def comment(dialogue: Dialogue) -> str:
@@ -31,3 +35,22 @@ def modify(dialogue: Dialogue) -> str:
     comments = dialogue.fields["comments"]
     dialogue.fields["comments"] = prompt("chatchain.answered", comments=comments, question=said, answer=answer)
     return change_files(dialogue, needed=False)
+
+
+def ask_person(dialogue: Dialogue) -> str:
+    work = dialogue.work
+    path = str(work.ready_folder())
+    question = f"Review the project in {path}. What should change? An empty reply approves it."
+    answer: object = False
+    while answer is False:  # a refusal that does not say what to change
+        answer = interrupt({"kind": "review", "question": question, "path": path, "files": work.state["files"]})
+    comments = answer.strip() if isinstance(answer, str) else ""
+    work.log("You", comments or "(approved)")["to"] = dialogue.assistant
+    if comments.lower().rstrip(".!") in _NOTHING_TO_CHANGE or approves(comments):
+        if work.loop:
+            work.loop["ended_by"] = "person"
+        return comments
+    work.take_request(comments)
+    dialogue.fields["comments"] = comments
+    change_files(dialogue, needed=True)
+    return comments

@@ -14,7 +14,7 @@ from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.phases.earlier_tests import EarlierTests, failing_tests
 from tercet.nodes.chatchain.work import Work
 from tercet.project import syntax, views
-from tercet.project.fences import blocks
+from tercet.project.edits.fences import blocks
 from tercet.project.snapshot import Snapshot
 from tercet.prompts import prompt
 from tercet.runtime.caller import Speaker

@@ -1,1 +1,1 @@
-"""Edits, and the forms in which a reply gives them. `tercet.project.replies` lists the forms."""
+"""Edits, and the forms in which a reply gives them. `tercet.project.edits.replies` lists the forms."""

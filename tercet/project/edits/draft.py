@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import PurePosixPath
 
 from tercet.errors import BadReply, suggest
-from tercet.project.fences import Block
+from tercet.project.edits.fences import Block
 from tercet.project.snapshot import Changes, Snapshot
 
 

@@ -6,15 +6,21 @@ import re
 from tercet.errors import BadReply
 from tercet.project import symbols, syntax
 from tercet.project.edits.draft import Draft
-from tercet.project.edits.gaps import refuse_gaps, refuse_placeholders
 from tercet.project.edits.splicing import outside, spliced, without
-from tercet.project.lines import bare, differences, filled, in_style_of, indent_of
+from tercet.project.lines import differences, filled, in_style_of, indent_of, lines_of
 from tercet.project.symbols import Definition
 
 SHRUNK = 0.6  # a file that falls below this share of its size has to account for the rest
 KEPT_IF_UNSEEN = 0.9
 
 _KEYED = (".css", ".scss", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".json", ".properties")
+_ELISION = re.compile(
+    r"\s*(?:#|//|/\*|<!--|--|\{/\*)\s*(?:[(\[]?(?:\.{3}|…)"
+    r"|.*\b(?:rest|remainder) of (?:the |your )?(?:\w+ )?(?:code|file|class|function|method|implementation|program)"
+    r"|.*\b(?:rest|remaining|existing|previous|other|original|same)\b.*\b(?:unchanged|as before|as above|omitted"
+    r"|(?:stays?|remains?) the same|code here|goes here))|\s*[(\[]?(?:\.{3}|…)\s*\(?(?:the )?(?:rest|existing|other)",
+    re.I,
+)
 
 
 class Unseen(BadReply):
@@ -27,7 +33,7 @@ class Unseen(BadReply):
 
 def completed(draft: Draft, name: str, new: list[str], is_in_passing: bool) -> list[str]:
     """The lines of a file for which a reply gave `new`."""
-    old = bare(draft.get(name, ""))
+    old = lines_of(draft.get(name, ""))
     if not filled(old):
         refuse_placeholders(name, new)
         return new
@@ -37,7 +43,7 @@ def completed(draft: Draft, name: str, new: list[str], is_in_passing: bool) -> l
     comparison = _Comparison(draft, name, old, new, is_in_passing)
     unseen = draft.is_unseen(name)
     drops_unseen = unseen and _kept(old, new) < KEPT_IF_UNSEEN and len(filled(old)) - len(filled(new)) > 0
-    refuse_gaps(name, old, new)
+    refuse_elisions(name, old, new)
     if not comparison.is_fragment() and not drops_unseen:
         return new
     merged = spliced(name, old, new, unseen=unseen)
@@ -64,7 +70,7 @@ def delete_definitions(draft: Draft) -> None:
                 raise BadReply(f"{each} {problem} in {name}. {_advice(name, False)}")
         text = draft[name]
         draft.whole.setdefault(name, text)
-        draft.put(name, in_style_of(text, without(name, bare(text), doomed)))
+        draft.put(name, in_style_of(text, without(name, lines_of(text), doomed)))
 
 
 def refuse_lost_uses(draft: Draft) -> None:
@@ -241,3 +247,35 @@ def _words(text: str) -> list[str]:
 
 def _is_import(line: str) -> bool:
     return line.startswith(("import ", "from "))
+
+
+def refuse_elisions(name: str, old: list[str], new: list[str]) -> None:
+    """Refuse a comment such as `# ... the rest stays the same` that stands where lines were."""
+    known = set(filled(old))
+    elisions = {
+        line for line in filled(new) if line not in known and (_ELISION.match(line[:200]) or line in ("...", "…"))
+    }
+    if not elisions:
+        return
+    before, after = filled(old), filled(new)
+    for change in differences(before, after):
+        gone, put = before[change.start : change.end], after[change.new_start : change.new_end]
+        code = [line for line in put if line not in elisions]
+        starts = {_first_word(line) for line in code}
+        if len(code) < len(put) and (len(gone) > len(code) or any(_first_word(line) not in starts for line in gone)):
+            raise BadReply(f"code was left out of {name}. Write every line, including those that stay the same.")
+
+
+def refuse_placeholders(name: str, lines: list[str]) -> None:
+    """Refuse a new file with a comment that stands for code, unless that code follows it."""
+    if name.endswith((".md", ".txt", ".rst")):
+        return
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if _ELISION.match(line[:200]):
+            is_stub = following.strip() in ("", "pass", "...", "}") or indent_of(following) != indent_of(line)
+            if is_stub:
+                raise BadReply(f"code was left out of {name}. Send the whole file.")
+
+
+def _first_word(line: str) -> str:
+    return re.split(r"\W", line, maxsplit=1)[0]

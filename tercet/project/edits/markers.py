@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tercet.errors import BadReply
-from tercet.project.fences import REPLACE, SEARCH
+from tercet.project.edits.fences import REPLACE, SEARCH
 
 DIVIDER = re.compile(r"\s*={3,}\s*")
 SHAPE = "an edit is not complete. Write <<<<<<< SEARCH, the old lines, =======, the new lines, then >>>>>>> REPLACE."

@@ -4,24 +4,23 @@ import re
 from collections.abc import Iterator
 
 from tercet.errors import BadReply
-from tercet.project import names
-from tercet.project.edits import targets
+from tercet.project.edits import names, targets
 from tercet.project.edits.draft import Draft
-from tercet.project.edits.kinds import Edit, Replace, Write
+from tercet.project.edits.fences import REPLACE, SEARCH, Block
 from tercet.project.edits.markers import DIVIDER, SHAPE
-from tercet.project.fences import REPLACE, SEARCH, Block
-from tercet.project.lines import bare, filled, indent_of
+from tercet.project.edits.operations import Edit, Replace, Write
+from tercet.project.lines import filled, indent_of, lines_of
 
 _ASIDE = re.compile(r"\s*($|#|//|/\*|<!--|\.{3}|…|```)")
 
 
 def recognises(block: Block) -> bool:
-    return any(SEARCH.fullmatch(line) or REPLACE.fullmatch(line) for line in bare(block.code))
+    return any(SEARCH.fullmatch(line) or REPLACE.fullmatch(line) for line in lines_of(block.code))
 
 
 def read(block: Block, draft: Draft) -> Iterator[Edit]:
     name = targets.stated(block, draft)
-    for outside, inside in _sections(bare(block.code)):
+    for outside, inside in _sections(lines_of(block.code)):
         labelled = names.label(outside[-1], draft) if outside else None
         if labelled and names.is_file_name(labelled, draft):
             name, outside = labelled, outside[:-1]
@@ -71,7 +70,7 @@ def _edit(name: str | None, section: list[str], block: Block, draft: Draft) -> E
         return Write(draft.path(name), "".join(f"{line}\n" for line in lines[dividers[0] + 1 :]))
     name = draft.existing(name) if name else targets.holding(lines[: dividers[0]], block, draft)
     # A heading's underline looks like the divider. It belongs to the old lines if the file has one there.
-    text = _outline(bare(draft[name]))
+    text = _outline(lines_of(draft[name]))
     divider = next((at for at in dividers if _outline(lines[: at + 1]) not in text), dividers[-1])
     old, new = lines[:divider], lines[divider + 1 :]
     is_prose = name.lower().endswith((".md", ".rst", ".txt"))

@@ -4,12 +4,12 @@ import re
 from textwrap import dedent
 
 from tercet.errors import BadReply
-from tercet.project import names, symbols, syntax
-from tercet.project.edits import matching
+from tercet.project import symbols, syntax
+from tercet.project.edits import matching, names
 from tercet.project.edits.draft import Draft
-from tercet.project.fences import Block
-from tercet.project.lines import bare
-from tercet.project.names import LANGUAGES
+from tercet.project.edits.fences import Block
+from tercet.project.edits.names import LANGUAGES
+from tercet.project.lines import lines_of
 
 _ILLUSTRATION = re.compile(
     r"\b(example|usage|us(e|ed|ing)|call(ing)?|run(ning)?|outputs?|prints?|results?|see|test(ing)?|try)\b", re.I
@@ -31,7 +31,9 @@ def holding(old: list[str], block: Block, draft: Draft) -> str:
     spoken_of = [name for line in block.prose.split("\n")[-3:] for name in names.mentioned(line, "", draft)]
     likely = [name for name in dict.fromkeys(spoken_of) if name in draft] or list(filter(None, [draft.latest]))
     for group in likely, draft:
-        holders = [name for name in group if longest in draft.get(name, "") and matching.find(bare(draft[name]), old)]
+        holders = [
+            name for name in group if longest in draft.get(name, "") and matching.find(lines_of(draft[name]), old)
+        ]
         if len(holders) == 1:
             return holders[0]
         if holders:

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tercet.errors import BadReply
-from tercet.project import names
-from tercet.project.edits import matching, targets
+from tercet.project.edits import matching, names, targets
 from tercet.project.edits.draft import Draft
-from tercet.project.edits.kinds import Delete, Edit, Rename, Replace, Write
-from tercet.project.fences import DIFF_LANGUAGES, Block
-from tercet.project.lines import bare
+from tercet.project.edits.fences import DIFF_LANGUAGES, Block
+from tercet.project.edits.operations import Delete, Edit, Rename, Replace, Write
+from tercet.project.lines import lines_of
 
 NOTHING = "/dev/null"
 _START = re.compile(r"\s*(diff --git |--- .*\n\+\+\+ |@@ .*@@|\*\*\* Begin Patch)")
@@ -44,7 +43,7 @@ def recognises(block: Block) -> bool:
 
 
 def read(block: Block, draft: Draft) -> Iterator[Edit]:
-    for diff in _parse(bare(block.code), draft):
+    for diff in _parse(lines_of(block.code), draft):
         hunks = [hunk for hunk in diff.hunks if any(line.startswith(("+", "-")) for line in hunk.lines)]
         old, new = _names(diff, draft)
         name = new or targets.stated(block, draft)
@@ -74,7 +73,7 @@ def _replacements(name: str | None, hunks: list[_Hunk], block: Block, draft: Dra
             lines.pop()
         old, new = _side(lines, "-", 1), _side(lines, "+", 1)
         target = draft.existing(name) if name else targets.holding(old, block, draft)
-        real = bare(draft[target])
+        real = lines_of(draft[target])
         if not matching.find_exactly(real, old) and matching.find_exactly(real, _side(lines, "-", 0)):
             old, new = _side(lines, "-", 0), _side(lines, "+", 0)  # the context lacks its leading space
         marked = {lines[at - 1][:1] for at, line in enumerate(lines) if line.startswith("\\ No newline")}

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from tercet.project import names, symbols
-from tercet.project.edits import matching, targets
+from tercet.project import symbols
+from tercet.project.edits import matching, names, targets
 from tercet.project.edits.draft import Draft
-from tercet.project.edits.kinds import Edit, Write
-from tercet.project.fences import DIFF_LANGUAGES, Block
-from tercet.project.lines import bare, split
+from tercet.project.edits.fences import DIFF_LANGUAGES, Block
+from tercet.project.edits.operations import Edit, Write
+from tercet.project.lines import lines_of, split
 
 QUOTATION = "`quotation`"  # in place of a language, which cannot hold a backtick
 _HEADING = re.compile(r"(?:#|//|/\*|<!--)[ =-]*+(.*?)(?: [=-]++)?(?: \*/| -->)?")
@@ -33,7 +33,7 @@ def separated(block: Block, project: Mapping[str, str]) -> list[Block]:
     first = block.stated_name(project)
     if (first or "").endswith((".md", ".rst", ".txt", ".sh")) or block.language in ("markdown", "md", "bash", "sh"):
         return [block]  # there, such a line is a heading
-    own = set(bare(project.get(first or "", "")))
+    own = set(lines_of(project.get(first or "", "")))
     starts = {}
     for at, line in enumerate(lines):
         heading = _HEADING.fullmatch(line[: names.LONGEST_LABEL].rstrip())
@@ -59,7 +59,7 @@ def without_quotations(blocks: Sequence[Block], draft: Draft) -> list[Block]:
     if len(blocks) < 2:
         return list(blocks)
     stated = [block.stated_name(draft) for block in blocks]
-    contents = [{line.strip().lstrip("+").strip() for line in bare(block.code)} - {""} for block in blocks]
+    contents = [{line.strip().lstrip("+").strip() for line in lines_of(block.code)} - {""} for block in blocks]
 
     def is_quotation(at: int) -> bool:
         block, name = blocks[at], stated[at]
@@ -74,7 +74,7 @@ def without_quotations(blocks: Sequence[Block], draft: Draft) -> list[Block]:
         sources = [name] if name else [*spoken_of, *filter(None, stated)] or draft
         longest = max(contents[at], key=len)
         return bool(others) and any(
-            longest in draft.get(source, "") and matching.find(bare(draft[source]), bare(block.code))
+            longest in draft.get(source, "") and matching.find(lines_of(draft[source]), lines_of(block.code))
             for source in sources
         )
 

@@ -12,14 +12,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-_EVENTS, _ORDERS = os.environ.get("TERCET_EVENTS", ""), os.environ.get("TERCET_ORDERS", "")
+_EVENTS, _SETTINGS = os.environ.get("TERCET_EVENTS", ""), os.environ.get("TERCET_SETTINGS", "")
 # Kept from now, because a test may replace them with mocks.
 _open, _write, _close, _dumps = os.open, os.write, os.close, json.dumps
 
 
 @lru_cache(maxsize=1)
-def orders() -> dict[str, Any]:
-    return dict(json.loads(Path(_ORDERS).read_bytes()))
+def settings() -> dict[str, Any]:
+    return dict(json.loads(Path(_SETTINGS).read_bytes()))
 
 
 def tell(**event: object) -> None:

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote, urlsplit
 from PIL import Image
 from playwright.sync_api import Browser, Dialog, ElementHandle, Error, Response, Route, sync_playwright
 
-from . import orders, tell
+from . import settings, tell
 
 ORIGIN = "http://project.localhost"  # answered from the project's files, with no server
 MAX_CONTROLS = 200
@@ -40,7 +40,7 @@ def launched() -> Iterator[Browser]:
     # Playwright's own Node process is no part of the project.
     os.environ.pop("NODE_OPTIONS", None)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=orders()["browser"], args=["--disable-gpu", "--no-zygote"])
+        yield playwright.chromium.launch(executable_path=settings()["browser"], args=["--disable-gpu", "--no-zygote"])
 
 
 class Tab:
@@ -60,7 +60,7 @@ class Tab:
         context.route("**/*", self._answer)
         context.add_init_script(_PAGE)
         self.page = context.new_page()
-        self.page.set_default_timeout(orders().get("seconds", 20) * 250)
+        self.page.set_default_timeout(settings().get("seconds", 20) * 250)
         self.page.on(
             "pageerror", lambda error: self._note(f"uncaught {error.name}: {error.message}{self._place(error)}")
         )
@@ -111,7 +111,7 @@ class Tab:
             path = local_file(request.url)
             if path.is_file():
                 tell(reached=str(path))
-                for place in set(orders()["watch"].get(str(path), {}).values()):
+                for place in set(settings()["watch"].get(str(path), {}).values()):
                     tell(reached=place)
                 kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
                 route.fulfill(body=path.read_bytes(), content_type=f"{kind}; charset=utf-8")
@@ -211,7 +211,7 @@ def is_blank(picture: bytes) -> bool:
 def guard(tab: Tab) -> None:
     """A script that never returns blocks every call to the page, so another thread has to notice."""
     while not tab.page.is_closed():
-        if time.monotonic() - tab.beat > orders()["seconds"]:
+        if time.monotonic() - tab.beat > settings()["seconds"]:
             tell(frozen=True)
             os._exit(0)
         time.sleep(0.1)
@@ -228,4 +228,4 @@ def visit_all(names: list[str], origin: str = ORIGIN) -> None:
 
 
 def main() -> None:
-    visit_all(orders()["pages"])
+    visit_all(settings()["pages"])

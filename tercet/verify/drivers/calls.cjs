@@ -5,7 +5,7 @@ const path = require("path");
 const { createRequire } = require("module");
 const { pathToFileURL } = require("url");
 
-const { files, names, examples, calls = [] } = JSON.parse(fs.readFileSync(process.env.TERCET_ORDERS, "utf8"));
+const { files, names, examples, calls = [] } = JSON.parse(fs.readFileSync(process.env.TERCET_SETTINGS, "utf8"));
 
 // A script that exports nothing still defines its functions.
 function unexported(file, name) {

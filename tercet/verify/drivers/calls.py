@@ -12,7 +12,7 @@ import traceback
 from importlib import import_module
 from typing import Any
 
-from . import django_setup, orders, tell
+from . import django_setup, settings, tell
 
 CALL_SECONDS = 0.3
 
@@ -75,11 +75,11 @@ def main() -> None:
     sys.argv, sys.stdout = ["main.py"], io.StringIO()
     django_setup.start()
     names: dict[str, Any] = {"true": True, "false": False, "null": None}
-    for module in orders()["modules"]:
+    for module in settings()["modules"]:
         package = module.partition(".")[0]
         names[package] = import_module(package)
         names.update(vars(import_module(module)))
-    for example in orders()["examples"]:
+    for example in settings()["examples"]:
         tell(fault=fault(example["source"], example["want"], names))
-    for source in orders().get("calls", []):
+    for source in settings().get("calls", []):
         tell(value=evaluate(source, names))

@@ -6,13 +6,13 @@ import os
 from importlib import import_module
 from importlib.util import find_spec
 
-from . import orders
+from . import settings
 
 
 def start() -> None:
-    settings = orders().get("django")
-    if settings and find_spec("django"):
-        os.environ.setdefault("DJANGO_SETTINGS_MODULE", settings)
+    module = settings().get("django")
+    if module and find_spec("django"):
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", module)
         import_module("django").setup()
         tools = import_module("django.test.utils")
         tools.setup_test_environment()

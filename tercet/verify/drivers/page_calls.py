@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import orders, tell
+from . import settings, tell
 from .browsing import Tab, launched
 
 _FIND = """async ([files, names]) => {
@@ -19,8 +19,8 @@ def main() -> None:
     compare = Path(__file__).with_name("compare.js").read_text()
     with launched() as browser:
         tab = Tab(browser)
-        tab.open(orders()["page"])
-        names = tab.page.evaluate_handle(_FIND, [orders()["files"], orders()["names"]])
-        arguments = [names, orders()["examples"], orders().get("calls", [])]
+        tab.open(settings()["page"])
+        names = tab.page.evaluate_handle(_FIND, [settings()["files"], settings()["names"]])
+        arguments = [names, settings()["examples"], settings().get("calls", [])]
         for event in tab.page.evaluate(f"given => ({compare})(...given)", arguments):
             tell(**event)

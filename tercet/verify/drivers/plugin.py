@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from . import orders, reporting, tell, tracing
+from . import reporting, settings, tell, tracing
 
 LOADING = 3  # times a test's limit: how long a file of tests may take to import
 _NOISE = re.compile(r"[ ^~]*|E\s*(Use -v.*)?|Hint: make sure.*|Traceback:")
@@ -24,7 +24,7 @@ def explanation(report: Any) -> str:
 
 class Reporter:
     def __init__(self, config: Any) -> None:
-        self.root = os.path.relpath(str(config.rootdir), orders()["folder"])
+        self.root = os.path.relpath(str(config.rootdir), settings()["folder"])
         self.reports: list[Any] = []
 
     def _name(self, nodeid: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import pygame
 
-from . import orders, tell
+from . import settings, tell
 from .windows import User
 
 USUAL_KEYS = ("SPACE", "RETURN", "UP", "RIGHT", "DOWN", "LEFT")
@@ -32,7 +32,7 @@ class Player:
 
     def play(self) -> Iterator[None]:
         yield
-        for name in dict.fromkeys([*USUAL_KEYS, *orders()["keys"]]):
+        for name in dict.fromkeys([*USUAL_KEYS, *settings()["keys"]]):
             key = getattr(pygame, f"K_{name}", None)
             if key and name not in LEAVING_KEYS and self.user.does(f"pressing the key {name}"):
                 for kind in (pygame.KEYDOWN, pygame.KEYUP):

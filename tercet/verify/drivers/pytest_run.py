@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from . import django_setup, orders, tell
+from . import django_setup, settings, tell
 
 USAGE_ERROR = 4
 
@@ -37,8 +37,8 @@ class Server:
     def server(self) -> Iterator[str]:
         """The address of the program, newly started."""
         pipe = subprocess.PIPE
-        command = [*orders()["own_driver"], "serving", "hold"]
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=orders()["folder"]) as holder:
+        command = [*settings()["own_driver"], "serving", "hold"]
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=settings()["folder"]) as holder:
             address = holder.stdout.readline().strip() if holder.stdout else ""
             assert address, "the server did not start"
             yield address
@@ -58,21 +58,21 @@ class Page:
         from .browsing import Tab
 
         tab = Tab(tercet_browser)
-        tab.open(orders()["page"])
+        tab.open(settings()["page"])
         yield tab.page
         tab.page.context.close()
 
 
 def run() -> None:
-    sys.path.insert(0, orders()["folder"])  # as `python -m pytest` does
+    sys.path.insert(0, settings()["folder"])  # as `python -m pytest` does
     options = ["-q", "--tb=short", "--no-header", "--rootdir=.", "--continue-on-collection-errors", "-p", "no:randomly"]
     options += ["-W", "ignore::pytest.PytestAssertRewriteWarning", "--no-summary"]
     if not os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):  # both would hide from Tercet which lines run
         options += [option for module, option in (("xdist", "-n0"), ("pytest_cov", "--no-cov")) if find_spec(module)]
-    options += [f"./{name}" for name in orders()["only"]]
+    options += [f"./{name}" for name in settings()["only"]]
     plugins: list[object] = [Discovery()]
-    plugins += [Server()] if orders()["server"] else []
-    plugins += [Page()] if orders()["page"] else []
+    plugins += [Server()] if settings()["server"] else []
+    plugins += [Page()] if settings()["page"] else []
     django_setup.start()
     code = pytest.main(options, plugins)
     if code == USAGE_ERROR:  # the project's options may be for a plug-in that is not installed

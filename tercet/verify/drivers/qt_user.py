@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
 
-from . import orders, tell
+from . import settings, tell
 from .windows import LEAVES, User
 
 BINDINGS = ("PySide6", "PyQt6", "PyQt5", "PySide2")
@@ -31,7 +31,7 @@ def use(user: User, core: Any, gui: Any, widgets: Any) -> Iterator[None]:
                     field.setText(field.text() or "2")
                 core.QTimer.singleShot(0, button.click)
                 yield
-        for name in dict.fromkeys([*USUAL_KEYS, *orders()["keys"]]):
+        for name in dict.fromkeys([*USUAL_KEYS, *settings()["keys"]]):
             key = getattr(core.Qt.Key, f"Key_{name}", None)
             if key and name not in ("Escape", "Q") and user.does(f"pressing the key {name}"):
                 event = gui.QKeyEvent(core.QEvent.Type.KeyPress, key, core.Qt.KeyboardModifier.NoModifier)
@@ -41,7 +41,7 @@ def use(user: User, core: Any, gui: Any, widgets: Any) -> Iterator[None]:
 
 
 def attach(user: User) -> None:
-    binding = next(name for name in BINDINGS if name in orders()["imports"] and find_spec(name))
+    binding = next(name for name in BINDINGS if name in settings()["imports"] and find_spec(name))
     core, gui, widgets = (import_module(f"{binding}.{part}") for part in ("QtCore", "QtGui", "QtWidgets"))
     start = widgets.QApplication.exec if hasattr(widgets.QApplication, "exec") else widgets.QApplication.exec_
 

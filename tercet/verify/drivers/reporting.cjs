@@ -6,7 +6,7 @@ const os = require("os");
 const path = require("path");
 const EventEmitter = require("events");
 
-const { TERCET_ORDERS, TERCET_EVENTS } = process.env;
+const { TERCET_SETTINGS, TERCET_EVENTS } = process.env;
 const append = fs.appendFileSync;
 const tell = (event) => append(TERCET_EVENTS, JSON.stringify(event) + "\n");
 const STATES = { passed: "passed", failed: "failed" };
@@ -54,7 +54,7 @@ function hearMocha(folder) {
 }
 
 function start() {
-  const { folder, test_files: files } = JSON.parse(fs.readFileSync(TERCET_ORDERS, "utf8"));
+  const { folder, test_files: files } = JSON.parse(fs.readFileSync(TERCET_SETTINGS, "utf8"));
   if (!files) return;
   const script = fs.realpathSync(process.argv[1]);
   if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(script)) {
@@ -71,4 +71,4 @@ function start() {
 }
 
 const isScript = process.argv[1] && fs.existsSync(process.argv[1]);
-if (isScript && TERCET_ORDERS && fs.existsSync(TERCET_ORDERS) && !process.env.TERCET_INSIDE_TEST) start();
+if (isScript && TERCET_SETTINGS && fs.existsSync(TERCET_SETTINGS) && !process.env.TERCET_INSIDE_TEST) start();

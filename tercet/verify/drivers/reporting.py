@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from . import orders, tell, tracing
+from . import settings, tell, tracing
 
 _INSIDE = "TERCET_INSIDE_TEST"  # in the environment, since a test may run tests of its own in another process
 _timed_out = False
@@ -29,7 +29,7 @@ def is_inside_test() -> bool:
 
 def limit(what: str, times: float = 1) -> None:
     """Interrupt the main thread when a test's time is over. The user's own commands get no such limit."""
-    seconds = orders()["test_seconds"] * _share * times
+    seconds = settings()["test_seconds"] * _share * times
 
     def interrupt(*_: object) -> None:
         global _timed_out, _share
@@ -37,7 +37,7 @@ def limit(what: str, times: float = 1) -> None:
         _timed_out, _share = True, 0.1  # where one test hangs, the others usually do
         raise TookTooLong(f"{what} did not end in {seconds:g} seconds")
 
-    if orders()["test_seconds"] and threading.current_thread() is threading.main_thread():
+    if settings()["test_seconds"] and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGALRM, interrupt)
         signal.setitimer(signal.ITIMER_REAL, seconds, 1)
 
@@ -45,7 +45,7 @@ def limit(what: str, times: float = 1) -> None:
 def lift_limit() -> bool:
     """Tells whether the limit was reached."""
     global _timed_out
-    if orders()["test_seconds"]:
+    if settings()["test_seconds"]:
         signal.setitimer(signal.ITIMER_REAL, 0)
     reached, _timed_out = _timed_out, False
     return reached
@@ -66,9 +66,9 @@ def end(name: str, state: str, **facts: object) -> None:
 def _file(module: str) -> str:
     path: str | None = getattr(sys.modules.get(module), "__file__", None)
     if path:
-        return os.path.relpath(path, str(orders()["folder"]))
+        return os.path.relpath(path, str(settings()["folder"]))
     ending = f"/{module.replace('.', '/')}.py"
-    return next((name for name in orders()["test_files"] if f"/{name}".endswith(ending)), module)
+    return next((name for name in settings()["test_files"] if f"/{name}".endswith(ending)), module)
 
 
 def _name(test: Any) -> str:
@@ -88,7 +88,7 @@ def _name(test: Any) -> str:
 def _explanation(error: Any) -> str:
     """A failure without its frames in libraries."""
     kind, value, trace = error
-    frames = [frame for frame in traceback.extract_tb(trace) if frame.filename.startswith(orders()["folder"])]
+    frames = [frame for frame in traceback.extract_tb(trace) if frame.filename.startswith(settings()["folder"])]
     cause = "".join(traceback.format_exception_only(kind, value))
     cause = cause if len(cause) < 700 else f"{cause[:350]}\n{cause[-350:]}"
     return "".join([*traceback.format_list(frames[-3:]), cause]).replace(f"{__name__}.", "").strip()
@@ -163,8 +163,8 @@ def start() -> None:
     for name in vars(Listener):
         if not name.startswith("_"):
             _hear(name, listener)
-    if orders()["only"]:
-        _select(orders()["only"])
-    script = os.path.relpath(Path(getattr(sys, "argv", [""])[0] or ".").resolve(), orders()["folder"])
-    if script in orders()["test_files"]:
+    if settings()["only"]:
+        _select(settings()["only"])
+    script = os.path.relpath(Path(getattr(sys, "argv", [""])[0] or ".").resolve(), settings()["folder"])
+    if script in settings()["test_files"]:
         tell(script=script)

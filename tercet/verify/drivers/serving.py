@@ -13,7 +13,7 @@ from urllib.parse import quote, urlencode
 
 import psutil
 
-from . import orders, tell
+from . import settings, tell
 
 PATIENCE = 1.5  # times the limit for one run
 
@@ -24,10 +24,10 @@ class Server:
         self.read = 0
         environment = {**os.environ, "TERCET_SERVING": "1"}
         self.process = psutil.Popen(
-            orders()["server"], stdin=subprocess.PIPE, stdout=self.log, stderr=self.log, env=environment
+            settings()["server"], stdin=subprocess.PIPE, stdout=self.log, stderr=self.log, env=environment
         )
         self.address = ""
-        deadline = time.monotonic() + max(orders()["seconds"] * PATIENCE, 15)
+        deadline = time.monotonic() + max(settings()["seconds"] * PATIENCE, 15)
         while not self.address and self.process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.05)
             with suppress(psutil.Error):
@@ -58,7 +58,7 @@ class Server:
 
     def request(self, method: str, url: str, body: str, kind: str = "application/json") -> tuple[int, str]:
         """The status and the type of the answer. The status is 0 for no answer, and -1 for one that is not HTTP."""
-        link = http.client.HTTPConnection(self.address, timeout=orders()["seconds"] / 2)
+        link = http.client.HTTPConnection(self.address, timeout=settings()["seconds"] / 2)
         try:
             link.request(method, quote(url, "/?=&%:"), body.encode() or None, {"Content-Type": kind} if body else {})
             answer = link.getresponse()
@@ -74,7 +74,7 @@ class Server:
 def use(server: Server) -> None:
     tell(port=server.address)
     has_page = False
-    for route in orders()["requests"]:
+    for route in settings()["requests"]:
         status, kind = server.request(route["method"], route["url"], route["body"])
         if status == -1:
             tell(raw=True)
@@ -88,7 +88,7 @@ def use(server: Server) -> None:
         has_page = has_page or (route["url"] == "/" and status == 200 and "html" in kind)
         if server.process.poll() is not None:
             return
-    if has_page and orders()["browser"]:
+    if has_page and settings()["browser"]:
         from .browsing import visit_all
 
         visit_all(["/"], f"http://{server.address}")

@@ -9,14 +9,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import orders, tell
+from . import settings, tell
 
 MAX_OUTPUT = 20_000
 
 
 def main() -> None:
     with ExitStack() as stack:
-        if "server" in orders():
+        if "server" in settings():
             from .serving import Server
 
             if not stack.enter_context(Server()).address:
@@ -25,14 +25,14 @@ def main() -> None:
 
 
 def run_steps(scratch: Path) -> None:
-    for name, command in orders()["aliases"].items():
+    for name, command in settings()["aliases"].items():
         (scratch / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (scratch / name).chmod(0o755)
     environment = {**os.environ, "PATH": f"{scratch}:{os.environ['PATH']}"}
     shell = subprocess.Popen(["/bin/sh"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, env=environment)
     assert shell.stdin
     assert shell.stdout
-    for number, step in enumerate(orders()["steps"]):
+    for number, step in enumerate(settings()["steps"]):
         typed, out, err = (scratch / f"{number}.{stream}" for stream in ("in", "out", "err"))
         typed.write_text(step["input"])
         out.touch()
@@ -40,7 +40,7 @@ def run_steps(scratch: Path) -> None:
         streams = " ".join(f"{sign}{shlex.quote(str(path))}" for sign, path in (("<", typed), (">", out), ("2>", err)))
         # `command` keeps a syntax error from ending the shell.
         shell.stdin.write(f"command eval {shlex.quote(step['command'])} {streams}; echo $?\n".encode())
-        is_done = select.select([shell.stdout], [], [], orders()["seconds"])[0]
+        is_done = select.select([shell.stdout], [], [], settings()["seconds"])[0]
         status = shell.stdout.readline().strip() if is_done else b""
         tell(step={"code": int(status) if status else None, "stdout": read(out), "stderr": read(err)})
         if not status:

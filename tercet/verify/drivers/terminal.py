@@ -8,7 +8,7 @@ import sys
 import time
 from contextlib import suppress
 
-from . import orders, tell
+from . import settings, tell
 
 KEYS = (b"\x1bOA", b"\x1bOC", b"\x1bOB", b"\x1bOD", b" ", b"\n", b"w", b"a", b"s", b"d", b"1", b"q")
 
@@ -17,7 +17,7 @@ def main() -> None:
     ours, theirs = os.openpty()
     tell(opened=True)
     environment = {**os.environ, "TERM": "xterm", "LINES": "40", "COLUMNS": "120"}
-    process = subprocess.Popen(orders()["command"], stdin=theirs, stdout=theirs, env=environment)
+    process = subprocess.Popen(settings()["command"], stdin=theirs, stdout=theirs, env=environment)
     select.select([ours], [], [], 5)
     shown = b""
     for key in KEYS:

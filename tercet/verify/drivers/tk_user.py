@@ -13,7 +13,7 @@ from contextlib import suppress
 from tkinter import commondialog, simpledialog
 from typing import Any
 
-from . import orders, tell
+from . import settings, tell
 from .windows import LEAVES, User, show
 
 MAX_ALIKE = 10
@@ -32,7 +32,7 @@ def photograph(root: Any) -> None:
     left, top = root.winfo_rootx(), root.winfo_rooty()
     edges = (left, top, left + root.winfo_width(), top + root.winfo_height())
     if root.winfo_viewable():
-        subprocess.run([*orders()["camera"], *map(str, edges)], cwd=orders()["folder"], stderr=subprocess.DEVNULL)
+        subprocess.run([*settings()["camera"], *map(str, edges)], cwd=settings()["folder"], stderr=subprocess.DEVNULL)
     if any(
         each.winfo_class() not in ("Tk", "Frame", "TFrame", "Canvas") and each.winfo_viewable()
         for each in widgets(root)
@@ -90,7 +90,7 @@ def use(user: User, root: Any) -> Iterator[None]:
     if is_early:  # it may draw first, and bind its keys afterwards. A game with a loop of its own never gets there
         tell(finished=True)
         while not is_waiting() and (
-            time.monotonic() - user.started < orders()["stay"] or (orders()["listens"] and not user.actions)
+            time.monotonic() - user.started < settings()["stay"] or (settings()["listens"] and not user.actions)
         ):
             yield
             yield from work_controls(user, root, sent)

@@ -4,7 +4,7 @@ const fs = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
 
-const { TERCET_ORDERS, TERCET_EVENTS } = process.env;
+const { TERCET_SETTINGS, TERCET_EVENTS } = process.env;
 const append = fs.appendFileSync;
 const tell = (event) => append(TERCET_EVENTS, JSON.stringify(event) + "\n");
 
@@ -41,7 +41,7 @@ function reached(source, functions) {
 }
 
 function start() {
-  const { folder, watch } = JSON.parse(fs.readFileSync(TERCET_ORDERS, "utf8"));
+  const { folder, watch } = JSON.parse(fs.readFileSync(TERCET_SETTINGS, "utf8"));
   const names = Object.keys(watch).filter((name) => fs.existsSync(path.join(folder, name)));
   const scripts = names.filter((name) => Object.keys(watch[name]).length);
   const data = names.filter((name) => !scripts.includes(name));
@@ -71,4 +71,4 @@ function start() {
   if (process.env.TERCET_SERVING) process.on("SIGTERM", () => process.exit());
 }
 
-if (TERCET_ORDERS && fs.existsSync(TERCET_ORDERS)) start();
+if (TERCET_SETTINGS && fs.existsSync(TERCET_SETTINGS)) start();

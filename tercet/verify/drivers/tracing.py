@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from . import orders, tell
+from . import settings, tell
 
 _lines: dict[str, dict[int, str]] = {}  # by the file's full path
 _files: dict[str, set[str]] = {}  # changed files that are not Python, with their labels
@@ -22,10 +22,10 @@ _by_name: dict[str, dict[int, str]] = {}
 def start() -> None:
     # Last, so that whatever the environment has of its own comes first.
     sys.path.append(str(Path(__file__).parent.with_name("spare")))
-    if not os.path.exists(os.environ.get("TERCET_ORDERS", "")):  # noqa: PTH110
+    if not os.path.exists(os.environ.get("TERCET_SETTINGS", "")):  # noqa: PTH110
         return
-    for name, lines in orders()["watch"].items():
-        path = str(Path(orders()["folder"], name))
+    for name, lines in settings()["watch"].items():
+        path = str(Path(settings()["folder"], name))
         if name.endswith(".py"):
             _lines[path] = {int(line): label for line, label in lines.items()}
             _waiting.update(lines.values())
@@ -36,7 +36,7 @@ def start() -> None:
     if _files:
         sys.addaudithook(_on_open)
     resume()
-    if "test_files" in orders():
+    if "test_files" in settings():
         from . import reporting
 
         reporting.start()
@@ -72,7 +72,7 @@ def _on_call(frame: FrameType, event: str, argument: object) -> Any:
     lines = _by_name.get(code.co_filename)
     if lines is None:
         name = code.co_filename
-        lines = _by_name[name] = _lines.get(os.path.normpath(os.path.join(orders()["folder"], name)), {})  # noqa: PTH118
+        lines = _by_name[name] = _lines.get(os.path.normpath(os.path.join(settings()["folder"], name)), {})  # noqa: PTH118
     if not lines:
         return None
     if code not in _relevant:

@@ -12,7 +12,7 @@ import traceback
 from importlib import import_module
 from pathlib import Path
 
-from . import orders, tell
+from . import settings, tell
 
 LEAVES = re.compile(r"\b(quit|exit|close)\b", re.I)
 
@@ -34,7 +34,7 @@ class User:
     def does(self, action: str) -> bool:
         """Whether the action is still to be done. An earlier start of the program may have had it."""
         self.actions += 1
-        is_new: bool = self.actions > orders()["skip"]
+        is_new: bool = self.actions > settings()["skip"]
         if is_new:
             tell(action=action, finished=False)
         return is_new
@@ -53,20 +53,20 @@ class User:
             time.sleep(0.05)
             now = time.monotonic()
             is_alive = now - self.beat < 0.5
-            if self.is_done and is_alive and now - self.started > orders()["stay"]:
+            if self.is_done and is_alive and now - self.started > settings()["stay"]:
                 os._exit(0)
-            if self.is_open and now - self.beat > orders()["seconds"] / 2:
+            if self.is_open and now - self.beat > settings()["seconds"] / 2:
                 tell(frozen=True)
                 os._exit(0)
-            if self.is_open and is_alive and now - self.started > orders()["seconds"]:
+            if self.is_open and is_alive and now - self.started > settings()["seconds"]:
                 self.give_up()
 
 
 def main() -> None:
     user = User()
-    import_module(f"{__package__}.{orders()['toolkit']}_user").attach(user)
+    import_module(f"{__package__}.{settings()['toolkit']}_user").attach(user)
     threading.Thread(target=user.guard, daemon=True).start()
-    command = orders()["command"]
+    command = settings()["command"]
     sys.argv = command[-1:]
     try:
         if command[0] == "-m":

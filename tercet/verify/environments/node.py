@@ -14,9 +14,9 @@ from filelock import FileLock
 
 from tercet.errors import TercetError, redact
 from tercet.files import digest, home
-from tercet.verify.bench import DRIVERS, Environment
 from tercet.verify.checks import doubt
 from tercet.verify.environments.python import INSTALL_SECONDS
+from tercet.verify.harness import DRIVERS, Environment
 from tercet.verify.job import Job, Setup
 
 _FROM_REGISTRY = re.compile(r"(npm:@?[\w.-]+(/[\w.-]+)?@?)?(?!\.)[\w.^~<>=|*+ -]*(?<!\.tgz)(?<!\.gz)")

@@ -18,10 +18,9 @@ from packaging.utils import canonicalize_name
 
 from tercet.errors import TercetError, redact
 from tercet.files import digest, home
-from tercet.verify import packages, repository
-from tercet.verify.bench import Environment
 from tercet.verify.checks import Check, check, doubt, last_line
-from tercet.verify.environments import declarations, requirements
+from tercet.verify.environments import declarations, packages, repository, requirements
+from tercet.verify.harness import Environment
 from tercet.verify.job import Job, Setup
 
 INSTALL_SECONDS = 1800

@@ -15,8 +15,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from tercet.project.snapshot import Snapshot
-from tercet.verify import packages
-from tercet.verify.environments import declarations
+from tercet.verify.environments import declarations, packages
 from tercet.verify.environments.declarations import section, table
 
 FILE = "requirements.txt"

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Outcome
-from tercet.verify.bench import Bench, Copy, Environment
 from tercet.verify.checks import Check, check
+from tercet.verify.harness import Copy, Environment, Harness
 from tercet.verify.job import Job, Setup, is_test
-from tercet.verify.programs import Program, failure
+from tercet.verify.products.programs import Program, failure
 from tercet.verify.suites.results import CHECK_SECONDS, Result, Results, Runner, from_command, reported, suite_seconds
 from tercet.verify.verdict import CANNOT_RUN
 
@@ -29,7 +29,7 @@ class Language:
     def environment(self, job: Job, setup: Setup) -> Environment:
         return Environment()
 
-    def prepare(self, bench: Bench) -> list[Check]:
+    def prepare(self, harness: Harness) -> list[Check]:
         """Whether its tools and packages are there. A check named CANNOT_RUN ends the checking."""
         return [cannot_run("Tercet cannot run this language by itself: give a --check")]
 
@@ -43,7 +43,7 @@ class Language:
     def pages(self, job: Job) -> list[str]:
         return []
 
-    def load(self, bench: Bench) -> list[Check]:
+    def load(self, harness: Harness) -> list[Check]:
         """Load a project that has no entry point."""
         return []
 
@@ -51,14 +51,14 @@ class Language:
         """The module that defines each of these names, for those that the project has."""
         return {}
 
-    def call_examples(self, bench: Bench, program: Program | None) -> list[Check]:
+    def call_examples(self, harness: Harness, program: Program | None) -> list[Check]:
         return []
 
-    def evaluate(self, bench: Bench, calls: Sequence[str]) -> list[str | None]:
+    def evaluate(self, harness: Harness, calls: Sequence[str]) -> list[str | None]:
         """Each call's value as text, or None for an error."""
         return []
 
-    def load_errors(self, old: Bench, changed: Sequence[str]) -> set[str]:
+    def load_errors(self, old: Harness, changed: Sequence[str]) -> set[str]:
         """The errors with which the original's form of these files fails to load, if they are not its own mistakes."""
         return set()
 
@@ -76,13 +76,13 @@ class Language:
     def run_tests(self, copy: Copy, runner: Runner, only: Sequence[str]) -> Results:
         """The runner's tests, or at least the files and tests in `only`."""
         is_users = runner.role == "user"
-        orders = {
+        settings = {
             "test_files": self.test_files(copy.files),
             "only": [] if is_users else only,
-            "test_seconds": 0 if is_users else copy.bench.seconds,
+            "test_seconds": 0 if is_users else copy.harness.seconds,
         }
         seconds = CHECK_SECONDS if is_users else suite_seconds(copy)
-        run = copy.run(self.shell(runner), orders=orders, seconds=seconds, heavy=True)
+        run = copy.run(self.shell(runner), settings=settings, seconds=seconds, heavy=True)
         return from_command(runner.command, run, self.read_tests(run.outcome, reported(run)))
 
     def shell(self, runner: Runner) -> list[str]:
@@ -113,12 +113,12 @@ class Language:
         return new
 
 
-def compiled(bench: Bench, command: list[str]) -> list[Check]:
+def compiled(harness: Harness, command: list[str]) -> list[Check]:
     """A new project's build. That of a change is part of its tests."""
-    if bench.job.is_change:
+    if harness.job.is_change:
         return []
-    outcome = bench.run(command, seconds=bench.seconds * 9, heavy=True).outcome
-    return [check("build", "run", True) if outcome.code == 0 else failure(bench, "build", outcome)]
+    outcome = harness.run(command, seconds=harness.seconds * 9, heavy=True).outcome
+    return [check("build", "run", True) if outcome.code == 0 else failure(harness, "build", outcome)]
 
 
 def project_folders(job: Job, manifest: str) -> list[str]:
@@ -133,8 +133,8 @@ def cannot_run(why: str) -> Check:
     return check(CANNOT_RUN, "run", "skipped", why)
 
 
-def nothing_starts(bench: Bench, usual_entry: str) -> list[Check]:
-    if bench.job.library is not False or bench.job.is_change:
+def nothing_starts(harness: Harness, usual_entry: str) -> list[Check]:
+    if harness.job.library is not False or harness.job.is_change:
         return []
     return [
         check("start", "run", False, f"nothing starts the program: {usual_entry} is missing, or only defines things")

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from tercet.sandbox import Outcome
-from tercet.verify.bench import Bench, Environment
 from tercet.verify.checks import Check
+from tercet.verify.harness import Environment, Harness
 from tercet.verify.job import Job, Setup
 from tercet.verify.languages.base import Language, cannot_run, compiled, project_folders
 from tercet.verify.suites.results import Result, Runner, State
@@ -39,17 +39,17 @@ class Go(Language):
         tools = str(Path(go).resolve().parent)
         return Environment(path=(tools,), readable=(root, modules, tools), variables=offline)
 
-    def prepare(self, bench: Bench) -> list[Check]:
+    def prepare(self, harness: Harness) -> list[Check]:
         if not shutil.which("go"):
             return [cannot_run("checking Go needs the go command: install it")]
         return (
             []
-            if self.runners(bench.job) or bench.setup.checks
+            if self.runners(harness.job) or harness.setup.checks
             else [cannot_run("checking Go needs a go.mod, or a --check")]
         )
 
-    def load(self, bench: Bench) -> list[Check]:
-        return compiled(bench, ["go", "build", "./..."])
+    def load(self, harness: Harness) -> list[Check]:
+        return compiled(harness, ["go", "build", "./..."])
 
     def runners(self, job: Job) -> list[Runner]:
         starts = [f"cd {shlex.quote(folder)} && " if folder else "" for folder in project_folders(job, "go.mod")]

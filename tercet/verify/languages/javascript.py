@@ -12,14 +12,14 @@ from pathlib import PurePosixPath
 from tercet.project import symbols
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Outcome
-from tercet.verify import programs, sessions
-from tercet.verify.bench import DRIVERS, Bench, Copy, Environment, Run
 from tercet.verify.checks import Check, check
 from tercet.verify.environments import node
 from tercet.verify.examples import call_examples, called_names
+from tercet.verify.harness import DRIVERS, Copy, Environment, Harness, Run
 from tercet.verify.job import Job, Setup, is_test
 from tercet.verify.languages.base import Language, cannot_run, nothing_starts
-from tercet.verify.programs import Program
+from tercet.verify.products import programs, sessions
+from tercet.verify.products.programs import Program
 from tercet.verify.suites import pytests, scripts
 from tercet.verify.suites.results import Result, Results, Runner
 
@@ -46,12 +46,12 @@ class JavaScript(Language):
     def environment(self, job: Job, setup: Setup) -> Environment:
         return node.environment(job, setup)
 
-    def prepare(self, bench: Bench) -> list[Check]:
+    def prepare(self, harness: Harness) -> list[Check]:
         if not shutil.which("node"):
             return [cannot_run("JavaScript needs Node.js: install it")]
-        job = bench.job
+        job = harness.job
         errors = []
-        with bench.copy() as copy:
+        with harness.copy() as copy:
             for name in job.changed_sources(*SCRIPTS):
                 outcome = copy.run(["node", "--check", f"./{name}"]).outcome
                 # Where a build step takes JSX or types, Node alone cannot tell.
@@ -78,16 +78,16 @@ class JavaScript(Language):
         command = ("node", f"./{entry}" if entry.startswith("-") else entry)
         return Program(command, entry, "server" if SERVER.search(text) else "command", text)
 
-    def load(self, bench: Bench) -> list[Check]:
-        job = bench.job
+    def load(self, harness: Harness) -> list[Check]:
+        job = harness.job
         if not job.is_change and not job.sources(*SCRIPTS):
             return [cannot_run("TypeScript and JSX need a build step: give a --check")]
-        unstarted = nothing_starts(bench, "main.js")
+        unstarted = nothing_starts(harness, "main.js")
         if unstarted or job.is_change:
             return unstarted
-        run = self._call(bench, job.sources(*SCRIPTS), {"examples": []})
+        run = self._call(harness, job.sources(*SCRIPTS), {"examples": []})
         return [
-            check("import", "run", True) if run.outcome.code == 0 else programs.failure(bench, "import", run.outcome)
+            check("import", "run", True) if run.outcome.code == 0 else programs.failure(harness, "import", run.outcome)
         ]
 
     def definers(self, job: Job, names: Collection[str]) -> dict[str, str]:
@@ -100,22 +100,22 @@ class JavaScript(Language):
                         found.setdefault(each.name, file)
         return found
 
-    def call_examples(self, bench: Bench, program: Program | None) -> list[Check]:
-        files = self.definers(bench.job, called_names(bench.job.task))
-        examples = call_examples(bench.job.task, set(files))
+    def call_examples(self, harness: Harness, program: Program | None) -> list[Check]:
+        files = self.definers(harness.job, called_names(harness.job.task))
+        examples = call_examples(harness.job.task, set(files))
         if not examples:
             return []
-        run = self._call(bench, sorted(set(files.values())), {"examples": examples, "names": list(files)})
-        return sessions.call_checks(bench, examples, run, program is not None)
+        run = self._call(harness, sorted(set(files.values())), {"examples": examples, "names": list(files)})
+        return sessions.call_checks(harness, examples, run, program is not None)
 
-    def evaluate(self, bench: Bench, calls: Sequence[str]) -> list[str | None]:
-        files = self.definers(bench.job, called_names(" ".join(calls)))
-        orders = {"examples": [], "calls": calls, "names": list(files)}
-        return self._call(bench, sorted(set(files.values())), orders).told("value")
+    def evaluate(self, harness: Harness, calls: Sequence[str]) -> list[str | None]:
+        files = self.definers(harness.job, called_names(" ".join(calls)))
+        settings = {"examples": [], "calls": calls, "names": list(files)}
+        return self._call(harness, sorted(set(files.values())), settings).told("value")
 
-    def _call(self, bench: Bench, files: list[str], orders: Mapping[str, object]) -> Run:
+    def _call(self, harness: Harness, files: list[str], settings: Mapping[str, object]) -> Run:
         command = ["node", str(DRIVERS / "calls.cjs")]
-        return bench.run(command, orders={"files": files, "names": [], **orders}, seconds=bench.seconds / 2)
+        return harness.run(command, settings={"files": files, "names": [], **settings}, seconds=harness.seconds / 2)
 
     def is_test_file(self, job: Job, name: str) -> bool:
         declares_tests = name == "package.json" and not job.is_change and bool(_test_script(job.project))
@@ -136,9 +136,9 @@ class JavaScript(Language):
         if runner != NODE_TEST:
             return super().run_tests(copy, runner, ())
         names = [
-            name for name in self.test_files(copy.files) if name.endswith(SCRIPTS) and name != copy.bench.job.tests
+            name for name in self.test_files(copy.files) if name.endswith(SCRIPTS) and name != copy.harness.job.tests
         ]
-        return self._node_test(copy, names) if names and only != [copy.bench.job.tests] else Results({})
+        return self._node_test(copy, names) if names and only != [copy.harness.job.tests] else Results({})
 
     def _node_test(self, copy: Copy, names: list[str]) -> Results:
         command = shlex.join(["node", "--test", "--test-reporter=tap", *(f"./{name}" for name in names)])
@@ -165,7 +165,7 @@ class JavaScript(Language):
 
     def run_alone(self, copy: Copy, name: str) -> Results:
         if name.endswith(".py"):
-            return pytests.run(copy, [name], self.program(copy.bench.job))
+            return pytests.run(copy, [name], self.program(copy.harness.job))
         results = self._node_test(copy, [name])
         tests = {}
         for title, each in results.tests.items():

@@ -8,15 +8,15 @@ from pathlib import PurePosixPath
 
 from tercet.project import syntax
 from tercet.project.snapshot import Snapshot
-from tercet.verify import packages, programs, screens, sessions
-from tercet.verify.bench import PROJECT_DRIVER, Bench, Copy, Environment, Run
 from tercet.verify.checks import Check, check, doubt, last_line
-from tercet.verify.environments import declarations, requirements
+from tercet.verify.environments import declarations, packages, requirements
 from tercet.verify.environments import python as interpreters
 from tercet.verify.examples import call_examples, called_names
+from tercet.verify.harness import PROJECT_DRIVER, Copy, Environment, Harness, Run
 from tercet.verify.job import Job, Setup, is_test
 from tercet.verify.languages.base import Language, cannot_run, nothing_starts
-from tercet.verify.programs import Form, Program
+from tercet.verify.products import programs, screens, sessions
+from tercet.verify.products.programs import Form, Program
 from tercet.verify.suites import doctests, pytests
 from tercet.verify.suites.results import Results, Runner
 
@@ -72,15 +72,15 @@ class Python(Language):
     def environment(self, job: Job, setup: Setup) -> Environment:
         return interpreters.environment(job, setup)
 
-    def prepare(self, bench: Bench) -> list[Check]:
-        job = bench.job
-        errors = _syntax_errors(bench) if interpreters.is_projects_own(job, bench.setup) else []
+    def prepare(self, harness: Harness) -> list[Check]:
+        job = harness.job
+        errors = _syntax_errors(harness) if interpreters.is_projects_own(job, harness.setup) else []
         if errors:
             return [check("syntax", "static", False, "\n".join(errors))]
         needed = sorted(packages.brought_in(job.project))
         if any(screens.toolkit(job.project[name]) == "tk" for name in job.changed_sources(".py")):
             needed.append("_tkinter")
-        missing = bench.run(["python", "-c", _FIND_MISSING, *needed]).outcome.stdout.split() if needed else []
+        missing = harness.run(["python", "-c", _FIND_MISSING, *needed]).outcome.stdout.split() if needed else []
         if not missing:
             return [check("imports", "static", True)]
         if "_tkinter" in missing:
@@ -92,11 +92,11 @@ class Python(Language):
             hint = "Write the file, or list the package in requirements.txt"
             return [check("imports", "static", False, f"{hint}: there is no module {', '.join(unknown)}")]
         wanted = ", ".join(package or module for module, package in providers.items())
-        if bench.setup.install and declared and not bench.environment.notes:
+        if harness.setup.install and declared and not harness.environment.notes:
             return [
                 check("imports", "static", False, f"the code imports {wanted}: add it to the project's dependencies")
             ]
-        return [cannot_run(f"it needs {wanted}" if bench.setup.install else f"it needs {wanted}: pass --install")]
+        return [cannot_run(f"it needs {wanted}" if harness.setup.install else f"it needs {wanted}: pass --install")]
 
     def preparation(self, job: Job) -> list[str]:
         if job.project.get("requirements.txt", "").strip():
@@ -111,19 +111,19 @@ class Python(Language):
         text = "\n".join(job.project[name] for name in _reachable(job, entry, sources))
         return Program(_command(job, entry), entry, _form(text), text)
 
-    def load(self, bench: Bench) -> list[Check]:
-        unstarted = nothing_starts(bench, "main.py")
-        sources = set(bench.job.sources(".py"))
-        changed = [name for name in bench.job.changed_sources(".py") if name in sources]
-        modules = [_module(bench, name) for name in changed if PurePosixPath(name).stem not in ("setup", "__main__")]
+    def load(self, harness: Harness) -> list[Check]:
+        unstarted = nothing_starts(harness, "main.py")
+        sources = set(harness.job.sources(".py"))
+        changed = [name for name in harness.job.changed_sources(".py") if name in sources]
+        modules = [_module(harness, name) for name in changed if PurePosixPath(name).stem not in ("setup", "__main__")]
         if unstarted or not modules:
             return unstarted
-        run = _call(bench, modules)
+        run = _call(harness, modules)
         return [
-            check("import", "run", True) if run.outcome.code == 0 else programs.failure(bench, "import", run.outcome)
+            check("import", "run", True) if run.outcome.code == 0 else programs.failure(harness, "import", run.outcome)
         ]
 
-    def load_errors(self, old: Bench, changed: Sequence[str]) -> set[str]:
+    def load_errors(self, old: Harness, changed: Sequence[str]) -> set[str]:
         """A new file is loaded through its package."""
         files = {name if name in old.job.original else f"{posixpath.dirname(name)}/__init__.py" for name in changed}
         files &= {name for name in old.job.sources(".py") if not syntax.acts(old.job.original[name]) or "/" in name}
@@ -141,23 +141,23 @@ class Python(Language):
                 found.setdefault(name, file)
         return found
 
-    def call_examples(self, bench: Bench, program: Program | None) -> list[Check]:
-        task = bench.job.task
+    def call_examples(self, harness: Harness, program: Program | None) -> list[Check]:
+        task = harness.job.task
         if "(" not in task and ">>>" not in task:
             return []
         names = called_names(task) | set(re.findall(r"(\w+)\.\w", task))
-        examples = call_examples(task, set(self.definers(bench.job, names)))
+        examples = call_examples(task, set(self.definers(harness.job, names)))
         if not examples:
             return []
-        run = _call(bench, self._modules(bench, [each["source"] for each in examples]), examples=examples)
-        return sessions.call_checks(bench, examples, run, program is not None)
+        run = _call(harness, self._modules(harness, [each["source"] for each in examples]), examples=examples)
+        return sessions.call_checks(harness, examples, run, program is not None)
 
-    def evaluate(self, bench: Bench, calls: Sequence[str]) -> list[str | None]:
-        return _call(bench, self._modules(bench, calls), calls=calls).told("value")
+    def evaluate(self, harness: Harness, calls: Sequence[str]) -> list[str | None]:
+        return _call(harness, self._modules(harness, calls), calls=calls).told("value")
 
-    def _modules(self, bench: Bench, sources: Sequence[str]) -> list[str]:
-        files = self.definers(bench.job, set(re.findall(r"\w+", " ".join(sources)))).values()
-        return [_module(bench, name) for name in sorted(set(files))]
+    def _modules(self, harness: Harness, sources: Sequence[str]) -> list[str]:
+        files = self.definers(harness.job, set(re.findall(r"\w+", " ".join(sources)))).values()
+        return [_module(harness, name) for name in sorted(set(files))]
 
     def is_test_file(self, job: Job, name: str) -> bool:
         return pytests.is_test_file(name)
@@ -180,13 +180,15 @@ class Python(Language):
             only = [name for name in only or runner.files if name.partition("::")[0] in runner.files]
             if not only:
                 return Results({})
-        return pytests.run(copy, only, self.program(copy.bench.job) if only or not copy.bench.job.is_change else None)
+        return pytests.run(
+            copy, only, self.program(copy.harness.job) if only or not copy.harness.job.is_change else None
+        )
 
     def runs_alone(self, job: Job, name: str) -> bool:
         return bool(_HAS_TESTS.search(job.project[name]))
 
     def run_alone(self, copy: Copy, name: str) -> Results:
-        return pytests.run(copy, [name], self.program(copy.bench.job))
+        return pytests.run(copy, [name], self.program(copy.harness.job))
 
     def test_file(self, job: Job, program: Program | None) -> str:
         folders = Counter(posixpath.dirname(name) for name in job.original if pytests.is_test_file(name))
@@ -209,14 +211,14 @@ class Python(Language):
         return new if pytests.settings_in(name, old) == pytests.settings_in(name, new) else old
 
 
-def _syntax_errors(bench: Bench) -> list[str]:
+def _syntax_errors(harness: Harness) -> list[str]:
     """The new ones, by the project's interpreter, in the files that Tercet's own cannot read."""
-    job = bench.job
+    job = harness.job
     errors = []
     for name in job.changed:
         if name.endswith(".py") and isinstance(syntax.parse(job.project.get(name, "")), SyntaxError):
-            now = bench.run(_COMPILE, job.project[name]).outcome
-            if now.code != 0 and bench.run(_COMPILE, job.original.get(name, "")).outcome.code == 0:
+            now = harness.run(_COMPILE, job.project[name]).outcome
+            if now.code != 0 and harness.run(_COMPILE, job.original.get(name, "")).outcome.code == 0:
                 errors.append(name + now.stderr.rpartition('File "source"')[2].rstrip())
     return errors
 
@@ -237,10 +239,10 @@ def _empty_bodies(job: Job) -> list[Check]:
     return [doubt("empty bodies", f"the code calls {', '.join(sorted(called))}, which does nothing")] if called else []
 
 
-def _call(bench: Bench, modules: list[str], **orders: object) -> Run:
-    given = {"modules": modules, "examples": [], "django": pytests.django_settings(bench.job.project), **orders}
-    seconds = bench.seconds / 2 if "examples" in orders and not given["django"] else None
-    return bench.run([*PROJECT_DRIVER, "calls"], orders=given, seconds=seconds)
+def _call(harness: Harness, modules: list[str], **settings: object) -> Run:
+    given = {"modules": modules, "examples": [], "django": pytests.django_settings(harness.job.project), **settings}
+    seconds = harness.seconds / 2 if "examples" in settings and not given["django"] else None
+    return harness.run([*PROJECT_DRIVER, "calls"], settings=given, seconds=seconds)
 
 
 def _is_imported(project: Snapshot, module: str) -> bool:
@@ -249,8 +251,8 @@ def _is_imported(project: Snapshot, module: str) -> bool:
     return not is_own and any(statement.search(project[name]) for name in project if name.endswith(".py"))
 
 
-def _module(bench: Bench, name: str) -> str:
-    roots = [f"{root}/" for root in bench.environment.imports if name.startswith(f"{root}/")]
+def _module(harness: Harness, name: str) -> str:
+    roots = [f"{root}/" for root in harness.environment.imports if name.startswith(f"{root}/")]
     return syntax.module_name(name.removeprefix(max(roots, key=len, default="")))
 
 

@@ -11,9 +11,9 @@ from pathlib import Path, PurePosixPath
 
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Outcome
-from tercet.verify.bench import Bench, Environment
 from tercet.verify.checks import Check
 from tercet.verify.environments.declarations import table
+from tercet.verify.harness import Environment, Harness
 from tercet.verify.job import Job, Setup
 from tercet.verify.languages.base import Language, cannot_run, compiled, project_folders
 from tercet.verify.suites.results import Result, Runner, State, add
@@ -41,14 +41,14 @@ class Rust(Language):
             links=crates,
         )
 
-    def prepare(self, bench: Bench) -> list[Check]:
+    def prepare(self, harness: Harness) -> list[Check]:
         if not _toolchain():
             return [cannot_run("checking Rust needs cargo: install it")]
-        has_tests = self.runners(bench.job) or bench.setup.checks
+        has_tests = self.runners(harness.job) or harness.setup.checks
         return [] if has_tests else [cannot_run("checking Rust needs a Cargo.toml, or a --check")]
 
-    def load(self, bench: Bench) -> list[Check]:
-        return compiled(bench, ["cargo", "check", "--workspace", "--offline"])
+    def load(self, harness: Harness) -> list[Check]:
+        return compiled(harness, ["cargo", "check", "--workspace", "--offline"])
 
     def is_test_file(self, job: Job, name: str) -> bool:
         if not name.endswith(".rs"):

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from tercet.verify import pages
-from tercet.verify.bench import OWN_DRIVER, Bench, Run
 from tercet.verify.checks import Check
 from tercet.verify.environments import node
+from tercet.verify.harness import OWN_DRIVER, Harness, Run
 from tercet.verify.job import Job
 from tercet.verify.languages.base import cannot_run
 from tercet.verify.languages.javascript import SCRIPTS, SERVER, JavaScript
-from tercet.verify.programs import Program
+from tercet.verify.products import pages
+from tercet.verify.products.programs import Program
 
 _BUNDLERS = {"vite", "webpack", "parcel", "react-scripts", "next", "rollup", "esbuild"}
 
@@ -24,8 +24,8 @@ class Web(JavaScript):
         is_package = any(node.manifest(job.project, key) for key in ("main", "bin", "exports"))
         return not job.is_change or not (is_package or _is_bundled(job))
 
-    def prepare(self, bench: Bench) -> list[Check]:
-        return [cannot_run("the page needs a build step: give a --check")] if _is_bundled(bench.job) else []
+    def prepare(self, harness: Harness) -> list[Check]:
+        return [cannot_run("the page needs a build step: give a --check")] if _is_bundled(harness.job) else []
 
     def preparation(self, job: Job) -> list[str]:
         return []
@@ -42,10 +42,10 @@ class Web(JavaScript):
         entry = self.pages(job)[0]
         return Program((), entry, "page", job.project[entry])
 
-    def _call(self, bench: Bench, files: list[str], orders: Mapping[str, object]) -> Run:
+    def _call(self, harness: Harness, files: list[str], settings: Mapping[str, object]) -> Run:
         """A page's functions are called in the page."""
-        from_page = {"browser": pages.browser(), "page": self.pages(bench.job)[0], "files": files, **orders}
-        return bench.run([*OWN_DRIVER, "page_calls"], orders=from_page, heavy=True, readable=pages.readable())
+        from_page = {"browser": pages.browser(), "page": self.pages(harness.job)[0], "files": files, **settings}
+        return harness.run([*OWN_DRIVER, "page_calls"], settings=from_page, heavy=True, readable=pages.readable())
 
     def test_file(self, job: Job, program: Program | None) -> str:
         return "test_page.py"

@@ -1,8 +1,8 @@
 """The tests that a model wrote: the tester's file, and those that the programmer added or edited."""
 
 from tercet.verify import wording
-from tercet.verify.bench import Bench
 from tercet.verify.checks import Check, check, last_line
+from tercet.verify.harness import Harness
 from tercet.verify.job import is_test
 from tercet.verify.languages.base import Language
 from tercet.verify.suites import rewrites
@@ -11,14 +11,14 @@ from tercet.verify.suites.results import Result, Results, merged
 from tercet.verify.suites.running import Suite
 
 
-def model_tests(bench: Bench, suite: Suite) -> list[Check]:
-    job, language = bench.job, suite.language
+def model_tests(harness: Harness, suite: Suite) -> list[Check]:
+    job, language = harness.job, suite.language
     names = [name for name in job.changed if name in job.project and language.is_test_file(job, name)]
     runs, notes = [], []
     is_edited = any(is_test(name) and name in job.original for name in job.changed)
     shares_an_edit = any(is_test(name) and name not in names for name in job.changed)  # a fixture, or data
     if names or shares_an_edit:
-        with bench.copy(job.project.apply({job.tests: None}) if job.tests else None) as copy:
+        with harness.copy(job.project.apply({job.tests: None}) if job.tests else None) as copy:
             results = suite.run(copy, [] if shares_an_edit else names)
             if not results.loaded and not results.failed:  # the project has no runner, or none that takes these
                 results = merged([language.run_tests(copy, runner, names) for runner in language.runners(job)])
@@ -26,7 +26,7 @@ def model_tests(bench: Bench, suite: Suite) -> list[Check]:
             missed = [name for name in missed if language.runs_alone(job, name) and "" not in results.loaded]
             runs.append(merged([results, *(language.run_alone(copy, name) for name in missed)]))
     if job.tests and job.tests in job.project:
-        with bench.copy() as copy:
+        with harness.copy() as copy:
             results = suite.run(copy, [job.tests])
             broken = results.tests.get(job.tests)
             if job.tests not in results.loaded and not (broken and suite.runners == language.default_runners):
@@ -39,23 +39,23 @@ def model_tests(bench: Bench, suite: Suite) -> list[Check]:
     baseline = suite.baseline
     done: dict[str, Check] = {}
     for results in runs:
-        shows_it_runs = exercised(bench, language, results)
+        shows_it_runs = exercised(harness, language, results)
         for name, result in results.tests.items():
             is_broken = result.state == "failed" and name in baseline.passed and is_edited  # by an edit beside it
             if name not in baseline.tests or is_broken or rewrites.was_altered(job, name, result):
-                done.setdefault(name, _judged(bench, language, name, result, shows_it_runs))
+                done.setdefault(name, _judged(harness, language, name, result, shows_it_runs))
     listed = sorted(done.values(), key=lambda each: (each["status"] != "failed", each["status"] == "passed"))
     return [*listed[: MAX_LISTED * 3], *notes]
 
 
-def _judged(bench: Bench, language: Language, name: str, result: Result, shows_it_runs: bool) -> Check:
-    job = bench.job
+def _judged(harness: Harness, language: Language, name: str, result: Result, shows_it_runs: bool) -> Check:
+    job = harness.job
     if result.state == "passed":
         if not job.is_change:
             return check(name, "test", True, "", language.drives(job, job.project.get(result.file, "")))
-        is_the_change = result.file != job.tests and not bench.reach.targets and wording.asks_for_tests(job.task)
+        is_the_change = result.file != job.tests and not harness.coverage.targets and wording.asks_for_tests(job.task)
         return check(name, "test", True, "", shows_it_runs or is_the_change)
-    cause = bench.barrier(result.detail)
+    cause = harness.barrier(result.detail)
     if result.state != "failed" or cause:
         return check(name, "test", "skipped", cause or "")
     blames_code = any(f"{source}:" in result.detail for source in job.changed if not is_test(source))

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from tercet.project.snapshot import Changes, Snapshot
 from tercet.verify import wording
-from tercet.verify.bench import Bench
 from tercet.verify.checks import Check, Status, check, counted, doubt, last_line
+from tercet.verify.coverage import Coverage
 from tercet.verify.examples import has_examples
+from tercet.verify.harness import Harness
 from tercet.verify.job import is_test
 from tercet.verify.languages.base import Language
-from tercet.verify.reach import Reach
 from tercet.verify.suites import rewrites
 from tercet.verify.suites.results import Result, Results, family
 from tercet.verify.suites.running import Suite, once
@@ -30,27 +30,27 @@ def old_failures(suite: Suite) -> list[Check]:
     return _listed(failed, "preexisting")
 
 
-def own_tests(bench: Bench, suite: Suite) -> tuple[list[Check], list[str]]:
+def own_tests(harness: Harness, suite: Suite) -> tuple[list[Check], list[str]]:
     """The checks, and the names of the tests that the change altered. The tests run in their original form."""
     language, baseline = suite.language, suite.baseline
-    job = bench.job
+    job = harness.job
     edited = job.project.apply({job.tests: None}) if job.tests else job.project
-    restorations = _restorations(bench, language)
+    restorations = _restorations(harness, language)
     restored = edited.apply(restorations)
     altered = [name for name in restorations if name in job.original]
     if not baseline.tests:
         return [], altered
     if not baseline.failed:  # a test that fails may stop early, and then says nothing of the time that it needs
-        bench = replace(bench, suite_took=baseline.seconds)
+        harness = replace(harness, suite_took=baseline.seconds)
     runners = repr(suite.runners)
-    after = once(bench, ["after", runners, restored.fingerprint], lambda: _settled(bench, suite, restored))
+    after = once(harness, ["after", runners, restored.fingerprint], lambda: _settled(harness, suite, restored))
     wrong = _regressions(baseline, after)
     old = {name: each for name, each in after.tests.items() if each.state == "failed" and name not in wrong}
-    due = _due(bench, old)
+    due = _due(harness, old)
     wrong |= due
     excused: list[str] = []
     if wrong and altered:
-        theirs = once(bench, ["edited", runners, edited.fingerprint], lambda: _run(bench, suite, edited))
+        theirs = once(harness, ["edited", runners, edited.fingerprint], lambda: _run(harness, suite, edited))
         excused = [name for name, each in wrong.items() if rewrites.is_called_for(job, name, each, theirs)]
         wrong = {name: each for name, each in wrong.items() if name not in excused}
         # Their new form stands in, as it does for each test of a file that loads only in its new form.
@@ -64,21 +64,21 @@ def own_tests(bench: Bench, suite: Suite) -> tuple[list[Check], list[str]]:
     if done and altered:
         note = f"The original of {', '.join(altered)} decides, because the task does not ask to update the tests."
         done[0]["detail"] = f"{note}\n{done[0]['detail']}"
-    done += _summary(bench, suite, after)
+    done += _summary(harness, suite, after)
     mended = {name: each for name, each in after.tests.items() if name in baseline.failed and each.state == "passed"}
     done += _listed(mended, "passed", baseline)
-    done += [] if mended or due else _unmended(bench, old)
+    done += [] if mended or due else _unmended(harness, old)
     old = {name: each for name, each in old.items() if name not in due}
-    obstacles = {name: cause for name, each in old.items() if (cause := _obstacle(bench, each, after))}
-    done += _not_run(bench, suite, after, obstacles)
+    obstacles = {name: cause for name, each in old.items() if (cause := _obstacle(harness, each, after))}
+    done += _not_run(harness, suite, after, obstacles)
     done += _listed({name: each for name, each in old.items() if name not in obstacles}, "preexisting")
     done += _listed({name: each for name, each in after.tests.items() if each.state == "flaky"}, "flaky")
     return done, [*altered, *rewrites.altered_tests(job, baseline, excused)]
 
 
-def _restorations(bench: Bench, language: Language) -> Changes:
+def _restorations(harness: Harness, language: Language) -> Changes:
     """What puts the tests, and whatever selects or configures them, back as they were."""
-    job = bench.job
+    job = harness.job
     changes: Changes = {}
     for name in job.changed:
         old, new = job.original.get(name), job.project.get(name)
@@ -88,20 +88,20 @@ def _restorations(bench: Bench, language: Language) -> Changes:
     return changes
 
 
-def _run(bench: Bench, suite: Suite, project: Snapshot) -> Results:
-    with bench.copy(project) as copy:
+def _run(harness: Harness, suite: Suite, project: Snapshot) -> Results:
+    with harness.copy(project) as copy:
         return suite.run(copy)
 
 
-def _settled(bench: Bench, suite: Suite, project: Snapshot) -> Results:
+def _settled(harness: Harness, suite: Suite, project: Snapshot) -> Results:
     """The tests after the change. A new failure that does not come back each time is flaky."""
-    with bench.copy(project) as copy:
+    with harness.copy(project) as copy:
         results, baseline = suite.run(copy), suite.baseline
         failing = {name for name in _regressions(baseline, results) if name in results.tests and name in baseline.tests}
         failing = {name for name in failing if results.tests[name].state == "failed"}
         if len(failing) > MAX_LISTED:
             return results
-        again = replace(copy, bench=replace(bench, reach=Reach()))
+        again = replace(copy, harness=replace(harness, coverage=Coverage()))
         passes = dict.fromkeys(failing, 0)
         hangs = any(results.tests[name].timed_out for name in failing)
         reruns = 1 if hangs else RERUNS
@@ -138,9 +138,9 @@ def _regressions(baseline: Results, after: Results) -> dict[str, Result]:
     return wrong
 
 
-def _due(bench: Bench, old: dict[str, Result]) -> dict[str, Result]:
+def _due(harness: Harness, old: dict[str, Result]) -> dict[str, Result]:
     """The old failures that the task is to mend: those that it names, or else all that the code can mend."""
-    task = bench.job.task
+    task = harness.job.task
     if not wording.asks_to_fix_tests(task):
         return {}
     words = set(re.findall(r"[\w./-]*\w", task))
@@ -148,15 +148,15 @@ def _due(bench: Bench, old: dict[str, Result]) -> dict[str, Result]:
     in_files = {name: each for name, each in old.items() if {each.file, each.file.rpartition("/")[2]} & words}
     if named or in_files or re.search(r"\btest_\w+", task):
         return named or in_files
-    return {name: each for name, each in old.items() if not bench.barrier(each.detail)}
+    return {name: each for name, each in old.items() if not harness.barrier(each.detail)}
 
 
-def _unmended(bench: Bench, old: dict[str, Result]) -> list[Check]:
+def _unmended(harness: Harness, old: dict[str, Result]) -> list[Check]:
     """A repair is in doubt while a test of the very function still fails, and nothing of the user's shows the cure."""
-    job = bench.job
-    if not wording.asks_to_repair(job.task) or bench.setup.checks or has_examples(job.task):
+    job = harness.job
+    if not wording.asks_to_repair(job.task) or harness.setup.checks or has_examples(job.task):
         return []
-    named = {target.name for target in bench.reach.targets} & set(re.findall(r"\w+", job.task))
+    named = {target.name for target in harness.coverage.targets} & set(re.findall(r"\w+", job.task))
     for name, each in old.items():
         for function in sorted(named.intersection(re.findall(r"(\w+)\(", each.detail))):
             why = f"the task is to repair {function}, and {name} still fails on it. Add an example of the repair"
@@ -164,7 +164,7 @@ def _unmended(bench: Bench, old: dict[str, Result]) -> list[Check]:
     return []
 
 
-def _summary(bench: Bench, suite: Suite, after: Results) -> list[Check]:
+def _summary(harness: Harness, suite: Suite, after: Results) -> list[Check]:
     tests = {name for name in after.passed if not after.tests[name].is_command}
     if not after.passed or (not tests and after.failed):
         return []
@@ -172,17 +172,17 @@ def _summary(bench: Bench, suite: Suite, after: Results) -> list[Check]:
     if mended := len(tests - suite.baseline.passed):
         detail += f", {mended} of them only since the change"
     name = f"the project's {'other ' if after.failed else ''}tests ({after.command})"
-    return [check(name, "test", True, detail, exercised(bench, suite.language, after), "project")]
+    return [check(name, "test", True, detail, exercised(harness, suite.language, after), "project")]
 
 
-def _obstacle(bench: Bench, result: Result, after: Results) -> str | None:
+def _obstacle(harness: Harness, result: Result, after: Results) -> str | None:
     """Why a test that failed before the change, and fails now, says nothing. None if it is truly an old failure."""
-    if cause := bench.barrier(result.detail):
+    if cause := harness.barrier(result.detail):
         return cause
     if result.timed_out:
         return "it runs out of time: give a --check"
     outside = _OUTSIDE.search(result.detail)
-    lacks_a_file = any(entry.rpartition(" (")[0] in result.detail for entry in bench.job.original.left_out)
+    lacks_a_file = any(entry.rpartition(" (")[0] in result.detail for entry in harness.job.original.left_out)
     nothing_runs = not after.passed and not re.search(r"assert|expect", result.detail, re.I)
     if result.is_error or result.is_command or outside or lacks_a_file or nothing_runs:
         error = result.detail[outside.start() :].partition("\n")[0] if outside else last_line(result.detail)
@@ -190,20 +190,20 @@ def _obstacle(bench: Bench, result: Result, after: Results) -> str | None:
     return None
 
 
-def _not_run(bench: Bench, suite: Suite, after: Results, obstacles: dict[str, str]) -> list[Check]:
+def _not_run(harness: Harness, suite: Suite, after: Results, obstacles: dict[str, str]) -> list[Check]:
     """Tests that could not run leave the verdict in doubt, if they might have shown a fault of the change."""
     hooks = {runner.command for runner in suite.runners if runner.role == "hook"}
-    is_measured = all(target.file in bench.reach.measured for target in bench.reach.targets)
+    is_measured = all(target.file in harness.coverage.measured for target in harness.coverage.targets)
     is_replaced = any(runner.role == "user" for runner in suite.runners)  # the user has said what the tests are
 
     def matters(name: str) -> bool:
         result = after.tests[name]
         if is_replaced or (name in hooks and is_measured):  # a hook may build what the tests load
             return False
-        text = bench.job.original.get(result.file, "")
+        text = harness.job.original.get(result.file, "")
         if not after.passed or not text or result.is_error:
             return True
-        return bench.reach.concerns(bench.job, rewrites.text_of(name, text) or text)
+        return harness.coverage.concerns(harness.job, rewrites.text_of(name, text) or text)
 
     done = []
     for cause in list(dict.fromkeys(obstacles.values())):
@@ -215,13 +215,13 @@ def _not_run(bench: Bench, suite: Suite, after: Results, obstacles: dict[str, st
     return sorted(done, key=lambda each: "is_doubt" not in each)[:MAX_LISTED]
 
 
-def exercised(bench: Bench, language: Language, results: Results) -> bool:
+def exercised(harness: Harness, language: Language, results: Results) -> bool:
     """Whether the tests that passed got to the change."""
-    job = bench.job
+    job = harness.job
     if not job.is_change or not results.passed:
         return False
-    only_removes = not bench.reach.targets and any(name not in job.project for name in job.changed)
-    if bench.reach.credit(results.events) or only_removes:
+    only_removes = not harness.coverage.targets and any(name not in job.project for name in job.changed)
+    if harness.coverage.credit(results.events) or only_removes:
         return True
     unwatched = any("unwatched" in event for event in results.events)
     if language.is_watched and not unwatched:
@@ -230,7 +230,7 @@ def exercised(bench: Bench, language: Language, results: Results) -> bool:
     if "" in files or not results.loaded:
         files = {name for name in language.test_files(job.project) if name != job.tests}
     tests = "\n".join([*results.passed, *(job.project.get(name, "") for name in files)])
-    return bench.reach.credit_by_name(job, tests, unwatched=unwatched)
+    return harness.coverage.credit_by_name(job, tests, unwatched=unwatched)
 
 
 def _listed(results: dict[str, Result], status: Status, baseline: Results | None = None) -> list[Check]:

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from tercet.project.snapshot import Snapshot
-from tercet.verify import pages
-from tercet.verify.bench import OWN_DRIVER, PROJECT_DRIVER, Copy
 from tercet.verify.environments import declarations
+from tercet.verify.harness import OWN_DRIVER, PROJECT_DRIVER, Copy
 from tercet.verify.job import is_aside
-from tercet.verify.programs import Program
+from tercet.verify.products import pages
+from tercet.verify.products.programs import Program
 from tercet.verify.suites.results import Result, Results, Runner, reported, suite_seconds
 
 PYTEST = Runner("pytest")
@@ -88,14 +88,14 @@ def selects_tests(name: str) -> bool:
 
 
 def run(copy: Copy, only: Sequence[str], program: Program | None) -> Results:
-    bench = copy.bench
+    harness = copy.harness
     uses_browser = program is not None and program.form == "page"
     is_set_up = has_settings(copy.files) or "conftest.py" in copy.files  # then Django is left to the project
-    orders = {
+    settings = {
         "only": list(dict.fromkeys(name for name in only if ".py" in name)),
         "test_files": [name for name in copy.files if is_test_file(name)],
-        "test_seconds": bench.seconds if bench.job.is_change else bench.seconds / 2,
-        "seconds": bench.seconds if bench.job.is_change else bench.seconds / 2,
+        "test_seconds": harness.seconds if harness.job.is_change else harness.seconds / 2,
+        "seconds": harness.seconds if harness.job.is_change else harness.seconds / 2,
         "server": program.command if program and program.form == "server" else None,
         "own_driver": OWN_DRIVER,
         "page": program.entry if program and uses_browser else None,
@@ -105,16 +105,16 @@ def run(copy: Copy, only: Sequence[str], program: Program | None) -> Results:
     is_python = program is None or program.entry.endswith(".py")
     done = copy.run(
         [*(PROJECT_DRIVER if is_python else OWN_DRIVER), "testing"],
-        orders=orders,
+        settings=settings,
         seconds=suite_seconds(copy),
-        display=bench.setup.sandbox.has_display() and program is not None and program.form == "window",
-        heavy=bench.job.is_change or not is_python,
+        display=harness.setup.sandbox.has_display() and program is not None and program.form == "window",
+        heavy=harness.job.is_change or not is_python,
         readable=pages.readable() if uses_browser else (),
     )
     tests, outcome = reported(done), done.outcome
     command = (done.told("runner") or [PYTEST.command])[-1]
     if not done.told("finished"):
         detail = f"the tests did not finish: {outcome.ending}\n{outcome.output[-800:]}".strip()
-        file = only[0] if len(only) == 1 and only[0] == bench.job.tests else ""
+        file = only[0] if len(only) == 1 and only[0] == harness.job.tests else ""
         tests[file or command] = Result("failed", file, detail, is_command=True, timed_out=outcome.limit == "time")
     return Results(tests, command, done.events, outcome)

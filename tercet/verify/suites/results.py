@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from tercet.sandbox import Outcome
-from tercet.verify.bench import Copy, Run
-from tercet.verify.programs import error_text
+from tercet.verify.harness import Copy, Run
+from tercet.verify.products.programs import error_text
 
 State = Literal["passed", "failed", "skipped", "flaky"]
 SUITE_SHARE = 45  # times the limit for one run: how long a project's own tests may take
@@ -72,11 +72,11 @@ def family(name: str) -> str:
 
 
 def suite_seconds(copy: Copy) -> float:
-    bench = copy.bench
-    least, most = bench.seconds * LEAST_SHARE, bench.seconds * SUITE_SHARE
-    if not bench.job.is_change:
+    harness = copy.harness
+    least, most = harness.seconds * LEAST_SHARE, harness.seconds * SUITE_SHARE
+    if not harness.job.is_change:
         return least
-    return min(most, least + SLOWDOWN * bench.suite_took) if bench.suite_took else most
+    return min(most, least + SLOWDOWN * harness.suite_took) if harness.suite_took else most
 
 
 def reported(run: Run) -> dict[str, Result]:

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from tercet.project.lines import bare, differences
+from tercet.project.lines import differences, lines_of
 from tercet.verify import wording
 from tercet.verify.job import Job, is_test
 from tercet.verify.suites import doctests
@@ -50,7 +50,7 @@ def is_called_for(job: Job, name: str, failed: Result, edited: Results) -> bool:
 
 def _only_renames(job: Job, file: str) -> bool:
     """Whether each line that a test file lost or altered differs only in names which the task gives."""
-    old, new = bare(job.original.get(file, "")), bare(job.project.get(file, ""))
+    old, new = lines_of(job.original.get(file, "")), lines_of(job.project.get(file, ""))
     if not new:
         return bool(_REMOVES.search(job.task)) and PurePosixPath(file).stem.removeprefix("test_") in job.task
     given = _words(job.task)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from tercet.files import digest
 from tercet.project.snapshot import Snapshot
-from tercet.verify.bench import Bench, Copy
+from tercet.verify.harness import Copy, Harness
 from tercet.verify.languages.base import Language
 from tercet.verify.suites.results import Results, Runner, aligned, merged
 
@@ -29,13 +29,13 @@ class Suite:
         parts = []
         for runner in self.runners:
             if runner.role == "user" and not again:
-                parts.append(run_once(copy.bench, self.language, [runner], copy.files))
+                parts.append(run_once(copy.harness, self.language, [runner], copy.files))
             else:
                 parts.append(self.language.run_tests(copy, runner, only))
-        return aligned(merged(parts), self.baseline, copy.files.since(copy.bench.job.original))
+        return aligned(merged(parts), self.baseline, copy.files.since(copy.harness.job.original))
 
 
-def find_suite(old: Bench, new: Bench, language: Language) -> Suite:
+def find_suite(old: Harness, new: Harness, language: Language) -> Suite:
     """`old` has the original and its environment. A --check that runs the tests takes the place of a guess."""
     job = old.job
     checks = [Runner(command, "user") for command in new.setup.checks]
@@ -67,23 +67,28 @@ def _ran_tests(results: Results, language: Language) -> bool:
     return any(not file or file.endswith(language.suffixes) for file in results.loaded)
 
 
-def run_once(bench: Bench, language: Language, runners: Sequence[Runner], project: Snapshot) -> Results:
+def run_once(harness: Harness, language: Language, runners: Sequence[Runner], project: Snapshot) -> Results:
     """These runners, one after another in one copy."""
 
     def run() -> Results:
-        with bench.copy(project) as copy:
+        with harness.copy(project) as copy:
             started = time.monotonic()
             parts = [language.run_tests(copy, runner, ()) for runner in runners]
         return replace(merged(parts), outcome=parts[-1].outcome, seconds=time.monotonic() - started)
 
-    return once(bench, [language.name, repr(runners), project.fingerprint], run)
+    return once(harness, [language.name, repr(runners), project.fingerprint], run)
 
 
-def once(bench: Bench, what: list[str], action: Callable[[], Results]) -> Results:
+def once(harness: Harness, what: list[str], action: Callable[[], Results]) -> Results:
     """A suite can take minutes, and most versions of a project are looked at more than once."""
-    job = bench.job
+    job = harness.job
     key = digest(
-        what, str(job.folder), str(job.source), repr(bench.setup), bench.environment.path, bench.reach.orders()
+        what,
+        str(job.folder),
+        str(job.source),
+        repr(harness.setup),
+        harness.environment.path,
+        harness.coverage.watched_lines(),
     )
     with _lock:
         known = _remembered.get(key)

@@ -1,8 +1,8 @@
 import pytest
 
 from tercet.errors import BadReply
+from tercet.nodes.chatchain.phases.documents import borne_out
 from tercet.nodes.chatchain.phases.endings import approves, conclusion
-from tercet.nodes.chatchain.phases.manual import borne_out
 from tercet.nodes.chatchain.phases.tests import read_node_tests, read_tests
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from tercet.project import symbols, syntax
-from tercet.project.lines import bare, differences
+from tercet.project.lines import differences, lines_of
 from tercet.project.snapshot import Snapshot
 from tercet.project.symbols import Definition
 
@@ -103,7 +103,7 @@ def ranked_files(project: Mapping[str, str], focus: Focus, names: Sequence[str])
 
 def ranked_parts(project: Mapping[str, str], focus: Focus, names: Iterable[str]) -> list[Part]:
     """The parts of these files, best first: what is named or changed, has the text's words, or is used by those."""
-    lines = {name: bare(project[name]) for name in names}
+    lines = {name: lines_of(project[name]) for name in names}
     parts = [part for name in lines for part in _parts(name, project[name], len(lines[name]))]
     texts = ["\n".join(lines[part.name][part.start : part.end]) for part in parts]
     marked = {name: _marked_lines(project, name, focus) for name in lines}
@@ -144,7 +144,7 @@ def changed_lines(project: Mapping[str, str], name: str) -> set[int]:
     """The lines that the run changed in one of the user's files."""
     if not isinstance(project, Snapshot) or name not in project.changes or name not in project.original:
         return set()
-    found = differences(bare(project.original[name]), bare(project[name]))
+    found = differences(lines_of(project.original[name]), lines_of(project[name]))
     return {at for each in found for at in range(each.new_start, max(each.new_end, each.new_start + 1))}
 
 

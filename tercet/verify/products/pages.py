@@ -9,8 +9,8 @@ from typing import TypedDict
 
 from platformdirs import user_cache_path
 
-from tercet.verify.bench import OWN_DRIVER, Bench, Run
 from tercet.verify.checks import Check, check, counted, doubt, last_line
+from tercet.verify.harness import OWN_DRIVER, Harness, Run
 
 MAX_PAGES = 10
 INSTALL = 'pip install ".[web]" in Tercet\'s folder, then: playwright install chromium'
@@ -49,24 +49,24 @@ def probe_browser() -> tuple[bool, str]:
     return (True, path) if path else (False, f"web pages cannot be checked: {INSTALL}")
 
 
-def use(bench: Bench, names: Sequence[str]) -> list[Check]:
-    orders = {"browser": browser(), "pages": names[:MAX_PAGES], "seconds": bench.seconds}
-    seconds = bench.seconds * (2 + 2 * len(names[:MAX_PAGES]))
-    run = bench.run([*OWN_DRIVER, "browsing"], orders=orders, seconds=seconds, heavy=True, readable=readable())
+def use(harness: Harness, names: Sequence[str]) -> list[Check]:
+    settings = {"browser": browser(), "pages": names[:MAX_PAGES], "seconds": harness.seconds}
+    seconds = harness.seconds * (2 + 2 * len(names[:MAX_PAGES]))
+    run = harness.run([*OWN_DRIVER, "browsing"], settings=settings, seconds=seconds, heavy=True, readable=readable())
     if not run.told("opening"):
         cause = last_line(run.outcome.stderr) or run.outcome.ending
         return [check("run", "run", "skipped", f"the browser did not start in the sandbox: {cause}")]
-    untried = [name for name in names[MAX_PAGES:] if name in bench.job.changed]
+    untried = [name for name in names[MAX_PAGES:] if name in harness.job.changed]
     return [
-        *page_checks(bench, run),
+        *page_checks(harness, run),
         *(doubt(f"open {name}", f"only {MAX_PAGES} pages were tried") for name in untried),
     ]
 
 
-def page_checks(bench: Bench, run: Run) -> list[Check]:
+def page_checks(harness: Harness, run: Run) -> list[Check]:
     visits: list[Visit] = run.told("visit")
-    bench.screenshots += run.told("screenshot")
-    done = [_judge(bench, visit, run) for visit in visits]
+    harness.screenshots += run.told("screenshot")
+    done = [_judge(harness, visit, run) for visit in visits]
     for page in run.told("opening")[len(visits) :]:
         after = f" after {run.told('action')[-1]}" if run.told("action") else ""
         if run.told("frozen"):
@@ -78,7 +78,7 @@ def page_checks(bench: Bench, run: Run) -> list[Check]:
     return done
 
 
-def _judge(bench: Bench, visit: Visit, run: Run) -> Check:
+def _judge(harness: Harness, visit: Visit, run: Run) -> Check:
     name = f"open {visit['page']}"
     missing = [error for error in visit["errors"] if error.startswith("there is no file")]
     if visit["blocked"] and not missing and (visit["errors"] or visit["blank"]):
@@ -92,4 +92,4 @@ def _judge(bench: Bench, visit: Visit, run: Run) -> Check:
     if visit["doubts"]:
         return check(name, "run", "skipped", f"{visit['page']}: {visit['doubts'][0]}")
     detail = f"it loaded, and took {counted(visit['actions'], 'action')} without an error"
-    return check(name, "run", True, detail, bench.shows_it_runs(run))
+    return check(name, "run", True, detail, harness.shows_it_runs(run))

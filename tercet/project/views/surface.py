@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 
 from tercet.models.messages import tokens
 from tercet.project import symbols, syntax
-from tercet.project.excerpts import Page, fenced
-from tercet.project.lines import bare, indent_of
-from tercet.project.relevance import Focus, changed_definitions, ranked_files, ranked_parts
+from tercet.project.lines import indent_of, lines_of
 from tercet.project.snapshot import Snapshot
 from tercet.project.symbols import Definition
+from tercet.project.views.excerpts import Page, fenced
+from tercet.project.views.relevance import Focus, changed_definitions, ranked_files, ranked_parts
 
 INTERFACE = 2500  # tokens
 SAMPLE = 1000
@@ -71,7 +71,7 @@ def test_sample(project: Snapshot, focus: str, room: int) -> str:
 
 
 def _of_file(project: Mapping[str, str], name: str, about: Focus, room: int, everything: bool) -> str:
-    lines = bare(project[name])
+    lines = lines_of(project[name])
     defined = {each.path: each for each in symbols.definitions(name, project[name]) if not each.local}
     parts = ranked_parts(project, about, [name])
     if not everything and len(defined) > 20:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tercet.models.messages import clip, tokens
 from tercet.project import symbols
-from tercet.project.excerpts import Page, View, fenced
 from tercet.project.lines import fence_for
-from tercet.project.lookups import mentions
 from tercet.project.patches import hunks
-from tercet.project.relevance import WINDOW, Focus, Part, changed_definitions, ranked_files, ranked_parts
 from tercet.project.snapshot import Snapshot
-from tercet.project.surface import interface, test_sample
+from tercet.project.views.excerpts import Page, View, fenced
+from tercet.project.views.lookups import mentions
+from tercet.project.views.relevance import WINDOW, Focus, Part, changed_definitions, ranked_files, ranked_parts
+from tercet.project.views.surface import interface, test_sample
 
 __all__ = ["View", "change_view", "fenced", "interface", "test_sample", "view"]
 

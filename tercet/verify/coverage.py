@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tercet.project import symbols, syntax
-from tercet.project.lines import bare, differences
+from tercet.project.lines import differences, lines_of
 from tercet.verify.job import Job, is_test
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -28,12 +28,12 @@ class Target:
 
 
 @dataclass
-class Reach:
+class Coverage:
     targets: list[Target] = field(default_factory=list)
     reached: set[str] = field(default_factory=set)
     measured: set[str] = field(default_factory=set)  # the scripts that Node reported on
 
-    def orders(self) -> dict[str, dict[int, str]]:
+    def watched_lines(self) -> dict[str, dict[int, str]]:
         """For each file, the label of each line to watch."""
         watched: dict[str, dict[int, str]] = {}
         for target in self.targets:
@@ -105,7 +105,7 @@ def targets(job: Job) -> list[Target]:
 
 def _changed_lines(old: str, new: str) -> set[int]:
     """The lines of code that are new, and those on either side of removed code."""
-    before, after = bare(old), bare(new)
+    before, after = lines_of(old), lines_of(new)
     lines: set[int] = set()
     for old_start, old_end, start, end in differences(before, after):
         written = {index + 1 for index in range(start, end) if not _COMMENT.match(after[index])}

@@ -4,10 +4,10 @@ import re
 import shlex
 from typing import TypedDict
 
-from tercet.verify import servers
 from tercet.verify.job import Job
 from tercet.verify.languages import language_of
-from tercet.verify.programs import Program
+from tercet.verify.products import servers
+from tercet.verify.products.programs import Program
 
 MAX_LINES = 40
 _USAGE = re.compile(r"\b(add_argument|add_parser|option|argument|command|input|question|getpass)\(|\bargv\b|[Uu]sage")

@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from typing import TypedDict
 
-from tercet.verify import pages
-from tercet.verify.bench import OWN_DRIVER, Bench
 from tercet.verify.checks import Check, check
-from tercet.verify.programs import DEFECT, Program, error_text, failure
+from tercet.verify.harness import OWN_DRIVER, Harness
+from tercet.verify.products import pages
+from tercet.verify.products.programs import DEFECT, Program, error_text, failure
 
 MAX_ROUTES = 40
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -61,35 +61,35 @@ def _json_start(text: str) -> str:
     return ""
 
 
-def use(bench: Bench, program: Program) -> list[Check]:
-    known = routes(bench.job.task, program.text)
+def use(harness: Harness, program: Program) -> list[Check]:
+    known = routes(harness.job.task, program.text)
     reads = [route for route in known if route["method"] == "GET"]
     updates = [route for route in known if route["method"] in ("POST", "PUT", "PATCH")]
     removals = [route for route in known if route["method"] == "DELETE"]
     requests = [*reads, *updates, *(reads if updates else []), *removals]
     browser = pages.browser()
-    orders = {"server": list(program.command), "requests": requests, "seconds": bench.seconds, "browser": browser}
-    run = bench.run(
-        [*OWN_DRIVER, "serving"], orders=orders, seconds=bench.seconds * 6, heavy=True, readable=pages.readable()
+    settings = {"server": list(program.command), "requests": requests, "seconds": harness.seconds, "browser": browser}
+    run = harness.run(
+        [*OWN_DRIVER, "serving"], settings=settings, seconds=harness.seconds * 6, heavy=True, readable=pages.readable()
     )
     if not run.told("port"):
         if run.told("silent"):
             detail = f"{error_text(run.outcome.output)}\nthe server did not listen on a port".strip()
             return [check(program.label, "run", False, detail)]
-        return [failure(bench, program.label, run.outcome)]
+        return [failure(harness, program.label, run.outcome)]
     results: dict[str, Check] = {}
     for route, answer in zip(requests, run.told("answer"), strict=False):
-        result = _judge(route, answer["status"], answer["log"], given=route["body"] in bench.job.task)
+        result = _judge(route, answer["status"], answer["log"], given=route["body"] in harness.job.task)
         if result and results.get(result["name"], result)["status"] != "failed":
             results[result["name"]] = result
         elif result:
             results.setdefault(result["name"], result)
     answered = any(each["status"] == "passed" for each in results.values())
     if answered or run.told("raw"):
-        started = check(program.label, "run", True, "it listens and answers", bench.shows_it_runs(run))
+        started = check(program.label, "run", True, "it listens and answers", harness.shows_it_runs(run))
     else:
         started = check(program.label, "run", "skipped", "the server listens, but no request is known that it accepts")
-    return [started, *results.values(), *pages.page_checks(bench, run)]
+    return [started, *results.values(), *pages.page_checks(harness, run)]
 
 
 def _judge(route: Route, status: int, log: str, given: bool) -> Check | None:

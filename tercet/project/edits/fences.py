@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from tercet.errors import BadReply
-from tercet.project import names, symbols
-from tercet.project.names import LANGUAGES
+from tercet.project import symbols
+from tercet.project.edits import names
+from tercet.project.edits.names import LANGUAGES
 
 MAX_FENCES = 1000
 SEARCH = re.compile(r"\s*<{3,}+ *+(SEARCH|ORIGINAL)\b.{0,200}", re.I)

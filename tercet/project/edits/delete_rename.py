@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from tercet.project import names
+from tercet.project.edits import names
 from tercet.project.edits.draft import Draft
-from tercet.project.edits.kinds import Delete, Edit, Rename
-from tercet.project.fences import Block
+from tercet.project.edits.fences import Block
+from tercet.project.edits.operations import Delete, Edit, Rename
 
 _DELETE = re.compile(r"(?:DELETE|Delete) (\S.*)")
 _RENAME = re.compile(r"(?:RENAME|Rename) (\S.*) (?:TO|to) (\S.*)")

@@ -5,18 +5,18 @@ from collections.abc import Collection, Iterator, Mapping
 
 from tercet.errors import BadReply
 from tercet.models.replies import without_reasoning
-from tercet.project import names, symbols, syntax
-from tercet.project.edits import fragments, markers, orders, search_replace, unified, whole
+from tercet.project import symbols, syntax
+from tercet.project.edits import delete_rename, fragments, markers, names, search_replace, unified, whole
 from tercet.project.edits.draft import Draft
+from tercet.project.edits.fences import Block, split_reply
 from tercet.project.edits.fragments import Unseen
-from tercet.project.edits.kinds import Edit
-from tercet.project.fences import Block, split_reply
+from tercet.project.edits.operations import Edit
 from tercet.project.snapshot import Changes
 
 __all__ = ["Unseen", "read_changes", "same_code"]
 
 # A form is a module with `recognises(block)` and `read(block, draft)`. The first that recognises a block reads it.
-FORMS = (search_replace, unified, orders, whole)
+FORMS = (search_replace, unified, delete_rename, whole)
 
 
 def read_changes(
@@ -35,7 +35,7 @@ def read_changes(
     reply = without_reasoning(re.sub(r"\r\n?", "\n", reply.encode(errors="replace").decode()))
     blocks, closing = _blocks(markers.standardised(reply), project)
     draft = Draft(project, blocks, seen=seen, library=library, functions=functions)
-    for name, definition in orders.deleted_definitions(blocks, closing):
+    for name, definition in delete_rename.deleted_definitions(blocks, closing):
         if name in draft or names.is_file_name(name):  # or else it is SQL
             draft.doomed.setdefault(draft.existing(name), set()).add(definition)
     # Each edit is read only when those before it are made, since it may build on them.
@@ -69,8 +69,8 @@ def _blocks(reply: str, project: Mapping[str, str]) -> tuple[list[Block], str]:
 
 def _edits(blocks: list[Block], closing: str, draft: Draft) -> Iterator[Edit]:
     for block in blocks:
-        yield from orders.in_prose(block.prose, draft)
+        yield from delete_rename.in_prose(block.prose, draft)
         if block.info != whole.QUOTATION:
             form = next(form for form in FORMS if form.recognises(block))
             yield from form.read(block, draft)
-    yield from orders.in_prose(closing, draft)
+    yield from delete_rename.in_prose(closing, draft)

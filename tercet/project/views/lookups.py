@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from typing import Literal, TypedDict
 
 from tercet.project import symbols, syntax
-from tercet.project.excerpts import Page, View
-from tercet.project.lines import bare
+from tercet.project.lines import lines_of
+from tercet.project.views.excerpts import Page, View
 
 MAX_REQUESTS = 8
 MAX_ANSWER = 5000  # tokens
@@ -58,7 +58,7 @@ def mentions(project: Mapping[str, str], text: str, most: int) -> list[tuple[str
     holders = [name for name in project if needle in project[name].lower()]
     found = []
     for name in sorted(holders, key=lambda name: (not symbols.is_code(name), syntax.is_test(name))):
-        for number, line in enumerate(bare(project[name]), 1):
+        for number, line in enumerate(lines_of(project[name]), 1):
             at = line.lower().find(needle)
             if at >= 0:
                 found.append((name, f"{name}:{number}: {line[max(at - 80, 0) : at + 120].strip()}"))
@@ -80,7 +80,7 @@ def _read(page: Page, target: str, room: int) -> None:
     name = names[0]
     if not ranged and page.add_file(name, room):
         return
-    length = len(bare(page.project[name]))
+    length = len(lines_of(page.project[name]))
     start, end = 0, length
     if ranged:
         first = max(int(ranged[2]) - 1, 0)

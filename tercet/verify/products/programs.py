@@ -9,8 +9,8 @@ from typing import Literal
 
 from tercet.sandbox import Outcome
 from tercet.verify import wording
-from tercet.verify.bench import Bench, Run
 from tercet.verify.checks import Check, Kind, check, last_line
+from tercet.verify.harness import Harness, Run
 
 Form = Literal["command", "server", "window", "terminal", "page"]
 
@@ -58,41 +58,41 @@ def likeliest(entries: Sequence[str]) -> str | None:
     return min(entries, key=place, default=None)
 
 
-def run_command(bench: Bench, program: Program) -> list[Check]:
+def run_command(harness: Harness, program: Program) -> list[Check]:
     """A run with guessed input, and one with the tester's sample."""
-    seconds = bench.seconds * WATCH_SHARE if wording.keeps_running(bench.job.task) else None
-    with bench.copy() as copy:
+    seconds = harness.seconds * WATCH_SHARE if wording.keeps_running(harness.job.task) else None
+    with harness.copy() as copy:
         run = copy.run(program.command, GUESSED_INPUT if program.reads_input else "", seconds=seconds)
-        is_idle = not bench.job.is_change and not run.outcome.output and not copy.has_changed()
-    bare = assess(bench, program, run)
+        is_idle = not harness.job.is_change and not run.outcome.output and not copy.has_changed()
+    bare = assess(harness, program, run)
     if is_idle and bare["status"] == "passed":
         bare = check(program.label, "run", "skipped", "the program ends without printing or writing anything")
-    sample = bench.job.sample
+    sample = harness.job.sample
     if bare["status"] == "failed" or not sample or not program.takes_input:
         return [bare]
     command = [*program.command, *sample["arguments"]]
-    run = bench.run(command, sample["input"], seconds=seconds)
+    run = harness.run(command, sample["input"], seconds=seconds)
     name, outcome = f"run {shlex.join(command)}", run.outcome
     if last_line(outcome.stderr).startswith("EOFError"):
         result = check(
-            name, "test", True, "it took all of the sample input, and asked for more", bench.shows_it_runs(run)
+            name, "test", True, "it took all of the sample input, and asked for more", harness.shows_it_runs(run)
         )
     elif outcome.code and (not CRASH.search(outcome.stderr) or re.search("FileNotFoundError|ENOENT", outcome.stderr)):
         result = check(name, "test", "skipped", f"the program refused the tester's sample: {outcome.output[-200:]}")
     else:
-        result = _ending(bench, name, "test", run)
+        result = _ending(harness, name, "test", run)
     if result["status"] == "passed":
-        bench.command = shlex.join(command)
+        harness.command = shlex.join(command)
     return [bare, result]
 
 
-def assess(bench: Bench, program: Program, run: Run) -> Check:
+def assess(harness: Harness, program: Program, run: Run) -> Check:
     """What a run shows that had no arguments, and only guesses for input."""
     lacking = _lacking(program, run.outcome)
     if lacking:
         detail = f"the program needs {lacking}, and nothing valid is known. Add an example or --check"
         return check(program.label, "run", "skipped", detail)
-    return _ending(bench, program.label, "run", run)
+    return _ending(harness, program.label, "run", run)
 
 
 def _lacking(program: Program, outcome: Outcome) -> str | None:
@@ -115,22 +115,24 @@ def blames_input(error: str) -> bool:
     return bool(_BAD_INPUT.match(last_line(error)))
 
 
-def _ending(bench: Bench, name: str, kind: Kind, run: Run) -> Check:
+def _ending(harness: Harness, name: str, kind: Kind, run: Run) -> Check:
     outcome = run.outcome
     crashed = CRASH.search(outcome.stderr)
     if outcome.code == 0 and not crashed:
-        return check(name, kind, True, "exit status 0", bench.shows_it_runs(run))
-    if outcome.limit == "time" and wording.keeps_running(bench.job.task) and not crashed:
+        return check(name, kind, True, "exit status 0", harness.shows_it_runs(run))
+    if outcome.limit == "time" and wording.keeps_running(harness.job.task) and not crashed:
         if not outcome.output:
             return check(name, kind, "skipped", "it keeps running and shows nothing, which a hang would also do")
-        detail = f"it is meant to keep running, and did so for {bench.seconds * WATCH_SHARE:g} seconds without an error"
-        return check(name, kind, True, detail, bench.shows_it_runs(run))
-    return failure(bench, name, outcome, kind)
+        detail = (
+            f"it is meant to keep running, and did so for {harness.seconds * WATCH_SHARE:g} seconds without an error"
+        )
+        return check(name, kind, True, detail, harness.shows_it_runs(run))
+    return failure(harness, name, outcome, kind)
 
 
-def failure(bench: Bench, name: str, outcome: Outcome, kind: Kind = "run") -> Check:
+def failure(harness: Harness, name: str, outcome: Outcome, kind: Kind = "run") -> Check:
     """A run that went wrong. What the sandbox or a missing package caused is not the program's failure."""
-    cause = bench.barrier(outcome.output)
+    cause = harness.barrier(outcome.output)
     if cause:
         return check(name, kind, "skipped", cause)
     if outcome.limit:

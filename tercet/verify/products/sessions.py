@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 from shutil import which
 from typing import TypedDict
 
-from tercet.verify.bench import OWN_DRIVER, Bench, Run
 from tercet.verify.checks import Check, check, last_line
 from tercet.verify.examples import Example, shell_examples
-from tercet.verify.programs import CRASH, Program
+from tercet.verify.harness import OWN_DRIVER, Harness, Run
+from tercet.verify.products.programs import CRASH, Program
 
 _PREPARATION = re.compile(
     r"(sudo |pip3? |python3? -m (pip|venv)|npm (i|install|ci)\b|git clone|source |\. \S+/activate)"
@@ -24,15 +24,15 @@ class Step(TypedDict):
     stderr: str
 
 
-def call_checks(bench: Bench, examples: Sequence[Example], run: Run, is_program: bool) -> list[Check]:
+def call_checks(harness: Harness, examples: Sequence[Example], run: Run, is_program: bool) -> list[Check]:
     """From a driver's run of call examples, which tells for each what was wrong, or nothing."""
     outcome = run.outcome
     ending = outcome.ending if outcome.limit else _error_line(outcome.stderr) or outcome.ending
     faults = run.told("fault") + [f"did not finish ({ending})"] * len(examples)
-    shows = bench.shows_it_runs(run) and (bench.job.is_change or not is_program)
+    shows = harness.shows_it_runs(run) and (harness.job.is_change or not is_program)
     done = []
     for example, fault in zip(examples, faults, strict=False):
-        name, cause = f"example {example['source']}", bench.barrier(fault)
+        name, cause = f"example {example['source']}", harness.barrier(fault)
         if cause:
             done.append(check(name, "binding", "skipped", cause))
         elif fault:
@@ -47,11 +47,11 @@ def _error_line(stderr: str) -> str:
     return last_line(errors[-1] if errors else stderr)
 
 
-def run_session(bench: Bench, program: Program | None) -> list[Check]:
+def run_session(harness: Harness, program: Program | None) -> list[Check]:
     """The task's commands, one after another in one shell and one folder."""
-    declared = [PurePosixPath(name).name for name in bench.environment.files if name.startswith("../verify/bin/")]
+    declared = [PurePosixPath(name).name for name in harness.environment.files if name.startswith("../verify/bin/")]
     own_names = [PurePosixPath(program.entry).stem] if program else []
-    examples = shell_examples(bench.job.task, [*declared, *own_names])
+    examples = shell_examples(harness.job.task, [*declared, *own_names])
     examples = [each for each in examples if not _PREPARATION.match(each["source"])]
     serves = program is not None and program.form == "server"
     if program and program.form != "command":  # starting it would never return, and its own check does that
@@ -62,18 +62,18 @@ def run_session(bench: Bench, program: Program | None) -> list[Check]:
     text = program.text if program else ""
     prompts = sorted({found[2].strip() for found in _PROMPT.finditer(text)} - {""}, key=len, reverse=True)
     steps = [{"command": each["source"], "input": _typed(each["want"], prompts)} for each in examples]
-    orders = {"steps": steps, "aliases": aliases, "seconds": bench.seconds}
-    orders |= {"server": list(program.command)} if program and serves else {}
-    run = bench.run([*OWN_DRIVER, "session"], orders=orders, seconds=bench.seconds * 4, heavy=serves)
+    settings = {"steps": steps, "aliases": aliases, "seconds": harness.seconds}
+    settings |= {"server": list(program.command)} if program and serves else {}
+    run = harness.run([*OWN_DRIVER, "session"], settings=settings, seconds=harness.seconds * 4, heavy=serves)
     results = run.told("step")
     wanted = {line for each in examples for line in _lines(each["want"])}
     done = []
     for example, result in zip(examples, results, strict=False):
-        done.append(_step_check(bench, example, result, prompts, text, wanted))
+        done.append(_step_check(harness, example, result, prompts, text, wanted))
         if done[-1]["status"] == "passed" and result["code"] == 0:
-            done[-1]["shows_it_runs"] = bench.shows_it_runs(run)
-            if program and not serves and bench.command == shlex.join(program.command):
-                bench.command = _typeable(example["source"], aliases, program) or bench.command
+            done[-1]["shows_it_runs"] = harness.shows_it_runs(run)
+            if program and not serves and harness.command == shlex.join(program.command):
+                harness.command = _typeable(example["source"], aliases, program) or harness.command
     if len(results) < len(examples):
         detail = f"{run.outcome.output[-500:]}\nit did not finish ({run.outcome.ending})".strip()
         done.append(check(f"example {examples[len(results)]['source']}", "binding", False, detail))
@@ -105,7 +105,9 @@ def _typed(transcript: str, prompts: list[str]) -> str:
     return typed
 
 
-def _step_check(bench: Bench, example: Example, result: Step, prompts: list[str], text: str, wanted: set[str]) -> Check:
+def _step_check(
+    harness: Harness, example: Example, result: Step, prompts: list[str], text: str, wanted: set[str]
+) -> Check:
     name, want = f"example {example['source']}", example["want"]
     stdout, stderr = result["stdout"], result["stderr"]
     ending = "stopped at the time limit" if result["code"] is None else f"exit status {result['code']}"
@@ -119,7 +121,7 @@ def _step_check(bench: Bench, example: Example, result: Step, prompts: list[str]
         good = result["code"] == 0 or example["source"].startswith("cd ")
     if good:
         return check(name, "binding", True)
-    cause = bench.barrier(stderr)
+    cause = harness.barrier(stderr)
     if cause:
         return check(name, "binding", "skipped", cause)
     if last_line(stderr).startswith("EOFError") and not re.search(r"[|<]", example["source"]):

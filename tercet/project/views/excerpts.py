@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from tercet.models.messages import tokens
 from tercet.project import symbols
-from tercet.project.lines import bare, fence_for
+from tercet.project.lines import fence_for, lines_of
 
 LONGEST_LINE = 500
 _LANGUAGES = {".py": "python", ".js": "javascript", ".md": "markdown", ".txt": "text"}
@@ -23,7 +23,7 @@ class View:
 def fenced(name: str, text: str, remark: str = "") -> str:
     suffix, fence = PurePosixPath(name).suffix, fence_for(text)
     title = f"{name} ({remark})" if remark else name
-    body = "\n".join(bare(text)).rstrip()
+    body = "\n".join(lines_of(text)).rstrip()
     return f"{title}\n{fence}{_LANGUAGES.get(suffix, suffix[1:])}\n{body}\n{fence}"
 
 
@@ -60,7 +60,7 @@ class Page:
     def add_lines(self, name: str, rows: Iterable[int], limit: int) -> bool:
         if name in self.whole:
             return True
-        lines = bare(self.project[name])
+        lines = lines_of(self.project[name])
         wanted = self._rows.get(name, set()) | {at for at in rows if 0 <= at < len(lines)}
         excerpts = []
         for start, end in _stretches(wanted):

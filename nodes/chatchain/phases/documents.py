@@ -1,10 +1,13 @@
-"""The manual: a model describes the product, and code takes out whatever the project does not bear out."""
+"""The phases that write the files beside the code: the manual and requirements.txt."""
 
 import re
 
+from tercet import verify
 from tercet.models.replies import in_fence
 from tercet.nodes.chatchain.checking import check
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
+from tercet.nodes.chatchain.state import REQUIREMENTS
+from tercet.nodes.chatchain.work import Work
 from tercet.prompts import prompt
 
 _GONE = "\0"
@@ -81,3 +84,20 @@ def _is_made_up(text: str, evidence: str) -> bool:
         if not all(fact in evidence for fact in facts):
             return True
     return False
+
+
+def list_requirements(dialogue: Dialogue) -> str:
+    write_requirements(dialogue.work)
+    return dialogue.work.files.get(REQUIREMENTS, "")
+
+
+def write_requirements(work: Work) -> None:
+    code = work.code
+    text = verify.requirements(code)
+    if text is not None and REQUIREMENTS not in code and not code.original and REQUIREMENTS not in work.aside:
+        work.aside.append(REQUIREMENTS)
+    if text != work.files.get(REQUIREMENTS):
+        work.log("Tercet", f"Brought {REQUIREMENTS} in line with the imports.")
+        work.change({REQUIREMENTS: text})
+    if undeclared := ", ".join(verify.undeclared(work.files)):
+        work.notes.append(f"The change imports {undeclared}, which the project does not declare.")

@@ -15,11 +15,11 @@ from typing import Any
 from tercet.errors import TercetError, redact
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Outcome, abilities, collect, workspace
-from tercet.verify import repository
 from tercet.verify.checks import Check
+from tercet.verify.coverage import Coverage
+from tercet.verify.environments import repository
+from tercet.verify.environments.packages import local_modules
 from tercet.verify.job import Job, Setup
-from tercet.verify.packages import local_modules
-from tercet.verify.reach import Reach
 
 DRIVERS = Path(__file__).with_name("drivers")
 MAX_EVENT_BYTES = 20_000_000
@@ -69,11 +69,11 @@ class Run:
 
 
 @dataclass
-class Bench:
+class Harness:
     job: Job
     setup: Setup
     environment: Environment
-    reach: Reach = field(default_factory=Reach)
+    coverage: Coverage = field(default_factory=Coverage)
     screenshots: list[str] = field(default_factory=list)
     command: str = ""  # the best known way to start the program
     old_errors: set[str] = field(default_factory=set)  # with which the original already failed to load
@@ -85,7 +85,7 @@ class Bench:
 
     def shows_it_runs(self, run: Run) -> bool:
         """Call this for a run that passed. Of a change, a run shows something only if it got to the changed code."""
-        return not self.job.is_change or self.reach.credit(run.events)
+        return not self.job.is_change or self.coverage.credit(run.events)
 
     def barrier(self, output: str) -> str | None:
         """What the sandbox or the environment kept from a program that failed, if its output shows that."""
@@ -143,7 +143,7 @@ class Bench:
 class Copy:
     """One copy, which keeps its files from run to run."""
 
-    bench: Bench
+    harness: Harness
     folder: Path
     files: Snapshot  # as they were at the start
 
@@ -153,31 +153,33 @@ class Copy:
         stdin: str = "",
         *,
         seconds: float | None = None,
-        orders: Mapping[str, Any] | None = None,
+        settings: Mapping[str, Any] | None = None,
         display: bool = False,
         heavy: bool = False,
         readable: Sequence[str] = (),
     ) -> Run:
-        """`orders` are for the drivers. A `heavy` command, such as a browser or a compiler, gets higher limits."""
-        bench, root = self.bench, self.folder.parent
-        sandbox = bench.setup.sandbox
+        """`settings` are for the drivers. A `heavy` command, such as a browser or a compiler, gets higher limits."""
+        harness, root = self.harness, self.folder.parent
+        sandbox = harness.setup.sandbox
         if heavy:
             memory, processes, output = sandbox.memory * 3, sandbox.processes * 4, sandbox.output * 20
             sandbox = replace(sandbox, reserve=True, memory=memory, processes=processes, output=output)
         try:
             # Both are opened before the command starts, so that it cannot put a link in their place.
             with tempfile.NamedTemporaryFile("w", dir=root) as given, tempfile.NamedTemporaryFile(dir=root) as log:
-                json.dump({"folder": str(self.folder), "watch": bench.reach.orders(), **(orders or {})}, given)
+                json.dump(
+                    {"folder": str(self.folder), "watch": harness.coverage.watched_lines(), **(settings or {})}, given
+                )
                 given.flush()
                 sandbox = replace(
                     sandbox,
                     seconds=seconds or sandbox.seconds,
-                    path=tuple(self._absolute(bench.environment.path)),
-                    readable=(*sandbox.readable, str(DRIVERS), *bench.environment.readable, *readable),
-                    scratch=bench.environment.scratch,
+                    path=tuple(self._absolute(harness.environment.path)),
+                    readable=(*sandbox.readable, str(DRIVERS), *harness.environment.readable, *readable),
+                    scratch=harness.environment.scratch,
                     environment={
-                        **self._variables(orders or {}),
-                        "TERCET_ORDERS": given.name,
+                        **self._variables(settings or {}),
+                        "TERCET_SETTINGS": given.name,
                         "TERCET_EVENTS": log.name,
                     },
                 )
@@ -199,13 +201,13 @@ class Copy:
             not self.files.has(name) or self.files.data(name) != data for name, data in written.items()
         )
 
-    def _variables(self, orders: Mapping[str, Any]) -> dict[str, str]:
-        environment = self.bench.environment
+    def _variables(self, settings: Mapping[str, Any]) -> dict[str, str]:
+        environment = self.harness.environment
         variables = {name: value.replace("{copy}", str(self.folder)) for name, value in environment.variables.items()}
-        if "test_files" in orders:
+        if "test_files" in settings:
             variables["PYTEST_PLUGINS"] = "tercet_drivers.plugin"
         imports = self._absolute([*environment.imports, "../verify"])
-        return {**self.bench.setup.sandbox.environment, **variables, "PYTHONPATH": os.pathsep.join(imports)}
+        return {**self.harness.setup.sandbox.environment, **variables, "PYTHONPATH": os.pathsep.join(imports)}
 
     def _absolute(self, names: Sequence[str]) -> list[str]:
         return [os.path.normpath(self.folder / name) for name in names]

@@ -2,9 +2,9 @@
 
 import re
 
-from tercet.verify.bench import OWN_DRIVER, PROJECT_DRIVER, Bench, Run
 from tercet.verify.checks import Check, check, counted, doubt
-from tercet.verify.programs import CRASH, GUESSED_INPUT, WATCH_SHARE, Program, assess, error_text, failure
+from tercet.verify.harness import OWN_DRIVER, PROJECT_DRIVER, Harness, Run
+from tercet.verify.products.programs import CRASH, GUESSED_INPUT, WATCH_SHARE, Program, assess, error_text, failure
 
 TOOLKITS = {"tk": r"tkinter|turtle|customtkinter", "pygame": r"pygame", "qt": r"PyQt\d|PySide\d"}
 MAX_STARTS = 8  # a game can be over, and so can the time, before every control was tried
@@ -17,44 +17,44 @@ def toolkit(text: str) -> str | None:
     return next(found, None)
 
 
-def use_window(bench: Bench, program: Program) -> list[Check]:
+def use_window(harness: Harness, program: Program) -> list[Check]:
     kind = toolkit(program.text)
-    orders = {
+    settings = {
         "toolkit": kind,
         "command": program.command[1:],
         "keys": sorted(set(re.findall(r"\b(?:K_|Key_)(\w+)", program.text))),
         "imports": sorted(set(re.findall(r"\bPy(?:Qt|Side)\d", program.text))),
         "listens": bool(re.search(r"\b(onkey\w*|on(screen)?click|bind(_all)?)\(", program.text)),
-        "stay": bench.seconds * WATCH_SHARE,
-        "seconds": bench.seconds,
+        "stay": harness.seconds * WATCH_SHARE,
+        "seconds": harness.seconds,
         "camera": [*OWN_DRIVER, "camera"],
     }
     runs: list[Run] = []
     actions = 0
     while len(runs) < MAX_STARTS:
-        command, given = [*PROJECT_DRIVER, "windows"], orders | {"skip": actions}
-        run = bench.run(command, GUESSED_INPUT, orders=given, seconds=bench.seconds + 10, display=kind == "tk")
+        command, given = [*PROJECT_DRIVER, "windows"], settings | {"skip": actions}
+        run = harness.run(command, GUESSED_INPUT, settings=given, seconds=harness.seconds + 10, display=kind == "tk")
         runs.append(run)
         actions += len(run.told("action"))
         if run.outcome.code != 0 or CRASH.search(run.outcome.stderr) or _is_finished(run) or not run.told("action"):
             break
-    bench.screenshots += [picture for run in runs for picture in run.told("screenshot")][-1:]
+    harness.screenshots += [picture for run in runs for picture in run.told("screenshot")][-1:]
     if not any(run.told("opened") for run in runs):
-        return [assess(bench, program, runs[-1])]
-    return [_judge(bench, program, runs, actions)]
+        return [assess(harness, program, runs[-1])]
+    return [_judge(harness, program, runs, actions)]
 
 
 def _is_finished(run: Run) -> bool:
     return run.told("finished")[-1:] == [True]
 
 
-def _judge(bench: Bench, program: Program, runs: list[Run], actions: int) -> Check:
+def _judge(harness: Harness, program: Program, runs: list[Run], actions: int) -> Check:
     name, last = program.label, runs[-1]
     after = f" after {last.told('action')[-1]}" if last.told("action") else ""
     if last.told("frozen") or last.outcome.limit == "time":
         return check(name, "run", False, f"the window stopped responding{after}")
     if last.outcome.code != 0 or CRASH.search(last.outcome.stderr):
-        result = failure(bench, name, last.outcome)
+        result = failure(harness, name, last.outcome)
         if result["status"] == "failed":
             result["detail"] = f"it crashed{after}\n{error_text(last.outcome.output) or last.outcome.ending}"
         return result
@@ -67,19 +67,19 @@ def _judge(bench: Bench, program: Program, runs: list[Run], actions: int) -> Che
         return check(name, "run", "skipped", "the window draws, but takes no keys or clicks")
     if not _is_finished(last) and (len(runs) == MAX_STARTS or last.told("gave_up")):
         return doubt(name, f"not every control could be tried: the check ended after {counted(actions, 'action')}")
-    credited = [bench.shows_it_runs(run) for run in runs]
+    credited = [harness.shows_it_runs(run) for run in runs]
     return check(name, "run", True, f"it drew, and took {counted(actions, 'action')} without an error", any(credited))
 
 
-def use_terminal(bench: Bench, program: Program) -> list[Check]:
+def use_terminal(harness: Harness, program: Program) -> list[Check]:
     """A full-screen terminal program, on a pseudo-terminal."""
-    run = bench.run([*OWN_DRIVER, "terminal"], orders={"command": program.command})
+    run = harness.run([*OWN_DRIVER, "terminal"], settings={"command": program.command})
     if not run.told("opened"):
         return [
             check(program.label, "run", "skipped", "the program needs a terminal, which this sandbox does not give")
         ]
     if run.outcome.code != 0 or CRASH.search(run.outcome.stderr):
-        return [failure(bench, program.label, run.outcome)]
+        return [failure(harness, program.label, run.outcome)]
     if not run.told("drawn"):
         return [check(program.label, "run", False, "nothing is drawn on the terminal")]
-    return [check(program.label, "run", True, "it drew on a terminal, and took keys", bench.shows_it_runs(run))]
+    return [check(program.label, "run", True, "it drew on a terminal, and took keys", harness.shows_it_runs(run))]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from tercet.errors import BadReply
-from tercet.project.edits import fragments, gaps, markers, matching
+from tercet.project.edits import fragments, markers, matching
 from tercet.project.edits.draft import Draft
-from tercet.project.lines import bare, filled, in_style_of, with_final_newline
+from tercet.project.lines import filled, in_style_of, lines_of, with_final_newline
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,13 @@ class Write:
 
     def apply(self, draft: Draft) -> None:
         old = draft.get(self.name, "")
-        markers.refuse_as_content(bare(old), bare(self.text))
-        lines = fragments.completed(draft, self.name, bare(self.text), self.is_in_passing)
+        markers.refuse_as_content(lines_of(old), lines_of(self.text))
+        lines = fragments.completed(draft, self.name, lines_of(self.text), self.is_in_passing)
         draft.whole.setdefault(self.name, old)
         style = old or draft.before.get(self.name, "")
-        if self.name not in draft and lines == bare(style):  # deleted and written again for the sake of its line ends
+        if self.name not in draft and lines == lines_of(
+            style
+        ):  # deleted and written again for the sake of its line ends
             style = ""
         draft.put(self.name, in_style_of(style, lines))
 
@@ -39,11 +41,11 @@ class Replace:
 
     def apply(self, draft: Draft) -> None:
         text = draft[self.name]
-        lines = bare(text)
+        lines = lines_of(text)
         if self._is_made(draft, lines):
             draft.put(self.name, text)
             return
-        gaps.refuse_gaps(self.name, self.old, self.new)
+        fragments.refuse_elisions(self.name, self.old, self.new)
         if not filled(self.old):
             if text.strip():
                 raise BadReply(f"an edit of {self.name} does not say where it goes. Give the lines around the place.")
@@ -56,11 +58,11 @@ class Replace:
 
     def _is_made(self, draft: Draft, lines: list[str]) -> bool:
         """Whether this repeats a change that the run has made, or explains one that the reply made by other means."""
-        first = bare(draft.before.original.get(self.name, draft.before.get(self.name, "")))
+        first = lines_of(draft.before.original.get(self.name, draft.before.get(self.name, "")))
         if first == lines:
             return False
         places = matching.find(lines, self.old)
-        was_there = matching.find(first, self.old) or matching.find(bare(draft.before.get(self.name, "")), self.old)
+        was_there = matching.find(first, self.old) or matching.find(lines_of(draft.before.get(self.name, "")), self.old)
         if not was_there:
             return False
         if not filled(self.new):
