@@ -17,7 +17,7 @@ from tercet.retrieval.documents import Document
 CSV_BYTES = 19_000_000
 INDEX_AND_QUERY = """
 import sys
-from tercet.retrieval.index import Index
+from tercet.retrieval.search.index import Index
 index = Index([sys.argv[1]], "none")
 index.refresh()
 index.query("SELECT status, sum(amount) FROM orders GROUP BY status")

@@ -17,8 +17,8 @@ from statistics import mean
 
 import numpy as np
 
-from tercet.retrieval.embedders import DEFAULT, connect
-from tercet.retrieval.index import Index
+from tercet.retrieval.search.embedders import DEFAULT, connect
+from tercet.retrieval.search.index import Index
 
 SMALL, LARGE = 10_000, 100_000
 QUESTIONS = 100

@@ -19,7 +19,7 @@ from tercet.evaluation.cases import read_cases
 from tercet.evaluation.scores import f1
 from tercet.graphs.rewoo import build_graph
 from tercet.models.usage import total_tokens
-from tercet.retrieval.index import Index
+from tercet.retrieval.search.index import Index
 
 SETTINGS = {"temperature": 0, "seed": 0, "max_output_tokens": 128}
 PASSAGES = 10

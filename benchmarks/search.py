@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from statistics import mean
 
-from tercet.retrieval.embedders import embedder_name
-from tercet.retrieval.index import Index
+from tercet.retrieval.search.embedders import embedder_name
+from tercet.retrieval.search.index import Index
 
 
 def searched(documents, questions, embedder, count):

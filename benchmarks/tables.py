@@ -14,7 +14,7 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
-from tercet.retrieval.index import Index
+from tercet.retrieval.search.index import Index
 
 HEADER_ROWS = 4  # a peer does not tell a header from data, so it may have this many rows too many
 

@@ -8,8 +8,8 @@ from tercet.models.profile import Profile
 from tercet.nodes.rewoo.state import AskState, Source
 from tercet.plans.steps import Step
 from tercet.prompts import prompt
-from tercet.retrieval.library import interleaved
 from tercet.retrieval.passages import Passage, keywords, sentences, titled
+from tercet.retrieval.search.library import interleaved
 from tercet.retrieval.support.quotes import Evidence
 
 FEWEST_SOURCES = 10  # the question's own best passages fill the steps' up to this many at least

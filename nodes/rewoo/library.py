@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from tercet.files import permit
 from tercet.nodes.rewoo.options import Options
-from tercet.retrieval.index import Index
-from tercet.retrieval.library import Library
+from tercet.retrieval.search.index import Index
+from tercet.retrieval.search.library import Library
 from tercet.runtime.caller import Caller
 
 

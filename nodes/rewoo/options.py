@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 
 from tercet.errors import InputError
-from tercet.retrieval.embedders import embedder_name
-from tercet.retrieval.retriever import as_retriever
+from tercet.retrieval.search.embedders import embedder_name
+from tercet.retrieval.search.library import as_retriever
 from tercet.runtime.options import BaseOptions
 from tercet.tools.external import Loadable
 from tercet.tools.servers import read_servers, stored_servers

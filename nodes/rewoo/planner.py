@@ -15,10 +15,10 @@ from tercet.nodes.rewoo.workers import READER
 from tercet.plans.reading import plan_schema, read_plan, tool_names
 from tercet.plans.steps import Step, as_users, new_step, write_plan
 from tercet.prompts import prompt
-from tercet.retrieval.library import Library
 from tercet.retrieval.parts import TOO_LONG, files_to_read, parts_to_read
 from tercet.retrieval.passages import Passage
 from tercet.retrieval.requests import needs_every_row, wants_summary
+from tercet.retrieval.search.library import Library
 from tercet.retrieval.tables import Table, describe, identifier, may_bear_on
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.runtime.node import Update, journaled

@@ -14,9 +14,9 @@ from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import AskInput, AskState, Source
 from tercet.plans.reading import read_plan, tool_names
-from tercet.retrieval.index import Index
-from tercet.retrieval.library import Library
-from tercet.retrieval.web import key_for, keyed_service
+from tercet.retrieval.search.index import Index
+from tercet.retrieval.search.library import Library
+from tercet.retrieval.search.web import key_for, keyed_service
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update, journaled
 from tercet.validation import validated

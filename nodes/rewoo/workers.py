@@ -20,12 +20,12 @@ from tercet.plans import references
 from tercet.plans.references import Unfit, Values
 from tercet.plans.steps import Status, Step
 from tercet.prompts import prompt
-from tercet.retrieval.library import interleaved
 from tercet.retrieval.passages import Passage, titled
 from tercet.retrieval.requests import wants_summary
+from tercet.retrieval.search.library import interleaved
+from tercet.retrieval.search.web import Unavailable, search_web
 from tercet.retrieval.short_answers import short_prompt
 from tercet.retrieval.tables.sql import QueryError
-from tercet.retrieval.web import Unavailable, search_web
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.runtime.node import Update, journaled
 from tercet.tools.calculator import calculate

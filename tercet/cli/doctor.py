@@ -37,7 +37,7 @@ PARTS = (
     Part("sandbox", "tercet.sandbox"),
     Part("browser", "tercet.verify", "probe_browser", needed=False),
     Part("node", "tercet.verify", "probe_node", needed=False),
-    Part("embedder", "tercet.retrieval.embedders", needed=False),
+    Part("embedder", "tercet.retrieval.search.embedders", needed=False),
 )
 
 

@@ -17,7 +17,7 @@ from tercet.models.settings import from_environment
 from tercet.models.usage import total_tokens
 from tercet.project.outputs import require_writable
 from tercet.project.snapshot import Snapshot
-from tercet.retrieval.index import Index
+from tercet.retrieval.search.index import Index
 from tercet.runs.batch import Work, run_id, work_key
 from tercet.runs.inputs import Fingerprints
 from tercet.runs.jobs import make_job

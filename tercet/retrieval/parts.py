@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tercet.models.messages import tokens
-from tercet.retrieval.index import Index
 from tercet.retrieval.passages import Passage, joined, keywords
 from tercet.retrieval.requests import summary_topic
+from tercet.retrieval.search.index import Index
 
 PART_TOKENS = 3000  # a note of a few sentences loses too much of more
 USUAL_PARTS = 24  # beyond this, parts grow to fill the window

@@ -8,7 +8,7 @@ from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from tercet.retrieval.documents import Document
-from tercet.retrieval.index import Index
+from tercet.retrieval.search.index import Index
 from tests.conftest import write
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tercet.retrieval import ranking
-from tercet.retrieval.index import Index
+from tercet.retrieval.search import ranking
+from tercet.retrieval.search.index import Index
 from tests.conftest import write
 from tests.retrieval.made import indexed, pdf, places, saved
 
@@ -79,7 +79,7 @@ def test_reading_goes_on_where_it_was_stopped(monkeypatch):
         if done == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("tercet.retrieval.index.SAVE_SECONDS", -1)
+    monkeypatch.setattr("tercet.retrieval.search.index.SAVE_SECONDS", -1)
     index, totals = Index([str(write(f"{name}.txt", "Words.")) for name in "abc"]), set()
     with pytest.raises(KeyboardInterrupt):
         index.refresh(stop)

@@ -11,10 +11,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tercet.errors import InputError
 from tercet.files import home
-from tercet.retrieval import embedders, grids, vectors
-from tercet.retrieval.embedders import embedder_name, local
-from tercet.retrieval.index import Index
-from tercet.retrieval.retriever import as_retriever
+from tercet.retrieval.search import embedders, vectors
+from tercet.retrieval.search.embedders import embedder_name, local
+from tercet.retrieval.search.index import Index
+from tercet.retrieval.search.library import as_retriever
+from tercet.retrieval.tables import grids
 from tests.conftest import write
 from tests.loopback import Loopback, Status
 from tests.retrieval.made import indexed, places
@@ -88,7 +89,7 @@ def test_nothing_of_a_deleted_or_changed_document_stays_on_disk():
 
 def test_the_index_of_an_earlier_release_goes(monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr("tercet.retrieval.index._VERSION", 1)
+        earlier.setattr("tercet.retrieval.search.index._VERSION", 1)
         old = indexed(FILES, Ideas())
     indexed(FILES, again := Ideas())
     assert not old.file.exists() and again.texts == []

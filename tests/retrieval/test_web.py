@@ -1,8 +1,8 @@
 import pytest
 
 from tercet.errors import TercetError
-from tercet.retrieval import web
-from tercet.retrieval.web import Unavailable, search_web
+from tercet.retrieval.search import web
+from tercet.retrieval.search.web import Unavailable, search_web
 from tests.loopback import Status
 
 

@@ -10,7 +10,7 @@ from tercet.nodes.chatchain.phases.dialogue import CEO, Dialogue
 from tercet.nodes.chatchain.state import BuildState
 from tercet.nodes.chatchain.work import Work
 from tercet.prompts import prompt
-from tercet.retrieval.web import keyed_service
+from tercet.retrieval.search.web import keyed_service
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Node, Update, journaled
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from tercet.errors import TercetError
 from tercet.files import digest, home
-from tercet.retrieval import embedders
-from tercet.retrieval.embedders import Embedder
+from tercet.retrieval.search import embedders
+from tercet.retrieval.search.embedders import Embedder
 
 BATCH = 32  # texts in one request, and the most work that a crash can lose
 SHORTLIST = 1000  # the nearest by signs alone, which are then compared exactly

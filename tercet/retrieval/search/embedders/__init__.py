@@ -71,7 +71,7 @@ def probe() -> tuple[bool, str]:
     if spec == NONE:
         return True, "none, so documents are searched by keyword only"
     if provider == "hf":
-        from tercet.retrieval.embedders.local import downloaded
+        from tercet.retrieval.search.embedders.local import downloaded
 
         return True, spec if downloaded(name) else f"{spec}, which is downloaded on first use"
     return True, f"{spec}, {len(connect(spec).embed_query('Tercet'))} dimensions"

@@ -15,14 +15,14 @@ from filelock import FileLock
 from tercet.errors import TercetError
 from tercet.files import digest, home
 from tercet.privacy.masks import scrubbed
-from tercet.retrieval import ranking, sweeping
 from tercet.retrieval.chunks import Chunk, storable
 from tercet.retrieval.documents import Document, find_documents
-from tercet.retrieval.embedders import NONE, Embedder, embedder_name
 from tercet.retrieval.passages import Passage, Span, located, words
+from tercet.retrieval.search import cleanup, ranking
+from tercet.retrieval.search.embedders import NONE, Embedder, embedder_name
+from tercet.retrieval.search.vectors import NoEmbedder, Vectors, embedded_text, key_of
 from tercet.retrieval.tables import Table, catalogue
 from tercet.retrieval.tables.sql import Database, Rows
-from tercet.retrieval.vectors import NoEmbedder, Vectors, embedded_text, key_of
 
 Progress = Callable[[str, int, int], None]  # "reading" files or "embedding" passages, how many are done, of how many
 
@@ -70,7 +70,7 @@ class Index:
                 db.executescript(f"{_SCHEMA} PRAGMA user_version = {_VERSION};")
             if self._read(db, found, partial(report, "reading")):
                 self._clear_other_indexes()
-            sweeping.sweep_vectors(self.file.parent)
+            cleanup.sweep_vectors(self.file.parent)
             for (listed,) in db.execute("SELECT problems FROM files ORDER BY length > 0, path").fetchall():
                 problems += json.loads(listed)
             if embed and self.embedder != NONE:
@@ -164,22 +164,22 @@ class Index:
     def _remove(self, db: sqlite3.Connection, files: list[int]) -> None:
         if not files:
             return
-        sweeping.note_removal(self.file.parent)
+        cleanup.note_removal(self.file.parent)
         for file in files:
             _forget(db, file)
         db.execute("INSERT INTO terms (terms) VALUES ('optimize')")  # a deleted word stays in its segment until then
-        sweeping.shrink(db)
-        sweeping.note_removal(self.file.parent)  # again, since another process may have swept before the commit
+        cleanup.shrink(db)
+        cleanup.note_removal(self.file.parent)  # again, since another process may have swept before the commit
 
     def _clear_other_indexes(self) -> None:
         """Another --docs, or an earlier release, may have indexed these files too."""
-        for file in set(sweeping.index_files(self.file.parent)) - {self.file}:
+        for file in set(cleanup.index_files(self.file.parent)) - {self.file}:
             lock = FileLock(f"{file}.lock", timeout=0)  # one that is busy is being brought up to date
-            with suppress(TimeoutError, sqlite3.Error), lock, sweeping.opened(file) as db:
+            with suppress(TimeoutError, sqlite3.Error), lock, cleanup.opened(file) as db:
                 select = "SELECT id, path, stamp FROM files WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
                 ours = [row for path in self.paths for row in db.execute(select, [storable(path)])]
                 if ours and db.execute("PRAGMA user_version").fetchone()[0] < _VERSION:
-                    sweeping.note_removal(file.parent)
+                    cleanup.note_removal(file.parent)
                     file.unlink()
                 else:
                     self._remove(db, list({row for row, name, stamp in ours if _stamp(Path(name)) != stamp}))
@@ -196,7 +196,7 @@ class Index:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            with sweeping.opened(self.file, 600) as db:
+            with cleanup.opened(self.file, 600) as db:
                 yield db
         except sqlite3.Error as error:
             raise TercetError(

@@ -1,7 +1,8 @@
-"""What a search needs of an index, and LangChain's retrievers and vector stores in that role."""
+"""What a run can search: the documents' index with its tables, and the user's own retriever."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import PurePath
 from typing import Protocol, runtime_checkable
 
@@ -12,12 +13,35 @@ from langchain_core.vectorstores import VectorStore
 from tercet.errors import InputError
 from tercet.retrieval.chunks import storable
 from tercet.retrieval.passages import Passage
+from tercet.retrieval.search.index import Index
+from tercet.retrieval.tables import Table
 
 
 @runtime_checkable
 class Retriever(Protocol):
     def search(self, query: str, count: int, context: str = "") -> list[Passage]:
         """At most `count` passages, best first. `context` is the wider question, which may break ties."""
+
+
+@dataclass(frozen=True)
+class Library:
+    index: Index | None
+    retriever: Retriever | None
+    problems: list[str] = field(default_factory=list)  # what could not be read
+    tables: list[Table] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.index is None and self.retriever is None
+
+    def search(self, query: str, count: int, context: str = "") -> list[Passage]:
+        places = [place for place in (self.index, self.retriever) if place is not None]
+        return interleaved(place.search(query, count, context) for place in places)
+
+
+def interleaved(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
+    """The best of each ranking, then the second best of each, and so on."""
+    return [passage for rank in zip_longest(*rankings) for passage in rank if passage]
 
 
 @dataclass(frozen=True)

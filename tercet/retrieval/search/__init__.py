@@ -1,0 +1,1 @@
+"""Finding passages: the index of the documents, its ranking and embedders, retrievers and the web."""
