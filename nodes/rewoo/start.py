@@ -14,6 +14,7 @@ from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import AskInput, AskState, Source
 from tercet.plans.reading import read_plan, tool_names
+from tercet.retrieval.readers import ocr
 from tercet.retrieval.search.index import Index
 from tercet.retrieval.search.library import Library
 from tercet.retrieval.search.web import key_for, keyed_service
@@ -58,6 +59,8 @@ def start(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     caller = runtime.context
     docs, search = state.get("docs", []), state.get("search", "")
     library = open_library(docs, caller)
+    if library.index:
+        _require_text(library.index, library.problems)
     if library.is_empty and not search:
         search = keyed_service() or ""
     notes = [f"Skipped: {problem}" for problem in library.problems[:MOST_PROBLEMS]]
@@ -86,12 +89,16 @@ def start(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
 
 
 def _check_documents(options: Options, docs: list[str]) -> bool:
-    """Whether they hold tables. Embedding them is left to the first node, which can show its progress."""
+    """Whether they hold tables. Embedding and OCR are left to the first node, which can show its progress."""
     index = Index(docs, options.embedder)
-    problems = index.refresh(embed=False)
-    if not index.lengths():
-        raise InputError(" ".join(["There is no readable document to search.", *problems[:3]]))
+    problems = index.refresh(embed=False, scans=False)
+    _require_text(index, problems)
     return bool(index.tables())
+
+
+def _require_text(index: Index, problems: list[str]) -> None:
+    if not index.lengths() and not any(problem.endswith(ocr.AWAITED) for problem in problems):
+        raise InputError(" ".join(["There is no readable document to search.", *problems[:3]]))
 
 
 def _still_standing(sources: list[Source], library: Library, search: str) -> list[Source]:

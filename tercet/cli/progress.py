@@ -77,7 +77,7 @@ class Progress:
         self.bar = ProgressBar(total, done, width=40) if done < total else None
         if err.is_terminal:
             self.live.start()
-        elif total > MANY and self.tenths.get(label) != tenth:
+        elif (total > MANY or label.startswith("OCR")) and self.tenths.get(label) != tenth:
             err.print(safe(self.phase))
         self.tenths[label] = tenth
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,17 +21,25 @@ def read(
 ) -> None:
     """Show the text that ask finds in documents, and what could not be read."""
     from tercet.retrieval.documents import Document, find_documents
+    from tercet.retrieval.readers import ocr
 
     paths = [path.expanduser() for path in paths]
     for path in paths:
         if not path.exists():
             raise InputError(f"There is no file or folder {path}. Check the path.")
     skipped: dict[str, str] = {}
-    documents = [Document(path, named=path in paths) for path in find_documents(map(str, paths), skipped)]
+    found = find_documents(map(str, paths), skipped)
+    documents = [Document(path, path in paths, partial(_show_ocr, path)) for path in found]
     if as_json:
         _print_json(documents, skipped)
     else:
         _print_text(documents, skipped)
+    ocr.sweep()
+
+
+def _show_ocr(path: Path, done: int, total: int) -> None:
+    if done < total:
+        note(f"OCR of {path.name} · {done + 1:,} of {total:,}", "dim")
 
 
 def _print_text(documents: list["Document"], skipped: dict[str, str]) -> None:

@@ -2,14 +2,15 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 MAX_FILE_BYTES = 200_000_000
-PICTURES = "{}: a large picture. If it shows text, that was not read: make a PDF of it with OCR."
-LONGEST_ADDRESS = 200  # a longer one only tracks its reader
+PICTURES = "{}: a picture among the text. If it shows text, that was not read: save it as a file of its own."
+WIDE_PICTURE = 60  # mm; a narrower one is a logo or an icon, with no room for a sentence
+LONGEST_ADDRESS = 200  # a longer one is shown without its query, which only tracks its reader
 
 
 class Unreadable(Exception):
@@ -45,11 +46,13 @@ class Block(NamedTuple):
     by_meaning: bool = True  # False if it is not worth embedding
     entry: Entry | None = None
     table: str | None = None  # the `part` of the grid of which it is a row
+    picture: bytes | None = None  # an image file, whose text OCR is to put in this block's place
 
 
 class Row(NamedTuple):
     number: int
     cells: list[str]
+    bold: bool = False
 
 
 class Grid(NamedTuple):
@@ -63,6 +66,18 @@ class Grid(NamedTuple):
     decimal_comma: bool = False  # how to take 1,234 where nothing else settles it
     in_text: bool = False  # its rows have been given as blocks too
     heading: str = ""  # of the section in which it stands
+    doubt: str = ""  # why it cannot be trusted as a table
+
+
+class Attachment(NamedTuple):
+    """A file that lies in another, and is read in its turn."""
+
+    name: str
+    data: bytes
+    within: str = ""  # the part of the outer file
+
+
+Item = Block | Grid | Attachment
 
 
 @dataclass
@@ -73,6 +88,9 @@ class Source:
     name: str  # as problems call it; an attachment's path is a temporary one
     problems: list[str] = field(default_factory=list)
     depth: int = 0  # the files that it lies in
+    outermost: Path | None = None  # of those
+    on_ocr: Callable[[int, int], None] | None = None  # told the pictures done, and of how many; None puts OCR off
+    pictures: int = 0  # for OCR, if the reader knows how many
 
     def lost(self, what: str) -> None:
         self.problems.append(f"{self.name}: {what}")
@@ -96,6 +114,15 @@ class Source:
             return file.read()
 
 
+def file_stamp(path: Path) -> str:
+    """A text that changes whenever the file does."""
+    try:
+        facts = path.stat()
+    except OSError:
+        return "gone"  # reading it gives the problem
+    return repr((facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
+
+
 def numbered(unit: str, numbers: list[int]) -> str:
     """Such as "page 3" or "pages 3, 5"."""
     listed = ", ".join(map(str, numbers[:10]))
@@ -108,7 +135,9 @@ def link_notes(links: Iterable[tuple[str, str]]) -> list[str]:
     """The addresses behind some links' labels. They follow their paragraph, so that its sentences stay whole."""
     labels: dict[str, list[str]] = {}
     for label, address in links:
-        if address.startswith(("http://", "https://", "mailto:")) and len(address) <= LONGEST_ADDRESS:
+        if address.startswith(("http://", "https://", "mailto:")):
+            if len(address) > LONGEST_ADDRESS:
+                address = f"{address.partition('?')[0][:LONGEST_ADDRESS]}…"
             labels.setdefault(address.removeprefix("mailto:"), []).extend(label.split())
     notes = []
     for address, words in labels.items():

@@ -1,7 +1,7 @@
 """Finding the documents in a folder, and reading one into passages."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from tercet.errors import InputError
@@ -13,6 +13,7 @@ from tercet.retrieval.blocks import Block, Grid, Source
 from tercet.retrieval.chunks import Chunk, chunks, storable
 from tercet.retrieval.tables.columns import Survey, Surveyed
 from tercet.retrieval.tables.grids import layout, row_blocks, with_tables
+from tercet.retrieval.tables.values import Value
 
 MAX_FILES = 50_000
 _NOT_DOCUMENTS = ("node_modules", "__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini")
@@ -68,13 +69,15 @@ def _is_visible(name: str) -> bool:
 
 
 class Document:
-    """One reading of a file. `problems` and `tables` are complete once `chunks` has been gone through."""
+    """One reading of a file. `problems`, `tables` and `rows` are complete once `chunks` has been gone through."""
 
-    def __init__(self, path: Path, named: bool) -> None:
+    def __init__(self, path: Path, named: bool, on_ocr: Callable[[int, int], None] | None = lambda *_: None) -> None:
         self.name = storable(str(path))
         self.named = named  # a file that the user named is taken for text if its ending is unknown
-        self.source = Source(path, self.name)
+        self.source = Source(path, self.name, on_ocr=on_ocr)
         self.tables: list[Surveyed] = []
+        self._surveys: list[Survey] = []
+        self._secrets: dict[str, str] = {}
 
     @property
     def problems(self) -> list[str]:
@@ -102,18 +105,29 @@ class Document:
                 open_key = ""
             if found := secrets.find(f"{chunk.subject}\n{chunk.heading}\n{text}", self.name):
                 self.source.problems.append(f"{self.name}: its passwords or keys, which stand as <secret> in the text.")
+                self._secrets |= found
                 chunk = Chunk(*Mask(found).hide(chunk))
             yield chunk
 
+    def rows(self) -> Iterator[tuple[str, list[list[Value | None]]]]:
+        """The tables' values in batches, each with its table's `part`."""
+        mask = Mask(self._secrets)
+        for table, survey in zip(self.tables, self._surveys, strict=True):
+            yield from ((table["part"], mask.hide(batch)) for batch in survey.batches(table["columns"]))
+
     def _blocks(self) -> Iterator[Block]:
         for found in with_tables(readers.read(self.source, self.named)):
-            if not isinstance(found, Grid):
-                yield found
-                continue
-            parts = layout(found)
-            survey = Survey(found, parts.header)
-            for block in row_blocks(found, parts._replace(body=survey.watch(parts.body))):
-                if not found.in_text:
-                    yield block
-            if survey.is_table():
-                self.tables.append(scrubbed(survey.result()))
+            yield from self._table(found) if isinstance(found, Grid) else [found]
+
+    def _table(self, grid: Grid) -> Iterator[Block]:
+        parts = layout(grid)
+        survey = Survey(grid, parts.header)
+        for block in row_blocks(grid, parts._replace(body=survey.watch(parts.body))):
+            if not grid.in_text:
+                yield block
+        if survey.is_table() and survey.doubt:
+            place = grid.part or "its table"
+            self.source.lost(f"{place} is searched as text but not offered to SQL, because {survey.doubt}.")
+        elif survey.is_table():
+            self.tables.append(scrubbed(survey.result()))
+            self._surveys.append(survey)

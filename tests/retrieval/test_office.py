@@ -99,6 +99,7 @@ def test_an_object_in_a_word_file_is_named():
     assert "embedded object" in Read("a.docx", word(f"<w:p>{run('See')}</w:p>", oleObject="")).problems[0]
 
 
+@pytest.mark.usefixtures("without_ocr")
 def test_slides_with_groups_charts_notes_and_a_bare_picture():
     deck = pptx.Presentation()
     deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_picture(io.BytesIO(DOT), 0, 0)
@@ -112,7 +113,7 @@ def test_slides_with_groups_charts_notes_and_a_bare_picture():
     slide.notes_slide.notes_text_frame.text = "Smile"
     read = Read("a.pptx", saved(deck))
     assert {read.where(text) for text in ("Sales", "Grouped", "East; Revenue: 19.2", "Smile")} == {"a.pptx, slide 2"}
-    assert "only pictures on slide 1" in read.problems[0]
+    assert "slide 1: a scan or a picture" in read.problems[0]
 
 
 def workbook():
@@ -214,7 +215,7 @@ def test_a_number_is_shown_with_what_its_format_means():
         formats = [9, "0.0%", '"$"#,##0.00', "#,##0\\ [$€-407]", "00000", '0"%"', "[$-409]0.0"]
         for column, (code, value) in enumerate(zip(formats, [0.15, 0.07, -2.555, 3, 501, 4, 5], strict=True), 1):
             sheet.write(2, column, value, book.add_format({"num_format": code}))
-    assert Read("a.xlsx", data.getvalue()).lines == ["15% | 7% | -$2.555 | €3 | 00501 | 4 | 5"]
+    assert Read("a.xlsx", data.getvalue()).lines == ["15% | 7% | -$2.555 | 3 € | 00501 | 4 | 5"]
 
 
 def test_tables_in_word_and_on_slides_can_be_queried():
@@ -250,4 +251,4 @@ def test_a_large_picture_among_text_is_named(inches, problems):
     document.add_paragraph("The signed page:")
     document.add_picture(io.BytesIO(DOT), docx.shared.Inches(inches))
     found = Read("a.docx", saved(document)).problems
-    assert ["paragraph 2: a large picture" in problem for problem in found] == [True] * problems
+    assert ["paragraph 2: a picture among" in problem for problem in found] == [True] * problems

@@ -23,11 +23,12 @@ def test_a_pdf_keeps_numbers_apart_and_mends_broken_words():
     assert (read.where("345"), read.problems) == ("a.pdf, page 2", [])
 
 
+@pytest.mark.usefixtures("without_ocr")
 def test_a_scanned_page_is_named_and_a_blank_one_is_not():
     scan = b"300 0 0 300 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
     read = Read("a.pdf", saved(pdf("Typed.", scan, b"", b"BT /F 9 Tf (Stamp) Tj ET " + scan)))
     assert read.lines == ["Typed.", "Stamp"]
-    assert ["pages 2, 4: a scan" in problem and "OCR" in problem for problem in read.problems] == [True]
+    assert ["pages 2, 4: a scan" in problem and "tercet[ocr]" in problem for problem in read.problems] == [True]
 
 
 @pytest.mark.parametrize("listed", [True, False])
@@ -129,7 +130,7 @@ def test_xml_fetches_no_file(tmp_path):
 def test_a_bad_line_of_json_lines_is_named_and_still_found():
     read = Read("a.jsonl", '{"Title": "Jay", "Text": "Noisy.", "wings": 2}\nnot json\n')
     assert [(each["title"], each["text"]) for each in read.passages] == [("Jay", "Noisy.\nwings: 2"), ("a", "not json")]
-    assert "line 2: not valid JSON" in read.problems[0]
+    assert "not offered to SQL" in read.problems[0] and "line 2: not valid JSON" in read.problems[1]
 
 
 def test_an_epub_in_reading_order():
@@ -190,9 +191,9 @@ def test_a_mailbox_numbers_its_messages():
         ("a.odt", zipped({"META-INF/manifest.xml": "<encryption-data/>"}), "has a password"),
         ("a.pptx", zipped({"other": ""}), "is damaged"),
         ("a.xlsx", b"", "has no text"),
-        ("a.png", b"x", "OCR"),
+        ("a.png", b"x", "a picture that is damaged"),
         ("a.txt", b"some\0thing", "is not text"),
-        ("a.csv", b'a,b\n1,"x\n2,y\n', "a quote on line 2 is never closed"),
+        ("a.csv", b'a,b\n1,"x\n2,y\n3,"p,q"\n', "quotes is not closed"),
     ],
     ids=range(9),
 )
@@ -228,4 +229,4 @@ def test_a_pdf_with_a_link_and_a_large_picture_beside_its_text():
     writer.add_annotation(0, Link(rect=(15, 255, 60, 268), url="https://hr.example/form"))
     read = Read("a.pdf", saved(writer))
     assert read.lines[-1] == "[Link: Apply <https://hr.example/form>]"
-    assert ["page 1: a large picture" in problem for problem in read.problems] == [True]
+    assert ["page 1: a picture among" in problem for problem in read.problems] == [True]

@@ -1,8 +1,10 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from tercet.retrieval import readers
 from tercet.retrieval.tables import describe, sql
 from tercet.retrieval.tables.sql import QueryError
 from tests.retrieval.made import Read, indexed
@@ -128,12 +130,16 @@ def test_a_row_that_a_search_finds_names_its_table(orders):
     ]
 
 
-def test_a_file_that_changed_after_indexing_gives_no_wrong_answer(orders):
-    Path("docs/orders.csv").write_text("id,status,Unit Price\n1,open,2\n")
+def test_a_query_reads_no_file_again_and_never_mixes_two_versions(orders, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(readers, "read", Mock(side_effect=AssertionError))
+        assert indexed().query("SELECT count(*) FROM orders")["text"] == "333"
+    orders.tables()
+    assert (
+        indexed({"orders.csv": "id,status,Unit Price\n1,open,2\n"}).query("SELECT count(*) FROM orders")["text"] == "1"
+    )
     with pytest.raises(QueryError, match="has changed"):
         orders.query("SELECT count(*) FROM orders")
-    orders.refresh()
-    assert orders.query("SELECT count(*) FROM orders")["text"] == "1"
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import Path, PurePath
+from typing import TypeVar
 
-from tercet.retrieval.blocks import MAX_FILE_BYTES, Block, Grid, Source, Unreadable
-from tercet.retrieval.readers import isolation
+from tercet.retrieval.blocks import MAX_FILE_BYTES, Attachment, Block, Grid, Source, Unreadable
+from tercet.retrieval.readers import isolation, ocr
 from tercet.retrieval.tables.grids import layout, row_blocks
+from tercet.retrieval.tables.sheets import split
 
+T = TypeVar("T")
 READERS = {
     "text": ".txt .text .log .rst .adoc .org .srt .vtt .ics .vcf .conf",
     "markdown": ".md .markdown .mdx",
@@ -26,12 +29,13 @@ READERS = {
     "json": ".json .jsonl .ndjson",
     "xml": ".xml .rss .atom .svg",
     "notebook": ".ipynb",
+    "ocr": ".png .jpg .jpeg .gif .tif .tiff .bmp .webp",
 }
 _REFUSALS = {
     "is in Word's format of before 2007. Save it as .docx.": ".doc .dot",
     "is in PowerPoint's format of before 2007. Save it as .pptx.": ".ppt .pps",
     "is in Apple's own format. Export it as .docx, .xlsx or PDF.": ".pages .numbers",
-    "is a picture. If it shows text, make a PDF of it with OCR.": ".png .jpg .jpeg .gif .tif .tiff .bmp .webp .heic",
+    "is a picture in a format that OCR cannot open. Save it as JPEG.": ".heic .heif",
     "is an archive. Unpack it.": ".zip .7z .rar .tar .gz .tgz .bz2 .xz",
     "is only a link to Google Drive. Download the document as .docx, .xlsx or .pptx.": ".gdoc .gsheet .gslides",
 }
@@ -55,13 +59,20 @@ def read(source: Source, named: bool = False) -> Iterator[Block | Grid]:
         raise Unreadable("is not an ordinary file.")
     if size > MAX_FILE_BYTES:
         raise Unreadable(f"is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB. Split it.")
-    if size and reader in _NATIVE:
-        yield from isolation.read(f"{__name__}.{reader}", source)
-    elif size:
-        yield from import_module(f"{__name__}.{reader or 'text'}").read(source)
+    if not size:
+        return
+    module = f"{__name__}.{reader or 'text'}"
+    items = isolation.read(module, source) if reader in _NATIVE else import_module(module).read(source)
+    for item in ocr.recognised(source, items):
+        if isinstance(item, Attachment):
+            yield from _attached(source, *item)
+        elif isinstance(item, Grid) and item.header is None:
+            yield from split(item)
+        else:
+            yield item
 
 
-def guarded(source: Source, blocks: Iterator[Block]) -> Iterator[Block]:
+def guarded(source: Source, blocks: Iterator[T]) -> Iterator[T]:
     """The blocks up to the first fault, which becomes one of the source's problems."""
     try:
         yield from blocks
@@ -75,8 +86,8 @@ def guarded(source: Source, blocks: Iterator[Block]) -> Iterator[Block]:
         source.problems.append(f"{source.name} {Unreadable.because(error)}")
 
 
-def attached(outer: Source, name: str, data: bytes, within: str = "") -> Iterator[Block]:
-    """A file that lies in another. Its faults are the outer file's problems, and do not end its reading."""
+def _attached(outer: Source, name: str, data: bytes, within: str) -> Iterator[Block]:
+    """An attachment's faults are the outer file's problems, and do not end its reading."""
     part = ", ".join(filter(None, [within, f"attachment {name}"]))
     if outer.depth >= MAX_DEPTH:
         outer.lost(f"{part} lies too deep in other attachments to be read.")
@@ -84,6 +95,7 @@ def attached(outer: Source, name: str, data: bytes, within: str = "") -> Iterato
     with tempfile.TemporaryDirectory(prefix="tercet-") as folder:
         ending = "".join(filter(str.isalnum, PurePath(name).suffix))[:20]
         inner = Source(Path(folder, f"attachment.{ending}"), f"{outer.name}, {part}", outer.problems, outer.depth + 1)
+        inner.outermost, inner.on_ocr = outer.outermost or outer.path, outer.on_ocr
         inner.path.write_bytes(data)
         for block in guarded(inner, _as_text(inner)):
             yield block._replace(part=", ".join(filter(None, [part, block.part])))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tercet.retrieval.blocks import Block, Source, Unreadable
+from tercet.retrieval.blocks import PICTURES, Block, Source, Unreadable, numbered
 from tercet.retrieval.readers import html
 from tercet.retrieval.readers.packages import attribute, child, opened, resolved
 
@@ -22,9 +22,15 @@ def read(source: Source) -> Iterator[Block]:
             raise Unreadable("is locked by DRM. Use a copy without it.")
         authors = [author.text or "" for author in book.iterfind("{*}metadata//{*}creator")]
         yield Block("\n".join([title, *authors]), part="title page", title=title)
+        pictures = []
         for section, name in enumerate(chapters, 1):
             if name not in package:
                 source.lost(f"section {section} is missing from the file.")
                 continue
-            for number, block in enumerate(html.blocks(html.decoded(package.data(name)), source), 1):
+            markup = html.decoded(package.data(name))
+            if section > 1 and "<img" in markup:  # the first is the cover
+                pictures.append(section)
+            for number, block in enumerate(html.blocks(markup, source), 1):
                 yield block._replace(unit="paragraph", number=number, part=f"section {section}", title=title)
+        if pictures:
+            source.lost(PICTURES.format(numbered("section", pictures)))

@@ -1,4 +1,4 @@
-"""Formatting that changes what a text means: 10³ is not 103, and what is struck out no longer holds."""
+"""Formatting that changes what a text means: powers, struck-out words, fonts of symbols and the numbers of lists."""
 
 import re
 
@@ -6,6 +6,16 @@ _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ème|[oa]|TM|[^\w+−-]*")
 # Control characters, which XML cannot hold, mark the runs until neighbours have been joined.
 RAISED = ("\x01", "\x02")
 STRUCK = ("\x03", "\x04")
+_SYMBOL_FONT = re.compile(r"(symbol ?(mt)?|wingdings(-regular)?)$", re.I)
+_SYMBOL = dict(
+    enumerate("!∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλµνοπθρστυϖωξψζ{|}∼", 0x21)
+)
+_SYMBOL |= dict(
+    enumerate("€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…⏐⎯↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊〈®©™∑⎛⎜⎝⎡⎢⎣⎧⎨⎩⎪ 〉∫⌠⎮⌡⎞⎟⎠⎤⎥⎦⎫⎬⎭", 0xA0)
+)
+_WINGDINGS = dict(zip(b"JKLopqrx\xa8\xdf\xe0\xe1\xe2\xe7\xe8\xfb\xfc\xfd\xfe", "☺😐☹☐☐☐☐☒☐←→↑↓←→✗✓☒☑", strict=True))
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5}
+_ROMAN |= {"iv": 4, "i": 1}
 
 
 def styled(text: str, raised: bool = False, struck: bool = False) -> str:
@@ -34,3 +44,33 @@ def _raised(found: re.Match[str]) -> str:
 def _struck(found: re.Match[str]) -> str:
     words = found[1].strip()
     return found[1].replace(words, f"~~{words}~~") if words else found[1]
+
+
+def in_font(text: str, font: str) -> str:
+    """The characters that a font of symbols draws for a text: an m in Symbol is µ."""
+    if not _SYMBOL_FONT.match(font):
+        return text
+    codes = (ord(character) - 0xF000 * ("\uf020" <= character <= "\uf0ff") for character in text)
+    if font[:1] in "Ss":
+        return "".join(_SYMBOL.get(code, chr(code)) for code in codes)
+    return "".join(_WINGDINGS.get(code, "•") if 32 < code < 256 else chr(code) for code in codes)
+
+
+def with_symbols(text: str, font: str = "") -> str:
+    """Only the private characters, in which Office stores the signs of such fonts."""
+    return re.sub(
+        "[\uf020-\uf0ff]+", lambda found: in_font(found[0], font if _SYMBOL_FONT.match(font) else "Symbol"), text
+    )
+
+
+def list_number(number: int, form: str) -> str:
+    """A list's number in the form 1, a, A, i or I."""
+    text = str(number)
+    if form in ("a", "A") and number > 0:
+        text = chr(ord("a") + (number - 1) % 26) * min((number + 25) // 26, 10)
+    elif form in ("i", "I") and 0 < number < 4000:
+        text = ""
+        for letters, value in _ROMAN.items():
+            while number >= value:
+                text, number = text + letters, number - value
+    return text.upper() if form.isupper() else text

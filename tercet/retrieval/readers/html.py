@@ -7,11 +7,14 @@ import webencodings
 from bs4.dammit import EncodingDetector
 from lxml import etree
 
-from tercet.retrieval.blocks import Block, Source, Unreadable, link_notes
-from tercet.retrieval.readers.formatting import RAISED, STRUCK, settled
+from tercet.retrieval.blocks import PICTURES, Block, Source, Unreadable, link_notes
+from tercet.retrieval.readers.formatting import RAISED, STRUCK, in_font, list_number, settled
 from tercet.retrieval.readers.packages import Element
 from tercet.retrieval.tables.grids import Cell, merged_blocks
 
+INLINE_PICTURE = 4000  # characters of a data: address; a shorter one holds an icon
+_FONT = re.compile(r"""(?<![-\w])font-family:\s*["']?([^,;"']+)""", re.I)
+_LIST_STYLES = {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "lower-roman": "i", "upper-roman": "I"}
 _HIDDEN = ("script", "style", "template", "title", "rp")
 _MARGINS = ("nav", "header", "footer", "aside")  # their links lead around the site
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -44,9 +47,33 @@ def blocks(markup: str, source: Source) -> Iterator[Block]:
     page = etree.fromstring(f"<html>{markup}".encode(errors="replace"), parser)
     if any(error.level_name == "FATAL" for error in parser.error_log):
         source.lost("its elements are nested too deeply, so its end was not read.")
+    _write_out(page)
+    if any(len(picture.get("src", "")) > INLINE_PICTURE for picture in page.iter("img")):
+        source.lost(PICTURES.format("inside the file"))
     title = page.findtext("head/title") or ""
     for block in _walk(page):
         yield block._replace(title=title)
+
+
+def _write_out(page: Element) -> None:
+    """Put into the text what a browser draws by itself: the numbers of lists, and the signs of a font of symbols."""
+    for element in page.iter():
+        style = _FONT.search(element.get("style", ""))
+        font = style[1].strip() if style else element.get("face", "")
+        for inner in element.iter() if font and in_font("m", font) != "m" else ():
+            inner.text = in_font(inner.text or "", font)
+            inner.tail = inner.tail if inner is element else in_font(inner.tail or "", font)
+    for listing in page.iter("ol"):
+        items, step = listing.findall("li"), -1 if listing.get("reversed") is not None else 1
+        number = _count(listing, "start", len(items) if step < 0 else 1)
+        form = next(
+            (form for name, form in _LIST_STYLES.items() if name in listing.get("style", "")), listing.get("type", "1")
+        )
+        for item in items:
+            number = _count(item, "value", number)
+            first = item[0] if len(item) and item[0].tag in _BREAKS and not (item.text or "").strip() else item
+            first.text = f"{list_number(number, form)}. {first.text or ''}"
+            number += step
 
 
 def _walk(root: Element, with_links: bool = True) -> Iterator[Block]:
@@ -132,6 +159,6 @@ def _cell(cell: Element) -> str:
     return " ".join(block.text for block in _walk(cell, with_links=False))
 
 
-def _count(cell: Element, attribute: str) -> int:
+def _count(cell: Element, attribute: str, default: int = 1) -> int:
     value = cell.get(attribute, "")
-    return int(value) if value.isdecimal() and len(value) < 5 else 1
+    return int(value) if value.isdecimal() and len(value) < 5 else default

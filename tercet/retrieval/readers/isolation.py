@@ -13,22 +13,24 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from tercet.retrieval.blocks import Block, Grid, Source, Unreadable
+from tercet.retrieval.blocks import Grid, Item, Source, Unreadable
 
 SECONDS = 600  # for one file
 _idle: list[subprocess.Popen[bytes]] = []
 
 
-def read(module: str, source: Source) -> Iterator[Block | Grid]:
+def read(module: str, source: Source) -> Iterator[Item]:
     """Call the `read` function of a module in a subprocess, and yield its results."""
     with tempfile.TemporaryDirectory(prefix="tercet-") as folder:
         spool = Path(folder, "found")
-        _run((module, replace(source, path=source.path.absolute(), problems=[]), spool))
+        _run((module, Source(source.path.absolute(), source.name), spool))
+        problems, source.pictures = pickle.loads(spool.with_name("source").read_bytes())
+        source.problems.extend(problems)
         with spool.open("rb") as file:
             for found in _loaded(file):
                 if isinstance(found, Grid):
@@ -38,10 +40,6 @@ def read(module: str, source: Source) -> Iterator[Block | Grid]:
                         pass
                 else:
                     yield found
-            problems, fault = pickle.load(file)
-    source.problems.extend(problems)
-    if fault:
-        raise fault
 
 
 def _run(job: tuple[str, Source, Path]) -> None:
@@ -91,7 +89,11 @@ def _end_all() -> None:
 
 
 def _loaded(file: IO[bytes]) -> Iterator[Any]:
-    return iter(lambda: pickle.load(file), None)
+    """A fault is raised where it arose, so that a table which it cut short is not taken for whole."""
+    for found in iter(lambda: pickle.load(file), None):
+        if isinstance(found, Unreadable):
+            raise found
+        yield found
 
 
 def serve() -> None:
@@ -103,23 +105,15 @@ def serve() -> None:
             module, source, spool = pickle.load(sys.stdin.buffer)
             with spool.open("wb") as file:
                 _write(module, source, file)
+            spool.with_name("source").write_bytes(pickle.dumps((source.problems, source.pictures)))
             os.write(replies, b".")
 
 
 def _write(module: str, source: Source, file: IO[bytes]) -> None:
-    fault = None
     try:
         for found in import_module(module).read(source):
-            if not isinstance(found, Grid):
-                pickle.dump(found, file)
-                continue
-            pickle.dump(found._replace(rows=()), file)
-            try:
-                for row in found.rows:
-                    pickle.dump(row, file)
-            finally:
-                pickle.dump(None, file)
+            for each in chain([found._replace(rows=())], found.rows, [None]) if isinstance(found, Grid) else [found]:
+                pickle.dump(each, file)
+        pickle.dump(None, file)
     except BaseException as error:  # a panic in a parser written in Rust is no Exception
-        fault = Unreadable.because(error)
-    pickle.dump(None, file)
-    pickle.dump((source.problems, fault), file)
+        pickle.dump(Unreadable.because(error), file)

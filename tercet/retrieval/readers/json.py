@@ -95,7 +95,8 @@ def _lines(source: Source) -> Iterator[Block | Grid]:
     if first is None or isinstance(first[1], list) or any(line.strip() in ("[", "{") for line in bad.values()):
         yield from _whole(source)  # one JSON value, under the wrong ending
         return
-    yield from _records(values, "line")
+    for found in _records(values, "line"):
+        yield found._replace(doubt="some of its lines are not valid") if bad and isinstance(found, Grid) else found
     yield from (Block(line, "line", number) for number, line in bad.items())
     if bad:
         source.lost(f"{numbered('line', list(bad))}: not valid JSON, and so read as plain text.")

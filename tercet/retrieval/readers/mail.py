@@ -2,23 +2,28 @@
 
 import email
 import email.policy
+import io
+import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from email.message import EmailMessage
 from mailbox import mbox
 from mimetypes import guess_extension
 from typing import cast
 
+import webencodings
+from bs4.dammit import EncodingDetector
+
 from tercet.retrieval import readers
-from tercet.retrieval.blocks import Block, Source
+from tercet.retrieval.blocks import WIDE_PICTURE, Attachment, Block, Item, Source
 from tercet.retrieval.readers import html
 
 HEADERS = ("Subject", "From", "To", "Cc", "Date")
 _ENVELOPES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature", "text/css")
 
 
-def read(source: Source) -> Iterator[Block]:
+def read(source: Source) -> Iterator[Item]:
     if source.path.suffix.lower() == ".mbox":
         return _mailbox(source)
     if source.path.suffix.lower() == ".msg":
@@ -26,8 +31,8 @@ def read(source: Source) -> Iterator[Block]:
     return _message(source, source.path.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip())
 
 
-def _message(source: Source, data: bytes, part: str = "") -> Iterator[Block]:
-    parsed = email.message_from_bytes(data, policy=email.policy.default)
+def _message(source: Source, data: bytes, part: str = "") -> Iterator[Item]:
+    parsed = email.message_from_bytes(_with_utf8_headers(source, data), policy=email.policy.default)
     lines = [f"{name}: {parsed[name]}" for name in HEADERS if parsed[name]]
     attachments = []
     for piece in _pieces(parsed):
@@ -36,8 +41,8 @@ def _message(source: Source, data: bytes, part: str = "") -> Iterator[Block]:
             attachments.append((f"{(name or 'message').removesuffix('.eml')}.eml", piece.get_content().as_bytes()))
         elif kind in ("text/plain", "text/html") and not name:
             lines += ["", *_body(source, piece)]
-        elif kind.startswith("image/") and not piece.is_attachment():
-            continue  # a logo in a signature
+        elif kind.startswith("image/") and not piece.is_attachment() and _is_logo(piece.get_content()):
+            continue
         elif kind not in _ENVELOPES:
             content = cast(bytes | None, piece.get_payload(decode=True)) or b""
             if piece.get_content_maintype() == "text" and piece.get_content_charset():
@@ -48,11 +53,20 @@ def _message(source: Source, data: bytes, part: str = "") -> Iterator[Block]:
 
 def _letter(
     source: Source, subject: str, lines: list[str], attachments: list[tuple[str, bytes]], part: str = ""
-) -> Iterator[Block]:
+) -> Iterator[Item]:
     for line in lines:
         yield Block(line, part=part, title=subject)
     for name, content in attachments:
-        yield from readers.attached(source, name, content, part)
+        yield Attachment(name, content, part)
+
+
+def _is_logo(picture: bytes) -> bool:
+    """Whether a picture in the text is too narrow to hold a sentence, at 96 pixels to the inch."""
+    from PIL import Image
+
+    with suppress(OSError, Image.DecompressionBombError):
+        return Image.open(io.BytesIO(picture)).width < WIDE_PICTURE / 25.4 * 96
+    return False
 
 
 def _pieces(piece: EmailMessage) -> Iterator[EmailMessage]:
@@ -81,9 +95,22 @@ def _body(source: Source, piece: EmailMessage) -> list[str]:
 
 
 def _text(source: Source, piece: EmailMessage) -> str:
-    charset = piece.get_content_charset("utf-8")
+    data = cast(bytes, piece.get_payload(decode=True))
+    charset = piece.get_content_charset()
+    if not charset and piece.get_content_subtype() == "html":
+        charset = EncodingDetector.find_declared_encoding(data, is_html=True)
+    return _decoded(source, data, charset)
+
+
+def _decoded(source: Source, data: bytes, charset: str | None) -> str:
+    """As mail programs do it: Latin-1 means Windows-1252, as does text that names none and is not UTF-8."""
+    if charset in (None, "us-ascii"):
+        with suppress(UnicodeError):
+            return data.decode()
+        source.lost("it does not name its encoding, and was read as Western European (Windows-1252).")
+    known = webencodings.lookup(charset or "ascii")
     try:
-        text = cast(bytes, piece.get_payload(decode=True)).decode(charset, "replace")
+        text = data.decode(known.codec_info.name if known and known.name != "replacement" else str(charset), "replace")
     except LookupError:
         source.lost(f"a part is in the unknown encoding {charset}, and was not read.")
         return ""
@@ -92,7 +119,17 @@ def _text(source: Source, piece: EmailMessage) -> str:
     return text
 
 
-def _mailbox(source: Source) -> Iterator[Block]:
+def _with_utf8_headers(source: Source, data: bytes) -> bytes:
+    """Older programs put raw bytes into the headers, in the encoding of the text."""
+    head = re.split(rb"\r?\n\r?\n", data, maxsplit=1)[0]
+    with suppress(UnicodeError):
+        head.decode()
+        return data
+    charset = next(filter(None, email.message_from_bytes(data).get_charsets()), None)
+    return _decoded(source, head, charset).encode() + data[len(head) :]
+
+
+def _mailbox(source: Source) -> Iterator[Item]:
     with closing(mbox(source.path, create=False)) as box:
         for number, key in enumerate(box.iterkeys(), 1):
             part = f"message {number}"
@@ -100,7 +137,7 @@ def _mailbox(source: Source) -> Iterator[Block]:
             yield from readers.guarded(one, _message(source, box.get_bytes(key), part))
 
 
-def _outlook(source: Source) -> Iterator[Block]:
+def _outlook(source: Source) -> Iterator[Item]:
     from oxmsg import Message
 
     message = Message.load(source.path.read_bytes())
@@ -118,6 +155,6 @@ def _outlook(source: Source) -> Iterator[Block]:
         name = each.file_name or "unnamed"
         if not each.attached_by_value or each.file_bytes is None:  # oxmsg takes an enclosed message for a file
             source.lost(f"attachment {name} is an Outlook item or a link, and was not read. Save it by itself.")
-        elif not (str(each.mime_type).startswith("image/") and f"cid:{name}" in (message.html_body or "")):
+        elif not (f"cid:{name}" in (message.html_body or "") and _is_logo(each.file_bytes)):
             attachments.append((name, each.file_bytes))
     yield from _letter(source, message.subject, lines, attachments)

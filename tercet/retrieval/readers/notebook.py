@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tercet.retrieval.blocks import Block, Source, Unreadable
+from tercet.retrieval.blocks import PICTURES, Block, Source, Unreadable, numbered
 from tercet.retrieval.readers import html, markdown
 
 
@@ -21,6 +21,12 @@ def read(source: Source) -> Iterator[Block]:
             for line in re.sub(r"\x1b\[[\d;]*m", "", _output(source, output)).split("\n"):
                 yield Block(line, "cell", number)
         yield Block("", "cell", number)
+    kinds = [
+        " ".join(kind for each in cell.get("outputs", []) for kind in each.get("data", {}))
+        for cell in notebook["cells"]
+    ]
+    if pictures := [number for number, listed in enumerate(kinds, 1) if "image/" in listed]:
+        source.lost(PICTURES.format(numbered("cell", pictures)))
 
 
 def _output(source: Source, output: Any) -> str:

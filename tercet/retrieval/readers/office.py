@@ -4,18 +4,20 @@ python-docx and python-pptx skip tracked insertions, content controls, text boxe
 """
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Mapping
 
-from tercet.retrieval import readers
-from tercet.retrieval.blocks import Block, Source, link_notes
-from tercet.retrieval.readers.formatting import settled, styled
+from tercet.retrieval.blocks import WIDE_PICTURE, Attachment, Block, Source, link_notes
+from tercet.retrieval.readers.cell_formats import chart_value
+from tercet.retrieval.readers.formatting import in_font, list_number, settled, styled, with_symbols
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, tag
 from tercet.retrieval.tables.grids import Cell, merged_blocks, table_blocks
 
 _REMOVED = ("del", "moveFrom", "Fallback")  # a fallback repeats its choice, for older programs
 _SILENT = (*_REMOVED, "pPr", "rPr", "rt", "txbxContent", "drawing", "pict", "object")
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-LARGE_PICTURE = 15_000 * 36_000**2  # mm², which is a quarter of a page, in the units of Office
+UNITS_PER_MM = 36_000
+_HYPERLINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 _OFF = ("0", "false", "off")
 
 
@@ -30,12 +32,27 @@ def find(element: Element, *tags: str) -> Iterator[Element]:
 
 def texts(element: Element) -> Iterator[str]:
     """Every paragraph and table row in an element."""
+    counts: list[int] = []
     for part in find(element, "p", "tbl"):
         if tag(part) == "tbl":
             yield from (row.text for row in table(part))
         else:
-            yield paragraph(part)
+            text = paragraph(part)
+            yield _slide_number(part, counts) + text if text.strip() else text
             yield from floating(part)
+
+
+def _slide_number(element: Element, counts: list[int]) -> str:
+    """The automatic number of a paragraph in a shape. `counts` holds where each level of the list stands."""
+    level, style = min(int(attribute(child(element, "pPr"), "lvl", "0")), 8), child(element, "pPr", "buAutoNum")
+    counts[:] = [*counts, *[0] * 9][: level + 1]
+    counts[level] = 0 if style is None else counts[level] + 1
+    if style is None:
+        return ""
+    kind = attribute(style, "type")
+    form = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}.get(kind[:7], "1")
+    number = list_number(counts[level] + int(attribute(style, "startAt", "1")) - 1, form)
+    return f"({number}) " if kind.endswith("Both") else f"{number}) " if kind.endswith("ParenR") else f"{number}. "
 
 
 def paragraph(element: Element) -> str:
@@ -73,13 +90,32 @@ def hyperlinks(element: Element, addresses: Mapping[str, str]) -> list[str]:
     """Word puts a link around its label, and PowerPoint among the properties of its label's run."""
     links = [(link, link) for link in find(element, "hyperlink")]
     links += [(run, link) for run in find(element, "r") for link in run.iterfind("{*}rPr/{*}hlinkClick")]
-    return link_notes((paragraph(label), addresses.get(attribute(link, "id"), "")) for label, link in links)
+    found = [(paragraph(label), addresses.get(attribute(link, "id"), "")) for label, link in links]
+    # A field is a row of runs: its instruction, and then its label.
+    instruction, label = "", ""
+    for part in (
+        find(element, "fldSimple", "r") if next(element.iter("{*}instrText", "{*}fldSimple"), None) is not None else ()
+    ):
+        instruction += attribute(part, "instr") + (part.findtext("{*}instrText") or "")
+        label += paragraph(part) if instruction else ""
+        if tag(part) == "fldSimple" or attribute(child(part, "fldChar"), "fldCharType") == "end":
+            found += [(label, address) for address in _HYPERLINK.findall(instruction)]
+            instruction = label = ""
+    return link_notes(found)
 
 
-def has_large_picture(element: Element) -> bool:
-    """A smaller one is mostly a logo or an illustration. A large one may be a scan or a screenshot."""
+def has_wide_picture(element: Element) -> bool:
+    """Whether a picture has room for text, as a scan or a screenshot does."""
     sizes = [child(picture, "spPr", "xfrm", "ext") for picture in element.iter("{*}pic")]
-    return any(int(attribute(size, "cx", "0")) * int(attribute(size, "cy", "0")) > LARGE_PICTURE for size in sizes)
+    return any(int(attribute(size, "cx", "0")) > WIDE_PICTURE * UNITS_PER_MM for size in sizes)
+
+
+def pictures(package: Package, name: str, element: Element) -> Iterator[Block]:
+    """A block for OCR from each picture in an element of the part `name`."""
+    links = package.links(name)
+    for picture in find(element, "blip", "imagedata"):
+        if link := links.get(attribute(picture, "embed") or attribute(picture, "id")):
+            yield Block("", picture=package.data(link.target))
 
 
 def graphics(package: Package, name: str, ids: Collection[str] | None = None) -> Iterator[str]:
@@ -91,10 +127,10 @@ def graphics(package: Package, name: str, ids: Collection[str] | None = None) ->
             yield from _series(graphic)
 
 
-def embedded(source: Source, package: Package, name: str, within: str = "") -> Iterator[Block]:
+def embedded(source: Source, package: Package, name: str, within: str = "") -> Iterator[Attachment]:
     """The files that were put into a part."""
     for target in package.linked(name, "package", "aFChunk"):
-        yield from readers.attached(source, posixpath.basename(target), package.data(target), within)
+        yield Attachment(posixpath.basename(target), package.data(target), within)
     if package.linked(name, "oleObject"):
         source.lost(f"an embedded object in {within or 'it'} was not read. Save the object as a file of its own.")
 
@@ -110,9 +146,10 @@ def _series(chart: Element) -> Iterator[str]:
 
 def _points(series: Element, axis: str) -> dict[str, str]:
     points: dict[str, str] = {}
+    code = series.findtext(f"{{*}}{axis}//{{*}}formatCode")
     for point in series.iterfind(f"{{*}}{axis}//{{*}}pt"):
-        at = point.get("idx", "")
-        points[at] = f"{points.get(at, '')} {point.findtext('{*}v') or ''}".strip()
+        at, text = point.get("idx", ""), point.findtext("{*}v") or ""
+        points[at] = f"{points.get(at, '')} {chart_value(text, code) if code else text}".strip()
     return points
 
 
@@ -124,6 +161,9 @@ def _inline(element: Element) -> str:
         return _SIGNS[name]
     if name in _SILENT:
         return ""
+    if name == "sym":
+        sign = chr(int(attribute(element, "char", "FFFD"), 16))
+        return re.sub("[\ue000-\uf8ff]", "\ufffd", in_font(sign, attribute(element, "font")))
     if name == "checkBox":
         state = child(element, "checked")
         return "☒ " if _is_on(child(element, "default") if state is None else state) else "☐ "
@@ -142,8 +182,13 @@ def _inline(element: Element) -> str:
 
 
 def _run(text: str, style: Element | None) -> str:
+    font = attribute(child(style, "rFonts"), "ascii") or attribute(child(style, "latin"), "typeface")
+    font = font or attribute(child(style, "rFont"), "val")
+    text = with_symbols(in_font(text, font), attribute(child(style, "sym"), "typeface"))
     if style is None:
         return text
+    if _is_on(child(style, "vanish")):
+        return ""
     offset = style.get("baseline", "0")
     raised = attribute(child(style, "vertAlign"), "val") == "superscript" or not offset.startswith(("0", "-"))
     struck = style.get("strike", "noStrike") != "noStrike" or any(map(_is_on, find(style, "strike", "dstrike")))

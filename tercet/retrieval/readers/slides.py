@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from tercet.retrieval.blocks import PICTURES, Block, Source, numbered
+from tercet.retrieval.blocks import PICTURES, Block, Item, Source, numbered
 from tercet.retrieval.readers import office
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, opened
 
 
-def read(source: Source) -> Iterator[Block]:
+def read(source: Source) -> Iterator[Item]:
     with opened(source) as package:
         main = package.main("ppt/presentation.xml")
         links = package.links(main)
-        only_pictures, pictures = [], []
+        pictures = []
         for number, entry in enumerate(package.xml(main).iterfind("{*}sldIdLst/{*}sldId"), 1):
             # It has two attributes called id. The link is the one in a namespace.
             id = next(str(value) for key, value in entry.items() if str(key).endswith("}id"))
@@ -22,12 +22,12 @@ def read(source: Source) -> Iterator[Block]:
             slide = package.xml(name)
             yield from (block._replace(unit="slide", number=number) for block in _slide(package, name, slide))
             yield from office.embedded(source, package, name, f"slide {number}")
-            if package.linked(name, "image") and not "".join(office.texts(slide)).strip():
-                only_pictures.append(number)
-            elif office.has_large_picture(slide):
+            if not "".join(office.texts(slide)).strip():
+                yield from (
+                    each._replace(unit="slide", number=number) for each in office.pictures(package, name, slide)
+                )
+            elif office.has_wide_picture(slide):
                 pictures.append(number)
-        if only_pictures:
-            source.lost(f"there are only pictures on {numbered('slide', only_pictures)}, and no text in them was read.")
         if pictures:
             source.lost(PICTURES.format(numbered("slide", pictures)))
 

@@ -2,36 +2,37 @@
 
 import re
 from collections.abc import Iterator
+from copy import copy
+from itertools import islice
 
-from tercet.retrieval.blocks import PICTURES, Block, Source, numbered, paragraphs
+from lxml.etree import SubElement
+
+from tercet.retrieval.blocks import PICTURES, Block, Item, Source, numbered, paragraphs
 from tercet.retrieval.readers import office
+from tercet.retrieval.readers.formatting import in_font, list_number
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, opened, tag
 
 _NOTES = ("footnote", "endnote", "comment")
-_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5}
-_ROMAN |= {"iv": 4, "i": 1}
+_FORMS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
 
 
-def read(source: Source) -> Iterator[Block]:
+def read(source: Source) -> Iterator[Item]:
     with opened(source) as package:
         main = package.main("word/document.xml")
-        has_text = False
-        for block in _body(source, package, main):
-            has_text = has_text or bool(block.text.strip())
-            yield block
+        yield from _body(source, package, main)
         for kind in ("header", "footer"):
             found = [text for name in package.linked(main, kind) for text in office.texts(package.xml(name))]
             yield from paragraphs(dict.fromkeys(found), f"page {kind}")
         yield from office.embedded(source, package, main)
-        if not has_text and not source.problems and package.linked(main, "image"):
-            source.lost("it holds only pictures. If they show text, make a PDF of it with OCR.")
 
 
 def _body(source: Source, package: Package, main: str) -> Iterator[Block]:
     styles, notes = Styles(package, main), _notes(package, main)
     addresses = package.addresses(main)
-    pictures = []
-    for number, element in enumerate(office.find(package.xml(main), "p", "tbl"), 1):
+    body, pictures = package.xml(main), []
+    styles.apply_to_runs(body)
+    has_text = any((text.text or "").strip() for text in body.iter("{*}t"))
+    for number, element in enumerate(office.find(body, "p", "tbl"), 1):
         if tag(element) == "tbl":
             yield from (row._replace(unit="paragraph", number=number) for row in office.table(element))
             following = []
@@ -41,7 +42,11 @@ def _body(source: Source, package: Package, main: str) -> Iterator[Block]:
             yield Block(shown, "paragraph", number, heading=styles.is_heading(element))
             following = list(office.floating(element))
         following += office.hyperlinks(element, addresses)
-        if office.has_large_picture(element):
+        if not has_text:
+            yield from (
+                each._replace(unit="paragraph", number=number) for each in office.pictures(package, main, element)
+            )
+        elif office.has_wide_picture(element):
             pictures.append(number)
         for mark in office.find(element, "chart", "relIds", *(f"{kind}Reference" for kind in _NOTES)):
             if tag(mark) in ("chart", "relIds"):
@@ -79,6 +84,18 @@ class Styles:
         self.counts: dict[str, dict[int, int]] = {}  # for each definition, where each of its levels stands
         self.begun: set[tuple[str, int]] = set()
 
+    def apply_to_runs(self, body: Element) -> None:
+        """Give each run the font and the hiding that its style, or its paragraph's, sets."""
+        for id, style in self.styles.items():
+            for setting in style.iterfind("{*}rPr/*"):
+                if tag(setting) != "vanish" and in_font("m", attribute(setting, "ascii")) == "m":
+                    continue
+                users = [each for each in body.iter("{*}rStyle", "{*}pStyle") if attribute(each, "val") == id]
+                owners = [owner for each in users for owner in islice(each.iterancestors(), 1, 2)]
+                for run in (run for owner in owners for run in owner.iter("{*}r")):
+                    own = child(run, "rPr")
+                    (SubElement(run, "rPr") if own is None else own).append(copy(setting))  # the run's own comes first
+
     def is_heading(self, paragraph: Element) -> bool:
         style = self.styles.get(attribute(child(paragraph, "pPr", "pStyle"), "val"))
         name = attribute(child(style, "name"), "val").lower()
@@ -108,7 +125,8 @@ class Styles:
 
         def number(placeholder: re.Match[str]) -> str:
             at = int(placeholder[1]) - 1
-            return _written(counts.get(at, int(setting(at, "start", "1"))), setting(at, "numFmt"))
+            count, form = counts.get(at, int(setting(at, "start", "1"))), setting(at, "numFmt")
+            return "" if form == "none" else list_number(count, _FORMS.get(form, "1"))
 
         label = re.sub(r"%(\d)", number, setting(level, "lvlText"))
         return f"{label} " if label else ""
@@ -124,15 +142,3 @@ class Styles:
                 return value
             style = attribute(child(owner, "basedOn"), "val")
         return ""
-
-
-def _written(number: int, form: str) -> str:
-    text = "" if form == "none" else str(number)
-    if form.endswith("Letter") and 0 < number <= 26:
-        text = chr(ord("a") + number - 1)
-    elif form.endswith("Roman") and 0 < number < 4000:
-        text = ""
-        for letters, value in _ROMAN.items():
-            while number >= value:
-                text, number = text + letters, number - value
-    return text.upper() if form.startswith("upper") else text

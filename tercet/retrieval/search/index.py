@@ -15,26 +15,30 @@ from filelock import FileLock
 from tercet.errors import TercetError
 from tercet.files import digest, home
 from tercet.privacy.masks import scrubbed
+from tercet.retrieval.blocks import file_stamp
 from tercet.retrieval.chunks import Chunk, storable
 from tercet.retrieval.documents import Document, find_documents
 from tercet.retrieval.passages import Passage, Span, located, words
+from tercet.retrieval.readers import ocr
 from tercet.retrieval.search import cleanup, ranking
 from tercet.retrieval.search.embedders import NONE, Embedder, embedder_name
 from tercet.retrieval.search.vectors import NoEmbedder, Vectors, embedded_text, key_of
 from tercet.retrieval.tables import Table, catalogue
 from tercet.retrieval.tables.sql import Database, Rows
 
-Progress = Callable[[str, int, int], None]  # "reading" files or "embedding" passages, how many are done, of how many
+Progress = Callable[[str, int, int], None]  # what is being done, such as "reading", how many are done, of how many
 
 CACHE_KB = 16_000  # SQLite's usual 2,000 make a large index slower to build, per passage, than a small one
 SAVE_SECONDS = 5  # about the most reading that a crash can lose, besides the file in hand
-_VERSION = 4  # of the tables and of how files are read; another version gets another index
+_VERSION = 5  # of the tables and of how files are read; another version gets another index
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
         id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problems TEXT, length INTEGER, tables TEXT);
     CREATE TABLE IF NOT EXISTS passages (
         id INTEGER PRIMARY KEY, file INTEGER, name TEXT, key BLOB, grid TEXT, rows INTEGER,
         part TEXT, unit TEXT, first INTEGER, last INTEGER, title TEXT, subject TEXT, heading TEXT, text TEXT);
+    CREATE TABLE IF NOT EXISTS table_rows (file INTEGER, grid TEXT, batch TEXT);
+    CREATE INDEX IF NOT EXISTS by_grid ON table_rows (file, grid);
     CREATE INDEX IF NOT EXISTS by_file ON passages (file);
     CREATE INDEX IF NOT EXISTS by_name ON passages (name);
     CREATE INDEX IF NOT EXISTS by_key ON passages (key) WHERE key NOT NULL;
@@ -57,8 +61,11 @@ class Index:
         self._database: Database | None = None
         self._lock = threading.Lock()
 
-    def refresh(self, progress: Progress | None = None, *, embed: bool = True) -> list[str]:
-        """Index the files that are new or changed, and drop those that are gone. Gives what could not be read."""
+    def refresh(self, progress: Progress | None = None, *, embed: bool = True, scans: bool = True) -> list[str]:
+        """Index the files that are new or changed, and drop those that are gone. Gives what could not be read.
+
+        Without `scans`, the files that need OCR are left for the next refresh.
+        """
         report = progress or (lambda *_: None)
         skipped: dict[str, str] = {}
         found = {storable(str(path)): path for path in find_documents(self.paths, skipped)}
@@ -68,8 +75,9 @@ class Index:
             db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
             if not db.execute("PRAGMA user_version").fetchone()[0]:
                 db.executescript(f"{_SCHEMA} PRAGMA user_version = {_VERSION};")
-            if self._read(db, found, partial(report, "reading")):
+            if self._read(db, found, report, scans):
                 self._clear_other_indexes()
+            ocr.sweep()
             cleanup.sweep_vectors(self.file.parent)
             for (listed,) in db.execute("SELECT problems FROM files ORDER BY length > 0, path").fetchall():
                 problems += json.loads(listed)
@@ -125,8 +133,10 @@ class Index:
         with self._lock:
             if self._database is None:
                 with self._open() as db:
-                    files = db.execute("SELECT path, tables FROM files WHERE tables != '[]' ORDER BY path").fetchall()
-                self._database = Database(catalogue((path, json.loads(tables)) for path, tables in files))
+                    select = "SELECT path, tables, stamp FROM files WHERE tables != '[]' ORDER BY path"
+                    files = db.execute(select).fetchall()
+                tables = catalogue((path, json.loads(tables)) for path, tables, _ in files)
+                self._database = Database(tables, partial(_table_rows, self.file, {row[0]: row[2] for row in files}))
             return self._database
 
     def _scores(self, db: sqlite3.Connection, query: str, follow_titles: bool) -> ranking.Scores:
@@ -139,7 +149,7 @@ class Index:
         scores = ranking.mixed(query, matches, cosines)
         return ranking.with_titles(db, query, scores) if follow_titles else scores
 
-    def _read(self, db: sqlite3.Connection, found: dict[str, Path], progress: Callable[[int, int], None]) -> bool:
+    def _read(self, db: sqlite3.Connection, found: dict[str, Path], progress: Progress, scans: bool) -> bool:
         """Whether anything has changed."""
         stamps = {name: _stamp(path) for name, path in found.items()}
         outdated = []
@@ -151,14 +161,15 @@ class Index:
         self._remove(db, outdated)
         saved = time.monotonic()
         for done, (name, stamp) in enumerate(stamps.items()):
-            progress(done, len(stamps))
-            _add(db, Document(found[name], named=str(found[name]) in self.paths), stamp)
+            progress("reading", done, len(stamps))
+            on_ocr = partial(progress, f"OCR of {Path(name).name}") if scans else None
+            _add(db, Document(found[name], str(found[name]) in self.paths, on_ocr), stamp)
             if time.monotonic() > saved + SAVE_SECONDS:
                 db.commit()
                 saved = time.monotonic()
         db.commit()
         if stamps:
-            progress(len(stamps), len(stamps))
+            progress("reading", len(stamps), len(stamps))
         return bool(stamps or outdated)
 
     def _remove(self, db: sqlite3.Connection, files: list[int]) -> None:
@@ -205,11 +216,7 @@ class Index:
 
 
 def _stamp(path: Path) -> str:
-    try:
-        facts = path.stat()
-    except OSError:
-        return "gone"  # reading it gives the problem
-    return repr((facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
+    return file_stamp(path) + " OCR" * ocr.is_installed()  # installing the extra has the scans read
 
 
 def _add(db: sqlite3.Connection, document: Document, stamp: str) -> None:
@@ -223,8 +230,20 @@ def _add(db: sqlite3.Connection, document: Document, stamp: str) -> None:
         terms = _terms(row.lastrowid, title, chunk.heading, text)
         db.execute("INSERT INTO terms (rowid, title, text) VALUES (?, ?, ?)", terms)
         length += len(text)
+    batches = ([file, grid, json.dumps(batch)] for grid, batch in document.rows())
+    db.executemany("INSERT INTO table_rows VALUES (?, ?, ?)", batches)
+    if any(problem.endswith(ocr.AWAITED) for problem in document.problems):
+        stamp = ""
     facts = [stamp, json.dumps(document.problems), length, json.dumps(document.tables), file]
     db.execute("UPDATE files SET stamp = ?, problems = ?, length = ?, tables = ? WHERE id = ?", facts)
+
+
+def _table_rows(index: Path, stamps: dict[str, str], table: Table) -> Iterator[list[object]]:
+    select = "SELECT batch FROM table_rows JOIN files ON files.id = file WHERE path = ? AND stamp = ? AND grid = ?"
+    key = [table["path"], stamps[table["path"]], table["surveyed"]["part"]]
+    with cleanup.opened(index, 600) as db:
+        for (batch,) in db.execute(f"{select} ORDER BY table_rows.rowid", key):
+            yield from json.loads(batch)
 
 
 def _fields(chunk: Chunk) -> list[object]:
@@ -240,6 +259,7 @@ def _forget(db: sqlite3.Connection, file: int) -> None:
     deleting = "INSERT INTO terms (terms, rowid, title, text) VALUES ('delete', ?, ?, ?)"
     db.executemany(deleting, (_terms(*row) for row in rows))
     db.execute("DELETE FROM passages WHERE file = ?", [file])
+    db.execute("DELETE FROM table_rows WHERE file = ?", [file])
     db.execute("DELETE FROM files WHERE id = ?", [file])
 
 

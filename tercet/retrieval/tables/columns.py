@@ -1,22 +1,26 @@
 """The names and types of a table's columns, learnt in one pass over all of its rows."""
 
+import pickle
 import re
-from collections import deque
-from collections.abc import Iterator
-from itertools import count
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, repeat
 from typing import NotRequired, TypedDict
 
 from tercet.retrieval.blocks import Grid, Row
 from tercet.retrieval.chunks import storable
-from tercet.retrieval.tables.totals import is_footer, is_subtotal
-from tercet.retrieval.tables.values import FORMS, Value
+from tercet.retrieval.tables.totals import data_marks
+from tercet.retrieval.tables.values import FORMS, Duration, Value, unit_of
 
 EXAMPLES = 8  # a column with no more values than this has them all listed
 LONGEST_EXAMPLE = 40
-SUMMED_ROWS = 2000  # the most that a subtotal is checked against
+BATCH = 1000  # rows
+SPOOL_BYTES = 100_000  # of a table, in memory
 HOPELESS = 20  # a form that has failed this much more often than it has fitted is tried no more
 _MISSING = frozenset(["n/a", "na", "#n/a", "null", "none", "nan", "-", "--", "–", "—", "?", "\\n"])
 _DIGIT = re.compile(r"\d")
+_ERROR = re.compile(r"#[A-Z/0_]+[!?]")  # such as #DIV/0!
 
 
 class Column(TypedDict):
@@ -33,12 +37,12 @@ class Surveyed(TypedDict):
     sheet: str
     rows: int
     columns: list[Column]
-    left_out: list[int]  # the numbers of the rows that are totals or a closing remark
+    left_out: list[int]  # the numbers of the rows that are totals, headings or closing remarks
     in_text: bool
     heading: str
 
 
-def typed(column: Column, cell: str) -> Value | None:
+def _typed(column: Column, cell: str) -> Value | None:
     if not cell:
         return None
     return FORMS[column["form"]].parse(cell) if column["form"] else storable(cell)
@@ -53,26 +57,41 @@ def unique(name: str, taken: set[str]) -> str:
 
 
 class Survey:
+    """Learns a table's columns while its rows pass by, and keeps the rows in a temporary file for SQL."""
+
     def __init__(self, grid: Grid, header: list[str]) -> None:
         self.grid = grid
         self.header = header
+        self.doubt = grid.doubt
         self.cells = [_Cells() for _ in header]
         self.rows = 0
         self.left_out: list[int] = []
-        self._recent: deque[Row] = deque(maxlen=SUMMED_ROWS)  # since the last total
+        self._spool = tempfile.SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._spool.close)
 
-    def watch(self, rows: Iterator[Row]) -> Iterator[Row]:
-        """Pass the rows on. Each is surveyed one step late, because the last may be a footer."""
-        last = None
-        for row in rows:
-            if last:
-                self._add(last)
-            last = row
+    def watch(self, rows: Iterable[Row]) -> Iterator[Row]:
+        # People add totals and remarks. Programs that write records do not.
+        is_laid_out = self.grid.header is None or self.grid.in_text
+        batch: list[list[str]] = []
+        for row, is_data in data_marks(rows, len(self.header)) if is_laid_out else zip(rows, repeat(True)):
             yield row
-        if last and self.rows > 1 and self._is_laid_out() and is_footer(last.cells, len(self.cells)):
-            self.left_out.append(last.number)
-        elif last:
-            self._add(last)
+            if not is_data:
+                self.left_out.append(row.number)
+                continue
+            self._add(row)
+            batch.append(row.cells)
+            if len(batch) == BATCH:
+                pickle.dump(batch, self._spool)
+                batch = []
+        pickle.dump(batch, self._spool)
+        pickle.dump(None, self._spool)
+
+    def batches(self, columns: Sequence[Column]) -> Iterator[list[list[Value | None]]]:
+        """The rows as SQL gets them, once `watch` has ended."""
+        kept = [(at, column) for at, column in enumerate(columns) if column["name"]]
+        self._spool.seek(0)
+        for batch in iter(lambda: pickle.load(self._spool), None):
+            yield [[_typed(column, cells[at]) if at < len(cells) else None for at, column in kept] for cells in batch]
 
     def is_table(self) -> bool:
         """Records with only a title and a text are documents, with nothing to compute."""
@@ -82,11 +101,11 @@ class Survey:
 
     def result(self) -> Surveyed:
         taken: set[str] = set()
-        columns = []
+        columns: list[Column] = []
         for at, cells in enumerate(self.cells):
             name = self.header[at] if at < len(self.header) else ""
             if name or cells.examples:
-                name = unique(storable(name) or f"column{at + 1}", taken)
+                name = unique(storable(name) or f"column{sum(bool(each['name']) for each in columns) + 1}", taken)
             columns.append(cells.column(name, self.grid.decimal_comma))
         part, sheet = storable(self.grid.part), storable(self.grid.name)
         return Surveyed(
@@ -99,16 +118,9 @@ class Survey:
             heading=storable(self.grid.heading),
         )
 
-    def _is_laid_out(self) -> bool:
-        """By a person, who may add totals and remarks, and not by a program that writes records."""
-        return self.grid.header is None or self.grid.in_text
-
     def _add(self, row: Row) -> None:
-        if self._is_laid_out() and is_subtotal(row.cells, self._recent):
-            self.left_out.append(row.number)
-            self._recent.clear()
-            return
-        self._recent.append(row)
+        if self.header and self.grid.unit == "line" and any(row.cells[len(self.header) :]):
+            self.doubt = self.doubt or f"line {row.number} has more cells than the header"
         self.rows += 1
         self.cells.extend(_Cells() for _ in range(len(row.cells) - len(self.cells)))
         for cells, cell in zip(self.cells, row.cells, strict=False):
@@ -128,14 +140,18 @@ class _Cells:
         self.words = 0  # the others, such as "pending"
         self.word = ""
         self.doubtful = ""  # a value that two forms read differently
+        self.errors = 0  # among the words
+        self.units: dict[str, None] = {}
+        self.has_duration = False  # or its cells may be times of day
 
     def add(self, cell: str) -> None:
         if len(self.examples) <= EXAMPLES:
             self.examples[cell[:LONGEST_EXAMPLE]] = None
         if not self.fits or cell.casefold() in _MISSING:
             return
-        if not _DIGIT.search(cell) or cell == "#DIV/0!":
+        if not _DIGIT.search(cell) or (cell[0] == "#" and _ERROR.fullmatch(cell)):
             self.words += 1
+            self.errors += cell[0] == "#"
             self.word = cell[:LONGEST_EXAMPLE]
             return
         self.values += 1
@@ -151,13 +167,17 @@ class _Cells:
             readings.add(value)
             if isinstance(value, float) and not value.is_integer():
                 self.fractional.add(form)
+            if form == "duration" and (isinstance(cell, Duration) or not 0 <= float(value) <= 24):
+                self.has_duration = True
+        if readings and (unit := unit_of(cell)):
+            self.units[unit] = None
         if len(readings) > 1:
             self.doubtful = cell
 
     def column(self, name: str, decimal_comma: bool) -> Column:
         column = Column(name=name, type="TEXT", examples=list(map(storable, self.examples)), form="", note="")
         best = max(self.fits.values(), default=0)
-        if 2 * best <= self.values or self.words > self.values / 2:
+        if 2 * best <= self.values or self.words - self.errors > self.values / 2:
             return column
         forms = [form for form in self.fits if self.fits[form] == best]
         form = forms[0]
@@ -166,6 +186,10 @@ class _Cells:
             if misfit.startswith("0") and misfit.isdigit():  # codes, such as postcodes
                 return column
             return column | {"note": f"kept as text because of {misfit!r}, so sums and comparisons may be wrong"}
+        if len(self.units) > 1:
+            return column | {"note": f"kept as text, because it mixes {' and '.join(list(self.units)[:3])}"}
+        if form == "duration" and not self.has_duration:
+            return column
         in_doubt = self.doubtful and len(forms) > 1
         if in_doubt and form == "day first":
             return column | {"note": f"kept as text, because {self.doubtful} may have the day or the month first"}
@@ -176,8 +200,13 @@ class _Cells:
         if self.words:
             notes.append(f"cells with words, such as {storable(self.word)!r}, count as NULL ({self.words:,} of them)")
         kind = FORMS[form].type
-        if any(example.endswith("%") for example in self.examples):
+        if form == "duration":
+            column["unit"] = "hours"
+            notes.append("durations are in hours, so 1:30 is 1.5")
+        elif any(example.endswith("%") for example in self.examples):
             column["unit"] = "per cent"
+        elif self.units:
+            column["unit"] = next(iter(self.units))
         values = [FORMS[form].parse(example) for example in self.examples]
         return column | {
             "type": "INTEGER" if kind == "REAL" and form not in self.fractional else kind,

@@ -6,13 +6,15 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from tercet.retrieval.blocks import Block, Entry, Grid, Row
+from tercet.retrieval.tables.values import CURRENCY, UNIT
 
 SAMPLE = 30  # the rows in which the header is looked for
 LONGEST_NAME = 100
+HEADER_ROWS = 3
 EMBEDDED_ROWS = 1000  # past these, only rows with prose are embedded: figures are found by keyword and by SQL
 PROSE_WORDS = 8
-_VALUE = re.compile(r"[-−+(]?[$€£¥]? ?\d[\d.,:/ T-]*[%)$€£]?|[^\s@]+@[^\s@]+\.\w+")
-_PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}")
+VALUE = re.compile(rf"[-−+(]?(?:{CURRENCY})? ?\d[\d.,:/ T-]*(?: ?(?:%|{UNIT.pattern}))?\)?|[^\s@]+@[^\s@]+\.\w+")
+PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}")
 _CODE = re.compile(r"(\D+)\d{2,}")
 MAX_COLUMNS = 100  # that one cell spans, and in which a cell can span rows: either costs work for every row
 
@@ -32,18 +34,19 @@ def layout(grid: Grid) -> Layout:
     if not sample or _is_data(sample[at].cells, sample[at + 1 :]):
         return Layout(sample[:at], [], chain(sample[at:], rows))
     header, end = sample[at].cells, at + 1
-    if end < len(sample) and _continues(header, sample[end].cells, sample[end + 1 :]):
+    while end < min(len(sample), at + HEADER_ROWS) and _continues(header, sample[end].cells, sample[end + 1 :]):
         header, end = _stacked(header, sample[end].cells), end + 1
     header = [" ".join(name.split())[:LONGEST_NAME] for name in header]
+    repeated = [row.cells for row in sample[at:end]]
     # Files that were joined, and reports that were cut into pages, repeat their header.
-    body = (row for row in chain(sample[end:], rows) if row.cells != sample[at].cells)
+    body = (row for row in chain(sample[end:], rows) if row.cells not in repeated)
     return Layout(sample[:end], header, body)
 
 
 def row_blocks(grid: Grid, parts: Layout) -> Iterator[Block]:
     """A passage for each row. The columns `title` and `text` give its title and its opening."""
     for row in parts.above:
-        yield Block(_plain(row.cells), grid.unit, row.number, grid.part)
+        yield Block(plain_row(row.cells), grid.unit, row.number, grid.part)
     names = [name.casefold() for name in parts.header]
     title_at, text_at = (names.index(name) if name in names else None for name in ("title", "text"))
     for count, row in enumerate(parts.body):
@@ -70,7 +73,7 @@ def row_blocks(grid: Grid, parts: Layout) -> Iterator[Block]:
 def table_blocks(table: Iterable[Sequence[str]], has_header: bool | None = None) -> list[Block]:
     """A table inside a document, as one block for each of its rows. None leaves the header to be found."""
     rows = [Row(at, [" ".join(cell.split()) for cell in cells]) for at, cells in enumerate(table)]
-    blocks = [Block(_plain(row.cells)) for row in rows]
+    blocks = [Block(plain_row(row.cells)) for row in rows]
     if not rows or has_header is False:
         return blocks
     parts = layout(Grid(rows, ""))
@@ -108,24 +111,43 @@ def with_tables(found: Iterable[Block | Grid]) -> Iterator[Block | Grid]:
         yield grid
 
 
-def _plain(cells: Sequence[str]) -> str:
+def plain_row(cells: Iterable[str]) -> str:
     return " | ".join(filter(None, cells))
 
 
 def labelled(header: Sequence[str], cells: Sequence[str]) -> str:
     if not header:
-        return _plain(cells)
+        return plain_row(cells)
     pairs = zip_longest(header, cells, fillvalue="")
     return "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell)
 
 
 def _first_full(sample: list[Row]) -> int:
     """Titles may stand above the header, which is the first row to fill about all of the columns."""
-    if sample and len(sample[0].cells) == 2 and not sample[0].cells[0]:
+    if sample[1:] and len(sample[0].cells) == 2 and not sample[0].cells[0] and sample[1].cells[0]:
         return 0  # the first of two columns often has no name
     counts = [sum(map(bool, row.cells)) for row in sample]
     usual = sorted(counts)[len(counts) * 3 // 4] if counts else 0
-    return next((at for at, count in enumerate(counts) if count >= 2 and count > usual / 2), 0) if usual > 1 else 0
+    first = next((at for at, count in enumerate(counts) if count >= 2 and count > usual / 2), 0) if usual > 1 else 0
+    # Remarks, or facts such as a client and a date, may take several cells too. The header is then fuller.
+    for at in range(first + 1, min(len(sample) - 2, first + 10)):
+        is_fullest = counts[at] > max(counts[:at]) and not all(sample[first].cells[1:] or [""])
+        if is_fullest and _names_figures(sample[at].cells, sample[at + 1 :]):
+            first = at
+            break
+    # The lines above it may name groups of columns.
+    while first and counts[first - 1] > 1 and sample[first - 1].number + 1 == sample[first].number:
+        upper = sample[first - 1].cells
+        if any(cell.endswith(":") for cell in upper) or not _continues(upper, sample[first].cells, sample[first + 1 :]):
+            break
+        first -= 1
+    return first
+
+
+def _names_figures(cells: list[str], below: list[Row]) -> bool:
+    """Whether a row has only words, and has one over each value of the next two rows."""
+    places = {at for row in below[:2] for at, cell in enumerate(row.cells) if VALUE.fullmatch(cell)}
+    return bool(places) and not any(map(VALUE.fullmatch, cells)) and all("".join(cells[at : at + 1]) for at in places)
 
 
 def _is_data(cells: list[str], below: list[Row]) -> bool:
@@ -135,12 +157,12 @@ def _is_data(cells: list[str], below: list[Row]) -> bool:
         if not column:
             continue
         code = _CODE.fullmatch(cell)
-        if _PERIOD.fullmatch(cell):
-            alike = all(_PERIOD.fullmatch(other) for other in column)
+        if PERIOD.fullmatch(cell):
+            alike = all(PERIOD.fullmatch(other) for other in column)
         elif code:
             alike = all(other.rstrip("0123456789") == code[1] for other in column)
         else:
-            alike = bool(_VALUE.fullmatch(cell)) and any(_VALUE.fullmatch(other) for other in column)
+            alike = bool(VALUE.fullmatch(cell)) and any(VALUE.fullmatch(other) for other in column)
         if alike:
             return True
     return False
@@ -148,12 +170,16 @@ def _is_data(cells: list[str], below: list[Row]) -> bool:
 
 def _continues(header: list[str], cells: list[str], below: list[Row]) -> bool:
     """Whether a row is the header's second line, which names the columns under a merged cell or gives their units."""
-    has_value = any(_VALUE.fullmatch(cell) and not _PERIOD.fullmatch(cell) for cell in cells)
-    if has_value or not below or cells[0] not in ("", header[0]):
+    has_value = any(VALUE.fullmatch(cell) and not PERIOD.fullmatch(cell) for cell in cells)
+    if below and all(cell[0] + cell[-1] in ("()", "[]") and not has_value for cell in cells if cell):
+        return True
+    if has_value or not below or (header[0] and cells[0] not in ("", header[0])):
+        return False
+    if cells[0] and not header[0] and all(header[1:]):  # only the column of labels has no name
         return False
     columns = list(zip_longest(header, cells, below[0].cells, fillvalue=""))[1:]
     fills_gap = any(lower and not upper for upper, lower, _ in columns)
-    return fills_gap or all(_VALUE.fullmatch(value) for _, lower, value in columns if lower)
+    return fills_gap or all(VALUE.fullmatch(value) for _, lower, value in columns if lower)
 
 
 def _stacked(header: list[str], cells: list[str]) -> list[str]:

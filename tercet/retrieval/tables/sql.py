@@ -5,17 +5,13 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypedDict
 
 from tercet.errors import TercetError
-from tercet.retrieval import readers
-from tercet.retrieval.blocks import Grid, Source, numbered
+from tercet.retrieval.blocks import numbered
 from tercet.retrieval.chunks import storable
 from tercet.retrieval.tables import Table, describe
-from tercet.retrieval.tables.columns import typed
-from tercet.retrieval.tables.grids import layout, with_tables
 
 SECONDS = 10
 MAX_ROWS = 200
@@ -24,6 +20,7 @@ MAX_VALUE_BYTES = 500_000
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 _REFUSED_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 _FENCE = re.compile(r"\A```(?:sql\w*)?|```\Z", re.I)
+_SUMMED = re.compile(r"""\b(?:sum|avg|total)\s*\(\s*(?:\w+\.)?(\w+|"[^"]+"|`[^`]+`|\[[^\]]+\])\s*\)""", re.I)
 _TOKEN = re.compile(
     r"""
     '[^']*' | `[^`]*` | \[[^\]]*\] | --[^\n]* | /\*.*?\*/
@@ -48,10 +45,11 @@ class Rows(TypedDict):
 
 
 class Database:
-    """Loads a table from its file when a query first names it."""
+    """Loads a table, with the values that `rows` gives, when a query first names it."""
 
-    def __init__(self, tables: Sequence[Table]) -> None:
+    def __init__(self, tables: Sequence[Table], rows: Callable[[Table], Iterable[Sequence[object]]]) -> None:
         self.tables = tables
+        self._rows = rows
         self._loaded: set[str] = set()
         self._lock = threading.Lock()
         # An empty name gives a private file that SQLite deletes. A cached statement would skip the authorizer.
@@ -76,6 +74,7 @@ class Database:
             except (sqlite3.Error, MemoryError) as error:
                 raise QueryError(self._explain(error, sql, named)) from None
         used = [table for table in named if table["name"].casefold() in {name for name, _ in read}]
+        _refuse_sums_of_text(sql, used, read)
         return Rows(
             text=_text(names, rows, partial),
             count=len(rows),
@@ -120,29 +119,19 @@ class Database:
             self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_length)
 
     def _load(self, table: Table) -> None:
-        surveyed, name = table["surveyed"], _quoted(table["name"])
-        kept = [(at, column) for at, column in enumerate(surveyed["columns"]) if column["name"]]
+        name = _quoted(table["name"])
         kinds = {"TEXT": "TEXT COLLATE NOCASE", "DATE": "TEXT", "INTEGER": "INTEGER", "REAL": "REAL"}
-        definitions = ", ".join(f"{_quoted(column['name'])} {kinds[column['type']]}" for _, column in kept)
-        left_out = set(surveyed["left_out"])
-        source = Source(Path(table["path"]), table["path"])
+        definitions = ", ".join(f"{_quoted(column['name'])} {kinds[column['type']]}" for column in table["columns"])
         try:
-            found = with_tables(readers.read(source, named=True))
-            grid = next(each for each in found if isinstance(each, Grid) and storable(each.part) == surveyed["part"])
-            values = (
-                [typed(column, row.cells[at]) if at < len(row.cells) else None for at, column in kept]
-                for row in layout(grid).body
-                if row.number not in left_out
-            )
             with self._db:
                 self._db.execute("BEGIN")
                 self._db.execute(f"CREATE TABLE {name} ({definitions})")
-                inserted = self._db.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' for _ in kept)})", values)
-                if inserted.rowcount != table["rows"]:
-                    raise ValueError("it has changed since it was indexed")
+                insert = f"INSERT INTO {name} VALUES ({', '.join('?' for _ in table['columns'])})"
+                if self._db.executemany(insert, self._rows(table)).rowcount != table["rows"]:
+                    raise sqlite3.DataError("it has changed since this run indexed it")
                 for alias in table["aliases"]:
                     self._db.execute(f"CREATE VIEW {_quoted(alias)} AS SELECT * FROM {name}")
-        except Exception as error:  # the file may have been replaced by anything
+        except sqlite3.Error as error:
             raise QueryError(f"{table['location']} cannot be loaded as a table ({error}).") from None
         self._loaded.add(table["name"])
 
@@ -155,6 +144,22 @@ class Database:
         tables = self.tables if "no such table" in problem else named or self.tables
         listed = describe(tables, sql, 1500) or "There are none."
         return f"The query failed: {problem.rstrip('.')}. The dialect is SQLite's. The tables:\n{listed}"
+
+
+def _refuse_sums_of_text(sql: str, tables: Sequence[Table], read: set[tuple[str, str]]) -> None:
+    """SQLite adds up the digits that a text starts with, so 8:15 counts as 8 and $5 as 0."""
+    for name in _SUMMED.findall(sql):
+        name = name.strip('"`[]').casefold()
+        columns = [
+            column
+            for table in tables
+            for column in table["columns"]
+            if column["name"].casefold() == name and (table["name"].casefold(), name) in read
+        ]
+        is_alias = re.search(rf"\bAS\s+\W?{re.escape(name)}(?!\w)", sql, re.I)
+        if columns and not is_alias and all(column["type"] == "TEXT" for column in columns):
+            cause = columns[0]["note"] or f"text, such as {', '.join(columns[0]['examples'][:3])}"
+            raise QueryError(f"The column {columns[0]['name']} cannot be added up as it is: it is {cause}.")
 
 
 def _strict(sql: str) -> str:
@@ -204,7 +209,7 @@ def _notes(table: Table, read: set[tuple[str, str]]) -> list[str]:
     ]
     if table["surveyed"]["left_out"]:
         rows = numbered("row", table["surveyed"]["left_out"])
-        notes.append(f"{table['location']}: totals and closing remarks are left out ({rows}).")
+        notes.append(f"{table['location']}: totals, headings and closing remarks are left out ({rows}).")
     if table["path"].lower().endswith(".pdf"):
         notes.append(f"{table['location']}: a PDF marks no rows or columns, so they were inferred from its layout.")
     return notes

@@ -1,4 +1,4 @@
-"""Numbers and dates, as people write them in cells."""
+"""Numbers, dates and durations, as people write them in cells."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 Value = int | float | str
 LARGEST = 2**63  # of SQLite's integers
-_ORNAMENTS = re.compile(r"^(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF) ?| ?(?:[$€£¥₹%]|USD|EUR|GBP|CHF)$")
+_CODES = "USD EUR GBP CHF JPY CNY RMB INR BRL CAD AUD NZD HKD SGD SEK NOK DKK PLN CZK HUF MXN ZAR KRW RUB AED"
+CURRENCY = rf"[A-Z]{{0,3}}[$€£¥₹₩₽₺₪฿₫₴₦₱]|{_CODES.replace(' ', '|')}|kr\.?|zł|Kč|Ft|Rs\.?|Rp|RM|Fr\.|руб\.?|円|元"
+_MEASURE = r"[kmµ]?g|[kcm]?m[²³]?|m?l|t|k?Wh?|h|min|ms|lbs?|oz|pcs|[kMG]B|°[CF]"
+UNIT = re.compile(f"{CURRENCY}|{_MEASURE}")
+_ORNAMENTS = re.compile(rf"^(?:{CURRENCY}) ?| ?(?:{CURRENCY}|%)$| (?:{_MEASURE})$")
+_SCALED = re.compile(rf"(-?(?:{CURRENCY}) ?[\d.,]+) ?(k|K|m|M|million|B|bn|billion)")
+_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9}
+_UNIT_OF = re.compile(rf"^[-−(+]?({CURRENCY})|(?<=[\d\s])({CURRENCY}|{_MEASURE})\)?$")
+_NOTED = re.compile(r"^([\d.,]+[.,]\d\d+)\^\w$")  # a footnote, since no one raises 24.91 to a power in a table
+_DURATION = re.compile(r"(-?)(\d+):([0-5]\d)(?::([0-5]\d))?")
 _SPELLINGS = str.maketrans("−\xa0\u202f\u2009’０１２３４５６７８９．，－％￥", "-   '0123456789.,-%¥")
 # A zero in front marks a code, such as a postcode, which is not a number.
 _PLAIN = re.compile(r"0|[1-9][0-9]{0,17}")
@@ -20,6 +29,10 @@ _TIME = re.compile(r",?[ T](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?: ?([AP])M)?Z?$
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
 
+class Duration(str):
+    """A cell such as 8:15 that its workbook marks as a length of time, and not a time of day."""
+
+
 class Form(NamedTuple):
     """One way of writing a column's values."""
 
@@ -27,10 +40,25 @@ class Form(NamedTuple):
     parse: Callable[[str], Value | None]
 
 
+def unit_of(cell: str) -> str:
+    """The currency or the measure that a number is written with."""
+    found = None if cell[0].isdigit() and cell[-1].isdigit() else _UNIT_OF.search(cell)
+    return found[1] or found[2] if found else ""
+
+
+def _hours(cell: str) -> float | None:
+    found = _DURATION.fullmatch(cell)
+    return float(f"{found[1]}1") * (int(found[2]) + int(found[3]) / 60 + int(found[4] or 0) / 3600) if found else None
+
+
 def _number(decimal: str, cell: str) -> int | float | None:
     if _PLAIN.fullmatch(cell):
         return int(cell)
-    text = cell.translate(_SPELLINGS)
+    text = cell.translate(_SPELLINGS).strip("*†")  # the mark of a footnote, or Markdown's bold
+    text = _NOTED.sub(r"\1", text) if "^" in text else text
+    if text[-1:].isalpha() and (scaled := _SCALED.fullmatch(text)):
+        amount = _number(decimal, scaled[1])
+        return None if amount is None else round(float(amount) * _SCALES[scaled[2][0].lower()], 6)
     negative = text.startswith("(") and text.endswith(")")
     text = _ORNAMENTS.sub("", text[1:-1] if negative else text)
     negative = negative or text.startswith("-") or text.endswith("-")
@@ -80,4 +108,5 @@ FORMS = {
     "decimal comma": Form("REAL", partial(_number, ",")),
     "day first": Form("DATE", partial(_date, "%d %m")),
     "month first": Form("DATE", partial(_date, "%m %d")),
+    "duration": Form("REAL", _hours),
 }

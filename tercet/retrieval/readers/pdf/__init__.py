@@ -13,8 +13,19 @@ from typing import Any, NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from tercet.retrieval import readers
-from tercet.retrieval.blocks import LONGEST_ADDRESS, PICTURES, Block, Entry, Source, Unreadable, link_notes, numbered
+from tercet.retrieval.blocks import (
+    PICTURES,
+    WIDE_PICTURE,
+    Attachment,
+    Block,
+    Entry,
+    Item,
+    Source,
+    Unreadable,
+    link_notes,
+    numbered,
+)
+from tercet.retrieval.readers import ocr
 from tercet.retrieval.readers.pdf.geometry import Piece, phrases
 from tercet.retrieval.readers.pdf.page import Page
 from tercet.retrieval.readers.pdf.tables import Finder, Part, Table
@@ -23,15 +34,17 @@ from tercet.retrieval.tables.grids import labelled
 FEW_CHARACTERS = 100  # a stamp or a page number on a scan
 _BROKEN_WORD = re.compile(r"\b(\w+)[\x02\ufffe]\s*(\w+)")  # PDFium's mark for a hyphen at the end of a line
 _NO_LETTER = re.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")
+# Arabic never has a letter three times running, nor ta marbuta inside a word.
+_NO_ARABIC = re.compile(r"([\u0621-\u063a\u0641-\u064a])\1\1|\u0629[\u0621-\u063a\u0641-\u064a]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\xad": "", "\r": ""})
 
 
 class _Page(NamedTuple):
-    items: list[str | Part]
+    items: list[str | Part | bytes]  # text, tables, and a picture of the page for OCR
     loss: str  # a sentence about the pages `{}`, or empty
 
 
-def read(source: Source) -> Iterator[Block]:
+def read(source: Source) -> Iterator[Item]:
     with closing(_open(source)) as document:
         if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
             source.lost("it is an XFA form, whose fields cannot be read. Print it to a new PDF.")
@@ -45,13 +58,16 @@ def read(source: Source) -> Iterator[Block]:
 
     def clean(text: str) -> str:
         text = _BROKEN_WORD.sub(lambda found: _mended(found[1], found[2], known), text.translate(_LIGATURES))
-        return re.sub(r"[\x02\ufffe]", "-", _NO_LETTER.sub(" ", text))
+        return re.sub(r"[\x02\ufffe]", "-", _NO_LETTER.sub("\ufffd", text))
 
     tables: dict[Table, None] = {}
     for number, page in enumerate(pages, 1):
         for item in page.items:
             if isinstance(item, str):
                 yield from (Block(line, "page", number) for line in clean(item).split("\n"))
+            elif isinstance(item, bytes):
+                source.pictures += 1
+                yield Block("", "page", number, picture=item)
             else:
                 rows = _rows(item, clean, opens=item.table not in tables)
                 yield from (row._replace(unit="page", number=number) for row in rows)
@@ -62,7 +78,7 @@ def read(source: Source) -> Iterator[Block]:
     for loss in dict.fromkeys(page.loss for page in pages if page.loss):
         source.lost(loss.format(numbered("page", [at for at, page in enumerate(pages, 1) if page.loss == loss])))
     for name, data in attachments.items():
-        yield from readers.attached(source, name, data)
+        yield Attachment(name, data)
 
 
 def _open(source: Source) -> pypdfium2.PdfDocument:
@@ -80,8 +96,14 @@ def _page(document: pypdfium2.PdfDocument, at: int, finder: Finder) -> _Page:
             drawn = Page(page, characters)
             words = drawn.words()
             notes = [*_annotations(document, page), *link_notes(_links(document, page, characters))]
+            letters = "".join(word.text for word in words)
+            if _is_scan(drawn, letters):
+                # OCR reads a stamp on the page again.
+                picture = drawn.picture() if ocr.is_installed() else b""
+                words = [] if picture or _is_mostly_unnamed(letters) else words
+                return _Page([*_in_order(words, finder.parts(at + 1, drawn, [])), picture, *notes], "")
             parts = finder.parts(at + 1, drawn, phrases(words))
-            loss = _loss(drawn, characters, "".join(word.text for word in words))
+            loss = _loss(drawn, characters, " ".join([word.text for word in words]))
             return _Page([*_in_order(words, parts), *notes], loss)
     except pypdfium2.PdfiumError:
         return _Page([], "{}: damaged, and not read.")
@@ -114,18 +136,24 @@ def _rows(part: Part, clean: Callable[[str], str], opens: bool) -> Iterator[Bloc
             opens = False
 
 
-def _loss(page: Page, characters: pypdfium2.PdfTextPage, letters: str) -> str:
+def _is_scan(page: Page, letters: str) -> bool:
+    """Whether only OCR can read the page. Its letters may also be outlines, or in fonts that do not name them."""
     pictures = page.pictures()
-    area = page.width * page.height
-    is_scan = len(letters) < FEW_CHARACTERS and sum(map(_area, pictures)) > area / 2
-    if is_scan or (not letters and (pictures or len(page.drawn) > 20)):  # letters may have been turned into outlines
-        return "{}: a scan or a picture, whose text was not read. Run OCR on the file, such as ocrmypdf."
-    if len(_NO_LETTER.findall(letters)) > max(len(letters) / 5, 10):
-        return "{}: the fonts do not say which letters they draw. Run OCR on the file, such as ocrmypdf."
+    if len(letters) < FEW_CHARACTERS and sum(map(_area, pictures)) > page.width * page.height / 2:
+        return True
+    return (not letters and bool(pictures or len(page.drawn) > 20)) or _is_mostly_unnamed(letters)
+
+
+def _is_mostly_unnamed(letters: str) -> bool:
+    return len(_NO_LETTER.findall(letters)) > max(len(letters) / 5, 10)
+
+
+def _loss(page: Page, characters: pypdfium2.PdfTextPage, text: str) -> str:
+    if len(_NO_ARABIC.findall(text)) > max(text.count(" ") / 50, 2):
+        return "{}: the font names the wrong letters, so the text is garbled. Use the file that the PDF was made from."
     # A picture with text over it is a background, or has been through OCR.
-    if any(_area(box) > area / 4 and len(characters.get_text_bounded(*box)) < FEW_CHARACTERS for box in pictures):
-        return PICTURES
-    return ""
+    wide = [box for box in page.pictures() if box[2 + page.turns % 2] - box[page.turns % 2] > WIDE_PICTURE * 72 / 25.4]
+    return PICTURES if any(len(characters.get_text_bounded(*box)) < FEW_CHARACTERS for box in wide) else ""
 
 
 def _area(box: tuple[float, float, float, float]) -> float:
@@ -137,7 +165,9 @@ def _links(
 ) -> Iterator[tuple[str, str]]:
     position, link, box = ctypes.c_int(), raw.FPDF_LINK(), raw.FS_RECTF()
     while raw.FPDFLink_Enumerate(page, position, link):
-        address = ctypes.create_string_buffer(LONGEST_ADDRESS + 1)
+        address = ctypes.create_string_buffer(
+            raw.FPDFAction_GetURIPath(document, raw.FPDFLink_GetAction(link), None, 0) + 1
+        )
         raw.FPDFAction_GetURIPath(document, raw.FPDFLink_GetAction(link), address, len(address))
         if address.value and raw.FPDFLink_GetAnnotRect(link, box):
             label = characters.get_text_bounded(box.left, box.bottom, box.right, box.top)

@@ -13,7 +13,8 @@ import pypdfium2
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
-from tercet.retrieval.readers.formatting import settled, styled
+from tercet.retrieval.readers import ocr
+from tercet.retrieval.readers.formatting import in_font, settled, styled
 from tercet.retrieval.readers.pdf.geometry import NEAR, RIGHT_TO_LEFT, Piece, Rule, Rules, merged
 
 SCALE = 2  # pixels to a point, in which rules are looked for
@@ -27,6 +28,8 @@ MOST_RULES = 5000  # more are a drawing's
 _GET_BOX = ctypes.cast(
     raw.FPDFText_GetLooseCharBox, ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
 )
+_BROKEN_DATE = re.compile(r"\d+-\d\d?.")
+_PRIVATE = re.compile("[\uf020-\uf0ff]")
 _WORD = re.compile(
     r"([^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe])(\s*)"
 )  # with PDFium's mark for a hyphen at a line's end
@@ -58,6 +61,7 @@ class Page:
         text = self.characters.get_text_range()
         if len(text) != self.count:  # it leaves some characters out, and joins the halves of others
             text = "".join(chr(min(raw.FPDFText_GetUnicode(self.handle, at), 0x10FFFF)) for at in range(self.count))
+        text = _PRIVATE.sub(self._symbol, text)
         lefts, tops, rights, bottoms = boxes.T.tolist()
         if RIGHT_TO_LEFT.search(text):
             text = _with_ligatures(text, lefts)
@@ -99,7 +103,7 @@ class Page:
             raw.FPDFPageObj_SetIsActive(each, False)
         scale = min(SCALE, MOST_PIXELS / max(self.width, self.height))
         crop = (0, self.height - bottom, 0, top)
-        pixels = self.render(scale, crop=crop, grayscale=True, draw_annots=False, may_draw_forms=False).to_numpy()
+        pixels = self._render(scale, crop=crop, grayscale=True, draw_annots=False, may_draw_forms=False).to_numpy()
         for each in hidden:
             raw.FPDFPageObj_SetIsActive(each, True)
         ys, xs = _steps(pixels[2:], pixels[:-2])
@@ -112,7 +116,12 @@ class Page:
         """In the PDF's own coordinates: left, bottom, right and top."""
         return list(map(_bounds, self._pictures()))
 
-    def render(self, scale: float, **options: object) -> pypdfium2.PdfBitmap:
+    def picture(self) -> bytes:
+        """The page as an image file, for OCR."""
+        scale = min(ocr.LONGEST_SIDE / max(self.width, self.height), 300 / 72)
+        return ocr.encoded(self._render(scale, grayscale=True, draw_annots=False).to_pil())
+
+    def _render(self, scale: float, **options: object) -> pypdfium2.PdfBitmap:
         return self.page.render(scale=scale, rotation=(self.turns * 90 - self.page.get_rotation()) % 360, **options)
 
     def _pictures(self) -> Iterator[Any]:
@@ -128,6 +137,11 @@ class Page:
         for _ in range(self.turns):
             xs, ys, width, height = height - ys, xs, height, width
         return np.stack([xs.min(axis=1), ys.min(axis=1), xs.max(axis=1), ys.max(axis=1)], axis=1)
+
+    def _symbol(self, private: re.Match[str]) -> str:
+        """The sign that Office stored as a private character, as it does with the µ of the Symbol font."""
+        raw.FPDFText_GetFontInfo(self.handle, private.start(), self._font, len(self._font), None)
+        return in_font(private[0], self._font.value.rpartition(b"+")[2].decode("latin-1"))
 
     def _word(self, at: int, word: Piece) -> Piece:
         """Give a word its style, and the height of its type, since a font's own measures vary much."""
@@ -151,7 +165,12 @@ class Page:
 
 
 def _absorbs(word: Piece, other: Piece) -> bool:
-    """Add to a word its power or footnote mark, or the next word of a text that runs upwards."""
+    """Add to a word its power or footnote mark, the rest of a wrapped date, or the next word of upward text."""
+    if word.text[-1] in "-\x02\ufffe" and _BROKEN_DATE.fullmatch(word.text) and other.text[0].isdigit():
+        if not (word.middle < other.top < word.bottom + word.height and other.left < word.right):
+            return False
+        word.text, word.after = f"{word.text[:-1]}-{other.text}", other.after
+        return True
     if not word.style or not other.style:
         if word.style or other.style or not word.left - 1 < other.left < word.right + word.height / 4:
             return False

@@ -58,6 +58,11 @@ def ruled(pieces: Sequence[Piece], rules: Rules) -> Iterator[Region]:
         edges = [left, *(sum(x) / 2 for x in sorted(usual)), right]
         columns = list(pairwise(edges))
         first, last = rows[0], rows[-1]
+        # A dark header hides its rules, and its last lines may be the ends of wrapped names.
+        head = next((at for at in inner if at < first and len(beside[at].parts) > 1), first)
+        is_wrapped = all(gap(*pair) < 0.5 for pair in pairwise(beside[head:first]))
+        if is_wrapped and head < first and _adjoins(beside[head], beside[head + 1], columns, rules, is_inside=True):
+            first = head
         while first > 0 and _adjoins(beside[first - 1], beside[first], columns, rules, first - 1 in inner):
             first -= 1
         while last + 1 < len(beside) and _adjoins(beside[last + 1], beside[last], columns, rules, last + 1 in inner):
@@ -144,8 +149,8 @@ def grown(flow: Sequence[Piece], seed: int, columns: Sequence[Span], rules: Rule
                 break
             if line and (len(line.parts) > 1 or space < INTERLEAVED):
                 taken |= waiting | {at: line}
+                gaps += [max(gap(*flow[min(each, each - step) :][:2]), 0) for each in [*waiting, at]]
                 waiting = {}
-                gaps.append(max(space, 0))
                 columns = merged([*columns, *((p.left, p.right) for p in line.parts if len(p.over(columns)) < 2)])
             elif len(flow[at].parts) > 1 or any(len(each.over(columns)) > 1 for each in waiting.values()):
                 break
@@ -153,6 +158,8 @@ def grown(flow: Sequence[Piece], seed: int, columns: Sequence[Span], rules: Rule
                 waiting[at] = flow[at]
             at += step
         taken |= _wrapped(flow, list(waiting), step, Region([*taken.values()], columns), max(gaps, default=0), rules)
+    # Later lines may have shown a gutter that an earlier one runs across.
+    taken = {at: fitted(line, columns) or line if len(line.parts) > 1 else line for at, line in taken.items()}
     first = min(taken)
     left, right = columns[0][0], columns[-1][1]
     while first > 0 and min(taken) == first and _may_head(flow[first - 1], flow[first], columns):
@@ -297,6 +304,7 @@ def _wrapped(
     cells = {(part.style, *part.over(columns)) for line in region.lines for part in line.parts}
     found: dict[int, Piece] = {}
     sure = 0
+    wraps = sum(len(line.parts) == 1 and line.over(columns) == [0] for line in region.lines) > 1
     for at in places:
         line, above, below = flow[at], flow[min(at, at - step)], flow[max(at, at - step)]
         is_cell = len(line.over(columns)) == 1 and (line.style, *line.over(columns)) in cells
@@ -309,7 +317,16 @@ def _wrapped(
             abs(rule.at - line.middle) < line.height and rule.start < line.left + 1 and rule.end > columns[-1][0]
             for rule in rules.across
         )
-        if is_closed or gap(above, below) < row_gap - 0.15 or line.over(columns) != [0] or line.text[0].islower():
+        has_no_room = (
+            wraps and above.parts[0].right + line.words()[0].right - line.left + line.height / 4 > columns[0][1]
+        )
+        if (
+            is_closed
+            or (has_no_room and step > 0)
+            or gap(above, below) < row_gap - 0.15
+            or line.over(columns) != [0]
+            or line.text[0].islower()
+        ):
             sure = len(found)
     return dict(list(found.items())[:sure])
 

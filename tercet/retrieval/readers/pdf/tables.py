@@ -45,6 +45,7 @@ class Finder:
     def __init__(self) -> None:
         self._open: Part | None = None  # the last on the page before, if little follows it there
         self._before: set[str] = set()  # the phrases of that page
+        self._loose = ""  # the letters of its lines outside tables
 
     def _may_find(self, pieces: Sequence[Piece]) -> bool:
         """Whether the page is worth a closer look: short phrases with others to their left stand in line."""
@@ -65,6 +66,7 @@ class Finder:
         after = lines(p for p in pieces if kept and kept[-1].lines[-1].bottom < p.middle < (1 - MARGIN) * page.height)
         self._open = kept[-1] if kept and kept[-1].rows and len(after) <= MARGIN_LINES else None
         self._before = {piece.text for piece in pieces}
+        self._loose = "".join(piece.text for piece in _without(pieces, kept)).replace(" ", "")
         return kept
 
     def _parts(self, number: int, pieces: list[Piece], rules: Rules, width: float, height: float) -> list[Part]:
@@ -96,6 +98,8 @@ class Finder:
             between = [line for line in above if kept or not self._is_running(line, number, height)]
             if not (earlier and _goes_on(earlier, part, between, same_page=bool(kept))) and not _stands_alone(part):
                 continue
+            if not (kept or part.table.pages or between) and part.has_header and _text(part.lines[0]) in self._loose:
+                part.table.doubt = "it starts on the page before, where its rows could not be told apart"
             part.table.pages += [] if number in part.table.pages else [number]
             part.table.doubt = part.table.doubt or _doubt(part, below, _words(_lines(found)))
             kept.append(part)
@@ -188,7 +192,18 @@ def _parts(region: Region, rules: Rules) -> Iterator[Part]:
         columns = settled_columns(header, rest)
         header[-1:] = [regions.cut_names(line, columns) for line in header[-1:]]
     if rest and len(columns) > 1 and (region.ruled or len(header) <= HEADER_LINES):
-        yield _part(Body(Region(rest, columns, region.ruled), rules), header, is_sure)
+        part = _part(Body(Region(rest, columns, region.ruled), rules), header, is_sure)
+        # The wide spaces of justified text can make a column of a few words that has no name.
+        stray = [
+            at
+            for at, name in enumerate(part.table.header if header and not region.ruled else [])
+            if at and not name and at not in part.body.figures
+            if 3 * sum(at in line.cells for line in part.body.lines) < len(part.rows)
+        ]
+        for at in reversed(stray):
+            columns = [*columns[: at - 1], (columns[at - 1][0], columns[at][1]), *columns[at + 1 :]]
+        if len(columns) > 1:
+            yield _part(Body(Region(rest, columns), rules), header, is_sure) if stray else part
 
 
 def _part(body: Body, header: list[Piece], is_sure: bool = False) -> Part:
@@ -280,6 +295,8 @@ def _goes_on(earlier: Part, part: Part, between: Sequence[Piece], same_page: boo
         part.rows, part.has_header = _part(whole, []).rows, False
     elif any(len(line.parts) > 1 and FIGURE.fullmatch(line.parts[-1].text) for line in between) and same_page:
         table.doubt = "one of its rows does not keep to its columns"
+    if len(part.rows) > 1 and _letters(part.rows[0]) == _letters(table.header):
+        del part.rows[0]
     first, last = part.rows[0], earlier.rows[-1]
     if not same_page and len(first) == len(last) > 1 and _is_rest_of_row(first, earlier):
         last[:] = [f"{one} {other}".strip() for one, other in zip(last, first, strict=True)]
@@ -294,7 +311,9 @@ def _is_rest_of_row(cells: Sequence[str], earlier: Part) -> bool:
     figures = earlier.body.figures
     *others, last = (row for row in earlier.rows if len(row) > 1)
     here, there = (any(row[at] for at in figures) for row in (cells, last))
-    if here and there:
+    # Only the cells that reach the foot of the page can go on.
+    has_new_label = not here and cells[0] and 0 not in earlier.body.lines[-1].cells and not cells[0][0].islower()
+    if (here and there) or has_new_label:
         return False
     always = bool(figures) and all(any(row[at] for at in figures) for row in others)
     return always or not cells[0] or (cells[0][0].islower() and not last[0][:1].islower())
@@ -333,9 +352,11 @@ def _doubt(part: Part, below: Sequence[Piece], in_tables: set[Piece]) -> str:
     if len(overprinted) > len(part.lines) / 3:
         return "its text is printed over itself"
     gaps = [gap(*pair) for pair in pairwise(part.lines)]
-    for line in below[:1] if not body.region.ruled else []:
+    for above, line in pairwise([part.lines[-1], *below[:5]] if not body.region.ruled else []):
+        if gap(above, line) > max(gaps, default=0) + 0.3 or len(line.parts) == 1 < len(line.over(body.columns)):
+            break
         figures = [p for p in line.parts[1:] if FIGURE.fullmatch(p.text) and body.figures & set(p.over(body.columns))]
-        if figures and gap(part.lines[-1], line) < max(gaps, default=0) + 0.3 and not _words([line]) & in_tables:
+        if figures and not _words([line]) & in_tables:
             return "a row under it does not keep to its columns"
     return ""
 
@@ -363,6 +384,10 @@ def _caption(part: Part, above: Sequence[Piece], below: Sequence[Piece], height:
 
 def _is_beside(one: Part, other: Part) -> bool:
     return other.lines[0].middle < one.lines[-1].middle
+
+
+def _text(line: Piece) -> str:
+    return line.text.replace(" ", "")
 
 
 def _letters(header: Sequence[str]) -> list[str]:

@@ -1,0 +1,184 @@
+"""Reading scans and pictures of text with RapidOCR, which the `ocr` extra installs. Results are cached on disk."""
+
+import io
+import json
+import math
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from hashlib import sha256
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+from tercet.files import home
+from tercet.privacy.masks import mask_for
+from tercet.retrieval.blocks import Block, Item, Source, file_stamp, numbered
+from tercet.retrieval.search import cleanup
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+LONGEST_SIDE = 2000  # pixels; RapidOCR shrinks a larger picture to this
+CONFIDENT = 0.9  # a page with a lower mean score is tried other ways up
+LEGIBLE = 0.75  # a line with a lower score is left out
+AWAITED = "OCR has yet to run."
+_NOT_INSTALLED = "a scan or a picture, whose text was not read. For OCR, install the extra: pip install 'tercet[ocr]'."
+_TABLE = "a table in a scan is searched as text but not offered to SQL, because OCR may misread or miss its cells."
+_ILLEGIBLE = "OCR could not read all of the text. It reads print in Latin, Chinese and Japanese script."
+_lock = threading.Lock()
+
+
+@cache
+def is_installed() -> bool:
+    return find_spec("rapidocr") is not None
+
+
+def read(source: Source) -> Iterator[Block]:
+    """The reader of picture files. A TIFF may have several pages."""
+    from PIL import Image, ImageSequence
+
+    if source.path.suffix.lower() not in (".tif", ".tiff") or not is_installed():
+        yield Block("", picture=source.path.read_bytes())
+        return
+    with Image.open(source.path) as image:
+        source.pictures = getattr(image, "n_frames", 1)
+        for number, frame in enumerate(ImageSequence.Iterator(image), 1):
+            yield Block("", "page", number, picture=encoded(_upright(frame)))
+
+
+def encoded(image: "Image") -> bytes:
+    data = io.BytesIO()
+    image.save(data, "PNG", compress_level=1)
+    return data.getvalue()
+
+
+def recognised(source: Source, found: Iterable[Item]) -> Iterator[Item]:
+    """Replace each block that holds a picture with the lines of its text."""
+    losses: dict[tuple[str, str], list[int]] = {}
+    done = 0
+    for item in found:
+        if not isinstance(item, Block) or item.picture is None:
+            yield item
+            continue
+        lines, loss = list[str](), _NOT_INSTALLED
+        if is_installed() and source.on_ocr:
+            source.on_ocr(done, max(source.pictures, done + 1))
+            lines, loss = _cached(source.outermost or source.path, item.picture)
+            done += 1
+        elif is_installed():
+            loss = AWAITED
+        part = ", ".join(filter(None, [item.part, "OCR"]))
+        yield from (Block(line, item.unit, item.number, part) for line in lines)
+        if loss:
+            losses.setdefault((loss, item.unit), []).append(item.number)
+    if done and source.on_ocr:
+        source.on_ocr(done, done)
+    for (loss, unit), numbers in losses.items():
+        source.lost(f"{numbered(unit, sorted(set(numbers)))}: {loss}" if unit else loss)
+
+
+def sweep() -> None:
+    """Erase the cached text of files that have changed or are gone."""
+    if (home() / "indexes" / "ocr.db").exists():
+        with _cache() as db:
+            files = db.execute("SELECT DISTINCT path, stamp FROM pages").fetchall()
+            outdated = [(path, stamp) for path, stamp in files if file_stamp(Path(json.loads(path))) != stamp]
+            db.executemany("DELETE FROM pages WHERE path = ? AND stamp = ?", outdated)
+
+
+@contextmanager
+def _cache() -> Iterator[sqlite3.Connection]:
+    folder = home() / "indexes"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with cleanup.opened(folder / "ocr.db", 60) as db:
+        db.execute("CREATE TABLE IF NOT EXISTS pages (key, path, stamp, result, PRIMARY KEY (key, path))")
+        yield db
+
+
+def _cached(path: Path, picture: bytes) -> tuple[list[str], str]:
+    """A result is kept by the picture's bytes, so a copy, or a new version of a file, pays only for its new pages."""
+    key = sha256(picture).digest()
+    with _cache() as db:
+        row = db.execute("SELECT result FROM pages WHERE key = ?", [key]).fetchone()
+    lines, loss = json.loads(row[0]) if row else _read(picture)
+    with _cache() as db:
+        entry = [key, json.dumps(str(path.absolute())), file_stamp(path), json.dumps([lines, loss])]
+        db.execute("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?)", entry)
+    return lines, loss
+
+
+@cache
+def _engine() -> Any:
+    from rapidocr import RapidOCR
+
+    # Its own classifier turns single lines over, sometimes wrongly. Here the whole page is turned.
+    return RapidOCR(params={"Global.log_level": "critical", "Global.use_cls": False, "Global.text_score": 0.0})
+
+
+def _read(picture: bytes) -> tuple[list[str], str]:
+    """The lines of text, and a sentence on what was lost."""
+    from PIL import Image
+
+    try:
+        image = _upright(Image.open(io.BytesIO(picture)))
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return [], "a picture that is damaged, too large or in an unusual format was not read. Save it as PNG."
+    best: tuple[float, list[Any]] = (-1, [])
+    for angle in (0, 90, 180, 270):
+        with _lock:
+            result = _engine()(image.rotate(angle, expand=True))
+        if not result.txts and angle == 0:
+            return [], ""
+        found = (
+            [each for each in zip(result.boxes, result.txts, result.scores, strict=True) if each[1].strip()]
+            if result.txts
+            else []
+        )
+        lying = [(len(text), score) for box, text, score in found if math.dist(*box[:2]) > 0.7 * math.dist(*box[1:3])]
+        mean = sum(length * score for length, score in lying) / max(sum(len(text) for _, text, _ in found), 1)
+        best = max(best, (mean, found), key=lambda pair: pair[0])
+        if mean > CONFIDENT:
+            break
+    legible = [(box, text) for box, text, score in best[1] if score >= LEGIBLE]
+    lines, has_table = _in_reading_order(legible, max(image.size) if angle % 180 else image.width)
+    is_whole = not any(score < LEGIBLE and math.dist(*box[:2]) > 2 * math.dist(*box[1:3]) for box, _, score in best[1])
+    return mask_for("\n".join(lines)).hide(lines), _ILLEGIBLE if not is_whole else _TABLE if has_table else ""
+
+
+def _upright(image: "Image") -> "Image":
+    """As a viewer shows it: turned as the camera noted, and on white."""
+    from PIL import Image, ImageOps
+
+    shown = ImageOps.exif_transpose(image).convert("RGBA")
+    flat = Image.alpha_composite(Image.new("RGBA", shown.size, "white"), shown).convert("RGB")
+    flat.thumbnail((LONGEST_SIDE, 4 * LONGEST_SIDE) if flat.height > 2 * flat.width else (LONGEST_SIDE, LONGEST_SIDE))
+    return flat
+
+
+def _in_reading_order(found: list[tuple[Any, str]], width: float) -> tuple[list[str], bool]:
+    """The lines, column by column, and whether some are the rows of a table."""
+    from tercet.retrieval.readers.pdf.geometry import FIGURE, Piece, Rules, joined
+    from tercet.retrieval.readers.pdf.regions import flows
+
+    if not found:
+        return [], False
+    longest = sorted((box for box, _ in found), key=lambda box: -math.dist(*box[:2]))[: len(found) // 4 + 1]
+    slope = median((box[1][1] - box[0][1]) / max(box[1][0] - box[0][0], 1) for box in longest)
+    scale, pieces = 600 / width, []  # to about points
+    for box, text in found:
+        xs, ys = (box[:, 0] + slope * box[:, 1]) * scale, (box[:, 1] - slope * box[:, 0]) * scale
+        left, right, top, bottom = map(float, (xs.min(), xs.max(), ys[:2].mean(), ys[2:].mean()))
+        margin = min(bottom - top, right - left) / 5  # that RapidOCR leaves around the text
+        left, right = left + margin, right - margin
+        words = text.split()
+        step = (right - left) / len(words)
+        pieces.append(
+            joined([Piece(w, left + at * step, top, left + (at + 1) * step, bottom) for at, w in enumerate(words)])
+        )
+    lines = [line for flow in flows([piece for piece in pieces if piece.text], Rules(), 600) for line in flow]
+    rows = sum(len(line.parts) > 2 or any(FIGURE.fullmatch(part.text) for part in line.parts[1:]) for line in lines)
+    return [(" | " if rows > 2 else " ").join(part.text for part in line.parts) for line in lines], rows > 2
