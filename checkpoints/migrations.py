@@ -2,12 +2,13 @@
 
 | Format | Released in | Differs in |
 | 1 | 04f620c | The state of all three workflows, reports, tools' results, prompts |
-| 2 | 9f8f87d | Prompts, and which node made some of the calls |
+| 2 | 9f8f87d | Prompts, which node made some of the calls, and a chat's turn |
 
 The shapes of old state are spelt out here, and not imported, so that no later change moves them.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -168,7 +169,12 @@ def _ask(values: Values) -> Values:
 
 
 def _chat(values: Values, node: str) -> Values:
-    """Format 1 knew the opening message by its place, and gave the `tools` node the whole state for one call."""
+    """Format 1 knew the opening message by its place, and gave the `tools` node the whole state for one call.
+
+    Formats 1 and 2 kept a turn's earlier calls in the turn, and had no history for the tool loop.
+    """
+    if (turn := values.get("turn", {})).get("calls") and not turn.keys() & {"id", "migrated"}:
+        values = {**values, "turn": turn | {"migrated": _history(turn.get("uses", []), turn["calls"]), "uses": []}}
     progress = values.get("progress") or {}
     if "opening" in values and "opening" not in progress and values["opening"] < len(values["messages"]):
         values = {**values, "progress": progress | {"opening": values["messages"][values["opening"]]["id"]}}
@@ -176,6 +182,19 @@ def _chat(values: Values, node: str) -> Values:
         turn = values["turn"]
         for index, call in enumerate(turn.get("calls", [])):
             if "result" not in call:
-                job = {"chat": 0, "speaker": turn["speaker"], "reply": f"m{len(values['messages'])}", "id": ""}
+                job = {"chat": 0, "speaker": turn["speaker"], "reply": f"m{len(values['messages'])}"}
                 return {**values, **job, "index": index, "call": call}
     return values
+
+
+def _history(finished: list[Any], latest: list[Any]) -> list[Any]:
+    """A turn's calls as the tool loop's entries. The results of the `latest` are still to be added."""
+    history: list[Any] = []
+    replies = [list(group) for _, group in groupby(finished, lambda use: use.get("round", id(use)))]
+    for number, uses in enumerate([*replies, latest]):
+        calls = [{"id": f"c{number:04}{n:04}", "name": use["name"], "args": use["args"]} for n, use in enumerate(uses)]
+        history.append({"role": "assistant", "content": uses[0].get("said", ""), "calls": calls})
+        for call, use in zip(calls, [] if uses is latest else uses, strict=False):
+            details = {key: value for key, value in use.items() if key != "result"}
+            history.append({"role": "tool", "id": call["id"], "content": use["result"], "details": details})
+    return history

@@ -32,7 +32,7 @@ def pack(messages: Sequence[Message], earlier: Sequence[Message], quotable: Iter
             paragraphs = [known.get(text, text) for text in _paragraphs([message])]
             shares = any(isinstance(each, int) for each in paragraphs)
             content = paragraphs if shares else _quoting(message.content, quotable)
-            packed.append([message.role, content, *message[2:]])
+            packed.append([message.role, content, *message[2 : None if message.thought else 4]])
     return packed
 
 

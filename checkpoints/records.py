@@ -34,6 +34,7 @@ class Call(TypedDict):
     reasoning_tokens: NotRequired[int]
     tool_calls: NotRequired[list["ToolCall"]]
     broken_calls: NotRequired[list["ToolCall"]]  # tool calls that could not be read
+    thought: NotRequired[str]  # what the provider wants back with this reply
     cost: NotRequired[float]
     checkpoint: NotRequired[str]  # where it is stored; added when it is read back
     namespace: NotRequired[str]

@@ -10,13 +10,14 @@ from langgraph.store.base import BaseStore
 
 from tercet.models.settings import Settings
 from tercet.nodes.chat.options import Options
+from tercet.nodes.chat.parallel import fan_out, gather
 from tercet.nodes.chat.router import after_router, route
 from tercet.nodes.chat.speakers import after_agent, after_person, ask_person, speak
 from tercet.nodes.chat.start import check_input, start
 from tercet.nodes.chat.state import ChatInput, ChatOutput, ChatState
-from tercet.nodes.chat.subteam import deliberate
+from tercet.nodes.chat.subteam import after_subteam, deliberate
 from tercet.nodes.chat.summary import after_summary, summarize
-from tercet.nodes.chat.tools import approve, call_tool, dispatch
+from tercet.nodes.chat.tools import after_tools, approve, call_tool, dispatch
 from tercet.runtime.workflow import Builder, Model, Saver, Workflow
 from tercet.teams.loading import Given
 
@@ -32,16 +33,20 @@ def wire() -> Builder:
     builder.add_node("person", ask_person)
     builder.add_node("approve", approve)
     builder.add_node("tools", call_tool)
+    builder.add_node("parallel", gather)
     builder.add_node("summarize", summarize)
 
     builder.add_edge(START, "start")
     builder.add_edge("start", "router")
     builder.add_conditional_edges("router", after_router)
-    builder.add_conditional_edges("agent", after_agent, ["router", "agent", "approve", "tools"])  # a Send for each call
-    builder.add_edge("subteam", "router")
+    builder.add_conditional_edges("agent", after_agent, ["router", "agent", "approve", "tools", "parallel"])
+    builder.add_conditional_edges("subteam", after_subteam)
     builder.add_conditional_edges("person", after_person)
-    builder.add_conditional_edges("approve", dispatch, ["approve", "tools", "agent"])
-    builder.add_edge("tools", "agent")
+    builder.add_conditional_edges(
+        "approve", dispatch, ["approve", "tools", "agent", "parallel"]
+    )  # a Send for each call
+    builder.add_conditional_edges("tools", after_tools)
+    builder.add_conditional_edges("parallel", fan_out, ["agent", "subteam", "approve", "tools", "router"])  # Sends
     builder.add_conditional_edges("summarize", after_summary)
     return builder
 

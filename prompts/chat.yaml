@@ -6,8 +6,6 @@ opened: |
   {content}
 left_out: |
   [{count} earlier messages are left out.]
-go_on: |
-  Please go on.
 tool_use: |
   {name} used the tool {tool} with {arguments}, which returned: {content}
 selector: |
@@ -53,7 +51,12 @@ build: Have a software team write and test a program.
 transferred: Transferred to {name}.
 refused: The user refused this call. {reason}
 one_handoff: only a reply's first transfer is made.
-too_many_calls: one reply may make {limit} calls, so this one was not run. Make it again.
-too_many_rounds: you have used tools {limit} times in this turn, so this call was not run. Reply with what you have.
-gave_up: I stopped at the limit of {limit} rounds of tool calls in one turn.
+edited: |
+  The user changed this call's arguments to {arguments}, and it ran with those. The result:
+  {result}
+round_limit: I stopped at the limit of {limit} rounds of tool calls in one turn.
+going_round: I stopped because my tool calls kept giving the same results.
+changed: |
+  [Shared values have changed. These lines of your instructions now read:
+  {lines}]
 no_code: There is no code to run. Put it in a fenced python or sh block.

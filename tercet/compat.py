@@ -1,6 +1,6 @@
 """Every use of LangGraph's internals. tests/runtime/test_compat.py fails when one of them moves."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph._internal._config import ensure_config
 from langgraph._internal._constants import (
     CONFIG_KEY_CHECKPOINTER,
+    CONFIG_KEY_READ,
     CONFIG_KEY_RESUME_MAP,
     CONFIG_KEY_RESUMING,
     CONFIG_KEY_RUNTIME,
@@ -47,6 +48,11 @@ def parent_is_resuming(config: RunnableConfig) -> bool:
 def answer_to(interrupt_id: str) -> Any:
     """What `Command(resume={id: answer})` gave this invocation, whichever node asked."""
     return (get_config()["configurable"].get(CONFIG_KEY_RESUME_MAP) or {}).get(interrupt_id)
+
+
+def read_state(keys: Iterable[str]) -> dict[str, Any]:
+    """The graph's state as this superstep began, for a node that a Send gave something else."""
+    return dict(get_config()["configurable"][CONFIG_KEY_READ](list(keys), False))
 
 
 def two_way_node(run: Callable[..., Any], arun: Callable[..., Awaitable[Any]], name: str) -> Runnable[Any, Any]:

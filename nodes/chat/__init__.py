@@ -1,5 +1,6 @@
-"""The steps of chat. Each takes a `Scene`, which is the state as a turn needs it.
+"""The steps of chat. Each reads the state as a `Conversation`.
 
-`start` checks the input. `router` ends the chat, or has `selection` pick a speaker. `speakers` takes the turn, through
-`model_turn` or `code_turn`, and `subteam` that of an inner team. `tools` makes the calls. `summary` ends the chat.
+`start` checks the input. `router` ends the chat, or has `selection` pick a speaker. `speakers` takes the turn, a
+model's through `model_turn`, and `subteam` that of an inner team. `parallel` has several take theirs at once. `tools`
+makes the calls. `summary` ends the chat.
 """

@@ -3,34 +3,39 @@
 from collections.abc import Sequence
 
 from tercet.models.messages import Message, clip, tokens
-from tercet.nodes.chat.scene import Scene
+from tercet.nodes.chat.conversation import Conversation
+from tercet.nodes.chat.model_turn import speaker_of
 from tercet.nodes.chat.state import Progress
-from tercet.nodes.chat.transcript import part_of, room_for_messages, spoken
+from tercet.nodes.chat.transcript import KEPT, part_of, room_for_messages, spoken
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker
 from tercet.teams.messages import ChatMessage
-from tercet.teams.team import Agent
 
-SCRIBE = Speaker("Memory")
+SCRIBE = Speaker("Memory", hidden=True)
 
 
-def remember(scene: Scene, agent: Agent, room: int, caller: Caller) -> Progress:
-    """The change to the summary that lets the agent's prompt leave nothing out.
+def remember(conversation: Conversation, caller: Caller) -> Progress:
+    """As a model's turn starts, extend the summary so that its prompt leaves nothing out. Gives what changed.
 
-    It frees half of the room at once, so that it costs a call every many turns and not at each.
+    It frees most of the room at once, so that it costs a call every many turns and not at each.
     """
-    room = room_for_messages(scene, agent, room)
-    opening = scene.messages[scene.opening]
-    waiting = [each for each in scene.messages[scene.remembered :] if each is not opening]
-    sizes = [part_of(each, agent.name).tokens for each in waiting]
-    total = sum(sizes)
+    if not conversation.team.running_summary or conversation.turn.keys() & {"id", "reply", "migrated"}:
+        return {}
+    agent = conversation.speaker
+    if not agent.has_model:
+        return {}
+    room = room_for_messages(conversation, agent, caller.room(speaker_of(conversation, agent, caller)))
+    opening = conversation.messages[conversation.opening]
+    waiting = [each for each in conversation.messages[conversation.remembered :] if each is not opening]
+    sizes = [part_of(conversation, each, agent.name, room).tokens for each in waiting]
+    total = sum(sizes) + part_of(conversation, opening, agent.name, room).tokens
     if total <= room or len(waiting) < 2:
         return {}
     count = 0
-    while total > room // 2 and count < len(waiting) - 1:
+    while total > room * KEPT and count < len(waiting) - 1:
         total -= sizes[count]
         count += 1
-    summary = scene.progress["memory"] if scene.remembered else ""
+    summary = conversation.progress["memory"] if conversation.remembered else ""
     for batch in _batches(waiting[:count], caller.room(SCRIBE) * 2 // 3):
         summary = _extended(summary, batch, caller)
     return {"memory": summary, "until": waiting[count - 1]["id"]}
@@ -38,7 +43,7 @@ def remember(scene: Scene, agent: Agent, room: int, caller: Caller) -> Progress:
 
 def _batches(messages: Sequence[ChatMessage], room: int) -> list[str]:
     batches = [""]
-    for text in map(spoken, messages):
+    for text in (spoken(each, room) for each in messages):
         if batches[-1] and tokens(batches[-1]) + tokens(text) > room:
             batches.append("")
         batches[-1] += f"{text}\n\n"

@@ -1,31 +1,28 @@
-"""A model's part of a turn: it replies, calls tools, or hands the conversation over."""
+"""A model's turn, on the shared tool loop: it replies, calls tools, or hands the conversation over."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from tercet.agent import loop
+from tercet.agent.history import Entry, pending, result, rounds, told
 from tercet.errors import BadReply, TercetError
-from tercet.models.messages import Message, Prompt, size
-from tercet.models.plain_tools import beside_calls
-from tercet.nodes.chat.memory import remember
+from tercet.models.messages import Prompt
+from tercet.nodes.chat.conversation import Conversation
 from tercet.nodes.chat.options import Options
-from tercet.nodes.chat.scene import Scene
 from tercet.nodes.chat.state import Turn
 from tercet.nodes.chat.tools import toolset_of
-from tercet.nodes.chat.transcript import exchange, render
+from tercet.nodes.chat.transcript import RESULT_TOKENS, render
 from tercet.prompts import prompt
-from tercet.runtime.caller import Caller, Reply, Speaker, Unusable
-from tercet.runtime.node import Update
+from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.teams.labels import own_words
 from tercet.teams.messages import Details, ToolUse
+from tercet.teams.team import Agent
 from tercet.teams.typed import Schema, as_json_schema, read_value
 from tercet.tools.results import Excerpt, storable
 from tercet.tools.toolset import Toolset
-
-MAX_ROUNDS = 10  # replies with tool calls, in one turn
-MAX_CALLS = 50  # in one reply
 
 
 class Said(NamedTuple):
@@ -34,107 +31,115 @@ class Said(NamedTuple):
     streamed: bool = True  # a model wrote it
 
 
-def model_turn(scene: Scene, caller: Caller[Options]) -> tuple[Said | Turn, Update]:
-    """The agent's reply, or its turn with the calls that come first. Then any change to the running summary."""
-    agent, turn = scene.speaker, scene.turn
-    calls = turn.get("calls", [])
+def speaker_of(conversation: Conversation, agent: Agent, caller: Caller[Options]) -> Speaker:
+    tools = toolset_of(conversation.team, agent, caller).schemas
+    return Speaker(agent.name, agent.model_name, tools, temperature=agent.temperature, message_id=conversation.reply_id)
+
+
+def model_turn(conversation: Conversation, caller: Caller[Options]) -> tuple[Said | Turn, list[Entry]]:
+    """One step: the agent's reply, or else its turn with any calls that come first. Then the turn's history."""
+    agent, history = conversation.speaker, conversation.history
+    turn, calls = conversation.turn | {"id": conversation.reply_id}, conversation.turn.get("calls", [])
     if any("result" not in call for call in calls):
-        return turn if turn["next"] == "approve" else turn | {"next": "tools"}, {}
-    uses = [*turn.get("uses", []), *calls]
-    if any("handoff" in use for use in uses):
-        return _handed_over(uses, caller, agent.name), {}
-    toolset = toolset_of(scene.team, agent, caller)
+        return turn if turn["next"] == "approve" else turn | {"next": "tools"}, history
+    history = [*history, *_results(history, calls)]
+    if not history and "news" in turn:
+        history = [told(turn["news"])]
+    toolset = toolset_of(conversation.team, agent, caller)
+    if any("handoff" in call for call in calls):
+        return _handed_over(_uses(history), caller, agent.name), history
     if calls and all(toolset.is_direct(call["name"]) and "failed" not in call for call in calls):
-        return Said("\n\n".join(call["result"] for call in calls), _details(uses), streamed=False), {}
-    speaker = Speaker(
-        agent.name, agent.model_name, toolset.schemas, temperature=agent.temperature, message_id=scene.reply_id
-    )
-    update: Update = {}
-    if scene.team.running_summary and not uses:
-        memory = remember(scene, agent, caller.room(speaker), caller)
-        if memory:
-            scene, update = replace(scene, progress=scene.progress | memory), {"progress": memory}
-    return _ask(scene, speaker, toolset, uses, caller), update
+        return Said("\n\n".join(call["result"] for call in calls), _details(history), streamed=False), history
 
-
-def _ask(scene: Scene, speaker: Speaker, toolset: Toolset, uses: list[ToolUse], caller: Caller) -> Said | Turn:
-    agent, schema = scene.speaker, scene.speaker.output_schema
-
-    def fit(room: int) -> list[Message]:
-        calls = exchange(uses, scene.reply_id)
-        if size(calls) > room // 2:
-            calls = exchange(uses, scene.reply_id, room // 2 // len(uses))
-        return render(scene, agent, room - size(calls)) + calls
-
+    speaker, schema = speaker_of(conversation, agent, caller), agent.output_schema
+    opening = partial(render, conversation, agent, history=history)
     if schema is not None and not speaker.tools:
-        return _typed(speaker, fit, schema, uses, caller)
-    reply = caller.say(speaker, fit)
-    if reply.tool_calls or reply.broken_calls:
-        return _calling(scene, reply, toolset, uses, caller)
-    if schema is not None:
+        return _typed(speaker, loop.prompt_for(opening, history), schema, history, caller), history
+    step = loop.step(caller, speaker, opening, history, agent.max_tool_iterations)
+    after = [*history, *(entry for entry in step.entries if entry["role"] != "tool")]
+    if step.stop == "replied" and schema is not None:
         try:
-            return _with_value(read_value(reply.text, schema), reply.text, uses)
+            return _with_value(read_value(after[-1]["content"], schema), after[-1]["content"], history), after
         except BadReply:  # a server cannot hold a reply to a schema while it offers tools
-            return _typed(replace(speaker, tools=()), fit, schema, uses, caller)
-    words = own_words(reply.text, agent.name, [each.name for each in scene.team.agents])
-    details = _details(uses)
-    if words.cut:
-        details["cut"] = words.cut
-        caller.emit({"event": "note", "text": f"{agent.name} went on to speak for others. That part is kept as `cut`."})
-    return Said(words.own, details)
+            asked = loop.prompt_for(opening, after[:-1])
+            return _typed(replace(speaker, tools=()), asked, schema, history, caller), after[:-1]
+    if step.stop == "replied":
+        return _reply(conversation, after, caller), after
+
+    calls = _calls(after, toolset)
+    waiting = [call for call in calls if "result" not in call]
+    if not waiting and (step.stop or any("handoff" in call for call in calls)):
+        after += _results(after, calls)
+        if any("handoff" in call for call in calls):
+            return _handed_over(_uses(after), caller, agent.name), after
+        text = prompt(f"chat.{step.stop}", limit=agent.max_tool_iterations)
+        return Said(text, _details(after) | {"stopped": step.stop}, streamed=False), after
+    needs_approval = any(agent.needs_approval(call["name"]) for call in waiting)
+    return turn | {"next": "approve" if needs_approval else "tools", "calls": calls}, after
 
 
-def _calling(scene: Scene, reply: Reply, toolset: Toolset, earlier: list[ToolUse], caller: Caller) -> Said | Turn:
-    """Each call is noted. One that cannot run gets the reason as its result."""
-    agent = scene.speaker
-    round_ = earlier[-1].get("round", 0) + 1 if earlier else 1
-    calls: list[ToolUse] = []
-    for number, call in enumerate([*reply.tool_calls, *reply.broken_calls]):
-        use: ToolUse = {"name": call["name"], "args": storable(call["args"], redacted=False), "round": round_}
+def _calls(history: Sequence[Entry], toolset: Toolset) -> list[ToolUse]:
+    """The calls that the last reply makes. A hand-off, or one that cannot run, has its result already."""
+    uses: list[ToolUse] = []
+    for call in pending(history):
+        use: ToolUse = {"id": call["id"], "name": call["name"], "args": call["args"]}
         handoff, problem = toolset.handoff(call["name"]), call.get("error")
-        if handoff and any("handoff" in each for each in calls):
+        if handoff and any("handoff" in each for each in uses):
             problem = prompt("chat.one_handoff")
         elif handoff:
             problem = None
-            use["handoff"], use["result"] = handoff.to, prompt("chat.transferred", name=handoff.to)
-        elif number >= MAX_CALLS:
-            problem = prompt("chat.too_many_calls", limit=MAX_CALLS)
-        elif round_ > MAX_ROUNDS:
-            problem = prompt("chat.too_many_rounds", limit=MAX_ROUNDS)
+            use["handoff"], use["result"] = handoff, prompt("chat.transferred", name=handoff)
         if problem:
             use["result"], use["failed"] = f"Error: {problem}", True
-        calls.append(use)
-    said = beside_calls(reply.text, [call["name"] for call in calls]).strip()
-    if said:
-        calls[0]["said"] = said
-
-    waiting = [call for call in calls if "result" not in call]
-    if not waiting and any("handoff" in call for call in calls):
-        return _handed_over([*earlier, *calls], caller, agent.name)
-    if round_ > MAX_ROUNDS + 1:
-        return Said(prompt("chat.gave_up", limit=MAX_ROUNDS), _details([*earlier, *calls]), streamed=False)
-    turn = scene.turn | {"next": "tools", "calls": calls, "uses": earlier}
-    if any(agent.needs_approval(call["name"]) for call in waiting):
-        turn["next"] = "approve"
-    return turn
+        uses.append(use)
+    return uses
 
 
-def _handed_over(uses: Sequence[ToolUse], caller: Caller, name: str) -> Said:
+def _results(history: Sequence[Entry], calls: Sequence[ToolUse]) -> list[Entry]:
+    """The finished calls as the history's entries. What only the user sees of them goes into `details`."""
+    entries = []
+    for call, use in zip(pending(history), calls, strict=False):
+        details = {key: value for key, value in use.items() if key not in ("id", "name", "args", "result")}
+        text = use["result"]
+        if "proposed" in use:
+            details |= {"args": use["args"], "result": text}
+            text = prompt("chat.edited", arguments=json.dumps(use["args"], ensure_ascii=False), result=text)
+        entries.append(result(history, call, text, "failed" in use, RESULT_TOKENS) | {"details": details})
+    return entries
+
+
+def _uses(history: Sequence[Entry]) -> list[ToolUse]:
+    """A turn's calls as its message lists them."""
+    uses: list[ToolUse] = []
+    for number, (reply, results) in enumerate((each for each in rounds(history) if each.results), 1):
+        for place, (call, answer) in enumerate(results):
+            said = {"said": reply["content"]} if reply["content"] and not place else {}
+            use = {"name": call["name"], "args": call["args"], "result": answer.get("whole", answer["content"])}
+            uses.append(cast(ToolUse, {**use, "round": number, **said, **answer.get("details", {})}))
+    return uses
+
+
+def _reply(conversation: Conversation, history: Sequence[Entry], caller: Caller) -> Said:
+    name = conversation.speaker.name
+    words = own_words(history[-1]["content"], name, [each.name for each in conversation.team.agents])
+    details = _details(history)
+    if words.cut:
+        details["cut"] = words.cut
+        caller.emit({"event": "note", "text": f"{name} went on to speak for others. That part is kept as `cut`."})
+    return Said(words.own, details)
+
+
+def _handed_over(uses: list[ToolUse], caller: Caller, name: str) -> Said:
     """What the agent said with its last calls becomes its message."""
     handoff = next(use for use in uses if "handoff" in use)
-    kept, text = [], ""
-    for use in uses:
-        if use.get("round") == handoff["round"] and "said" in use:
-            use = use.copy()
-            text = use.pop("said")
-        kept.append(use)
+    text = next(use for use in uses if use["round"] == handoff["round"]).pop("said", "")
     caller.emit({"event": "note", "text": f"{name} hands over to {handoff['handoff']}."})
-    return Said(text or handoff["result"], _details(kept) | {"handoff": handoff["handoff"]}, streamed=bool(text))
+    return Said(text or handoff["result"], _listing(uses) | {"handoff": handoff["handoff"]}, streamed=bool(text))
 
 
-def _typed(speaker: Speaker, asked: Prompt, schema: Schema, uses: list[ToolUse], caller: Caller) -> Said:
+def _typed(speaker: Speaker, asked: Prompt, schema: Schema, history: Sequence[Entry], caller: Caller) -> Said:
     def read(text: str) -> Said:
-        return _with_value(read_value(text, schema), text, uses)
+        return _with_value(read_value(text, schema), text, history)
 
     while True:
         try:
@@ -151,10 +156,10 @@ def _typed(speaker: Speaker, asked: Prompt, schema: Schema, uses: list[ToolUse],
             speaker = replace(speaker, variation=speaker.variation + 1)
 
 
-def _with_value(value: object, text: str, uses: Sequence[ToolUse]) -> Said:
+def _with_value(value: object, text: str, history: Sequence[Entry]) -> Said:
     """The content is the value alone, so that it parses. Any prose around it is kept as `cut`."""
     data = storable(value, redacted=False)
-    details = _details(uses) | {"data": data}
+    details = _details(history) | {"data": data}
     try:
         json.loads(text)
     except ValueError:
@@ -163,8 +168,12 @@ def _with_value(value: object, text: str, uses: Sequence[ToolUse]) -> Said:
     return Said(text, details)
 
 
-def _details(uses: Sequence[ToolUse]) -> Details:
-    details: Details = {"tool_uses": list(uses)} if uses else {}
+def _details(history: Sequence[Entry]) -> Details:
+    return _listing(_uses(history))
+
+
+def _listing(uses: list[ToolUse]) -> Details:
+    details: Details = {"tool_uses": uses} if uses else {}
     sources: list[Excerpt] = []
     for use in uses:
         sources += [source for source in use.get("sources", []) if source not in sources]

@@ -8,7 +8,7 @@ from tercet.runtime.caller import Caller
 from tercet.runtime.options import BaseOptions
 from tercet.runtime.workflow import Workflow
 from tercet.teams.loading import Given, documents_of, load_team
-from tercet.teams.powers import check_allowed, check_restorable
+from tercet.teams.privileges import check_allowed, check_restorable
 from tercet.teams.stored import as_json, model_objects, shape_of
 from tercet.teams.team import Team, all_agents
 

@@ -1,5 +1,8 @@
 """A turn: by a model, a function, the code executor or a person."""
 
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal, cast
 
 from langchain_core.messages import AIMessage
@@ -7,58 +10,83 @@ from langgraph.graph.message import push_message
 from langgraph.runtime import Runtime
 from langgraph.types import Send, interrupt
 
-from tercet.nodes.chat.code_turn import run_code
+from tercet.agent.history import Entry
+from tercet.nodes.chat.conversation import Conversation, conversation_of
+from tercet.nodes.chat.memory import remember
 from tercet.nodes.chat.model_turn import Said, model_turn
 from tercet.nodes.chat.options import Options
-from tercet.nodes.chat.scene import Scene, scene_of
 from tercet.nodes.chat.state import ChatState
-from tercet.nodes.chat.tools import dispatch
+from tercet.nodes.chat.tools import decide, dispatch
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update, journaled
-from tercet.teams.code import latest_code
-from tercet.teams.messages import NO_REPLY, ChatMessage, Details
+from tercet.teams.code import PROGRAMS, Block, latest_code
+from tercet.teams.executor import Changes, execute
+from tercet.teams.messages import NO_REPLY, ChatMessage, Details, ToolUse
+from tercet.teams.team import Agent
+from tercet.tools.event_loop import settled
 from tercet.tools.external import imported
-from tercet.tools.loop import settled
 
 
 @journaled("chat")
 def speak(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
     caller = runtime.context
-    scene = scene_of(state, caller)
-    if "speaker" not in scene.turn:  # as an edit of the state may leave it
+    conversation = conversation_of(state, caller)
+    if "speaker" not in conversation.turn:  # as an edit of the state may leave it
         return {"turn": {"next": "router"}}
-    agent = scene.speaker
-    blocks = latest_code(scene.chat, agent.name) if agent.code_execution_config else []
+    agent = conversation.speaker
+    blocks = latest_code(conversation.chat, agent.name) if agent.code_execution_config else []
     update: Update = {}
     if agent.function:
-        said = announced(scene, _function_reply(scene, caller), {}, caller)
+        said = announced(conversation, _function_reply(conversation, caller), {}, caller)
     elif blocks:
-        text, changes = run_code(agent, blocks, state["workspace"], caller.options.sandbox, caller)
+        text, changes = _run_code(agent, blocks, state["workspace"], caller.options.sandbox, caller)
         written = [name for name, content in changes.items() if content is not None]
-        said = announced(scene, text, {"files": written}, caller)
+        said = announced(conversation, text, {"files": written}, caller)
         update["workspace"] = changes
     elif agent.has_model:
-        outcome, update = model_turn(scene, caller)
+        if memory := remember(conversation, caller):
+            conversation = replace(conversation, progress=conversation.progress | memory)
+            update["progress"] = memory
+        outcome, history = model_turn(conversation, caller)
+        update |= _added_steps(conversation, history)
         if not isinstance(outcome, Said):
             return update | {"turn": outcome}
-        said = _reply(scene, outcome.text, outcome.details)
+        said = _reply(conversation, outcome.text, outcome.details)
         if not outcome.streamed:
             _stream(said)
     else:
-        said = announced(scene, prompt("chat.no_code") if agent.code_execution_config else "", {}, caller)
-    return update | {"messages": (said,), "turn": {"next": "router"}}
+        said = announced(conversation, prompt("chat.no_code") if agent.code_execution_config else "", {}, caller)
+    return update | ending_with(said, conversation)
 
 
-def after_agent(state: ChatState) -> Literal["router", "agent", "approve"] | list[Send]:
-    return dispatch(state) if state["turn"].get("calls") else "router"
+def after_agent(state: ChatState) -> Literal["router", "agent", "approve", "parallel"] | list[Send]:
+    return dispatch(state) if state["turn"].keys() & {"calls", "speakers"} else "router"
+
+
+def ending_with(said: ChatMessage, conversation: Conversation) -> Update:
+    """The update that ends a turn. A reply that is one of several waits for the others."""
+    if "place" in conversation.turn:
+        reply = said | {"reply_to": conversation.messages[-1]["id"]}
+        return {"turn": {"speaker": said["name"], "reply": reply}}
+    return {"messages": (said,), "turn": {"next": "router"}}
+
+
+def _added_steps(conversation: Conversation, history: Sequence[Entry]) -> Update:
+    """Store what this step added to the turn's history. A plain reply alone is stored as its message is."""
+    known, skipped = len(conversation.history), len(conversation.turn.get("migrated", []))
+    is_plain = len(history) == 1 and history[0]["role"] == "assistant" and not history[0].keys() & {"calls", "thought"}
+    entries = [] if is_plain else list(history[known:])
+    if not entries and (known or conversation.reply_id not in conversation.steps):
+        return {}
+    return {"steps": {"id": conversation.reply_id, "start": known - skipped, "entries": entries}}
 
 
 @journaled("chat")
 def ask_person(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
     caller = runtime.context
-    scene = scene_of(state, caller)
-    turn, agent = scene.turn, scene.speaker
+    conversation = conversation_of(state, caller)
+    turn, agent = conversation.turn, conversation.speaker
     if "stop" in turn:
         lead, empty = f"The chat would now stop ({turn['stop']}). ", "stops"
     elif agent.llm_config or agent.function or agent.code_execution_config or agent.team:
@@ -66,12 +94,14 @@ def ask_person(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
     else:
         lead, empty = "", "passes"
     question = f"{lead}Your reply as {agent.name}? An empty reply {empty}, and exit stops."
-    answer = interrupt({"kind": "message", "question": question, "agent": agent.name, "last": scene.messages[-1]})
+    answer = interrupt(
+        {"kind": "message", "question": question, "agent": agent.name, "last": conversation.messages[-1]}
+    )
     text = "exit" if answer is False else str(answer).strip()  # a refusal must not let an executor run
     if text.lower() == "exit":
         return {"turn": {"next": "summarize", "stop": "person"}}
     if text:
-        return {"messages": (_reply(scene, text, {"by_person": True}),), "turn": {"next": "router"}}
+        return {"messages": (_reply(conversation, text, {"by_person": True}),), "turn": {"next": "router"}}
     if "stop" in turn:
         return {"turn": {"next": "summarize", "stop": turn["stop"]}}
     return {"turn": turn | {"next": "subteam" if agent.team else "agent"}}
@@ -81,17 +111,22 @@ def after_person(state: ChatState) -> Literal["router", "agent", "subteam", "sum
     return cast(Literal["router", "agent", "subteam", "summarize"], state["turn"]["next"])
 
 
-def _reply(scene: Scene, text: str, details: Details) -> ChatMessage:
+def _reply(conversation: Conversation, text: str, details: Details) -> ChatMessage:
     """The message that ends the turn."""
-    turn, content = scene.turn, text.strip() or NO_REPLY
-    message: ChatMessage = {"id": scene.reply_id, "role": "assistant", "name": turn["speaker"], "content": content}
+    turn, content = conversation.turn, text.strip() or NO_REPLY
+    message: ChatMessage = {
+        "id": conversation.reply_id,
+        "role": "assistant",
+        "name": turn["speaker"],
+        "content": content,
+    }
     message["chosen_by"] = turn["why"]
     return cast(ChatMessage, {**message, **details})
 
 
-def announced(scene: Scene, text: str, details: Details, caller: Caller) -> ChatMessage:
+def announced(conversation: Conversation, text: str, details: Details, caller: Caller) -> ChatMessage:
     """A reply that no model streamed."""
-    said = _reply(scene, text, details)
+    said = _reply(conversation, text, details)
     _stream(said)
     caller.emit({"event": "said", "agent": said["name"], "text": said["content"]})
     return said
@@ -102,13 +137,49 @@ def _stream(said: ChatMessage) -> None:
     push_message(AIMessage(said["content"], id=said["id"], name=said["name"]), state_key=None)
 
 
-def _function_reply(scene: Scene, caller: Caller) -> str:
-    given = scene.speaker.function
-    function = imported(given, scene.folder) if isinstance(given, str) else given
+def _function_reply(conversation: Conversation, caller: Caller) -> str:
+    given = conversation.speaker.function
+    function = imported(given, conversation.folder) if isinstance(given, str) else given
     assert function
 
     def call() -> str:
-        answer = settled(function([dict(each) for each in scene.chat]), caller.loop)
+        answer = settled(function([dict(each) for each in conversation.chat]), caller.loop)
         return "" if answer is None else str(answer)
 
     return caller.once("function", call)
+
+
+def _run_code(
+    agent: Agent, blocks: list[Block], made: Mapping[str, str], mode: str, caller: Caller
+) -> tuple[str, Changes]:
+    """Run the code once a person has approved or edited it. Gives the reply, and the changes to the files."""
+    config = agent.code_execution_config
+    assert config
+    lead = ""
+    if agent.approve_tools:
+        calls = _approved(agent, blocks)
+        refusals = [call["result"] for call in calls if "result" in call]
+        if refusals:
+            return f"Nothing was run. {refusals[0]}", {}
+        proposed, blocks = blocks, [_block_of(call) for call in calls]
+        if not all(block.code and block.language in PROGRAMS for block in blocks):
+            return "Nothing was run. The user's edit has no code in a language that can be run.", {}
+        if blocks != proposed:
+            lead = f"The user changed the code to:\n{_shown(blocks)}\n"
+    text, changes = caller.once("execute", lambda: execute(blocks, made, config, mode))
+    return lead + text, changes
+
+
+def _approved(agent: Agent, blocks: list[Block]) -> list[ToolUse]:
+    calls: list[ToolUse] = [{"name": "execute", "args": block._asdict()} for block in blocks]
+    return decide(agent.name, f"{agent.name} wants to run:\n{_shown(blocks)}\n", calls)
+
+
+def _block_of(call: ToolUse) -> Block:
+    language = call["args"].get("language", call.get("proposed", {}).get("language"))
+    return Block(str(language).lower(), str(call["args"].get("code", "")))
+
+
+def _shown(blocks: Sequence[Block]) -> str:
+    """Indented, not fenced, so that no executor takes it for new code."""
+    return "\n".join(textwrap.indent(block.code.rstrip(), "    ") for block in blocks)

@@ -9,8 +9,8 @@ from langgraph.runtime import Runtime
 
 from tercet.errors import InputError
 from tercet.models.messages import images_in
+from tercet.nodes.chat.conversation import opening_for
 from tercet.nodes.chat.options import Options, team_in
-from tercet.nodes.chat.sequence import first_opening, opening_for
 from tercet.nodes.chat.state import ChatInput, ChatState
 from tercet.nodes.chat.thread import from_langchain
 from tercet.nodes.chat.tools import check_approvals, own_tools
@@ -19,7 +19,7 @@ from tercet.runtime.node import Update, journaled
 from tercet.runtime.state import checked_text
 from tercet.teams.loading import bundled_teams, load_team
 from tercet.teams.messages import ChatMessage, text_of
-from tercet.teams.powers import check_allowed, powers
+from tercet.teams.privileges import check_allowed, privileges
 from tercet.teams.stored import LOST, as_json, shape_of
 from tercet.teams.team import Team, all_agents
 from tercet.teams.work_dir import describe, survey
@@ -62,9 +62,9 @@ def _team(options: Options, given: ChatInput) -> Team:
 
 def _check(options: Options, team: Team) -> None:
     """Find what would otherwise fail only at some agent's turn."""
-    for power in powers(team):
-        if ":" in power and not power.startswith(LOST):
-            imported(power, options.folder)
+    for privilege in privileges(team):
+        if ":" in privilege and not privilege.startswith(LOST):
+            imported(privilege, options.folder)
     for agent in all_agents(team):
         toolset = own_tools(options, agent)
         if not agent.mcp_servers:
@@ -81,7 +81,8 @@ def _messages(given: ChatInput, team: Team) -> list[ChatMessage]:
     said = [each for each in messages if each["role"] != "remove"]
     removals = [each for each in messages if each["role"] == "remove"]
     if not said or _is_new(given.message, said):
-        text = given.message or team.message or first_opening(team)
+        first_chats = team.chats and (team.chats[0].message or team.of_chat(0).message)
+        text = given.message or team.message or first_chats or ""
         return [*removals, *said, opening_for(team.of_chat(0), checked_text(text))]
     opening = said[-1]
     if not images_in(opening["content"]):
@@ -110,10 +111,16 @@ def start(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
         update["files"] = {}  # every checkpoint would hold them again; the workspace has them all
     # A follow-up goes on with a sequence's last chat. Anything else begins anew.
     if earlier.get("shape") != progress["shape"]:
-        progress |= {"chat": None, "since": None, "request": None}
+        progress |= {"chat": None, "since": None, "request": None, "first_values": None, "outdated": None}
         if team.chats:
             progress["request"] = text_of(opening)
             update["chats"] = []
+    # Values that an earlier chat of the same team left behind stay as they are.
+    known = state["context_variables"] if earlier.get("shape") == progress["shape"] else {}
+    teams = [team.of_chat(number) for number in reversed(range(len(team.chats)))]
+    values = {name: value for each in (*teams, team) for name, value in each.context_variables.items()}
+    if new := {name: value for name, value in values.items() if name not in known}:
+        update["context_variables"] = new
     folders = {agent.code_execution_config.work_dir for agent in all_agents(team) if agent.code_execution_config}
     progress["folder"] = "\n".join(describe(folder) for folder in sorted(folders) if folder) or None
     return update

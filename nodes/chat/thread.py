@@ -17,8 +17,8 @@ _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"
 _NUMBER = re.compile(r"m(\d{1,9})(?:-|\Z)")
 
 
-def next_id(messages: Sequence[ChatMessage], scope: str = "") -> str:
-    """The id of the message to come, which streamed tokens need before it exists.
+def next_id(messages: Sequence[ChatMessage], scope: str = "", place: int = 0) -> str:
+    """The id of the message to come, or of the one `place` further on. Streamed tokens need it before it exists.
 
     Its number grows along the thread. The rest keeps it apart from those of other chats, and of other `scope`s in
     one parent graph.
@@ -27,7 +27,7 @@ def next_id(messages: Sequence[ChatMessage], scope: str = "") -> str:
     numbered = next(filter(None, (_NUMBER.match(each["id"]) for each in reversed(messages))), None)
     number = max(len(messages), int(numbered[1]) + 1 if numbered else 0)
     mark = blake2b(f"{scope} {previous}".encode(errors="replace"), digest_size=5).hexdigest()
-    return f"m{number}-{mark}"
+    return f"m{number + place}-{mark}"
 
 
 def number_of(message_id: str) -> str:

@@ -1,27 +1,28 @@
-"""An agent's tool calls. Each is a task of its own: they run side by side, and each is recorded and paused alone."""
+"""An agent's tool calls and their approval. Each call is a task of its own, which is recorded and paused alone."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, cast
 
 from langgraph.runtime import Runtime
-from langgraph.types import Send
+from langgraph.types import Send, interrupt
 from typing_extensions import TypedDict
 
 from tercet.errors import InputError, suggest
 from tercet.models.messages import clip
-from tercet.nodes.chat.approval import decide
+from tercet.nodes.chat.conversation import conversation_of
 from tercet.nodes.chat.options import Options, team_in
-from tercet.nodes.chat.scene import scene_of
-from tercet.nodes.chat.state import Answer, ChatState
+from tercet.nodes.chat.state import Answer, ChatState, Turn
 from tercet.nodes.chat.thread import next_id, number_of
-from tercet.nodes.chat.transcript import call_id
 from tercet.nodes.chat.workflows import built_in
+from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update, journaled
 from tercet.teams.messages import ToolUse
 from tercet.teams.team import Agent, Team
+from tercet.tools.approval import Decision, read_decisions
 from tercet.tools.toolset import Toolset
 
-MAX_RESULT_TOKENS = 8000
+HOW = 'Reply yes to allow it, or {"args": {...}} to edit it. Anything else refuses, and is passed on as the reason.'
 
 
 class ToolJob(TypedDict):
@@ -33,7 +34,7 @@ class ToolJob(TypedDict):
     speaker: str
     reply: str  # names the message that it is for
     index: int  # among the calls of its reply
-    id: str
+    variables: dict[str, Any]
     call: ToolUse
 
 
@@ -63,39 +64,57 @@ def check_approvals(agent: Agent, toolset: Toolset) -> None:
 @journaled("tools")
 def approve(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
     caller = runtime.context
-    scene = scene_of(state, caller)
-    agent, calls = scene.speaker, list(scene.turn["calls"])
+    conversation = conversation_of(state, caller)
+    agent, calls = conversation.speaker, list(conversation.turn["calls"])
     asked = [index for index, call in enumerate(calls) if "result" not in call and agent.needs_approval(call["name"])]
     listed = "; ".join(f"{calls[index]['name']}({calls[index]['args']})" for index in asked)
     decided = decide(agent.name, f"{agent.name} wants to call {listed}.", [calls[index] for index in asked])
     for index, call in zip(asked, decided, strict=True):
         calls[index] = call
-    return {"turn": scene.turn | {"next": "tools", "calls": calls}}
+    return {"turn": conversation.turn | {"next": "tools", "calls": calls}}
 
 
-def dispatch(state: ChatState) -> Literal["approve", "agent"] | list[Send]:
+def decide(agent: str, question: str, calls: Sequence[ToolUse]) -> list[ToolUse]:
+    """The calls as the person wants them. One that is refused has its result already."""
+    shown = [{"name": call["name"], "args": call["args"]} for call in calls]
+    answer = interrupt({"kind": "approval", "question": f"{question} {HOW}", "agent": agent, "calls": shown})
+    return [_decided(*each) for each in zip(calls, read_decisions(answer, len(calls)), strict=True)]
+
+
+def _decided(call: ToolUse, decision: Decision) -> ToolUse:
+    if decision.allowed and decision.edit is None:
+        return call
+    if decision.allowed and isinstance(decision.edit, dict):
+        return {**call, "args": decision.edit, "proposed": call["args"]}
+    return call | {"result": prompt("chat.refused", reason=decision.reason).strip(), "failed": True}
+
+
+def dispatch(state: ChatState) -> Literal["approve", "agent", "parallel"] | list[Send]:
+    if "speakers" in state["turn"]:
+        return "parallel"
     if state["turn"]["next"] == "approve":  # only a person's decision moves it on, whatever `update_state` skips
         return "approve"
-    return [Send("tools", job) for job in _jobs(state)] or "agent"
+    return tool_sends(state, [state["turn"]]) or "agent"
 
 
-def _jobs(state: ChatState) -> list[ToolJob]:
-    turn, reply = state["turn"], next_id(state["messages"])
-    done = len(turn.get("uses", []))
-    return [
-        {
-            "settings": state["settings"],
-            "team": state["team"],
-            "chat": state["progress"].get("chat", 0),
-            "speaker": turn["speaker"],
-            "reply": number_of(reply),
-            "index": index,
-            "id": call_id(reply, done + index),
-            "call": call,
-        }
+def tool_sends(state: ChatState, turns: Sequence[Turn]) -> list[Send]:
+    """A Send for each waiting call. Where there are context variables, one call at a time, so no update is lost."""
+    jobs = [
+        ToolJob(
+            settings=state["settings"],
+            team=state["team"],
+            chat=state["progress"].get("chat", 0),
+            speaker=turn["speaker"],
+            reply=number_of(turn.get("id") or next_id(state["messages"])),
+            index=index,
+            variables=state["context_variables"],
+            call=call,
+        )
+        for turn in turns
         for index, call in enumerate(turn.get("calls", []))
         if "result" not in call
     ]
+    return [Send("tools", job) for job in (jobs[:1] if state["context_variables"] else jobs)]
 
 
 @journaled("tools")
@@ -106,8 +125,8 @@ def call_tool(job: ToolJob, runtime: Runtime[Caller[Options]]) -> Update:
     agent = team.agent_by_name(job["speaker"])
     toolset = toolset_of(team, agent, caller) if agent else Toolset()
     use = job["call"].copy()
-    result = toolset.run(use["name"], use["args"], caller, call_id=job["id"])
-    use["result"] = clip(result["text"], MAX_RESULT_TOKENS)
+    result = toolset.run(use["name"], use["args"], caller, call_id=use.get("id", ""), variables=job.get("variables"))
+    use["result"] = result["text"]
     if not result["ok"]:
         use["result"], use["failed"] = f"Error: {use['result']}", True
     if "artifact" in result:
@@ -115,4 +134,9 @@ def call_tool(job: ToolJob, runtime: Runtime[Caller[Options]]) -> Update:
     if "documents" in result:
         use["sources"] = result["documents"]
     caller.emit({"event": "note", "text": f"{use['name']}({use['args']}) returned: {clip(use['result'], 60)}"})
-    return {"turn": Answer(index=job["index"], use=use)}
+    update: Update = {"turn": Answer(speaker=job["speaker"], index=job["index"], use=use)}
+    return update | {"context_variables": result["variables"]} if "variables" in result else update
+
+
+def after_tools(state: ChatState) -> Literal["agent", "parallel"]:
+    return "parallel" if "speakers" in state["turn"] else "agent"

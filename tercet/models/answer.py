@@ -9,6 +9,7 @@ from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 
+from tercet.models import thoughts
 from tercet.models.messages import ToolCall, size, tokens
 from tercet.models.plain_tools import broken_call
 from tercet.models.request import Request
@@ -30,6 +31,7 @@ class Answer:
     estimated: bool
     tool_calls: list[ToolCall]
     broken_calls: list[ToolCall]
+    thought: str = ""
     constrained: bool = False  # the server was asked to hold it to the schema
 
 
@@ -81,7 +83,7 @@ class Listener(BaseCallbackHandler):
         message.id = self.request.message_id or message.id
 
 
-def read(reply: BaseMessage | str, listener: Listener) -> Answer:
+def read(reply: BaseMessage | str, listener: Listener, model: str) -> Answer:
     if not isinstance(reply, AIMessage):  # a runnable may end in a parser
         reply = AIMessage(reply if isinstance(reply, str) else reply.content)
     sent, facts = listener.request, reply.response_metadata
@@ -93,15 +95,21 @@ def read(reply: BaseMessage | str, listener: Listener) -> Answer:
     if refusal:
         text, finish = str(refusal), "refusal"
     calls: list[ToolCall] = []
-    broken = [broken_call(call["name"], call["args"]) for call in reply.invalid_tool_calls]
+    broken = [_with_id(broken_call(call["name"], call["args"]), call["id"]) for call in reply.invalid_tool_calls]
     for call in reply.tool_calls:
         torn = listener.torn(call["id"])
         if torn:
-            broken.append(broken_call(call["name"], torn))
+            broken.append(_with_id(broken_call(call["name"], torn), call["id"]))
         else:
-            calls.append({"name": call["name"], "args": call["args"]})
+            calls.append(_with_id({"name": call["name"], "args": call["args"]}, call["id"]))
     text = text.replace("\0", "").encode(errors="replace").decode()  # what every store can hold
-    return Answer(sent, text, finish, _counts(reply, sent), not reply.usage_metadata, calls, broken)
+    counts = _counts(reply, sent)
+    thought = thoughts.kept(reply, sent, model, counts.get("reasoning_tokens", 0))
+    return Answer(sent, text, finish, counts, not reply.usage_metadata, calls, broken, thought)
+
+
+def _with_id(call: ToolCall, given: str | None) -> ToolCall:
+    return call | {"id": given} if given else call
 
 
 def _counts(reply: AIMessage, sent: Request) -> Counts:

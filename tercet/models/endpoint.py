@@ -13,11 +13,10 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from tercet.environment import variable
-from tercet.models import answer, http
+from tercet.models import answer, http, thoughts
 from tercet.models.answer import Answer, Listener
 from tercet.models.faults import Malformed, Overflow, Rejected, with_retries
 from tercet.models.limits import ASSUMED_WINDOW, Limits
-from tercet.models.messages import to_langchain
 from tercet.models.profile import Profile, profile_of
 from tercet.models.providers import OTHER, PROVIDERS
 from tercet.models.request import Request, response_format
@@ -101,7 +100,7 @@ class Endpoint:
         return by_library.get(libraries.pop(), {})
 
     def invoke(self, request: Request, config: RunnableConfig) -> BaseMessage:
-        messages = list(map(to_langchain, request.messages))
+        messages = list(map(thoughts.to_langchain, request.messages))
         reply: BaseMessage = self.model_for(request).invoke(messages, config, **self.arguments(request))
         return reply
 
@@ -110,7 +109,7 @@ class Endpoint:
         advice = self.advice(self.name.partition(":")[2])
         while True:
             lacked = self.limits.lacks
-            sent = self.limits.shape(request, self.image_schemes)
+            sent = thoughts.valid_for(self.limits.shape(request, self.image_schemes), self.name)
             try:
                 return with_retries(partial(self._attempt, sent, config), self.name, advice, attempts)
             except Overflow as overflow:
@@ -132,7 +131,7 @@ class Endpoint:
                 if "other" not in self.advice(""):
                     raise
                 raise Malformed(f"{type(error).__name__}: {error}") from error  # how a client meets an empty 200
-        given = answer.read(reply, listener)
+        given = answer.read(reply, listener, self.name)
         given.finish = given.finish or ("broken" if self.reports_finish else "stop")
         given.constrained = bool(request.schema and self.reports_finish)
         return given

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, NotRequired
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import HumanMessage
 from typing_extensions import TypedDict
 
 from tercet.prompts import prompt
@@ -28,6 +28,7 @@ class Message(NamedTuple):
     content: str
     tool_call: str = ""  # JSON of a ToolCall or a list of them: those that an assistant makes, or that a tool answers
     images: tuple[str, ...] = ()  # URLs, usually data: ones
+    thought: str = ""  # of an assistant, as `thoughts.py` keeps it
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -86,7 +87,9 @@ def size(messages: Sequence[Message]) -> int:
 
 @lru_cache(maxsize=8192)  # a long chat sends the same messages turn after turn
 def _size(message: Message) -> int:
-    return tokens(message.content) + len(message.tool_call) // 3 + IMAGE_TOKENS * len(message.images) + FRAMING
+    thought: int = json.loads(message.thought)["tokens"] if message.thought else 0
+    attached = len(message.tool_call) // 3 + IMAGE_TOKENS * len(message.images)
+    return tokens(message.content) + attached + thought + FRAMING
 
 
 def clip(text: str, room: int) -> str:
@@ -112,17 +115,3 @@ def _characters_within(text: str, weight: int) -> int:
         if weight < 0:
             return count
     return len(text)
-
-
-@lru_cache(maxsize=8192)
-def to_langchain(message: Message) -> BaseMessage:
-    if message.role == "system":
-        return SystemMessage(message.content)
-    if message.role == "assistant":
-        return AIMessage(message.content, tool_calls=[dict(call) for call in message.calls])
-    if message.role == "tool":
-        return ToolMessage(message.content, tool_call_id=message.calls[0]["id"])
-    if not message.images:
-        return HumanMessage(message.content)
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
-    return HumanMessage([{"type": "text", "text": message.content}, *images])

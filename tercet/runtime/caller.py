@@ -10,6 +10,7 @@ from typing import Any, Generic
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
+from langgraph.constants import TAG_NOSTREAM
 from typing_extensions import TypeVar
 
 from tercet.checkpoints.packing import pack
@@ -44,6 +45,7 @@ class Reply:
     cut: bool = False
     tool_calls: Sequence[ToolCall] = ()
     broken_calls: Sequence[ToolCall] = ()  # each with the error to tell the model
+    thought: str = ""  # for the `Message` that sends this reply back
 
 
 class Unusable(Exception):
@@ -122,12 +124,13 @@ class Caller(Generic[OptionsT]):
                 break
             call, text = more, longer
         text = self.mask.restore(without_reasoning(text))
+        thought = call.get("thought", "")
         if _calls_tools(call):
-            return Reply(text, tool_calls=call.get("tool_calls", ()), broken_calls=call.get("broken_calls", ()))
+            return Reply(text, False, call.get("tool_calls", ()), call.get("broken_calls", ()), thought)
         if call["finish"] in UNFINISHED | REFUSED:
             return Reply(text + CUT_OFF, cut=True)
         written = plain_tools.read(text, speaker.tools)
-        return Reply(text, tool_calls=written.calls, broken_calls=written.broken)
+        return Reply(text, False, written.calls, written.broken, thought)
 
     def decide(
         self,
@@ -224,6 +227,7 @@ class Caller(Generic[OptionsT]):
             "run_name": f"{self.phase}: {speaker.name}",
             "metadata": {**node["metadata"], **who, "about": self.about, "run": self.run_id, "call": key},
             "callbacks": node.get("callbacks"),
+            "tags": [TAG_NOSTREAM] if speaker.hidden else [],
         }
         with self.run.account.reserve(key, lambda: self.settings):  # pauses the run if its budget is spent
             self.emit({"event": "call", "id": key, **who})
@@ -266,6 +270,8 @@ class Caller(Generic[OptionsT]):
             call["tool_calls"] = answer.tool_calls
         if answer.broken_calls:
             call["broken_calls"] = answer.broken_calls
+        if answer.thought:
+            call["thought"] = answer.thought
         if price := self.settings.get("prices", {}).get(model):
             call["cost"] = (call["input_tokens"] * price[0] + call["output_tokens"] * price[1]) / 1e6
         return call

@@ -30,6 +30,7 @@ class Speaker:
     variation: int = 0  # above 0, asks for a different answer than the same prompt gave before
     temperature: float | None = None  # the agent's own
     message_id: str = ""  # which its streamed chunks carry, with its name
+    hidden: bool = False  # the reply is no part of a conversation, so `stream_mode="messages"` leaves it out
     hurried: bool = False  # it has run out of room to think, so it is asked not to
 
 

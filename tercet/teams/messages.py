@@ -1,5 +1,6 @@
 """A chat's messages: plain dicts that LangChain can convert."""
 
+from collections.abc import Sequence
 from typing import Any, NotRequired
 
 from langchain_core.messages import HumanMessage
@@ -16,6 +17,7 @@ class ToolUse(TypedDict):
 
     name: str
     args: dict[str, Any]
+    id: NotRequired[str]  # the provider's, while the call is under way
     result: NotRequired[str]
     failed: NotRequired[bool]
     round: NotRequired[int]  # which of the turn's replies made it
@@ -31,6 +33,8 @@ class Details(TypedDict, total=False):
 
     chosen_by: str
     by_person: bool
+    reply_to: str  # for replies that were made side by side, the last message that they saw
+    stopped: str  # why the tool loop ended the turn: going_round or round_limit
     tool_uses: list[ToolUse]
     sources: list[Excerpt]  # of all its tool uses
     handoff: str  # the agent who is to speak next
@@ -45,6 +49,12 @@ class ChatMessage(Details):
     role: str
     name: str
     content: str | list[Any]  # blocks only where the input had them, as for an image
+
+
+def last_replies(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+    """The last message, with those that were made side by side with it."""
+    answered = messages[-1].get("reply_to")
+    return [each for each in messages if each.get("reply_to") == answered] if answered else [messages[-1]]
 
 
 def text_of(message: ChatMessage) -> str:

@@ -12,8 +12,8 @@ from tercet.errors import TercetError
 from tercet.retrieval.passages import STOP_WORDS, words
 from tercet.teams.messages import ChatMessage, text_of
 from tercet.teams.team import Team
+from tercet.tools.event_loop import settled
 from tercet.tools.external import imported
-from tercet.tools.loop import settled
 
 STOP_WORD = "TERMINATE"
 LOOK_BACK = 12  # replies, for repetition

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import regex
-from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, TypeAdapter, field_validator, model_validator
+from pydantic_core import to_jsonable_python
 
 from tercet.errors import spelled
 from tercet.models.settings import OBJECT, full_name
@@ -13,7 +14,7 @@ from tercet.teams.typed import Schema, check_schema
 from tercet.tools.servers import Server, read_servers
 from tercet.validation import Strict, known_keys, validated
 
-METHODS = ("auto", "round_robin", "random", "manual", "handoff")
+METHODS = ("auto", "round_robin", "random", "manual", "handoff", "parallel")
 DEFAULT_ROUNDS = 10
 MAX_ROUNDS = 100_000
 
@@ -111,6 +112,7 @@ class Agent(_Part):
     tools: Annotated[list[Annotated[Any, BeforeValidator(_tool)]], BeforeValidator(_listed)] = []
     mcp_servers: Annotated[dict[str, Server], BeforeValidator(read_servers)] = {}
     approve_tools: bool | list[str] = False  # all of them, or those named
+    max_tool_iterations: int = Field(10, ge=1, le=MAX_ROUNDS)  # its replies with calls, in one turn
     handoffs: Annotated[list[Name], BeforeValidator(_listed)] = []
     output_schema: Annotated[Schema | None, BeforeValidator(check_schema)] = None
     human_input_mode: InputMode = "NEVER"
@@ -173,6 +175,8 @@ class Team(_Part):
     agents: list[Agent] = Field([], max_length=200)
     chats: list[Chat] = Field([], max_length=200)
     speaker_selection_method: Callable[..., Any] | str = "auto"
+    selector_prompt: str = ""
+    context_variables: dict[str, JsonValue] = {}
     max_round: int | None = Field(None, ge=1, le=MAX_ROUNDS)
     max_turns: int | None = Field(None, ge=1, le=MAX_ROUNDS // 2)
     sender: Name | None = None
@@ -196,13 +200,22 @@ class Team(_Part):
     def _method(cls, method: Any) -> Any:
         return spelled(method, METHODS, "method") if isinstance(method, str) and ":" not in method else method
 
+    @field_validator("context_variables", mode="before")
+    @classmethod
+    def _variables(cls, values: Any) -> Any:
+        """YAML reads a date as one, and state is plain JSON."""
+        return to_jsonable_python(values)
+
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if not (self.agents or self.chats):
             raise ValueError("agents: name at least one agent, or give chats.")
-        stray = sorted(self.model_fields_set - {"chats", "message", "seed"}) if self.chats else []
+        stray = sorted(self.model_fields_set - {"chats", "message", "seed", "context_variables"}) if self.chats else []
         if stray:
             raise ValueError(f"{stray[0]} cannot stand beside chats. Put it in the team of a chat.")
+        ordering = self.allowed_transitions is not None or any(agent.handoffs for agent in self.agents)
+        if self.speaker_selection_method == "parallel" and ordering:
+            raise ValueError("under parallel every agent replies, so handoffs and allowed_transitions have no effect.")
         if self.summary_prompt and "summary_method" not in self.model_fields_set:
             self.summary_method = "reflection_with_llm"
         return self

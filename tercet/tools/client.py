@@ -22,12 +22,12 @@ from tercet.errors import TercetError
 from tercet.models import http
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
-from tercet.tools.loop import background_loop
+from tercet.tools.event_loop import background_loop
 from tercet.tools.results import Invocation, Tool, ToolResult, failure, function_name
 from tercet.tools.servers import Server
 
 MAX_PAGES = 100  # of a server's list of tools
-_WARDEN = Path(__file__).with_name("warden.py")
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _OPENING = threading.Lock()
 
 # Without a handler, Python prints the library's traceback for every stray line that a server writes.
@@ -108,7 +108,7 @@ class Connection:
             return streamable_http_client(server.url, http_client=await stack.enter_async_context(session))
         command = [server.command, *server.args]
         if os.name == "posix":
-            command = [sys.executable, "-I", "-S", str(_WARDEN), str(os.getpid()), *command]
+            command = [sys.executable, "-I", "-S", str(_SUPERVISOR), str(os.getpid()), *command]
         process = StdioServerParameters(command=command[0], args=command[1:], env=server.env, cwd=server.cwd or None)
         return stdio_client(process, log)
 

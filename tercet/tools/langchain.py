@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial, wraps
 from typing import Any
@@ -17,16 +18,22 @@ from langgraph.errors import ParentCommand
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from tercet.models.messages import with_notes
-from tercet.tools.loop import settled
+from tercet.tools.event_loop import settled
 from tercet.tools.results import Excerpt, Invocation, Tool, ToolResult
+
+VARIABLES = "context_variables"  # a parameter of this name is given the team's, and no model sees it
 
 
 def from_langchain(tool: BaseTool) -> Tool:
     function = convert_to_openai_tool(tool)["function"]
     parameters = {"type": "object", "properties": {}} | function.get("parameters", {})
+    if VARIABLES in parameters["properties"]:
+        parameters["properties"] = {key: each for key, each in parameters["properties"].items() if key != VARIABLES}
+        parameters["required"] = [key for key in parameters.get("required", []) if key != VARIABLES]
     return Tool(tool.name, function.get("description", ""), parameters, partial(_run, tool), tool.return_direct)
 
 
@@ -42,17 +49,22 @@ class _Documents(BaseCallbackHandler):
     def on_retriever_end(self, documents: Any, **kwargs: Any) -> None:
         self.retrieved += documents
 
-    def watching(self, tool: BaseTool) -> BaseTool:
-        """A copy of the tool whose functions report what they return."""
+    def watching(self, tool: BaseTool, given: dict[str, Any]) -> BaseTool:
+        """A copy of the tool whose functions get the `given` arguments as they are, and report what they return."""
         function, coroutine = getattr(tool, "func", None), getattr(tool, "coroutine", None)
         watched: dict[str, Callable[..., Any]] = {}
         if function:
-            watched["func"] = wraps(function)(lambda *args, **kwargs: self._note(settled(function(*args, **kwargs))))
+
+            @wraps(function)
+            def called(*args: Any, **kwargs: Any) -> Any:
+                return self._note(settled(function(*args, **kwargs | given)))
+
+            watched["func"] = called
         if coroutine:
 
             @wraps(coroutine)
             async def awaited(*args: Any, **kwargs: Any) -> Any:
-                return self._note(await coroutine(*args, **kwargs))
+                return self._note(await coroutine(*args, **kwargs | given))
 
             watched["coroutine"] = awaited
         return tool.model_copy(update=watched) if watched else tool
@@ -63,8 +75,15 @@ class _Documents(BaseCallbackHandler):
 
 
 def _run(tool: BaseTool, call: Invocation) -> ToolResult:
-    documents = _Documents()
-    message = _answer(_through_tool_node(documents.watching(tool), call, documents))
+    documents, variables = _Documents(), deepcopy(dict(call.variables))
+    given: dict[str, Any] = {}
+    if VARIABLES in tool.args:
+        given[VARIABLES] = variables  # validation would hand the function a copy
+        call = replace(call, arguments=call.arguments | given)
+    if "config" in call.arguments and "config" in tool.args:  # LangChain keeps this name for its RunnableConfig
+        field = getattr(tool.args_schema, "model_fields", {}).get("config")
+        given["config"] = TypeAdapter(field.annotation if field else Any).validate_python(call.arguments["config"])
+    message = _answer(_through_tool_node(documents.watching(tool, given), call, documents), variables)
     text = with_notes(message.content)
     if message.status == "error":
         return {"ok": False, "text": text.removeprefix("Error: ")}
@@ -79,9 +98,15 @@ def _run(tool: BaseTool, call: Invocation) -> ToolResult:
     if found:
         result["documents"] = [_excerpt(document, tool.name) for document in found]
     if message.artifact is not None and not attached:
-        plain = to_json(message.artifact, serialize_unknown=True, bytes_mode="base64", inf_nan_mode="null")
-        result["artifact"] = json.loads(plain)
+        result["artifact"] = _plain(message.artifact)
+    after = dict.fromkeys(call.variables) | _plain(variables)
+    if changed := {key: value for key, value in after.items() if (key, value) not in call.variables.items()}:
+        result["variables"] = changed
     return result
+
+
+def _plain(value: Any) -> Any:
+    return json.loads(to_json(value, serialize_unknown=True, bytes_mode="base64", inf_nan_mode="null"))
 
 
 def _through_tool_node(tool: BaseTool, call: Invocation, documents: _Documents) -> Any:
@@ -111,13 +136,14 @@ def _through_tool_node(tool: BaseTool, call: Invocation, documents: _Documents) 
         return settled(node.ainvoke(calls, config), loop)
 
 
-def _answer(output: Any) -> ToolMessage:
-    """The tool's message, also when it comes inside a Command."""
+def _answer(output: Any, variables: dict[str, Any]) -> ToolMessage:
+    """The tool's message, also when it comes inside a Command. That may update the `variables` too."""
     first = output[0] if isinstance(output, list) else output
     if isinstance(first, Command):
         if first.graph == Command.PARENT:
             raise ParentCommand(first)
         first = first.update or {}
+        variables.update(first.get(VARIABLES, {}))
     answers = [each for each in convert_to_messages(first.get("messages", [])) if isinstance(each, ToolMessage)]
     return answers[-1] if answers else ToolMessage("", tool_call_id="")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NotRequired
 
 from pydantic import JsonValue
@@ -27,13 +27,7 @@ class ToolResult(TypedDict):
     text: str  # the result, or what went wrong
     documents: NotRequired[list[Excerpt]]
     artifact: NotRequired[JsonValue]  # for the program, and never shown to a model
-
-
-@dataclass(frozen=True)
-class Handoff:
-    """The agent passes the conversation on."""
-
-    to: str
+    variables: NotRequired[dict[str, JsonValue]]  # the context variables that it changed
 
 
 @dataclass(frozen=True)
@@ -44,6 +38,7 @@ class Invocation:
     arguments: Arguments
     state: Mapping[str, Any] | None  # None for the graph's own
     caller: Caller
+    variables: Mapping[str, Any] = field(default_factory=dict)  # a team's context_variables
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from tercet.errors import InputError, TercetError
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.tools.external import Loadable, as_tool
-from tercet.tools.results import Arguments, Handoff, Invocation, Tool, ToolResult, failure, function_name, storable
+from tercet.tools.results import Arguments, Invocation, Tool, ToolResult, failure, function_name, storable
 from tercet.tools.servers import Server
 
 __all__ = ["Tool", "Toolset"]
@@ -63,11 +63,11 @@ class Toolset:
         ]
         return Toolset([*self.tools.values(), *distinct], handoffs=self._targets)
 
-    def handoff(self, name: str) -> Handoff | None:
-        """The hand-off that a call of `name` makes, if any. Models change a name's letter case."""
+    def handoff(self, name: str) -> str | None:
+        """The agent to whom a call of `name` hands over, if any. Models change a name's letter case."""
         folded = {tool.casefold(): agent for tool, agent in self.handoffs.items()}
         agent = self.handoffs.get(name) or folded.get(name.casefold())
-        return Handoff(agent) if agent and name not in self.tools else None
+        return agent if name not in self.tools else None
 
     def is_direct(self, name: str) -> bool:
         return name in self.tools and self.tools[name].direct
@@ -80,24 +80,24 @@ class Toolset:
         state: Mapping[str, Any] | None = None,
         label: str = "tool",
         call_id: str = "",
+        variables: Mapping[str, Any] | None = None,
     ) -> ToolResult:
         """The tool's result, or its error. A text is given to the tool's only argument.
 
         A tool that asks for the state gets `state`, or else the graph's own.
         """
-        recorded = caller.once(label, lambda: self._run(name, arguments, caller, state, call_id))
+        call = Invocation(call_id, {}, state, caller, variables or {})
+        recorded = caller.once(label, lambda: self._run(name, arguments, call))
         result: ToolResult = migrations.tool_result(recorded)
         return result
 
-    def _run(
-        self, name: str, arguments: Arguments | str, caller: Caller, state: Mapping[str, Any] | None, call_id: str
-    ) -> ToolResult:
+    def _run(self, name: str, arguments: Arguments | str, call: Invocation) -> ToolResult:
         tool = self.tools.get(name)
         if tool is None:
             return failure(f"there is no tool {name}. The tools are {', '.join([*self.tools, *self.handoffs])}.")
         try:
             named = _named(tool, arguments) if isinstance(arguments, str) else arguments
-            result = tool.run(Invocation(call_id or caller.journal.key("tool call"), named, state, caller))
+            result = tool.run(replace(call, id=call.id or call.caller.journal.key("tool call"), arguments=named))
         except GraphBubbleUp:  # interrupt(), or a spent budget
             raise
         except InputError as error:

@@ -119,7 +119,7 @@ def test_several_calls_go_out_and_come_back(provider, streamed):
     calls = [{"id": f"call0000{n}", "name": "weather", "args": {"city": f"City {n}"}} for n in range(2)]
     prompt = [*HELLO, calling(calls), *(answering(call, "Rain.") for call in calls)]
     reply = reply_to(provider, Ending("", tool_call=[GHENT] * 12), prompt=prompt, speaker=WITH_TOOLS, streamed=streamed)
-    assert reply.tool_calls == [{"name": "weather", "args": {"city": "Ghent"}}] * 12
+    assert [(call["name"], call["args"]) for call in reply.tool_calls] == [("weather", {"city": "Ghent"})] * 12
     sent = provider.chats[0]["raw"].decode()
     assert "City 0" in sent and "City 1" in sent and sent.count("Rain.") == 2
 

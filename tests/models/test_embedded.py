@@ -10,10 +10,11 @@ import pytest
 from tercet import TercetError
 from tercet.models import compat
 from tercet.models.endpoint import connect
-from tercet.models.messages import Message, answering, calling, to_langchain
+from tercet.models.messages import Message, answering, calling
 from tercet.models.probe import probe
 from tercet.models.replies import choice_schema
 from tercet.models.request import Request
+from tercet.models.thoughts import to_langchain
 from tests.models.calling import HELLO, WEATHER
 
 torch = pytest.importorskip("torch")
@@ -204,7 +205,7 @@ def test_text_streams_in_whole_characters_and_tool_calls_do_not(endpoint, monkey
     request = Request(HELLO, 2048, 500, tools=[WEATHER])
     chunks = list(endpoint.chat.stream([to_langchain(each) for each in HELLO], **endpoint.arguments(request)))
     assert [chunk.text for chunk in chunks if chunk.text] == list("Één 😀 ")
-    assert endpoint.send(request, {}).tool_calls == [{"name": "weather", "args": {"city": "Ghent"}}] * 2
+    assert [call["args"] for call in endpoint.send(request, {}).tool_calls] == [{"city": "Ghent"}] * 2
     writing(endpoint, monkeypatch, "Use a[0] < 3.")
     assert endpoint.send(request, {}).text == "Use a[0] < 3."
 

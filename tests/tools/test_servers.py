@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tercet import InputError, TercetError
-from tercet.tools import warden
+from tercet.tools import supervisor
 from tercet.tools.servers import read_servers, stored_servers
 from tercet.tools.toolset import Toolset
 from tests.conftest import free_port, write
@@ -62,7 +62,7 @@ def test_a_server_that_ignores_its_input_ends_with_a_killed_tercet():
     stubborn = ["sh", "-c", "sleep 600 & echo $$ $! > starts; wait"]
     starter = "import os, subprocess, sys\n"
     starter += "subprocess.run([*sys.argv[1:3], str(os.getpid()), *sys.argv[3:]], process_group=0)"
-    with subprocess.Popen([sys.executable, "-c", starter, sys.executable, warden.__file__, *stubborn]) as tercet:
+    with subprocess.Popen([sys.executable, "-c", starter, sys.executable, supervisor.__file__, *stubborn]) as tercet:
         assert eventually(lambda: Path("starts").exists() and Path("starts").read_text())
         assert not all_ended()
         tercet.kill()

@@ -13,7 +13,6 @@ from langgraph.types import Command
 
 from tercet import InputError
 from tercet.tools.approval import read_decision, read_decisions
-from tercet.tools.results import Handoff
 from tercet.tools.toolset import Toolset
 
 OWLS = Document("Owls hunt\nat night.", metadata={"source": "birds.md", "title": "Birds"})
@@ -135,7 +134,7 @@ def test_every_agents_name_makes_a_valid_and_distinct_transfer_tool():
         "3",
         "4",
     ]
-    assert toolset.handoff("transfer_to_billing_desk") == Handoff("Billing Desk")
+    assert toolset.handoff("transfer_to_billing_desk") == "Billing Desk"
 
 
 @pytest.mark.parametrize("answer", [True, "yes", " Y\r\n", "Approved.", {"type": "approve"}, '{"approved": true}'])

@@ -20,9 +20,10 @@ from tercet.models import answer, compat, http
 from tercet.models.answer import Answer
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError
-from tercet.models.messages import Message, to_langchain
+from tercet.models.messages import Message
 from tercet.models.providers import ollama
 from tercet.models.request import Request, response_format, template_switches
+from tercet.models.thoughts import to_langchain
 from tercet.models.truncation import CutDetector
 
 _OPENAIS_OWN = re.compile(r"(?:ft:)?(?:gpt-(?!oss)|chatgpt|o\d)")

@@ -10,7 +10,7 @@ from tercet.nodes.chat.thread import number_of
 from tercet.runs.views import Export, State, Turn
 from tercet.teams.messages import ChatMessage, text_of
 
-_DETAILS = ("chosen_by", "by_person", "tool_uses", "sources", "handoff", "data", "cut", "files")
+_DETAILS = ("chosen_by", "by_person", "tool_uses", "sources", "handoff", "data", "cut", "files", "stopped")
 
 
 def turns(state: State) -> list[Turn]:

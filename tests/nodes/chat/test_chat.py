@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -7,9 +8,10 @@ from langchain_core.messages import convert_to_messages
 from langgraph.types import Command
 
 from tercet import Agent, InputError, Team
+from tercet.agent.loop import prompt_for
 from tercet.graphs.chat import build_graph
 from tercet.models.messages import size
-from tercet.nodes.chat.scene import Scene
+from tercet.nodes.chat.conversation import Conversation
 from tercet.nodes.chat.transcript import render
 from tests.conftest import thread, write
 from tests.nodes.chat.teams import speakers, talk, team, tool_call
@@ -54,7 +56,8 @@ def test_any_transcript_renders_in_alternating_roles_and_fits(replies, opener, e
     messages = [{"id": "", "role": "assistant", "name": name, "content": "x" * length} for name, length in replies]
     opening = min(earlier, len(messages))
     messages.insert(opening, {"id": "", "role": "user", "name": opener, "content": "The task."})
-    system, *turns = rendered = render(Scene(members, messages, opening, {}, {}), members.agents[0], 400)
+    view = partial(render, Conversation(members, messages, opening, {}, {}), members.agents[0])
+    system, *turns = rendered = prompt_for(view, [])(400)
     assert [each.role for each in turns] == (["user", "assistant"] * len(turns))[: len(turns)]
     assert turns[-1].role == "user" and all(each.content for each in rendered)
     assert any("The task." in each.content for each in (turns if opening else turns[:1]))

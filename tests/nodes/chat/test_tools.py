@@ -56,13 +56,18 @@ def test_a_broken_call_and_an_unknown_tool_are_told_why():
 
 
 def test_endless_calls_end_at_a_limit_that_the_agent_is_told_of():
-    script = Script(speak=calls(("calculator", {"expression": "1"})))
+    script = Script(speak=lambda asked: calls(("calculator", {"expression": str(len(script.asked))})))
     result = talk(script, alone("calculator"))
-    assert results(result)[:10] == ["1"] * 10 and "Reply with what you have" in script.asked[-1].last
-    assert (result["summary"], len(script.asked)) == (
-        "I stopped at the limit of 10 rounds of tool calls in one turn.",
-        12,
+    assert (
+        results(result)[:10] == [str(n) for n in range(1, 11)] and "Reply with what you have" in script.asked[-1].last
     )
+    assert (result["messages"][-1]["stopped"], len(script.asked)) == ("round_limit", 12)
+    assert result["summary"] == "I stopped at the limit of 10 rounds of tool calls in one turn."
+
+
+def test_the_same_call_over_and_over_ends_the_turn_for_a_named_reason():
+    result = talk(script := Script(speak=calls(("calculator", {"expression": "1"}))), alone("calculator"))
+    assert (results(result), result["messages"][-1]["stopped"], len(script.asked)) == (["1"] * 5, "going_round", 5)
 
 
 def test_an_agent_has_its_own_results_on_its_next_turn():
@@ -124,7 +129,8 @@ def test_a_person_allows_edits_or_refuses(answer, paid, seen, store):
     (pause,) = graph.invoke({"message": "Go."}, thread())["__interrupt__"]
     assert (pause.value["calls"], payments) == ([{"name": "pay", "args": {"amount": 100}}], [])
     assert results(graph.invoke(Command(resume=answer), thread())) == ["1", seen]
-    assert (payments, script.asked[-1].last) == (paid, seen)
+    told = 'The user changed this call\'s arguments to {"amount": 5}, and it ran with those. The result:\n'
+    assert (payments, script.asked[-1].last) == (paid, told * (paid == [5]) + seen)
 
 
 def test_a_misspelt_tool_to_approve_is_refused():

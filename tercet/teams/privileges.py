@@ -10,7 +10,7 @@ from tercet.teams.team import METHODS, Research, Team, all_agents
 HARMLESS = ("calculator", "ask")
 
 
-def powers(whole: Team) -> Iterator[str]:
+def privileges(whole: Team) -> Iterator[str]:
     """Everything in the team that imports or runs code."""
     for team in whole.teams():
         for test in filter(None, (part.is_termination_msg for part in (team, *team.agents))):
@@ -32,7 +32,7 @@ def powers(whole: Team) -> Iterator[str]:
 
 def check_restorable(team: Team) -> None:
     """Refuse a stored team whose callables were left behind in the program that made it."""
-    lost = [power.removeprefix(LOST) for power in powers(team) if power.startswith(LOST)]
+    lost = [privilege.removeprefix(LOST) for privilege in privileges(team) if privilege.startswith(LOST)]
     if lost:
         raise InputError(
             f"This team uses {', '.join(lost)}, which cannot be imported by name. "
@@ -43,7 +43,7 @@ def check_restorable(team: Team) -> None:
 def check_allowed(team: Team) -> None:
     check_restorable(team)
     allowed = [entry.strip() for entry in variable("TERCET_ALLOW_CODE").split(",")]
-    refused = [power for power in powers(team) if power not in allowed]
+    refused = [privilege for privilege in privileges(team) if privilege not in allowed]
     if refused:
         raise InputError(
             f"A team that arrives as input may not use {refused[0]!r}. "
