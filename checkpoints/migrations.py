@@ -163,9 +163,24 @@ def _difference(old: Values, new: Values) -> dict[str, Any]:
 
 
 def _ask(values: Values) -> Values:
-    """Format 1 checked no support, and had no conversation."""
-    lists = ("support", "messages", "carried", "exchanges", "gaps")
-    return {"sources_only": False, "partial": False, "draft": "", **{key: [] for key in lists}, **values}
+    """Format 1 checked no support, and had no conversation. In formats 1 and 2, R1 held one part as its evidence."""
+
+    def as_part(step: Values) -> Values:
+        return {"part_of": step["id"], "part": [0, 1], **step} if step["id"].startswith("R") else step
+
+    if "step" in values:  # what a worker is sent
+        return {"conversation": "", **values, "step": as_part(values["step"])}
+    defaults = {
+        **{key: [] for key in ("support", "messages", "carried", "exchanges", "omissions")},
+        **dict.fromkeys(("draft", "findings", "missing", "bare_answer"), ""),
+        **dict.fromkeys(("sources_only", "partial"), False),
+        "may_replan": values.get("plans", 0) < 2,
+        "exhaustive": None,
+        "shown": [source["id"] for source in values.get("sources", [])],
+        "checked": {},
+        "mended": False,
+    }
+    return {**defaults, **values, "steps": list(map(as_part, values.get("steps", [])))}
 
 
 def _chat(values: Values, node: str) -> Values:

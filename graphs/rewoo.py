@@ -1,4 +1,7 @@
-"""ask: plan once, send the ready steps to workers wave after wave, solve, and check the answer."""
+"""ask: plan, send the ready steps to workers wave after wave, solve, and check each sentence of the answer.
+
+Each node is a function from the state to an update. `by_size` gives four of them a second version for small models.
+"""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,15 +11,18 @@ from langchain_core.embeddings import Embeddings
 from langgraph.graph import END, START, StateGraph
 
 from tercet.models.settings import Settings
+from tercet.nodes.rewoo import small
+from tercet.nodes.rewoo.finish import finish
 from tercet.nodes.rewoo.options import Options
-from tercet.nodes.rewoo.planner import plan
+from tercet.nodes.rewoo.planner import PLANNER, plan
 from tercet.nodes.rewoo.review import after_plan, after_review, review
 from tercet.nodes.rewoo.schedule import next_wave, schedule
-from tercet.nodes.rewoo.solver import solve
+from tercet.nodes.rewoo.small import by_size
+from tercet.nodes.rewoo.solver import SOLVER, after_solve, mend, solve, write_sections
 from tercet.nodes.rewoo.start import check_input, start
 from tercet.nodes.rewoo.state import AskInput, AskOutput, AskState
-from tercet.nodes.rewoo.verifier import verify
-from tercet.nodes.rewoo.workers import work
+from tercet.nodes.rewoo.verifier import after_verify, verify
+from tercet.nodes.rewoo.workers import work, worker_of
 from tercet.runtime.workflow import Builder, Model, Saver, Workflow
 from tercet.tools.external import Loadable
 
@@ -26,21 +32,30 @@ __all__ = ["build_graph", "graph"]
 def wire() -> Builder:
     builder: Builder = StateGraph(AskState, Settings, input_schema=AskInput, output_schema=AskOutput)
     builder.add_node("start", start)
-    builder.add_node("plan", plan)
-    builder.add_node("review", review)
-    builder.add_node("schedule", schedule)
-    builder.add_node("worker", work)
-    builder.add_node("solve", solve)
+    builder.add_node("plan", by_size(PLANNER, capable=plan, small=small.plan))
+    builder.add_node("review", review)  # pauses for a person, with interrupt()
+    builder.add_node("schedule", by_size(SOLVER, capable=schedule, small=small.schedule))
+    builder.add_node("worker", by_size(worker_of, capable=work, small=small.work))
+    builder.add_node("solve", by_size(SOLVER, capable=solve, small=small.solve))
+    builder.add_node("write_sections", write_sections)
     builder.add_node("verify", verify)
+    builder.add_node("mend", mend)
+    builder.add_node("finish", finish)
 
+    # Plan. A router's return type names the nodes that it can lead to.
     builder.add_edge(START, "start")
     builder.add_edge("start", "plan")
     builder.add_conditional_edges("plan", after_plan)
     builder.add_conditional_edges("review", after_review)
-    builder.add_conditional_edges("schedule", next_wave, ["worker", "plan", "solve"])  # one Send for each ready step
+    # Fan out: next_wave returns one Send for each ready step, and the workers' updates meet again in `schedule`.
+    builder.add_conditional_edges("schedule", next_wave, ["worker", "plan", "solve", "write_sections", "verify"])
     builder.add_edge("worker", "schedule")
-    builder.add_edge("solve", "verify")
-    builder.add_edge("verify", END)
+    # Solve, and check.
+    builder.add_conditional_edges("solve", after_solve)
+    builder.add_edge("write_sections", "verify")
+    builder.add_conditional_edges("verify", after_verify)
+    builder.add_edge("mend", "verify")
+    builder.add_edge("finish", END)
     return builder
 
 

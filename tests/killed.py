@@ -21,7 +21,7 @@ REPLIES = {
     "answer": "At the end.",
     "fix": lambda asked: block(PROGRAM)[30:] if "cut off" in asked.last else cut(block(PROGRAM)[:30]),
     "plan": lambda asked: (
-        "Later." if len(asked.messages) == 2 else plan(("LLM", "a"), ("LLM", "b"), ("LLM", "#E1 #E2"))
+        "Later." if len(asked.messages) == 2 else plan(("LLM", "a"), ("LLM", "b"), ("LLM", "Join #E1 #E2"))
     ),
     "other": lambda asked: " and so on" if "cut off" in asked.last else cut(f"about {asked.last}"),
     "select": lambda asked: "Hm." if len(asked.messages) == 2 else "ABC"[len(asked.text) % 3],

@@ -26,7 +26,9 @@ def test_ask():
     write("notes.txt", "The lighthouse at Kelm was built in 1874.")
     result = built(rewoo).invoke({"question": "When was the lighthouse at Kelm built?", "docs": ["notes.txt"]})
     assert "1874" in result["answer"] and result["sources"]
-    assert not any("no usable plan" in note for note in result["notes"])
+    assert result["steps"][0]["status"] == "ok" and result["usage"]["calls"] >= 2
+    assert "unsupported" not in [entry["status"] for entry in result["support"]]
+    assert [entry["source"] for entry in result["support"]][:1] == [1]
 
 
 def test_chat():

@@ -1,118 +1,116 @@
-"""The evidence as the solver sees it: numbered sources, and what each step found."""
+"""What the steps found, as the Solver gets it: numbered sources, the steps' results, and notes on long texts."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import groupby
 
-from tercet.models.messages import clip, tokens
-from tercet.models.profile import Profile
 from tercet.nodes.rewoo.state import AskState, Source
-from tercet.plans.steps import Step
+from tercet.plans.steps import Step, write_plan
 from tercet.prompts import prompt
-from tercet.retrieval.passages import Passage, keywords, sentences, titled
+from tercet.retrieval.passages import Passage, joined
 from tercet.retrieval.search.library import interleaved
-from tercet.retrieval.support.quotes import Evidence
+from tercet.retrieval.search.reading import Names
+from tercet.retrieval.support.citations import Citations
+from tercet.retrieval.support.claims import Evidence
 
-FEWEST_SOURCES = 10  # the question's own best passages fill the steps' up to this many at least
-TOKENS_FOR_A_SOURCE = 600  # of the window
-
-
-def was_read(state: AskState) -> bool:
-    return any(step["tool"] == "Read" and step["status"] == "ok" for step in state["steps"])
+EXACT = ("SQL", "Grep", "List")  # that these find nothing is a result too
 
 
-def was_queried(state: AskState) -> bool:
-    return any(step["tool"] == "SQL" and step["status"] == "ok" for step in state["steps"])
+def gather(state: AskState, further: Sequence[Passage], wanted: int) -> tuple[list[Source], list[str]]:
+    """The sources, and the notes on each part of a long text with those sources' numbers.
 
-
-def sources_wanted(profile: Profile, room: int) -> int:
-    return max(FEWEST_SOURCES, min(profile.passages, room // TOKENS_FOR_A_SOURCE))
-
-
-def is_computed(source: Source, state: AskState) -> bool:
-    """Whether it is a query's or a tool's own result, which is of no use in part."""
-    steps = [step for step in state["steps"] if step["id"] in source["steps"]]
-    return any(step["tool"] == "SQL" or step["tool"] == source["title"] for step in steps)
-
-
-def as_evidence(source: Source, state: AskState) -> Evidence:
-    if is_computed(source, state):
-        return Evidence(source["id"], source["text"], f"{source['title']} {source['location']}", computed=True)
-    file_name = Path(source["span"]["path"]).stem if "span" in source else ""
-    return Evidence(source["id"], source["text"], f"{source['title']}; {file_name}")
-
-
-def gather(state: AskState, further: Sequence[Passage], wanted: int) -> list[Source]:
-    """Each passage once: the steps' best first, then what earlier answers cited, then `further` ones up to `wanted`."""
+    The steps' best passages come first, then the texts that were read, what the previous answer cited, and `further`
+    passages up to `wanted`.
+    """
     found: dict[tuple[str, str], Source] = {}
 
-    def add(passage: Passage) -> Source:
+    def add(passage: Passage, *steps: str) -> int:
         key = passage["location"], passage["text"]
-        return found.setdefault(key, {**passage, "id": len(found) + 1, "cited": False, "steps": []})
+        source = found.setdefault(key, {**passage, "id": len(found) + 1, "cited": False, "steps": []})
+        source["steps"] += [id for id in steps if id not in source["steps"]]
+        return source["id"]
 
-    telling = [step for step in state["steps"] if step["status"] == "ok" or step["tool"] == "SQL"]
-    retrieved = {step["id"]: state["evidence"].get(step["id"], []) for step in telling}
-    for passage in interleaved(retrieved.values()):
+    def noted(step: Step) -> str:
+        start, end = step["part"]
+        passages = state["evidence"][step["part_of"]]
+        citations = Citations(range(start + 1, end + 1))
+        numbers = {number: add(passages[number - 1], step["id"]) for number in citations.named(step["output"])}
+        if numbers:
+            return citations.renumbered(step["output"], numbers)
+        files = groupby(passages[start:end], lambda each: each["span"]["path"] if "span" in each else "")
+        ids = [add(joined(list(own)), step["id"]) for path, own in files if path]
+        return f"{step['output']} {''.join(f'[{id}]' for id in ids)}"
+
+    def own(step: Step) -> list[Passage]:
+        passages = state["evidence"].get(step["id"], [])
+        return [each for each in passages if "span" not in each] if parts_of(step, state) else passages
+
+    telling = [step for step in state["steps"] if step["status"] == "ok" or step["tool"] in EXACT]
+    for passage in interleaved(own(step) for step in telling if not step.get("whole")):
         add(passage)
-    for id, passages in retrieved.items():
-        for passage in passages:
-            add(passage)["steps"].append(id)
+    for step in telling:
+        for passage in own(step):
+            add(passage, step["id"])
+    notes = [noted(step) for step in telling if "part_of" in step]
     for source in state["carried"]:
         if source["cited"]:
             add(source)
     for passage in interleaved([further, state["carried"]]):
         if len(found) < wanted:
             add(passage)
-    return list(found.values())
+    return list(found.values()), notes
 
 
-def shown_texts(state: AskState, sources: Sequence[Source], profile: Profile, room: int) -> dict[int, str]:
-    """Each source as the prompt has it, by id. Those that do not fit are left out, the least relevant first."""
-    focus = set(keywords(" ".join([state["question"], *(step["output"][:200] for step in findings(state))])))
-    fewest = min(len(sources), profile.passages, 3)
-    most = max(sources_wanted(profile, room), len(state["steps"])) + sum(each["cited"] for each in state["carried"])
-    shown: dict[int, str] = {}
-    for source in sources[:most]:
-        text = source["text"]
-        if not profile.whole_passages and not is_computed(source, state):
-            text = _excerpt(text, focus, leads=source["id"] <= profile.passages, short=state["short"])
-            if not text:
-                continue
-        if state["short"]:
-            line = titled(source["title"], text)
+def parts_of(step: Step, state: AskState) -> list[Step]:
+    return [each for each in state["steps"] if each.get("part_of") == step["id"]]
+
+
+def value_of(step: Step, state: AskState) -> str:
+    """What an LLM step gets for #E1. For a Read or a Grep, that is the text, or the notes on it."""
+    if not step.get("whole"):
+        return step["output"]
+    names = Names(state["docs"])
+    notes = [part["output"] for part in parts_of(step, state) if part["status"] == "ok"]
+    texts = [f"{names.label(each)}: {each['text']}" for each in state["evidence"][step["id"]]]
+    return "\n\n".join([step["output"], *notes] if parts_of(step, state) else texts)
+
+
+def results(state: AskState, sources: Sequence[Source]) -> list[str]:
+    """A line for each planned step. A result that is a source is not repeated."""
+    as_sources = {id for source in sources if is_computed(source, state) for id in source["steps"]}
+    lines = []
+    for step in state["steps"]:
+        if step["id"] in as_sources or (step["status"] == "ok" and step["tool"] not in (*_OWN_WORDS, "Read")):
+            outcome = prompt("rewoo.see_sources")
         else:
-            line = prompt("rewoo.source", id=source["id"], title=source["title"], text=text)
-        if len(shown) < fewest:  # so that one long source cannot crowd out the next best
-            others = sum(min(tokens(each["text"]) + 30, room // fewest) for each in sources[len(shown) + 1 : fewest])
-            line = clip(line, room - others - 1)
-        if tokens(line) < room:
-            shown[source["id"]] = line
-            room -= tokens(line) + 1
-    return shown
+            outcome = step["output"] if step["status"] == "ok" else prompt("rewoo.no_result")
+        if "part_of" not in step:
+            planned = step.get("planned", step["input"]) if step["tool"] in ("LLM", "Read") else step["input"]
+            lines.append(f"{write_plan([{**step, 'input': planned}])} -> {outcome}")
+    return lines
 
 
-def findings(state: AskState) -> list[Step]:
-    return [step for step in state["steps"] if step["status"] == "ok" and not step.get("retrieves_only")]
+_OWN_WORDS = ("Search", "LLM", "Calculator")
 
 
-def finding(step: Step, sources: Sequence[Source], cite: bool) -> str:
-    own = [source for source in sources if step["id"] in source["steps"]]
-    output = " ".join(step["output"].split())
-    if step["tool"] == "Search":  # of its passages, those that hold its answer
-        own = [source for source in own if output.casefold() in source["text"].casefold()] or own
-    elif step["tool"] != "Read" and own and tokens(output) > 100:
-        output = prompt("rewoo.see_source")
-    numbers = "".join(f"[{source['id']}]" for source in own) if cite else ""
-    return f"{output} {numbers}".strip() if step["tool"] == "Read" else f"{step['input']} -> {output} {numbers}".strip()
+def is_computed(source: Source, state: AskState) -> bool:
+    """Whether it is a query's or a tool's own result, which is of no use in part."""
+    steps = [step for step in state["steps"] if step["id"] in source["steps"]]
+    return "span" not in source and any(step["tool"] in ("SQL", source["title"]) for step in steps)
 
 
-def _excerpt(text: str, focus: set[str], leads: bool, short: bool) -> str:
-    """A small model loses its way in many passages. It gets the leading ones, and the best sentence of the others."""
-    parts = [part.strip() for part in sentences(text) if part.strip()]
-    if len(parts) < 2 or (leads and not short):
-        return text
-    ranked = sorted(range(len(parts)), key=lambda index: -len(focus.intersection(keywords(parts[index]))))
-    if not leads:
-        is_relevant = short or len(focus.intersection(keywords(parts[ranked[0]]))) >= 2
-        return parts[ranked[0]] if is_relevant else ""
-    best_after_first = next(index for index in ranked if index)
-    return f"{parts[0]} {parts[best_after_first]}"
+def as_evidence(sources: Sequence[Source], state: AskState) -> list[Evidence]:
+    """The sources and the calculator's results, against which sentences are checked."""
+    names = Names(state["docs"])
+    worked_out = [step for step in state["steps"] if (step["tool"], step["status"]) == ("Calculator", "ok")]
+    return [
+        *(Evidence(each["id"], each["text"], names.label(each), is_computed(each, state)) for each in sources),
+        *(Evidence(None, f"{step['input']} = {step['output']}", computed=True) for step in worked_out),
+    ]
+
+
+def citations_of(state: AskState) -> Citations:
+    """What the answer may cite and quote. What a model wrote in a step is no warrant for an address."""
+    texts = [message["content"] for message in state["messages"]] or [state["question"]]
+    texts += [f"{source['location']} {source['text']}" for source in state["sources"]]
+    texts += [step["input"] for step in state["steps"] if state["plan"]]
+    return Citations(set(state["shown"]), "\n".join(texts))

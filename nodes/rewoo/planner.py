@@ -1,126 +1,94 @@
-"""The planner: one call for the plan, and at most one more when evidence is missing."""
+"""The Planner: one call for the plan, and further ones while evidence is missing."""
 
 import json
-from pathlib import Path
+from collections.abc import Sequence
 
 from langgraph.runtime import Runtime
 
 from tercet.errors import BadReply, InputError
-from tercet.models.messages import Message, clip
-from tercet.nodes.rewoo.conversation import last_exchange, recalled
+from tercet.models.messages import Message, clip, tokens
+from tercet.models.replies import find_json
+from tercet.nodes.rewoo.conversation import recalled
 from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import AskState
-from tercet.nodes.rewoo.workers import READER
-from tercet.plans.reading import plan_schema, read_plan, tool_names
+from tercet.plans.reading import ON_DOCUMENTS, next_number, plan_schema, read_plan, tool_names, workable
 from tercet.plans.steps import Step, as_users, new_step, write_plan
 from tercet.prompts import prompt
-from tercet.retrieval.parts import TOO_LONG, files_to_read, parts_to_read
 from tercet.retrieval.passages import Passage
-from tercet.retrieval.requests import needs_every_row, wants_summary
-from tercet.retrieval.search.library import Library
-from tercet.retrieval.tables import Table, describe, identifier, may_bear_on
+from tercet.retrieval.search.index import Index
+from tercet.retrieval.search.reading import Names
+from tercet.retrieval.tables import describe
 from tercet.runtime.caller import Caller, Speaker, Unusable
-from tercet.runtime.node import Update, journaled
+from tercet.runtime.node import Update
 from tercet.tools.toolset import Tool
 
-PLANNER = Speaker("Planner")
-MOST_PLANS = 2
+PLANNER = Speaker("Planner", hidden=True)
+MOST_PLANS = 3  # for one question
 MODEL_STEPS = 24  # the schema's bound, which ends a run-on list
-NAMED_FILES = 5
+LISTING_TOKENS = 3000  # for the names of the documents
+FEW_DOCUMENTS = 30  # up to this many are listed with their first words
 TABLE_CHARACTERS = 12_000
 
 
-@journaled("plan")
-def plan(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+def plan(state: AskState, runtime: Runtime[Caller[Options]], example: str = "") -> Update:
+    """Add the steps of the user's plan, or of the model's, to the state."""
     caller = runtime.context
-    library = open_library(state["docs"], caller)
-    tools = offered_tools(state, caller)
+    tools, done = offered_tools(state, caller), state["steps"]
     if state["plan"]:
         try:
-            return {"steps": as_users(read_plan(state["plan"], tools)), "plans": MOST_PLANS}  # it is never added to
+            return {"steps": as_users(read_plan(state["plan"], tools)), "may_replan": False}
         except BadReply as error:  # an MCP server's tools are known only now
             raise InputError(f"The plan cannot be run: {error}") from None
-    update: Update = {"plans": state["plans"] + 1}
-    parts: list[Passage] = []
-    if library.index and not state["steps"] and wants_summary(state["question"]):
-        paths, files = files_to_read(state["question"], library.index), len(library.index.lengths())
-        parts = parts_to_read(paths, library.index, caller.room(READER))
-        if parts and len(paths) < files:
-            note = f"Read {len(paths):,} of the {files:,} files: those that are named, or that mention the topic."
-            update["notes"] = [*state["notes"], note]
-        update["gaps"] = [] if parts else [TOO_LONG]
-    reads: list[Step] = [
-        {**new_step(f"R{number}", "Read", part["location"]), "needs": []} for number, part in enumerate(parts, 1)
-    ]
-    evidence = {step["id"]: [part] for step, part in zip(reads, parts, strict=True)}
 
-    # A small model copies the example's steps, and answers as well from one search at a fraction of the cost.
-    only_searches = "Search" in tools and not (caller.options.tools.tools or caller.options.servers)
-    if only_searches and not caller.profile(PLANNER).plans and not state["review_plan"]:
-        if not reads and _tables_in_question(state, library):
-            tools = ["SQL"]
-        else:
-            steps = reads or [_search_for_question(state)]
-            return update | {"steps": steps, "evidence": evidence, "plans": MOST_PLANS}
+    may_be_empty = bool(done or state["carried"])
+
+    def fit(room: int) -> list[Message]:
+        instructions = f"{_instructions(state, caller, tools, room)}\n{example}".strip()
+        return [Message("system", instructions), Message("user", planning_request(state, room))]
+
+    def read(reply: str) -> tuple[list[Step], object]:
+        form = find_json(reply)
+        steps = workable(read_plan(reply, tools, done, optional=may_be_empty), done)
+        return steps, form.get("exhaustive") if isinstance(form, dict) else None
+
+    update: Update = {"plans": state["plans"] + 1}
     try:
-        steps = _ask_for_plan(state, caller, tools)
+        steps, exhaustive = caller.decide(PLANNER, fit, read, plan_schema(tools, int(not may_be_empty), MODEL_STEPS))
     except Unusable as error:
-        which = "further plan" if state["steps"] else "plan"
-        update["notes"] = [*update.get("notes", state["notes"]), f"The model gave no usable {which}: {error}"]
-        fallback = "LLM" if tools[0] == "LLM" else "Search"
-        steps = [] if state["steps"] else [{**new_step("E1", fallback, state["question"]), "needs": []}]
-    return update | {"steps": reads + steps, "evidence": evidence | _reuse(steps, state)}
+        update["notes"] = [*state["notes"], f"The model gave no usable {'further plan' if done else 'plan'}: {error}"]
+        steps, exhaustive = [] if done else [{**new_step("E1", tools[0], state["question"]), "needs": []}], None
+    if isinstance(exhaustive, bool) and not state["exhaustive"]:
+        update["exhaustive"] = exhaustive
+    gave_up = not steps and state["plans"] > 0
+    update["may_replan"] = update["plans"] < MOST_PLANS and not gave_up
+    return update | {"evidence": _reuse(steps, state), "steps": steps}
 
 
 def offered_tools(state: AskState, caller: Caller[Options]) -> list[str]:
     library = open_library(state["docs"], caller)
     searches = bool(state["search"]) or not library.is_empty
-    return tool_names(
-        searches, bool(library.tables), caller.options.tools.with_servers(caller.options.servers, caller).tools
-    )
+    return tool_names(searches, bool(library.index), bool(library.tables), _own_tools(caller))
 
 
-def _tables_in_question(state: AskState, library: Library) -> list[Table]:
-    """The tables whose rows match a question that counts, lists or compares."""
-    if not library.tables or not needs_every_row(state["question"]):
-        return []
-    names = {passage.get("table") for passage in library.search(state["question"], 2, last_exchange(state))}
-    return [table for table in library.tables if table["name"] in names and may_bear_on(table, state["question"])]
-
-
-def _search_for_question(state: AskState) -> Step:
-    query = f"{state['question']} {last_exchange(state)}".strip()
-    return {**new_step("E1", "Search", query), "needs": [], "retrieves_only": True}
-
-
-def _ask_for_plan(state: AskState, caller: Caller[Options], tools: list[str]) -> list[Step]:
-    done = state["steps"]
-    request = prompt("rewoo.question", question=state["question"])
-    if done:
-        planned = [step for step in done if step["tool"] != "Read"]
-        following = max(int(step["id"][1:]) for step in planned) + 1
-        ran = "\n".join(f"{write_plan([step])} -> {_outcome(step)}" for step in planned)
-        request = prompt("rewoo.replan", question=state["question"], steps=ran, next=following)
-    optional = bool(state["carried"]) and not done and tools != ["SQL"]
-    if optional:
+def planning_request(state: AskState, room: int) -> str:
+    """The question, with the conversation and with what is known so far."""
+    parts = [prompt("rewoo.request", conversation=recalled(state, room // 6), question=state["question"])]
+    if state["carried"]:
         held = "\n".join(f"- {source['title']}: {source['text'][:200]}" for source in state["carried"])
-        request = f"{prompt('rewoo.carried', sources=held)}\n\n{request}"
-
-    def fit(room: int) -> list[Message]:
-        asked = recalled(state, room // 6) + clip(request, room // 2)
-        return [Message("system", _instructions(state, caller, tools, room)), Message("user", asked)]
-
-    schema = plan_schema(tools, 0 if optional else 1, 1 if tools == ["SQL"] else MODEL_STEPS)
-    allowed = offered_tools(state, caller)
-    return caller.decide(PLANNER, fit, lambda reply: read_plan(reply, allowed, done, optional=optional), schema)
+        parts.insert(0, prompt("rewoo.carried", sources=clip(held, room // 8)))
+    if state["plans"]:
+        steps = [step for step in state["steps"] if "part_of" not in step]
+        ran = "\n".join(f"{write_plan([step])} -> {_outcome(step, room // 4 // len(steps))}" for step in steps)
+        missing = prompt("rewoo.solver_misses", missing=state["missing"]) if state["missing"] else ""
+        parts.append(prompt("rewoo.replan", steps=ran or "none", missing=missing, next=next_number(steps)))
+    return clip("\n\n".join(parts), room // 2)
 
 
-def _outcome(step: Step) -> str:
+def _outcome(step: Step, room: int) -> str:
     """The planner can mend a query or a tool's arguments only if it sees what was wrong."""
-    if step["status"] == "ok":
-        return clip(step["output"], 300)
-    return f"failed: {clip(step['output'], 300)}" if step["status"] == "error" else "nothing"
+    output = clip(step["output"], min(max(room, 100), LISTING_TOKENS))
+    return {"ok": output, "error": f"failed: {output}"}.get(step["status"], "nothing")
 
 
 def _reuse(steps: list[Step], state: AskState) -> dict[str, list[Passage]]:
@@ -140,35 +108,43 @@ def _reuse(steps: list[Step], state: AskState) -> dict[str, list[Passage]]:
     return evidence
 
 
-def _instructions(state: AskState, caller: Caller[Options], tools: list[str], room: int) -> str:
+def _instructions(state: AskState, caller: Caller[Options], tools: Sequence[str], room: int) -> str:
     library = open_library(state["docs"], caller)
-    described = {
-        "Search": prompt("rewoo.search_tool", where=_places(library, state)),
-        "LLM": prompt("rewoo.llm_tool"),
-        "Calculator": prompt("rewoo.calculator_tool"),
-    }
-    tables = _tables_in_question(state, library) if tools == ["SQL"] else library.tables
-    if tables:
-        columns = describe(tables, state["question"], min(room, TABLE_CHARACTERS))
+    places = ["the user's documents"] * (not library.is_empty) + ["the web"] * bool(state["search"])
+    described = {name: prompt(f"rewoo.{name.lower()}_tool") for name in ("LLM", "Calculator", *ON_DOCUMENTS)}
+    described["Search"] = prompt("rewoo.search_tool", where=" and ".join(places))
+    if library.tables:
+        columns = describe(library.tables, state["question"], min(room * 2 // 3, TABLE_CHARACTERS))
         described["SQL"] = prompt("rewoo.sql_tool", tables=columns)
-    for name, tool in caller.options.tools.with_servers(caller.options.servers, caller).tools.items():
-        described[name] = _described(tool)
-    listed = "\n".join(f"- {name}: {described[name]}" for name in tools)
-    table = json.dumps(identifier(tables[0]["name"]), ensure_ascii=False)[1:-1] if tables else ""
-    return f"{prompt('rewoo.planner', tools=listed)} {prompt(_example(state, caller, tools), table=table)}"
+    described |= {name: _described(tool) for name, tool in _own_tools(caller).items()}
+    instructions = prompt("rewoo.planner", tools="\n".join(f"- {name}: {described[name]}" for name in tools))
+    if not library.index:
+        return instructions
+    return f"{instructions}\n\n{_documents(library.index, Names(state['docs']), min(room // 8, LISTING_TOKENS))}"
 
 
-def _places(library: Library, state: AskState) -> str:
-    places = []
-    if library.index:
-        names = [Path(path).name for path in library.index.lengths()]
-        more = ", ..." if len(names) > NAMED_FILES else ""
-        places.append(f"the user's documents ({', '.join(names[:NAMED_FILES])}{more})")
-    elif library.retriever:
-        places.append("the user's documents")
-    if state["search"]:
-        places.append("the web")
-    return " and ".join(places)
+def _documents(index: Index, names: Names, room: int) -> str:
+    """The documents' names and lengths, as many as fit."""
+    lengths = index.lengths()
+    lines: list[str] = []
+    for path, length in lengths.items():
+        line = f"- {names.of(path)} ({_words(length):,} words)"
+        if len(lengths) <= min(FEW_DOCUMENTS, room // 60):
+            line += f": {' '.join(index.opening(path).split())[:80]}"
+        room -= tokens(line)
+        if room < 0:
+            lines.append(prompt("rewoo.more_documents", count=len(lengths) - len(lines)))
+            break
+        lines.append(line)
+    return prompt("rewoo.documents", words=_words(sum(lengths.values())), documents="\n".join(lines))
+
+
+def _words(characters: int) -> int:
+    return characters // 6 + 1
+
+
+def _own_tools(caller: Caller[Options]) -> dict[str, Tool]:
+    return caller.options.tools.with_servers(caller.options.servers, caller).tools
 
 
 def _described(tool: Tool) -> str:
@@ -177,13 +153,3 @@ def _described(tool: Tool) -> str:
         return tool.description
     shown = {key: tool.parameters[key] for key in ("properties", "required", "$defs") if key in tool.parameters}
     return prompt("rewoo.typed_tool", description=tool.description, schema=json.dumps(shown, ensure_ascii=False))
-
-
-def _example(state: AskState, caller: Caller, tools: list[str]) -> str:
-    if not caller.profile(PLANNER).worked_examples:
-        return "rewoo.plan_form"
-    if tools == ["SQL"]:
-        return "rewoo.example_sql"
-    if "Search" not in tools:
-        return "rewoo.example_plain"
-    return "rewoo.example_summary" if wants_summary(state["question"]) else "rewoo.example_search"

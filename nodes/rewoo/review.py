@@ -6,10 +6,10 @@ from langgraph.runtime import Runtime
 from langgraph.types import Overwrite, interrupt
 
 from tercet.errors import BadReply
+from tercet.nodes.rewoo.finish import concluded
 from tercet.nodes.rewoo.options import Options
-from tercet.nodes.rewoo.planner import MOST_PLANS, offered_tools
+from tercet.nodes.rewoo.planner import offered_tools
 from tercet.nodes.rewoo.state import AskState
-from tercet.nodes.rewoo.verifier import concluded
 from tercet.plans.reading import read_plan
 from tercet.plans.steps import Step, as_users, write_plan
 from tercet.runtime.caller import Caller
@@ -28,7 +28,7 @@ def after_plan(state: AskState) -> Literal["review", "schedule"]:
 @journaled("review")
 def review(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     caller = runtime.context
-    pending = [step for step in state["steps"] if step["status"] == "pending" and step["tool"] != "Read"]
+    pending = [step for step in state["steps"] if step["status"] == "pending" and "part_of" not in step]
     others = [step for step in state["steps"] if step not in pending]
     question = ASKING
     while True:
@@ -47,7 +47,7 @@ def review(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
         except BadReply as error:
             question = f"That plan cannot be run: {error} {ASKING}"
         else:
-            return {"steps": Overwrite(others + as_users(steps)), "plans": MOST_PLANS}
+            return {"steps": Overwrite(others + as_users(steps)), "may_replan": False}
 
 
 def after_review(state: AskState) -> Literal["schedule", "__end__"]:
@@ -60,5 +60,5 @@ def _refused(state: AskState) -> Update:
         for step in state["steps"]
     ]
     if any(step.get("further") for step in steps):  # what the first plan found is still used
-        return {"steps": steps}
+        return {"steps": steps, "may_replan": False}
     return concluded(state, {"steps": steps, "answer": REFUSED, "basis": "none", "stop_reason": "refused"})

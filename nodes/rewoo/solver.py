@@ -1,127 +1,238 @@
-"""The solver: one call that drafts the answer from the evidence."""
+"""The Solver: it drafts the answer from the evidence, writes a long one section by section, and mends it once."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from typing import Literal, cast
 
 from langgraph.runtime import Runtime
 
+from tercet.models.faults import EmptyReply, Overflow
 from tercet.models.messages import Message, clip, size, tokens
-from tercet.models.profile import Profile
-from tercet.nodes.rewoo import gaps
-from tercet.nodes.rewoo.conversation import answer_id, last_exchange, question_id, recalled
-from tercet.nodes.rewoo.evidence import (
-    as_evidence,
-    finding,
-    findings,
-    gather,
-    shown_texts,
-    sources_wanted,
-    was_queried,
-    was_read,
-)
-from tercet.nodes.rewoo.library import open_library
+from tercet.models.replies import find_json
+from tercet.nodes.rewoo.conversation import last_exchange, recalled
+from tercet.nodes.rewoo.evidence import citations_of, gather, is_computed, results
+from tercet.nodes.rewoo.library import open_library, search_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import AskState, Source
 from tercet.nodes.rewoo.workers import READER
+from tercet.plans.reading import ON_DOCUMENTS, strict_object
 from tercet.prompts import prompt
+from tercet.retrieval.chunks import storable
 from tercet.retrieval.passages import Passage
-from tercet.retrieval.requests import wants_summary
-from tercet.retrieval.short_answers import brief_prompt
-from tercet.retrieval.support.relevance import is_addressed
-from tercet.runtime.caller import Caller, Speaker
-from tercet.runtime.node import Update, journaled
+from tercet.retrieval.search.reading import Names, in_parts
+from tercet.retrieval.support.citations import Citations
+from tercet.retrieval.support.sentences import Claim, in_place_of, rewritten, take_apart
+from tercet.runtime.caller import CUT_OFF, Caller, Speaker
+from tercet.runtime.node import Update, journaled, side_by_side
 
-SOLVER = Speaker("Solver")
-MERGES = 3  # rounds in which the notes on a long document are merged
+SOLVER = Speaker("Solver", hidden=True)
+FEWEST_SOURCES, MOST_SOURCES = 10, 20  # up to which the question's own best passages fill the steps'
+TOKENS_FOR_A_SOURCE = 600  # of the window
+MERGES = 3  # rounds in which the notes on a long text are merged
+MOST_SECTIONS = 40
+_MISSING = re.compile(r"^[*_ ]{0,4}MISSING[*_]{0,2}:[*_ ]{0,4}(.*)", re.M)
+_OUTLINE = re.compile(r"\W{0,9}OUTLINE\W{0,4}\n")
+_SECTION = re.compile(r"^(#{1,6} [^|\n]+)(\|.*)?", re.M)
+_MENDS = strict_object(
+    sentences={
+        "type": "array",
+        "items": strict_object(sentence={"type": "integer"}, replacement={"type": "string"}),
+    }
+)
+
+
+def solve(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    """Number the sources, and ask for the answer. The reply may be an outline, and may name missing evidence."""
+    caller = runtime.context
+    wanted = max(FEWEST_SOURCES, min(MOST_SOURCES, caller.room(SOLVER) // TOKENS_FOR_A_SOURCE))
+    sources, notes = collect(state, caller, wanted)
+    if state["sources_only"] and not sources:
+        return {"sources": sources, "shown": [], "draft": ""}
+    merged = merge_notes(notes, state, caller, room_for_evidence(state, caller) * 3 // 4, "rewoo.merge")
+    findings = "\n\n".join(["\n".join(results(state, sources)), *merged]).strip()
+    briefing = Briefing(cast(AskState, {**state, "sources": sources, "findings": findings}), caller)
+    reply = caller.say(SOLVER, briefing.fit).text
+    if merged != notes and state["exhaustive"]:
+        briefing.omissions.append("the notes on the parts had to be shortened to fit the model's window")
+    return {
+        "sources": sources,
+        "findings": findings,
+        "shown": briefing.shown,
+        "omissions": briefing.omissions,
+        "draft": _MISSING.sub("", reply).strip() or prompt("rewoo.not_said"),
+        "missing": clip("; ".join(each.strip("*_. ") for each in _MISSING.findall(reply)), 150),
+    }
+
+
+def after_solve(state: AskState) -> Literal["plan", "write_sections", "verify"]:
+    return "plan" if state.get("missing") and state.get("may_replan") else after_draft(state)
+
+
+def after_draft(state: AskState) -> Literal["write_sections", "verify"]:
+    return "write_sections" if _OUTLINE.match(state["draft"]) and _SECTION.search(state["draft"]) else "verify"
 
 
 @journaled("solve")
-def solve(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+def write_sections(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    """Write the outline's sections side by side. Each call extends the Solver's prompt, which a provider can cache."""
+    lines = list(_SECTION.finditer(state["draft"]))
+    has_plans = any(line[2] for line in lines)
+
+    def write(caller: Caller[Options], line: re.Match[str]) -> str:
+        heading = line[1].strip()
+        if has_plans and not line[2]:  # a title
+            return heading
+        request = prompt("rewoo.section", section=line[0])
+        text = _MISSING.sub("", caller.say(SOLVER, Briefing(state, caller).followed_by(request)).text).strip()
+        first, _, rest = text.partition("\n")
+        return f"{heading}\n\n{rest.strip() if first.strip('#* ') == heading.strip('# ') else text}"
+
+    sections = side_by_side(runtime.context, write, lines[:MOST_SECTIONS], runtime.context.options.concurrency)
+    left_out = [f"only the first {MOST_SECTIONS} sections were written"] * (len(lines) > MOST_SECTIONS)
+    return {"draft": "\n\n".join(sections), "omissions": state["omissions"] + left_out}
+
+
+@journaled("solve")
+def mend(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
+    """Show the Solver its unsupported sentences, once, and put in what it writes for them."""
     caller = runtime.context
+    pieces = take_apart(state["draft"], citations_of(state))
+    texts = {piece.claim: piece.text.strip() for piece in pieces if piece.claim}
+    entries = {claim: state["checked"][claim.key] for claim in texts}
+    faults = {claim: entry["reason"] for claim, entry in entries.items() if entry and entry["status"] == "unsupported"}
+    listed = (
+        prompt("rewoo.fault", number=number, text=texts[claim], reason=faults[claim])
+        for number, claim in enumerate(faults, 1)
+    )
+    try:
+        request = prompt("rewoo.mend", sentences="\n".join(listed))
+        reply = caller.say(SOLVER, Briefing(state, caller).followed_by(request), _MENDS).text
+    except (Overflow, EmptyReply):
+        return {"mended": True}
+    new = _replacements(reply, list(faults))
+    draft = rewritten((text, in_place_of(text, new[claim]) if claim in new else text) for text, claim, _ in pieces)
+    if not new and "{" not in reply and CUT_OFF not in reply:  # a model without schemas may write the answer again
+        draft = reply if all(text in reply for claim, text in texts.items() if claim not in faults) else draft
+    changed = [claim for claim in faults if texts[claim] not in draft]
+    if not changed:
+        return {"mended": True}
+    note = f"The Solver mended or dropped {len(changed)} of its sentences, which the sources did not bear out."
+    return {"mended": True, "draft": draft, "bare_answer": "", "notes": [*state["notes"], note]}
+
+
+def _replacements(reply: str, claims: Sequence[Claim]) -> dict[Claim, str]:
+    form = find_json(reply)
+    items = form.get("sentences") if isinstance(form, dict) else form
+    found = {}
+    for item in items if isinstance(items, list) else []:
+        match item:
+            case {"sentence": int(number), "replacement": str(text)} if 0 < number <= len(claims):
+                found[claims[number - 1]] = storable(text)
+    return found
+
+
+def collect(state: AskState, caller: Caller[Options], wanted: int) -> tuple[list[Source], list[str]]:
+    """The sources and the notes. A plan's searches can miss what the question itself finds, which costs no call."""
     library = open_library(state["docs"], caller)
-    wanted = sources_wanted(caller.profile(SOLVER), caller.room(SOLVER))
+    ran = {step["tool"] for step in state["steps"] if step["status"] in ("ok", "empty")}
     further: list[Passage] = []
-    # A plan can miss what the question itself finds, and that search costs no call.
-    if not (library.is_empty or was_read(state) or state["plan"]):
-        further = caller.once("question", lambda: library.search(state["question"], wanted, last_exchange(state)))
-    if was_queried(state):  # a few of the rows, beside a result over all of them, would only mislead
+    if not (library.is_empty or state["plan"]) and ("Search" in ran or ran.isdisjoint(["SQL", *ON_DOCUMENTS])):
+        query = state["question"], wanted, last_exchange(state)
+        further = caller.once("question", lambda: search_library(state["docs"], caller, *query))
+    if "SQL" in ran:  # a few of the rows, beside a result over all of them, would only mislead
         records = {table["name"] for table in library.tables if not table["surveyed"]["in_text"]}
         further = [passage for passage in further if passage.get("table") not in records]
-    sources = gather(state, further, wanted)
-    notes = state["notes"] + (library.index.notes if library.index else [])
-    if state["sources_only"] and not _may_hold_answer(state, sources, caller):
-        return {"draft": "", "sources": sources, "notes": notes}
-
-    draft, shown, lacking = _draft(state, sources, caller)
-    lacking += state["gaps"] + gaps.in_steps(state)
-    if not was_read(state):
-        lacking += gaps.in_prompt(state, sources, shown) + gaps.in_tables(state, sources, shown, library.tables)
-    return {"draft": draft, "sources": sources, "gaps": lacking, "notes": notes}
+    return gather(state, further, wanted)
 
 
-def _may_hold_answer(state: AskState, sources: Sequence[Source], caller: Caller) -> bool:
-    """A small model seldom admits that it has no answer, so code looks first whether any passage is on the subject."""
-    has_own_words = len(state["messages"]) < 2 and not wants_summary(state["question"])
-    if not sources or caller.profile(SOLVER).judges_sources or not has_own_words:
-        return bool(sources)
-    return is_addressed(state["question"], [as_evidence(source, state) for source in sources])
+def merge_notes(notes: list[str], state: AskState, caller: Caller[Options], room: int, template: str) -> list[str]:
+    """Merge the notes on a long text, group by group, until they fit in `room`."""
+    most = caller.room(READER) * 3 // 4 - tokens(state["question"])
 
+    def merge(caller: Caller[Options], group: list[str]) -> str:
+        request = prompt(template, notes=clip("\n".join(group), most), question=state["question"])
+        return caller.say(READER, [Message("user", request)]).text
 
-def _draft(state: AskState, sources: Sequence[Source], caller: Caller) -> tuple[str, dict[int, str], list[str]]:
-    """The reply, the sources as they were shown, and any gap that the window made."""
-    whole, profile = was_read(state), caller.profile(SOLVER)
-    found = [finding(step, sources, cite=not state["short"]) for step in findings(state)]
-    if whole:
-        found = _merged(found, caller.room(SOLVER) * 3 // 4, caller)
-    shown: dict[int, str] = {}
-    lacking: list[str] = []
-
-    def fit(room: int) -> list[Message]:
-        nonlocal shown, lacking
-        earlier = recalled(state, room // 6)
-        room -= size(_prompt(state, sources, profile, f"{earlier} "))
-        results = clip("\n".join(found), room if whole or not sources else room // 2)
-        lacking = [] if results == "\n".join(found) else ["the steps' results did not all fit the model's window"]
-        # A document that was read whole is known by its notes; otherwise the passages themselves are shown.
-        shown = {} if whole else shown_texts(state, sources, profile, room - tokens(results))
-        # The most relevant come last, next to the question, which is where models look most.
-        passages = list(reversed(shown.values()))
-        parts = [results, *passages] if state["short"] else [*passages, results]
-        return _prompt(state, sources, profile, "\n\n".join(filter(None, [*parts, earlier.rstrip()])))
-
-    reply = caller.say(Speaker(SOLVER.name, message_id=answer_id(question_id(state))), fit)
-    if reply.cut:
-        lacking.append("the model's reply was cut off")
-    return reply.text, shown, lacking
-
-
-def _prompt(state: AskState, sources: Sequence[Source], profile: Profile, evidence: str) -> list[Message]:
-    question = state["question"]
-    # Offered the words for declining, a small model replies with them whatever the sources say.
-    may_decline = state["sources_only"] and profile.judges_sources
-    if state["short"]:
-        return brief_prompt(evidence, question, f" {prompt('rewoo.or_decline')}" if may_decline else "")
-    if not sources:
-        template = "solve_unsourced"
-    elif wants_summary(question):
-        template = "solve_summary"
-    elif not profile.judges_sources:  # its own citations would be guesses, so code adds them
-        template = "solve_plainly"
-    else:
-        template = "solve"
-    rule = prompt("rewoo.or_decline" if may_decline else "rewoo.or_say_so")
-    return [Message("user", prompt(f"rewoo.{template}", evidence=evidence, question=question, rule=rule).strip())]
-
-
-def _merged(notes: list[str], room: int, caller: Caller) -> list[str]:
-    """Merge the notes on a long document, group by group, until they fit in `room`."""
     for _ in range(MERGES):
-        if sum(map(tokens, notes)) <= room:
+        if not notes or sum(map(tokens, notes)) <= room:
             break
-        groups: list[list[str]] = [[]]
-        for note in notes:
-            if groups[-1] and sum(map(tokens, [*groups[-1], note])) > room:
-                groups.append([])
-            groups[-1].append(note)
-        requests = [prompt("rewoo.condense", notes=clip("\n".join(group), room)) for group in groups]
-        notes = [caller.say(READER, [Message("user", request)]).text for request in requests]
+        groups = [notes[start:end] for start, end in in_parts(list(map(tokens, notes)), most)]
+        notes = side_by_side(caller, merge, groups, caller.options.concurrency)
     return notes
+
+
+def room_for_evidence(state: AskState, caller: Caller[Options]) -> int:
+    """The tokens of the Solver's prompt that its instructions, the request and the steps' results leave free."""
+    room = caller.room(SOLVER)
+    request = tokens(state["question"]) + tokens(recalled(state, room // 6))
+    return (
+        room
+        - request
+        - tokens(prompt("rewoo.solve", words=0))
+        - min(tokens("".join(results(state, []))), room // 4)
+        - 80
+    )
+
+
+class Briefing:
+    """The Solver's prompt. After `fit`, it knows which sources it showed, and what it had no room for."""
+
+    def __init__(self, state: AskState, caller: Caller[Options]) -> None:
+        self.state, self.caller = state, caller
+        self.shown: list[int] = []
+        self.omissions: list[str] = []
+
+    def fit(self, room: int) -> list[Message]:
+        state = self.state
+        earlier = recalled(state, self.caller.room(SOLVER) // 6)
+        ending = (
+            f"{prompt('rewoo.request', conversation=earlier, question=state['question'])}\n\n{self._instructions()}"
+        )
+        room -= tokens(ending) + 40
+        findings = clip(state["findings"], room * 7 // 8 if state["sources"] else room)
+        self.omissions = ["the steps' results did not all fit the model's window"] * (findings != state["findings"])
+        texts = self._sources(room - tokens(findings))
+        noted = Citations({each["id"] for each in state["sources"] if self._is_noted(each)}).named(findings)
+        self.shown = sorted({*texts, *noted})
+        parts = [*(texts[id] for id in sorted(texts)), findings and prompt("rewoo.findings", findings=findings), ending]
+        return [Message("user", "\n\n".join(filter(None, parts)))]
+
+    def followed_by(self, request: str) -> Callable[[int], list[Message]]:
+        """The prompt, the draft as the reply to it, and a further request."""
+
+        def fit(room: int) -> list[Message]:
+            more = [Message("assistant", clip(self.state["draft"], room // 3)), Message("user", request)]
+            return [*self.fit(room - size(more)), *more]
+
+        return fit
+
+    def _instructions(self) -> str:
+        if self.state["short"]:
+            return prompt("rewoo.solve_short" if self.state["sources"] else "rewoo.solve_short_unsourced")
+        words = self.caller.model(SOLVER).reply_room // 2
+        return prompt("rewoo.solve" if self.state["sources"] else "rewoo.solve_unsourced", words=words)
+
+    def _is_noted(self, source: Source) -> bool:
+        return any(id.startswith("R") for id in source["steps"])
+
+    def _sources(self, room: int) -> dict[int, str]:
+        """Results come first, then texts that are to be read whole, and then a search's passages, the best first."""
+        state, names = self.state, Names(self.state["docs"])
+        whole = {step["id"] for step in state["steps"] if step.get("whole")}
+        ranks = {
+            each["id"]: 0 if is_computed(each, state) else 1 if whole.intersection(each["steps"]) else 2
+            for each in state["sources"]
+            if not (each["steps"] and all(id.startswith("R") for id in each["steps"]))  # the notes stand for it
+        }
+        texts: dict[int, str] = {}
+        share = room // max(min(len(ranks), 3), 1)  # so that one long source cannot crowd out the next best
+        for source in sorted((each for each in state["sources"] if each["id"] in ranks), key=lambda s: ranks[s["id"]]):
+            full = prompt("rewoo.source", id=source["id"], label=names.label(source), text=source["text"])
+            text = full if tokens(full) < room or len(texts) >= 3 else clip(full, share - 1)
+            if tokens(text) < room:
+                texts[source["id"]] = text
+                room -= tokens(text) + 1
+            if ranks[source["id"]] < 2 and texts.get(source["id"]) != full:
+                self.omissions.append(f"the result of #{source['steps'][0]} did not fit the model's window")
+        self.omissions = list(dict.fromkeys(self.omissions))
+        return texts

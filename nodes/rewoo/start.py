@@ -24,7 +24,8 @@ from tercet.validation import validated
 
 KEPT_ON_A_THREAD = ("docs", "search", "sources_only")  # a follow-up that leaves them out has those of the last question
 MOST_PROBLEMS = 20
-MOST_CARRIED = 10
+FEWEST_CARRIED = 10  # sources; those that the answer did not cite fill up to this many
+MOST_CARRIED = 50
 
 
 def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -44,7 +45,7 @@ def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, 
     has_tables = _check_documents(options, docs) if docs else False
     if given.plan:
         searches = bool(docs or given.search or options.retriever or keyed_service())
-        tools = tool_names(searches, has_tables, options.tools.tools)
+        tools = tool_names(searches, bool(docs), has_tables, options.tools.tools)
         try:
             read_plan(given.plan, tools, any_tool=bool(options.servers))  # a server has yet to name its tools
         except BadReply as error:
@@ -79,7 +80,14 @@ def start(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
         "evidence": Overwrite({}),
         "timings": Overwrite({}),
         "plans": 0,
-        "gaps": [],
+        "may_replan": False,
+        "exhaustive": None,
+        "omissions": [],
+        "draft": "",
+        "missing": "",
+        "bare_answer": "",
+        "checked": {},
+        "mended": False,
         "sources": [],
         "support": [],
         "answer": "",
@@ -117,7 +125,8 @@ def _still_standing(sources: list[Source], library: Library, search: str) -> lis
         # A source with a path and no span is a query's result, which may be stale. The rest came from tools.
         return library.retriever is not None or not source["location"].startswith(("/", "http://", "https://"))
 
-    ranked = sorted(sources, key=lambda source: not source["cited"])[:MOST_CARRIED]
+    count = min(max(sum(source["cited"] for source in sources), FEWEST_CARRIED), MOST_CARRIED)
+    ranked = sorted(sources, key=lambda source: not source["cited"])[:count]
     standing = [source for source in ranked if stands(source)]
     # A step's answer may have come from a passage that has changed since, so no source vouches for that step.
     outdated = {id for source in ranked if source not in standing for id in source["steps"]}

@@ -88,12 +88,20 @@ class AskState(AskOutput, RunState):
     sources_only: bool
     review_plan: bool
     plans: int  # how many times the model has planned
+    may_replan: bool
+    exhaustive: bool | None  # whether the request is about all of the material; None if no model has said
     evidence: Annotated[dict[str, list[Passage]], MERGE]  # what each step retrieved
     timings: Annotated[dict[str, list[float]], MERGE]  # when each step started and ended
     carried: Annotated[list[Source], REPLACE]  # the previous answer's sources that still stand
     exchanges: Annotated[list[Exchange], APPEND]
-    gaps: list[str]  # the evidence that the answer could not draw on
-    draft: str  # the solver's reply, before it is checked
+    findings: Annotated[str, REPLACE]  # what the steps gave, as the Solver is told it
+    shown: list[int]  # the sources that the Solver has seen, and so may cite
+    omissions: list[str]  # what did not fit the model's window or reply, which makes the answer partial
+    draft: Annotated[str, REPLACE]  # the Solver's answer or outline, before it is checked
+    missing: str  # what the Solver says that the sources lack
+    bare_answer: str  # with `short`, the draft cut down, if it was a whole sentence
+    checked: Annotated[dict[str, Support | None], REPLACE]  # by claim; None for a sentence that asserts nothing
+    mended: bool  # the unsupported sentences have been back to the Solver
 
 
 class Assignment(TypedDict):
@@ -101,8 +109,9 @@ class Assignment(TypedDict):
 
     step: Step
     values: dict[str, str]  # the results of the finished steps that it needs
-    passages: list[Passage]  # the part of a document that a Read step covers
+    passages: list[Passage]  # for a part of a long text, its passages
     question: str
+    conversation: str  # for a part, the messages before the question
     docs: list[str]
     search: str
     settings: dict[str, Any]

@@ -1,144 +1,170 @@
-"""The draft becomes the answer: what it invented is removed, and each sentence is held against its source."""
+"""The Verifier: what the draft invented is removed, and each of its sentences is held against the sources."""
 
-import time
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
+from typing import Literal
 
 from langgraph.runtime import Runtime
 
 from tercet.models.faults import EmptyReply, Overflow
-from tercet.models.messages import clip
-from tercet.nodes.rewoo.conversation import answer_id, parent_task, question_id
-from tercet.nodes.rewoo.evidence import as_evidence
+from tercet.models.messages import Message, clip, tokens
+from tercet.models.replies import find_json
+from tercet.nodes.rewoo.conversation import recalled
+from tercet.nodes.rewoo.evidence import as_evidence, citations_of
 from tercet.nodes.rewoo.options import Options
-from tercet.nodes.rewoo.solver import SOLVER
-from tercet.nodes.rewoo.state import AskState, Basis, Said, Source, exchange_of
-from tercet.retrieval.short_answers import short_answer, short_prompt
-from tercet.retrieval.support.answers import needs_mark, put_together, take_apart
+from tercet.nodes.rewoo.state import AskState
+from tercet.plans.reading import strict_object
+from tercet.prompts import prompt
+from tercet.retrieval.passages import keywords
 from tercet.retrieval.support.citations import Citations
-from tercet.retrieval.support.claims import Opinion, Question, Support, check
+from tercet.retrieval.support.claims import Evidence, Support, Verdict, judged, unchecked, verbatim
 from tercet.retrieval.support.links import without_invented_links, without_reference_list
-from tercet.retrieval.support.relevance import declines
-from tercet.retrieval.support.verdicts import read_opinions, verdicts_schema, verifier_prompt
+from tercet.retrieval.support.sentences import Claim, Piece, take_apart
 from tercet.runtime.caller import CUT_OFF, Caller, Speaker
-from tercet.runtime.node import Update, journaled
+from tercet.runtime.node import Update, journaled, side_by_side
 
-VERIFIER = Speaker("Verifier")
-UNSOURCED = "No evidence was found, so this answer is the model's own knowledge and has no source."
+VERIFIER = Speaker("Verifier", hidden=True)
+MOST_SENTENCES = 40  # in one call
+TOKENS_FOR_A_VERDICT = 100
+NEARBY_TOKENS = 4000  # of sources that are not cited, where a condition or an exception may stand
+_TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
+_VERDICT = strict_object(sentence={"type": "integer"}, is_claim=_FLAG, quote=_TEXT, reason=_TEXT, supported=_FLAG)
 
 
 @journaled("verify")
 def verify(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
-    caller = runtime.context
-    query_notes = dict.fromkeys(note for step in state["steps"] for note in step.get("notes", []))
-    notes = [*state["notes"], *query_notes]
-    citations = Citations({source["id"] for source in state["sources"]}, _material(state))
-    answer = _without_inventions(state["draft"].removesuffix(CUT_OFF), citations, notes)
-    answer, support = _checked(answer, citations, state, caller, notes)
-    cited = set(citations.removed(answer)[1])
-    basis = _basis(state)
-    gaps = state["gaps"]
-
-    if state["sources_only"] and not _is_answered(support):
-        answer = "The sources do not say." if state["search"] or not state["docs"] else "The documents do not say."
-        basis, support, cited = "none", [], set()
-    elif state["short"]:
-        answer = _shortened(citations.removed(answer)[0], state["question"], caller)
-        if basis == "model":
-            notes.append(UNSOURCED)
-    elif basis == "model":
-        answer = f"{UNSOURCED}\n\n{answer}"
-    elif basis == "sources" and not cited and any(map(needs_mark, support)):
-        notes.append("The answer cites none of the retrieved passages, and may be the model's own knowledge.")
-    if gaps:
-        notes.append(f"This answer is partial: {'; '.join(gaps)}.")
-        if not state["short"]:
-            answer = f"{answer}\n\n{notes[-1]}"
-    if not state["sources"] and basis != "tools" and not _searched(state):
-        notes.append("Nothing was searched. Try --search wikipedia, or --docs PATH.")
-    failed = [step for step in state["steps"] if step["status"] == "error"]
-    notes += [f"#{step['id']} failed: {step['output']}" for step in failed]
-    sources = [{**source, "cited": source["id"] in cited} for source in state["sources"]]
-    result = {"basis": basis, "partial": bool(gaps), "sources": sources, "support": support, "notes": notes}
-    return concluded(state, result | {"answer": answer, "stop_reason": "answered"})
+    """Give each sentence that has no entry yet one in `checked`. After `mend`, those are only the new ones."""
+    caller, citations = runtime.context, citations_of(state)
+    draft, notes = _without_inventions(state["draft"].replace(CUT_OFF, ""), citations)
+    pieces = take_apart(draft, citations)
+    sources = as_evidence([source for source in state["sources"] if source["id"] in citations.valid], state)
+    claims = dict.fromkeys(piece.claim for piece in pieces if piece.claim and piece.claim.key not in state["checked"])
+    entries = {claim: verbatim(claim, sources) for claim in claims}
+    doubtful = [claim for claim, entry in entries.items() if not entry]
+    if not state["shown"]:
+        entries |= {claim: unchecked(claim, [], "there is no source") for claim in doubtful}
+    elif caller.profile(VERIFIER).judges_sources:
+        request = prompt("rewoo.request", conversation=recalled(state, 600), question=state["question"])
+        entries |= judge(doubtful, pieces, sources, request, caller, caller.options.concurrency)
+    else:
+        entries |= {
+            claim: unchecked(claim, sources, "the model is too small to judge what sources say") for claim in doubtful
+        }
+    return {
+        "draft": draft,
+        "checked": state["checked"] | {claim.key: entry for claim, entry in entries.items()},
+        "notes": state["notes"] + notes,
+        "omissions": state["omissions"] + ["the model's reply was cut off"] * (CUT_OFF in state["draft"]),
+    }
 
 
-def concluded(state: AskState, result: Update) -> Update:
-    """The update that ends a question with `result`, and adds it to the conversation."""
-    id = question_id(state)
-    asked = state["messages"] or [{"id": id, "role": "user", "content": state["question"]}]
-    reply: Said = {"id": answer_id(id), "role": "assistant", "content": result["answer"]}
-    # A parent graph has the other messages, with their images and tool calls, and must not get plain copies back.
-    messages = [reply] if parent_task() else [*asked, reply]
-    exchange = exchange_of({**state, **result}, id, time.time())
-    return result | {"messages": messages, "exchanges": [exchange], "draft": ""}
+def after_verify(state: AskState) -> Literal["mend", "finish"]:
+    has_faults = any(entry and entry["status"] == "unsupported" for entry in state["checked"].values())
+    return "mend" if has_faults and not state.get("mended") else "finish"
 
 
-def ask_verifier(sources: Sequence[Source], caller: Caller, questions: Mapping[int, Question]) -> dict[int, Opinion]:
-    fit = partial(verifier_prompt, questions, {source["id"]: source for source in sources})
-    try:
-        return read_opinions(caller.say(VERIFIER, fit, verdicts_schema(len(questions))).text)
-    except (Overflow, EmptyReply):
-        return {}
+def judge(
+    claims: Sequence[Claim],
+    pieces: Sequence[Piece],
+    sources: Sequence[Evidence],
+    request: str,
+    caller: Caller,
+    at_once: int = 1,
+) -> dict[Claim, Support | None]:
+    """The Verifier's finding on each claim of the answer in `pieces`, or None for one that asserts nothing."""
+
+    def ask(caller: Caller, batch: Sequence[Claim]) -> dict[Claim, Support | None]:
+        schema = strict_object(verdicts={"type": "array", "items": _VERDICT, "minItems": 1, "maxItems": len(batch)})
+        try:
+            reply = caller.say(VERIFIER, lambda room: _prompt(batch, pieces, sources, request, room), schema)
+            verdicts, reason, too_much = _verdicts(reply.text), "the Verifier gave no verdict", reply.cut
+        except EmptyReply:
+            verdicts, reason, too_much = {}, "the Verifier gave no verdict", False
+        except Overflow:
+            verdicts, reason, too_much = {}, "the sources do not fit the Verifier's window", True
+        if too_much and len(batch) > 1:
+            return ask(caller, batch[: len(batch) // 2]) | ask(caller, batch[len(batch) // 2 :])
+        return {
+            claim: judged(claim, verdicts[number], sources, request)
+            if number in verdicts
+            else unchecked(claim, sources, reason)
+            for number, claim in enumerate(batch, 1)
+        }
+
+    most = max(min(MOST_SENTENCES, caller.model(VERIFIER).reply_room // TOKENS_FOR_A_VERDICT), 1)
+    batches = [claims[start : start + most] for start in range(0, len(claims), most)]
+    return {claim: entry for found in side_by_side(caller, ask, batches, at_once) for claim, entry in found.items()}
 
 
-def _material(state: AskState) -> str:
-    """All that the answer may quote. What a model wrote in a step is no warrant for an address."""
-    texts = [message["content"] for message in state["messages"]] or [state["question"]]
-    texts += [f"{source['location']} {source['text']}" for source in state["sources"]]
-    texts += [step["input"] for step in state["steps"] if state["plan"]]
-    return "\n".join(texts)
+def _prompt(
+    claims: Sequence[Claim], pieces: Sequence[Piece], sources: Sequence[Evidence], request: str, room: int
+) -> list[Message]:
+    """Each cited source is shown whole, since half of one would prove nothing either way."""
+    fields = {"request": clip(request, room // 5), "sentences": _numbered(claims, pieces)}
+    cited = {id for claim in claims for id in claim.cited}
+    own = {word for claim in claims for word in keywords(claim.sentence)}
+    texts = {
+        source: prompt("rewoo.source", id=source.id, label=source.label, text=source.text)
+        if source.id
+        else prompt("rewoo.calculation", text=source.text)
+        for source in sources
+    }
+    shown = {source for source in sources if source.id is None or source.id in cited}
+    room -= tokens(prompt("rewoo.verify", sources="", **fields)) + sum(tokens(texts[each]) + 1 for each in shown) + 10
+    if all(claim.cited for claim in claims):
+        room = min(room, NEARBY_TOKENS)
+
+    def nearness(source: Evidence) -> tuple[bool, bool, int]:
+        is_next = not cited.isdisjoint(((source.id or 0) - 1, (source.id or 0) + 1))
+        return source.computed, is_next, len(own & source.words)
+
+    for source in sorted(sources, key=nearness, reverse=True):
+        if source not in shown and tokens(texts[source]) < room:
+            shown.add(source)
+            room -= tokens(texts[source]) + 1
+    if room < 0 or not shown:
+        raise Overflow("The sentences do not fit the window with their sources.")
+    material = "\n\n".join(text for source, text in texts.items() if source in shown)
+    return [Message("user", prompt("rewoo.verify", sources=material, **fields))]
 
 
-def _without_inventions(draft: str, citations: Citations, notes: list[str]) -> str:
-    answer, had_list = without_reference_list(draft, citations.material)
+def _numbered(claims: Sequence[Claim], pieces: Sequence[Piece]) -> str:
+    """The claims, each after what gives it its sense: the sentence before it, and its heading or its table's header."""
+    numbers = {claim: number for number, claim in enumerate(claims, 1)}
+    lines: dict[int, str] = {}
+    frame: list[int] = []
+    for at, piece in enumerate(pieces):
+        if not piece.claim:
+            frame = [*frame, at][-3:]
+        elif piece.claim in numbers:
+            for before in [*frame, *range(max(at - 1, 0), at)]:
+                lines.setdefault(before, prompt("rewoo.context", text=clip(pieces[before].text.strip(), 150)))
+            lines[at] = prompt("rewoo.to_verify", number=numbers.pop(piece.claim), text=piece.text.strip())
+    return "\n".join(lines[at] for at in sorted(lines))
+
+
+def _verdicts(reply: str) -> dict[int, Verdict]:
+    """The verdicts that can be read, by the number of their sentence."""
+    form = find_json(reply)
+    items = form.get("verdicts", [form]) if isinstance(form, dict) else form
+    verdicts = {}
+    for item in items if isinstance(items, list) else []:
+        match item:
+            case {"sentence": int(number), "supported": bool(supported)}:
+                quote, reason = (str(item.get(key) or "") for key in ("quote", "reason"))
+                verdicts[number] = Verdict(item.get("is_claim") is not False, supported, quote, reason)
+    return verdicts
+
+
+def _without_inventions(draft: str, citations: Citations) -> tuple[str, list[str]]:
+    """The draft, and a note for each thing that was removed from it."""
+    notes = []
+    draft, had_list = without_reference_list(draft, citations.material)
     if had_list:
         notes.append("Removed the model's own list of references. The real sources are listed with the answer.")
-    answer, links = without_invented_links(answer, citations.material)
+    draft, links = without_invented_links(draft, citations.material)
     if links:
         notes.append(f"Removed {'a link' if links == 1 else f'{links} links'} that no source holds.")
-    answer, invented = citations.checked(answer)
+    draft, invented = citations.checked(draft)
     if invented:
-        notes.append(f"Removed citations of sources that were never retrieved: {', '.join(map(str, invented))}.")
-    return answer
-
-
-def _checked(
-    answer: str, citations: Citations, state: AskState, caller: Caller, notes: list[str]
-) -> tuple[str, list[Support]]:
-    pieces = take_apart(answer, citations)
-    claims = [piece.claim for piece in pieces if piece.claim]
-    evidence = [as_evidence(source, state) for source in state["sources"]]
-    is_worth_a_call = caller.profile(VERIFIER).judges_sources and not state["short"]
-    judge = partial(ask_verifier, state["sources"], caller) if is_worth_a_call else None
-    entries = check(claims, evidence, judge, _worked_out(state), state["question"])
-    answer, support = put_together(pieces, entries, drop_unsupported=state["sources_only"])
-    if len(support) < len(entries):
-        notes.append(f"Left out {len(entries) - len(support)} of the model's sentences, which no source bears out.")
-    return answer, support
-
-
-def _worked_out(state: AskState) -> list[str]:
-    return [step["output"] for step in state["steps"] if (step["tool"], step["status"]) == ("Calculator", "ok")]
-
-
-def _basis(state: AskState) -> Basis:
-    if state["sources"]:
-        return "sources"
-    return "tools" if _worked_out(state) else "model"
-
-
-def _searched(state: AskState) -> bool:
-    return bool(state["docs"] or state["search"]) or any(step["tool"] == "Search" for step in state["steps"])
-
-
-def _is_answered(support: list[Support]) -> bool:
-    return any(entry["status"] == "supported" or not declines(entry["sentence"]) for entry in support)
-
-
-def _shortened(sentence: str, question: str, caller: Caller) -> str:
-    shortened = short_answer(sentence, question)
-    if shortened is not None:
-        return shortened
-    examples = caller.profile(SOLVER).worked_examples
-    return caller.say(SOLVER, lambda room: short_prompt(clip(sentence, room // 2), question, "", examples)).text
+        notes.append(f"Removed citations of sources that the model was never shown: {', '.join(map(str, invented))}.")
+    return draft, notes

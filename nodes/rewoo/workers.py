@@ -4,7 +4,7 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,30 +13,35 @@ from langgraph.runtime import Runtime
 from tercet.errors import TercetError
 from tercet.models.faults import Overflow
 from tercet.models.messages import Message, Prompt, clip, size, tokens
-from tercet.nodes.rewoo.library import open_library
+from tercet.nodes.rewoo.library import open_library, search_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import Assignment
 from tercet.plans import references
 from tercet.plans.references import Unfit, Values
 from tercet.plans.steps import Status, Step
 from tercet.prompts import prompt
-from tercet.retrieval.passages import Passage, titled
-from tercet.retrieval.requests import wants_summary
+from tercet.retrieval.passages import Passage
+from tercet.retrieval.search.index import Index
 from tercet.retrieval.search.library import interleaved
+from tercet.retrieval.search.reading import Names, around
 from tercet.retrieval.search.web import Unavailable, search_web
-from tercet.retrieval.short_answers import short_prompt
+from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.tables.sql import QueryError
 from tercet.runtime.caller import Caller, Speaker, Unusable
-from tercet.runtime.node import Update, journaled
+from tercet.runtime.node import Update
 from tercet.tools.calculator import calculate
 
-READER = Speaker("Reader")
-SEARCHER = Speaker("Search")
+READER = Speaker("Reader", hidden=True)
+SEARCHER = Speaker("Search", hidden=True)
+THINKER = Speaker("LLM", hidden=True)
 FEWEST_HITS = 3
 MOST_HITS = 10
 TOKENS_FOR_A_HIT = 1200  # of the window; several steps' passages must fit the solver's prompt together
 MAX_RESULT_TOKENS = 8000  # of a tool's result, as later steps get it
+MOST_READ = 6_000_000  # characters that one Read or Grep takes on
+WHOLE_MATCHES = 30_000  # characters; of more, Grep keeps only the sentences that match
 NO_ROWS = "No rows match."
+PART = "a part"  # the worker for one part of a long text, which no plan names
 _CUT_OFF = "The model's reply was cut off before its end."
 
 
@@ -45,6 +50,7 @@ class Result(NamedTuple):
     output: str
     passages: Sequence[Passage] = ()
     partial: bool = False
+    whole: bool = False  # all of the passages count, not only the best
 
 
 @dataclass
@@ -62,19 +68,24 @@ class Task:
         return input
 
 
-@journaled("worker")
-def work(job: Assignment, runtime: Runtime[Caller[Options]]) -> Update:
+Worker = Callable[[Task], Result]
+
+
+def work(job: Assignment, runtime: Runtime[Caller[Options]], workers: Mapping[str, Worker] | None = None) -> Update:
+    """The node that each Send starts. Its update holds only its own step, which the state's reducers merge in."""
     caller = runtime.context
     step = job["step"].copy()
     caller.about = caller.about or step["id"]
     with caller.shared.setdefault("workers", threading.Semaphore(caller.options.concurrency)):
         started = time.time()
-        result = _run(Task(job, caller, step, job["values"]))
+        result = _run(Task(job, caller, step, job["values"]), workers or WORKERS)
     step["status"], step["output"] = result.status, result.output
     if step["input"] != job["step"]["input"]:
         step["planned"] = job["step"]["input"]
     if result.partial:
         step["partial"] = True
+    if result.whole:
+        step["whole"] = True
     caller.emit({"event": "steps", "steps": [step]})
     return {
         "steps": [step],
@@ -83,10 +94,15 @@ def work(job: Assignment, runtime: Runtime[Caller[Options]]) -> Update:
     }
 
 
-def _run(task: Task) -> Result:
-    name = task.step["tool"]
+def worker_of(job: Assignment) -> Speaker:
+    """The agent whose model a step may call."""
+    return READER if "part_of" in job["step"] else SEARCHER
+
+
+def _run(task: Task, workers: Mapping[str, Worker]) -> Result:
+    name = PART if "part_of" in task.step else task.step["tool"]
     is_users_own = name in task.caller.options.tools.tools
-    worker = _use_tool if is_users_own else WORKERS.get(name, _use_tool)
+    worker = _use_tool if is_users_own else workers.get(name, _use_tool)
     try:
         return worker(task)
     except (Unfit, Unavailable, Overflow, QueryError) as error:
@@ -95,7 +111,7 @@ def _run(task: Task) -> Result:
 
 def _think(task: Task) -> Result:
     sent = task.send(references.in_text(task.step["input"], task.values))
-    return Result("ok", _reply(task.caller, Speaker("LLM"), [Message("user", sent)]))
+    return Result("ok", _reply(task.caller, THINKER, [Message("user", sent)]))
 
 
 def _calculate(task: Task) -> Result:
@@ -143,55 +159,129 @@ def _use_tool(task: Task) -> Result:
     return Result("ok", text, passages, partial=text != result["text"])
 
 
+def _list(task: Task) -> Result:
+    pattern, names, index = _on_documents(task)
+    paths = names.matching(pattern, list(index.lengths()))
+    listing = "\n".join([f"Documents that match {pattern}: {len(paths)}.", *map(names.of, paths)])
+    source, partial = _as_source(task, listing)
+    return Result("ok" if paths else "empty", source["text"], [source], partial)
+
+
+def _grep(task: Task) -> Result:
+    """Its first source counts the matches, and the others hold them."""
+    text, names, index = _on_documents(task)
+    passages = index.containing(text)
+    source, partial = _as_source(task, names.tally(text, passages))
+    if _length(passages) > WHOLE_MATCHES:
+        passages = [around(text, passage) for passage in passages]
+    if _length(passages) > MOST_READ:
+        return Result("ok", source["text"], [source], partial=True)
+    return Result("ok" if passages else "empty", source["text"], [source, *passages], partial, whole=bool(passages))
+
+
 def _read(task: Task) -> Result:
-    """No other step covers this part of the document, so a reply that runs on is asked for once more."""
+    """It makes no call. The Solver gets the text itself, unless `schedule` finds that it must be read in parts."""
+    pattern, names, index = _on_documents(task)
+    lengths = index.lengths()
+    paths = names.matching(pattern, list(lengths))
+    if not paths:
+        raise Unfit(names.unknown(pattern, list(lengths)))
+    if sum(lengths[path] for path in paths) > MOST_READ:
+        raise Unfit(f"That is more than {MOST_READ:,} characters. Read fewer documents, or use Grep or Search.")
+    passages = [passage for path in paths for passage in index.passages(path)]
+    named = clip(", ".join(map(names.of, paths)), 100)
+    return Result("ok", f"Read {len(paths):,} of the {len(lengths):,} documents whole: {named}", passages, whole=True)
+
+
+def _on_documents(task: Task) -> tuple[str, Names, Index]:
+    index = open_library(task.job["docs"], task.caller).index
+    assert index
+    sent = task.send(references.unquoted(references.in_text(task.step["input"], task.values).strip()))
+    if not sent.strip():
+        raise Unfit("The input is empty.")
+    return sent, Names(task.job["docs"]), index
+
+
+def _as_source(task: Task, text: str) -> tuple[Passage, bool]:
+    """The step's result as a source, and whether it had to be cut."""
+    kept = clip(text, MAX_RESULT_TOKENS)
+    return {"title": task.step["tool"], "location": "; ".join(task.job["docs"]), "text": kept}, kept != text
+
+
+def _length(passages: Sequence[Passage]) -> int:
+    return sum(len(passage["text"]) for passage in passages)
+
+
+def _read_part(task: Task) -> Result:
+    """Notes on one part of a long text. They cite its passages by their place in the whole."""
+    names, (start, end) = Names(task.job["docs"]), task.step["part"]
+    numbered = enumerate(task.job["passages"], start + 1)
+    text = "\n\n".join(
+        prompt("rewoo.source", id=id, label=names.label(each), text=each["text"]) for id, each in numbered
+    )
+    request = prompt("rewoo.request", conversation=task.job["conversation"], question=task.job["question"])
+    result = take_notes(task, text, f"{request}\n\n{prompt('rewoo.read')}")
+    if re.fullmatch(r"\W*NOTHING\W*", result.output):
+        return result._replace(status="empty", output="")
+    return result._replace(output=Citations(range(start + 1, end + 1), text).checked(result.output)[0])
+
+
+def take_notes(task: Task, text: str, instruction: str) -> Result:
+    """No other step covers this part of the text, so a reply that runs on is asked for once more."""
     task.send(task.step["input"])
+    shown = text
 
     def fit(room: int) -> list[Message]:
-        return [Message("user", prompt("rewoo.read", text=clip(task.job["passages"][0]["text"], room - 60)))]
+        nonlocal shown
+        shown = clip(text, room - tokens(instruction) - 10)
+        return [Message("user", f"{shown}\n\n{instruction}")]
 
     try:
-        return Result("ok", task.caller.decide(READER, fit, str.strip, attempts=2))
+        notes = task.caller.decide(READER, fit, str.strip, attempts=2)
     except Unusable:
         raise Unfit(_CUT_OFF) from None
+    return Result("ok", notes, partial=shown != text)
 
 
 def _search(task: Task) -> Result:
+    passages = retrieve(task, max(FEWEST_HITS, min(MOST_HITS, task.caller.room(SEARCHER) // TOKENS_FOR_A_HIT)))
+    names = Names(task.job["docs"])
+
+    def asking(shown: str) -> list[Message]:
+        return [Message("user", prompt("rewoo.search", passages=shown, query=task.step["input"]))]
+
+    return answer_from(task, passages, [f"{names.label(each)}: {each['text']}" for each in passages], asking)
+
+
+def retrieve(task: Task, count: int) -> list[Passage]:
+    """The best passages for the step's query, from the documents and the web."""
     job, caller = task.job, task.caller
     query = task.send(references.in_text(task.step["input"], task.values))
-    profile = caller.profile(SEARCHER)
-    count = max(FEWEST_HITS, min(profile.passages, MOST_HITS, caller.room(SEARCHER) // TOKENS_FOR_A_HIT))
-    if task.step.get("retrieves_only"):
-        count = MOST_HITS
 
-    def retrieve() -> list[Passage]:
-        library = open_library(job["docs"], caller)
-        if library.is_empty and not job["search"]:
+    def search() -> list[Passage]:
+        if open_library(job["docs"], caller).is_empty and not job["search"]:
             raise TercetError("This run searches a retriever from a Python program. Resume it from that program.")
-        local = library.search(query, count, job["question"])
-        web = search_web(job["search"], query, count, task.caller.options.search_urls) if job["search"] else []
+        local = search_library(job["docs"], caller, query, count, job["question"])
+        web = search_web(job["search"], query, count, caller.options.search_urls) if job["search"] else []
         return interleaved([local, web])
 
-    passages = caller.once(query, retrieve)
+    return caller.once(query, search)
+
+
+def answer_from(
+    task: Task, passages: Sequence[Passage], texts: Sequence[str], asking: Callable[[str], list[Message]]
+) -> Result:
+    """A Search step's short answer, which later steps can use. `texts` are the passages as the model sees them."""
     if not passages:
         return Result("empty", "")
-    if task.step.get("retrieves_only"):
-        return Result("ok", "; ".join(dict.fromkeys(passage["title"] for passage in passages)), passages)
-
-    def render(shown: str) -> list[Message]:
-        if wants_summary(job["question"]):
-            return [Message("user", prompt("rewoo.search_summary", passages=shown, query=query))]
-        return short_prompt(shown, query, prompt("rewoo.not_found"), profile.worked_examples)
 
     def fit(room: int) -> list[Message]:
-        room -= size(render(""))
-        texts = [titled(each["title"], each["text"]) for each in passages]
-        if sum(tokens(text) + 1 for text in texts) > room:
-            texts = [clip(text, room // len(texts) - 1) for text in texts]
+        room -= size(asking(""))
+        fits = sum(tokens(text) + 1 for text in texts) <= room
         # The best passage goes last, next to the question, which is where models look most.
-        return render("\n\n".join(reversed(texts)))
+        return asking("\n\n".join(text if fits else clip(text, room // len(texts) - 1) for text in reversed(texts)))
 
-    output = _reply(caller, SEARCHER, fit)
+    output = _reply(task.caller, SEARCHER, fit)
     return Result("empty", "", passages) if _found_nothing(output, passages) else Result("ok", output, passages)
 
 
@@ -213,10 +303,13 @@ def _reply(caller: Caller, speaker: Speaker, asked: Prompt) -> str:
     return reply.text
 
 
-WORKERS: dict[str, Callable[[Task], Result]] = {
+WORKERS: dict[str, Worker] = {
     "Search": _search,
     "LLM": _think,
     "Calculator": _calculate,
     "SQL": _query,
     "Read": _read,
+    "Grep": _grep,
+    "List": _list,
+    PART: _read_part,
 }

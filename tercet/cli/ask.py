@@ -59,7 +59,8 @@ def ask(
 
 
 def print_result(result: dict[str, Any]) -> None:
-    from tercet.retrieval.support.answers import marked, needs_mark
+    from tercet.retrieval.passages import place_of
+    from tercet.retrieval.support.claims import marked
 
     if result["status"] != "done":
         return
@@ -69,9 +70,19 @@ def print_result(result: dict[str, Any]) -> None:
     if cited:
         say("\nSources:", "bold")
     for source in cited:
-        say(f"[{source['id']}] {one_line(source['title'], 300)} ({source['location']})")
-    locations = {source["id"]: source["location"] for source in result["sources"]}
-    for entry in filter(needs_mark, support):
-        colour = "red" if entry["status"] == "unsupported" else "yellow"
-        see = f" See {locations[entry['source']]}." if entry["source"] else ""
-        note(f'{entry["status"].title()}: "{one_line(entry["sentence"], 80)}": {entry["reason"]}.{see}', colour)
+        say(f"[{source['id']}] {one_line(source['title'], 300)} ({place_of(source)})")
+    places = {source["id"]: place_of(source) for source in result["sources"]}
+    unchecked: dict[str, list[str]] = {}  # by reason, the places to compare
+    for entry in support:
+        place = places.get(entry["source"], "")
+        if entry["status"] == "unchecked":
+            unchecked.setdefault(entry["reason"], []).append(place)
+        elif entry["status"] == "unsupported":
+            note(f'Unsupported: "{one_line(entry["sentence"], 80)}": {entry["reason"]}.{_see([place])}', "red")
+    for reason, own in unchecked.items():
+        count = f"{len(own)} sentences" if len(own) > 1 else "1 sentence"
+        note(f"Unchecked: {count}, because {reason}.{_see(own)}", "yellow")
+
+
+def _see(places: list[str]) -> str:
+    return f" See {'; '.join(dict.fromkeys(filter(None, places)))}." if any(places) else ""

@@ -104,7 +104,7 @@ class Progress:
     def _tree(self, most: int = 1000) -> Tree:
         """Each step hangs under the last step that it needs."""
         steps = dict(self.steps)
-        idle_reads = [id for id, step in steps.items() if step["tool"] == "Read" and step["status"] != "running"]
+        idle_reads = [id for id, step in steps.items() if "part_of" in step and step["status"] != "running"]
         hidden = idle_reads[: max(len(steps) - most, 0)]
         children = defaultdict(list)
         for step in steps.values():
@@ -114,9 +114,8 @@ class Progress:
         def grow(tree: Tree, parent: str) -> Tree:
             for step in children[parent]:
                 mark, style = _MARKS[step["status"]]
-                asked = step["input"].rpartition("/")[2] if step["tool"] == "Read" else step["input"]
                 label = Text(
-                    f"{mark} #{step['id']} {safe(step['tool'])}[{one_line(asked, 60)}]",
+                    f"{mark} #{step['id']} {safe(step['tool'])}[{one_line(step['input'], 60)}]",
                     style,
                     no_wrap=True,
                     overflow="ellipsis",

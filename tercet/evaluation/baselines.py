@@ -11,6 +11,7 @@ from tercet.errors import BadReply
 from tercet.evaluation.cases import Case
 from tercet.models.messages import Message, Prompt, clip, tokens
 from tercet.models.usage import total_tokens
+from tercet.nodes.rewoo.small import brief_prompt, short_answer
 from tercet.project import syntax
 from tercet.project.edits.fences import blocks
 from tercet.project.edits.replies import read_changes
@@ -18,7 +19,6 @@ from tercet.project.snapshot import Files, Snapshot
 from tercet.project.views import view
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage, titled
-from tercet.retrieval.short_answers import brief_prompt, short_answer
 from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update, journaled
 from tercet.runtime.state import RunState

@@ -8,9 +8,12 @@ from typing import Any
 
 from tercet.errors import BadReply
 from tercet.models.replies import find_json, without_reasoning
-from tercet.plans.steps import REFERENCE, Step, new_step
+from tercet.plans.references import in_text, unquoted
+from tercet.plans.steps import REFERENCE, Step, in_order, new_step
+from tercet.tools.calculator import NotArithmetic, calculate
 
 MAX_STEPS = 50
+ON_DOCUMENTS = ("Read", "Grep", "List")
 _MARGIN = r"^(?:[^\w\n]|\d){0,80}?"  # indentation, bullets, numbering and emphasis
 _NUMBER = r"E0{0,9}(\d{1,9})"
 _ASSIGNMENT = re.compile(
@@ -20,17 +23,20 @@ _NEXT_STEP = re.compile(rf"{_MARGIN}#{_NUMBER}[*`_ \t]{{0,80}}=", re.I | re.M)
 _CALL = re.compile(r"[*`_\s]{0,80}(\w[\w .-]{0,80}?)[*`_ \t]{0,9}([\[(［（])")
 _CLOSERS = {"[": "]", "(": ")", "［": "］", "（": "）"}
 _HINTS = {"search": " Search needs --docs or --search.", "sql": " SQL needs --docs with a table, such as a CSV file."}
+_HINTS |= {name.lower(): f" {name} needs --docs." for name in ON_DOCUMENTS}
 
 
-def tool_names(searches: bool, has_tables: bool, others: Iterable[str]) -> list[str]:
+def tool_names(searches: bool, has_documents: bool, has_tables: bool, others: Iterable[str]) -> list[str]:
     """The first is the one that can take the question as it is."""
     offered = {"Search": searches, "LLM": True, "Calculator": True, "SQL": has_tables}
+    offered |= dict.fromkeys(ON_DOCUMENTS, has_documents)
     return list(dict.fromkeys([*(name for name in offered if offered[name]), *others]))
 
 
 def plan_schema(tools: Sequence[str], least: int, most: int) -> dict[str, Any]:
-    step = _object(tool={"type": "string", "enum": list(tools)}, input={"type": "string", "minLength": 2})
-    return _object(steps={"type": "array", "items": step, "minItems": least, "maxItems": most})
+    step = strict_object(tool={"type": "string", "enum": list(tools)}, input={"type": "string", "minLength": 1})
+    steps = {"type": "array", "items": step, "minItems": least, "maxItems": most}
+    return strict_object(exhaustive={"type": "boolean"}, steps=steps)
 
 
 def read_plan(
@@ -41,20 +47,56 @@ def read_plan(
     An `optional` plan may be an empty list of steps.
     """
     text = without_reasoning(text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff"))
-    if optional and find_json(text) == {"steps": []}:
+    if optional and isinstance(form := find_json(text), dict) and form.get("steps") == []:
         return []
-    first = max((int(step["id"][1:]) for step in earlier if step["id"][0] == "E"), default=0) + 1
+    first = next_number(earlier)
     tool_key, assignment = re.search(r'"tool"\s*:', text, re.I), _ASSIGNMENT.search(text)
     # A step of a text plan may itself give a tool an argument named "tool".
     is_text = assignment and _CALL.match(text, assignment.end()) and (not tool_key or assignment.end() < tool_key.end())
     steps = _from_json(text, first) if tool_key and not is_text else _from_text(text, tools)
     if len(steps) <= MAX_STEPS and {step["id"] for step in steps} & {step["id"] for step in earlier}:
         _renumber(steps, first)
-    for step in steps:
-        if any(each["tool"] != "Read" for each in earlier):
-            step["further"] = True
+    plans = [step.get("further", 0) for step in earlier if "part_of" not in step]
+    for step in steps if plans else ():
+        step["further"] = max(plans) + 1
     _check(steps, [*tools, *(step["tool"] for step in steps if any_tool)], {step["id"] for step in earlier})
     return steps
+
+
+def next_number(steps: Sequence[Step]) -> int:
+    return max((int(step["id"][1:]) for step in steps if "part_of" not in step), default=0) + 1
+
+
+def workable(steps: Sequence[Step], earlier: Sequence[Step]) -> list[Step]:
+    """A model's plan without the steps that repeat another. Raises BadReply for a step that cannot work."""
+    first = {_identity(step["tool"], step.get("planned", step["input"])): step["id"] for step in earlier}
+    same: dict[str, str] = {}  # each id, and the step that does its work
+    kept: dict[str, Step] = {}
+    for step in in_order([*earlier, *steps]):
+        if step in earlier:
+            continue
+        text = REFERENCE.sub(lambda found: "#" + same.get(f"E{found[1]}", found[0][1:]), step["input"])
+        same[step["id"]] = first.setdefault(_identity(step["tool"], text), step["id"])
+        if same[step["id"]] == step["id"]:
+            kept[step["id"]] = {**step, **new_step(step["id"], step["tool"], text)}
+            _check_input(step)
+    return [kept[step["id"]] for step in steps if step["id"] in kept]
+
+
+def _identity(tool: str, text: str) -> tuple[str, str]:
+    return tool, " ".join(text.casefold().split()) if tool in ("Search", "Grep") else text
+
+
+def _check_input(step: Step) -> None:
+    if step["tool"] == "LLM" and not re.search(r"\w", REFERENCE.sub("", step["input"])):
+        raise BadReply(f"#{step['id']} gives LLM no instruction. Say what it is to do, or leave the step out.")
+    if step["tool"] == "Calculator":
+        try:
+            calculate(in_text(step["input"], dict.fromkeys(step["needs"], "2")))
+        except NotArithmetic:
+            raise BadReply(f"the input of #{step['id']} is not arithmetic, such as (#E1 + 3) * 4.") from None
+        except ValueError:  # such as a division by zero, which the real values may not cause
+            pass
 
 
 def _from_text(text: str, tools: Sequence[str]) -> list[Step]:
@@ -84,7 +126,7 @@ def _from_text(text: str, tools: Sequence[str]) -> list[Step]:
         if stated:
             reason = " ".join(stated[1].split()).strip("*` ")
         at = _closing(text, call.end(), call[2], id)
-        steps.append(new_step(id, call[1], _unquoted(text[call.end() : at].strip()), reason))
+        steps.append(new_step(id, call[1], unquoted(text[call.end() : at].strip()), reason))
 
 
 def _closing(text: str, start: int, opener: str, id: str) -> int:
@@ -104,11 +146,6 @@ def _closing(text: str, start: int, opener: str, id: str) -> int:
     if closed is None:
         raise BadReply(f"the plan is cut off: the input of #{id} never closes.")
     return closed
-
-
-def _unquoted(value: str) -> str:
-    is_quoted = len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”") and value[-1] not in value[1:-1]
-    return value[1:-1] if is_quoted else value
 
 
 def _from_json(text: str, first: int) -> list[Step]:
@@ -170,5 +207,6 @@ def _check(steps: list[Step], tools: Sequence[str], earlier: set[str]) -> None:
         raise BadReply(f"the steps depend on each other: {' -> '.join(error.args[1])}.") from None
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def strict_object(**properties: Any) -> dict[str, Any]:
+    """The JSON schema of an object with exactly these properties."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

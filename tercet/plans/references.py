@@ -11,18 +11,28 @@ from pydantic import JsonValue
 
 from tercet.plans.steps import REFERENCE
 from tercet.retrieval.tables import Table
-from tercet.tools.calculator import NUMBER
+from tercet.tools.calculator import NUMBER, in_digits
 
 Values = Mapping[str, str]  # by step
 Schema = Mapping[str, Any]
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _SQL_TEXT = re.compile(r"""('(?:[^']|'')*'|"(?:[^"]|"")*")""")
 _KEYWORD = re.compile(r"\b(?:by|from|as|and|or|in|on|is|not|desc|asc)\b", re.I)
+# What follows the number may multiply it, as in $3.5m, 40 k or 2 Mio.
+_UNCLEAR_SCALE = re.compile(
+    r"\d(?:[mb]|\s?(?:[kKMBT]|MM))\b|\d\s?[百千万萬亿億]"
+    r"|\d\s?(?i:hundred|dozen|lakh|crore|tausend|mill?[ió]?[oóa][nr]|billi|trilli|(?:mil|mille|mn|mio|mrd|mln|tsd)\b)"
+)
 _UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
 class Unfit(Exception):
     """A step cannot be given this input, or gave nothing that can be used."""
+
+
+def unquoted(value: str) -> str:
+    is_quoted = len(value) > 1 and value[0] + value[-1] in ('""', "''", "“”") and value[-1] not in value[1:-1]
+    return value[1:-1] if is_quoted else value
 
 
 def in_text(text: str, values: Values) -> str:
@@ -86,8 +96,9 @@ def _replaced(text: str, values: Values) -> str:
 
 
 def _only_number(text: str) -> str | None:
+    text = in_digits(text)
     numbers = set(re.findall(NUMBER, text))
-    if len(numbers) != 1 or re.search(r"\d\s*(thousand|[mbt]r?illion)", text):
+    if len(numbers) != 1 or _UNCLEAR_SCALE.search(text):
         return None
     return str(numbers.pop()).replace(",", "").replace("−", "-")
 

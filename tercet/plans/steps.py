@@ -21,7 +21,10 @@ class Step(TypedDict):
     reason: NotRequired[str]
     planned: NotRequired[str]  # its input as planned, where that differs from what was sent
     by_user: NotRequired[bool]  # a person wrote it
-    further: NotRequired[bool]  # it belongs to the second plan
+    further: NotRequired[int]  # how many plans came before its own
+    part_of: NotRequired[str]  # the Read or Grep step of whose passages it reads one part
+    part: NotRequired[list[int]]  # where that part starts and ends among them
+    whole: NotRequired[bool]  # a Read or Grep, all of whose passages count
     notes: NotRequired[list[str]]  # how a query took its tables, where that can change the result
     retrieves_only: NotRequired[bool]  # a Search whose passages go straight to the solver
     partial: NotRequired[bool]  # its result had more than the output holds

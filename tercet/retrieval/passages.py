@@ -34,6 +34,7 @@ class Passage(TypedDict):
     location: str  # a span in words, or a URL
     text: str
     span: NotRequired[Span]
+    heading: NotRequired[str]  # of the section in which it stands
     table: NotRequired[str]  # the SQL table of which it holds rows
     rows: NotRequired[int]  # how many
 
@@ -46,6 +47,12 @@ def located(span: Span) -> str:
     else:
         place = f"{span['unit']}s {span['first']}-{span['last']}"
     return ", ".join(filter(None, [span["path"], span["part"], place]))
+
+
+def place_of(passage: Passage) -> str:
+    """Where a person finds the passage: its location, with its section's heading."""
+    heading, location = passage.get("heading"), passage["location"]
+    return f'{location}, under "{heading}"' if heading and f'"{heading}"' not in location else location
 
 
 def joined(passages: Sequence[Passage]) -> Passage:
@@ -71,6 +78,11 @@ def words(text: str) -> list[str]:
         text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
         text = _UNSPACED.sub(lambda run: _pairs(run[0]), unicodedata.normalize("NFC", text))
     return re.findall(r"[^\W_]+", text.casefold())
+
+
+def comparable(text: str) -> str:
+    """In one letter case, with single spaces, plain apostrophes and no ligatures or soft hyphens."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\xad", "").replace("’", "'").casefold().split())
 
 
 def keywords(text: str) -> list[str]:

@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
 from langchain_core.runnables import Runnable
-from langchain_core.runnables.config import run_in_executor
+from langchain_core.runnables.config import ContextThreadPoolExecutor, run_in_executor
 from langgraph.config import get_config
+from langgraph.errors import GraphInterrupt
 from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
@@ -23,6 +25,7 @@ from tercet.runtime.invocation import Invocation
 from tercet.runtime.journal import NodeJournal
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 Update = dict[str, Any]
 Node = Runnable[Any, Any]
 Step = Callable[[Any, Runtime[Any]], Update]
@@ -79,6 +82,20 @@ def journaled(phase: str = "", *, first: bool = False) -> Callable[[Step], Node]
         return two_way_node(run, arun, step.__name__)
 
     return wrap
+
+
+def side_by_side(
+    caller: Caller[Any], work: Callable[[Caller[Any], Item], T], items: Sequence[Item], at_once: int
+) -> list[T]:
+    """`work` on each item, in threads of one node. Each thread's calls are journaled like any other."""
+    with ContextThreadPoolExecutor(at_once) as pool:
+        running = [pool.submit(work, replace(caller), item) for item in items]
+        wait(running, return_when=FIRST_EXCEPTION)
+        pool.shutdown(cancel_futures=True)
+    for each in running:  # of the threads that meet a spent budget, only one raises the question
+        if not each.cancelled() and isinstance(pause := each.exception(), GraphInterrupt) and pause.args[0]:
+            raise pause
+    return [each.result() for each in running]
 
 
 async def in_thread(function: Callable[..., T], *arguments: Any) -> T:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tercet.files import permit
@@ -45,8 +45,8 @@ class SpeakerModel:
 
     @property
     def profile(self) -> Profile:
-        chosen = self._settings.get("profile")
-        return PROFILES[chosen] if chosen else self.endpoint.profile
+        chosen, own = self._settings.get("profile"), self.endpoint.profile
+        return replace(PROFILES[chosen], parameters=own.parameters) if chosen else own
 
     @property
     def window(self) -> int:

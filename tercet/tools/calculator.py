@@ -5,10 +5,13 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 MAX_DIGITS = 300
 NUMBER = r"(?<![\w.])[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d+)?"
+_SCALES = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+_SCALED = re.compile(r"(?<![\w.])(\d[\d,]*(?:\.\d+)?)(?:([kKMB])|\s?((?i:bn|thousand|million|billion|trillion)))\b")
 
 
 def _power(base: float, exponent: float) -> Any:
@@ -38,9 +41,23 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+class NotArithmetic(ValueError):
+    """The text is no expression, whatever its numbers are."""
+
+
+def in_digits(text: str) -> str:
+    """The text with amounts such as 40k, 3.5M and 2 million written out."""
+
+    def written(found: re.Match[str]) -> str:
+        return f"{Decimal(found[1].replace(',', '')).scaleb(_SCALES[found[2] or found[3].lower()]):f}"
+
+    return _SCALED.sub(lambda found: written(found) if re.fullmatch(NUMBER, found[1]) else found[0], text)
+
+
 def calculate(expression: str) -> str:
     """Work out an arithmetic expression, such as (2 + 3) * 4."""
-    text = expression.translate(str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "$": None})).strip(" =?\n")
+    signs = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", **dict.fromkeys("$€£¥")})
+    text = in_digits(expression.translate(signs)).strip(" =?\n")
     if not re.search(r"[a-z]\(", text):  # elsewhere a comma separates arguments
         text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
     text = re.sub(r"([\d.]+)%(?!\s*[\d(])", r"(\1/100)", text).replace(" of ", " * ")
@@ -49,7 +66,7 @@ def calculate(expression: str) -> str:
             raise ValueError("it is longer than 2,000 characters")
         value = _value(ast.parse(text, mode="eval").body)
     except (SyntaxError, TypeError, RecursionError, MemoryError):
-        raise ValueError(f"{expression[:80]!r} is not an arithmetic expression") from None
+        raise NotArithmetic(f"{expression[:80]!r} is not an arithmetic expression") from None
     except OverflowError:
         raise ValueError(f"the result is too large: the limit is {MAX_DIGITS} digits") from None
     except ZeroDivisionError:

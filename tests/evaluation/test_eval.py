@@ -65,7 +65,9 @@ def test_eval_counts_wrong_verified_verdicts(cli, server):
 )
 def test_eval_of_numbers_and_summaries(cli, server, row, scores):
     write("d.txt", "Some text.")
-    server.script = Script(solve="Hello there. It makes 1200 [1].")
+    server.script = Script(
+        plan="#E1 = Read[*]" if "docs" in row else "#E1 = LLM[Add.]", solve="Hello there. It makes 1200 [1]."
+    )
     measured = cli("eval", write("set.jsonl", json.dumps(row)), "--json").json["systems"]["ask"]["scores"]
     assert {name: score["mean"] for name, score in measured.items()} == pytest.approx(scores)
 

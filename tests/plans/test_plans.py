@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from tercet.errors import BadReply
 from tercet.nodes.rewoo.schedule import next_wave
-from tercet.plans.reading import read_plan
-from tercet.plans.references import Unfit, as_arguments, in_sql
+from tercet.plans.reading import read_plan, workable
+from tercet.plans.references import Unfit, as_arguments, in_arithmetic, in_sql
 from tercet.plans.steps import new_step, write_plan
 from tests.conftest import cases
 
@@ -96,7 +96,8 @@ def test_the_time_is_linear(unit):
 def test_every_step_runs_once_and_as_soon_as_what_it_needs_is_done(needs):
     inputs = ["x " + " ".join(f"#E{need}" for need in own if need < number) for number, own in enumerate(needs)]
     steps, done = [new_step(f"E{number}", "LLM", text) for number, text in enumerate(inputs)], []
-    state = {"steps": steps, "evidence": {}, "question": "", "docs": [], "search": "", "settings": {}, "plans": 1}
+    state = {"steps": steps, "evidence": {}, "question": "", "docs": [], "search": "", "settings": {}}
+    state |= {"may_replan": False, "draft": ""}
     while (wave := next_wave(state)) != "solve":
         sent = [send.arg["step"] for send in wave]
         assert sent == [step for step in steps if step["id"] not in done and set(step["needs"]) <= set(done)]
@@ -104,6 +105,31 @@ def test_every_step_runs_once_and_as_soon_as_what_it_needs_is_done(needs):
             step["status"] = "ok"
             done.append(step["id"])
     assert sorted(done) == sorted(step["id"] for step in steps)
+
+
+def test_a_step_that_repeats_another_is_left_out_and_its_users_take_the_first():
+    earlier = read_plan("#E1 = Search[Ghent]", TOOLS)
+    text = "#E2 = Search[ghent ]\n#E3 = LLM[Spell #E2]\n#E4 = LLM[Spell #E1]\n#E5 = LLM[Join #E3 and #E4]"
+    steps = workable(read_plan(text, TOOLS, earlier), earlier)
+    assert write_plan(steps) == "#E4 = LLM[Spell #E1]\n#E5 = LLM[Join #E4 and #E4]"
+    assert [step["needs"] for step in steps] == [["E1"], ["E4"]]
+
+
+@pytest.mark.parametrize("step", ["Calculator[None]", "Calculator[the sum of #E1]", "LLM[#E1]", "LLM[#E1, #E1.]"])
+def test_a_step_that_cannot_work_is_refused(step):
+    with pytest.raises(BadReply, match="#E2"):
+        workable(read_plan(f"#E1 = Search[x]\n#E2 = {step}", TOOLS), [])
+
+
+@pytest.mark.parametrize(("value", "number"), [("$3.5M", "3500000"), ("40k users", "40000"), ("5 minutes", "5")])
+def test_a_result_keeps_its_scale_in_arithmetic(value, number):
+    assert in_arithmetic("#E1", {"E1": value}) == number
+
+
+@pytest.mark.parametrize("value", ["$3.5m", "40 k", "2 Mio. Euro", "3 lakh", "5万", "2 Millionen", "3 or 4"])
+def test_a_result_whose_scale_is_unclear_is_no_number(value):
+    with pytest.raises(Unfit):
+        in_arithmetic("#E1", {"E1": value})
 
 
 SCHEMA = {

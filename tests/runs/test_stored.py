@@ -126,6 +126,12 @@ def test_each_forks_in_its_middle(cli, server, results, name):
     assert inherited and branch["usage"]["calls"] == len(inherited) + len(server.chats)
 
 
+def test_an_answer_forks_at_each_of_its_last_steps(cli, server, results):
+    for checkpoint in cli("show", "answered", "--json").json["checkpoints"][-4:-1]:
+        branch = cli("fork", "answered", "--at", checkpoint["step"], "--model", "openai:m", "--json").json
+        assert (branch["status"], branch["basis"]) == ("done", "sources"), branch.get("error")
+
+
 @pytest.mark.parametrize("name", ["built", "answered", "chatted"])
 def test_a_finished_one_takes_a_follow_up(cli, server, results, name):
     server.script = Script(code=block(PROGRAM.replace("21", "22")))

@@ -1,13 +1,21 @@
 import json
 
 
-def plan(*steps):
-    return json.dumps({"steps": [{"tool": tool, "input": text} for tool, text in steps]})
+def plan(*steps, **more):
+    return json.dumps({**more, "steps": [{"tool": tool, "input": text} for tool, text in steps]})
+
+
+def mends(*replacements):
+    """The Solver's reply about its unsupported sentences."""
+    return json.dumps({"sentences": [{"sentence": n, "replacement": text} for n, text in enumerate(replacements, 1)]})
 
 
 def verdicts(*opinions):
-    """The Verifier's reply, from a (supported, quote) for each sentence."""
-    listed = [{"sentence": n, "supported": yes, "quote": quote} for n, (yes, quote) in enumerate(opinions, 1)]
+    """The Verifier's reply, from (True, quote) or (False, reason) for each sentence, or None for no claim."""
+    listed = [
+        {"sentence": n, "is_claim": yes is not None, "supported": bool(yes), "quote" if yes else "reason": words}
+        for n, (yes, words) in enumerate(opinions, 1)
+    ]
     return json.dumps({"verdicts": listed})
 
 

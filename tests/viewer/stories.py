@@ -79,7 +79,7 @@ def answered(store):
         search="16 weeks",
         other="It is sixteen weeks.",
         solve="Parental leave lasts 16 weeks [1]. It is paid for 52 weeks [1].",
-        judge=verdicts((True, "Parental leave lasts 16 weeks."), (False, "")),
+        judge=verdicts((False, "the source says 16, not 52")),
     )
     inputs = {"question": "How long is parental leave, and who took most?", "docs": ["notes"]}
     rewoo.build_graph(script.model, store).invoke(inputs, thread("answered"))

@@ -65,7 +65,7 @@ def test_the_running_phase_and_its_call(page, viewer, store, start):
 
 
 def test_a_running_step_of_a_plan(page, viewer, store, start):
-    slow, steps = Slow("Bl", "ue"), plan(("Calculator", "6 * 7"), ("LLM", "Name a colour."), ("LLM", "#E1 #E2?"))
+    slow, steps = Slow("Bl", "ue"), plan(("Calculator", "6 * 7"), ("LLM", "Name a colour."), ("LLM", "Is #E1 #E2?"))
     start(rewoo, store, {"question": "Which?"}, plan=steps, other=slow)
     page.goto(viewer.at("run=t&tab=Plan"))
     expect(page.locator(".planned .badge")).to_have_text(["ok", "running", "pending"])

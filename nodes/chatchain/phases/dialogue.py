@@ -134,7 +134,7 @@ class Dialogue:
                 return [Message("system", system), *turns]
 
             left = max(room - size(render({})), 0)
-            return render(self.show(left if self.profile.whole_passages else min(left, BRIEF_CODE)))
+            return render(self.show(left if self.profile.writes_edits else min(left, BRIEF_CODE)))
 
         return fit
 

@@ -18,7 +18,7 @@ from tercet.privacy.masks import scrubbed
 from tercet.retrieval.blocks import file_stamp
 from tercet.retrieval.chunks import Chunk, storable
 from tercet.retrieval.documents import Document, find_documents
-from tercet.retrieval.passages import Passage, Span, located, words
+from tercet.retrieval.passages import Passage, Span, comparable, located, words
 from tercet.retrieval.readers import ocr
 from tercet.retrieval.search import cleanup, ranking
 from tercet.retrieval.search.embedders import NONE, Embedder, embedder_name
@@ -44,7 +44,8 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS by_key ON passages (key) WHERE key NOT NULL;
     CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(title, text, content='', tokenize='porter unicode61');
 """
-_SELECT = "SELECT path, part, unit, first, last, title, text, grid, rows FROM passages JOIN files ON files.id = file"
+_COLUMNS = "path, part, unit, first, last, title, text, heading, grid, rows"
+_SELECT = f"SELECT {_COLUMNS} FROM passages JOIN files ON files.id = file"
 
 
 class Index:
@@ -59,7 +60,7 @@ class Index:
         self.embedder = embedder_name(embedder) if embedder is None or isinstance(embedder, str) else embedder
         self._vectors: Vectors | None = None
         self._database: Database | None = None
-        self._lock = threading.Lock()
+        self._lock, self._embedding = threading.Lock(), threading.Lock()
 
     def refresh(self, progress: Progress | None = None, *, embed: bool = True, scans: bool = True) -> list[str]:
         """Index the files that are new or changed, and drop those that are gone. Gives what could not be read.
@@ -81,24 +82,37 @@ class Index:
             cleanup.sweep_vectors(self.file.parent)
             for (listed,) in db.execute("SELECT problems FROM files ORDER BY length > 0, path").fetchall():
                 problems += json.loads(listed)
-            if embed and self.embedder != NONE:
-                self._vectors = Vectors(self.embedder)
-                with self._or_by_keyword(self._vectors):
-                    self._vectors.update(db, partial(report, "embedding"))
+        if embed:
+            self.embed(report)
         of_folders = [skipped.pop(path) for path in self.paths if path in skipped]  # first, as a note shows only some
         return [*of_folders, *problems, *skipped.values()]
+
+    def embed(self, progress: Progress) -> None:
+        """Embed the passages that have no vector yet, once after each refresh. Until then, a search is by keyword."""
+        with self._embedding:
+            if self.embedder != NONE and not self._vectors and not self.notes:
+                vectors = Vectors(self.embedder)
+                with FileLock(f"{self.file}.lock"), self._open() as db, self._or_by_keyword(vectors):
+                    vectors.update(db, partial(progress, "embedding"))
+                    self._vectors = vectors
 
     def lengths(self) -> dict[str, int]:
         """The characters in each readable file."""
         with self._open() as db:
             return dict(db.execute("SELECT path, length FROM files WHERE length > 0 ORDER BY path"))
 
-    def mentioning(self, wanted: Sequence[str]) -> list[str]:
-        """The files with a passage that has all of these words."""
-        select = "SELECT DISTINCT path FROM passages JOIN files ON files.id = file "
-        select += "WHERE passages.id IN (SELECT rowid FROM terms WHERE terms MATCH ?) ORDER BY path"
+    def opening(self, path: str) -> str:
+        """The text of a file's first passage."""
         with self._open() as db:
-            return [path for (path,) in db.execute(select, [" ".join(map(ranking.phrase, wanted))])] if wanted else []
+            return _passage(db.execute(f"{_SELECT} WHERE path = ? ORDER BY passages.id", [path]).fetchone())["text"]
+
+    def containing(self, text: str) -> list[Passage]:
+        """Every passage that has the text, whatever its letter case and spacing, in the order of the files."""
+        wanted = comparable(storable(text))
+        with self._open() as db:
+            db.create_function("has_it", 1, lambda held: wanted in comparable(held))
+            select = f"{_SELECT} WHERE has_it(subject || ' ' || text) ORDER BY path, passages.id"
+            return [_passage(row) for row in db.execute(select)]
 
     def passages(self, path: str) -> list[Passage]:
         with self._open() as db:
@@ -268,6 +282,7 @@ def _terms(row: int | None, title: str, heading: str, text: str) -> tuple[int | 
 
 
 def _passage(row: Sequence[Any]) -> Passage:
-    path, part, unit, first, last, title, text, *_ = row
+    path, part, unit, first, last, title, text, heading, *_ = row
     span = Span(path=path, part=part, unit=unit, first=first, last=last)
-    return Passage(title=title, location=located(span), text=text, span=span)
+    passage = Passage(title=title, location=located(span), text=text, span=span)
+    return {**passage, "heading": heading} if heading else passage

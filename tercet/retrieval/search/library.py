@@ -13,8 +13,8 @@ from langchain_core.vectorstores import VectorStore
 from tercet.errors import InputError
 from tercet.retrieval.chunks import storable
 from tercet.retrieval.passages import Passage
-from tercet.retrieval.search.index import Index
-from tercet.retrieval.tables import Table
+from tercet.retrieval.search.index import Index, Progress
+from tercet.retrieval.tables import Table, may_bear_on
 
 
 @runtime_checkable
@@ -34,7 +34,19 @@ class Library:
     def is_empty(self) -> bool:
         return self.index is None and self.retriever is None
 
-    def search(self, query: str, count: int, context: str = "") -> list[Passage]:
+    def data_tables(self, question: str) -> list[Table]:
+        """The tables that may bear on the question, without those whose rows are articles: a title and a text."""
+        return [
+            table
+            for table in self.tables
+            if may_bear_on(table, question)
+            and not {"title", "text"} <= {column["name"].casefold() for column in table["columns"]}
+        ]
+
+    def search(self, query: str, count: int, context: str, progress: Progress) -> list[Passage]:
+        """The first search embeds the documents, so that a question which needs none does not wait for that."""
+        if self.index:
+            self.index.embed(progress)
         places = [place for place in (self.index, self.retriever) if place is not None]
         return interleaved(place.search(query, count, context) for place in places)
 

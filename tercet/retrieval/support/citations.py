@@ -1,7 +1,7 @@
 """Citations in an answer: telling them from other numbers in brackets, and removing the invented ones."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 _NUMBERS = r"\d{1,9}(?: ?[-–,;，] {0,2}\d{1,9}){0,50}"
@@ -30,26 +30,23 @@ class Citations:
 
     def checked(self, answer: str) -> tuple[str, list[int]]:
         """The answer with each citation written `[n]` and the invented ones removed, and the invented numbers."""
-        invented: set[int] = set()
-        written, at = [], 0
-        for run, numbers in self._found(answer):
-            invented.update(number for number in numbers if number not in self.valid)
-            kept = "".join(f"[{number}]" for number in dict.fromkeys(numbers) if number in self.valid)
-            written += [answer[at : run.start()], run[1] + kept if kept else ""]
-            at = run.end()
-        parts = split_code("".join([*written, answer[at:]]))
+        invented = {number for _, numbers in self._found(answer) for number in numbers if number not in self.valid}
+        parts = split_code(self.renumbered(answer, {number: number for number in self.valid}))
         parts[::2] = [_STEP_NAME.sub("", part) for part in parts[::2]]
         return "".join(parts), sorted(invented)
 
-    def removed(self, text: str) -> tuple[str, list[int]]:
-        """The text without its citations, and the sources that they name, in order."""
-        named: list[int] = []
+    def named(self, text: str) -> list[int]:
+        """The sources that the text cites, in order."""
+        return list(dict.fromkeys(n for _, numbers in self._found(text) for n in numbers if n in self.valid))
+
+    def renumbered(self, text: str, new: Mapping[int, int]) -> str:
+        """The text with each citation's `new` number. A citation that has none is removed."""
         written, at = [], 0
         for run, numbers in self._found(text):
-            named += [number for number in numbers if number in self.valid]
-            written.append(text[at : run.start()])
+            kept = "".join(dict.fromkeys(f"[{new[number]}]" for number in numbers if number in new))
+            written += [text[at : run.start()], run[1] + kept if kept else ""]
             at = run.end()
-        return "".join([*written, text[at:]]).strip(), list(dict.fromkeys(named))
+        return "".join([*written, text[at:]])
 
     def _found(self, text: str) -> Iterator[tuple[re.Match[str], list[int]]]:
         start = 0
@@ -86,7 +83,7 @@ class Citations:
 
 def cited(answer: str) -> set[int]:
     """The numbers that an answer cites, whether or not there are such sources."""
-    return set(Citations(range(1, LARGEST_INVENTED + 1)).removed(answer)[1])
+    return set(Citations(range(1, LARGEST_INVENTED + 1)).named(answer))
 
 
 def with_citations(sentence: str, numbers: Collection[int]) -> str:

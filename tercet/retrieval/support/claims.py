@@ -1,19 +1,34 @@
-"""Whether the sources bear out each sentence of an answer, with the quote that shows it.
+"""Whether the sources bear out a sentence of an answer, and the quote that shows it.
 
-Code settles what it can. A judge, if there is one, is asked once about the rest, and code confirms its quotes.
+A model judges what a sentence means. Code checks two facts: that a source has the very same sentence, and that the
+words which the model quotes really stand in a source.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
-from tercet.retrieval.support.findings import Finding, Grade, examine, refute
-from tercet.retrieval.support.quotes import Evidence, Quote, as_quotes, locate
-from tercet.retrieval.support.relevance import declines
-from tercet.retrieval.support.terms import parse
+from tercet.retrieval.chunks import storable
+from tercet.retrieval.passages import keywords, sentences, words
+from tercet.retrieval.support.citations import with_citations
+from tercet.retrieval.support.sentences import LIST_MARK, Claim, Piece, rewritten, whole_sentences
 
 Status = Literal["supported", "unsupported", "unchecked"]
+FEWEST_WORDS = 3  # a shorter sentence, such as "Yes.", says nothing without its question
+SHARED_WORDS = 0.5  # of a sentence that cites nothing, for it to count as drawn from a source
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+class Quote(TypedDict):
+    source: int | None  # None for a calculation
+    quote: str  # exactly as it stands in the source's text
 
 
 class Support(TypedDict):
@@ -25,96 +40,156 @@ class Support(TypedDict):
     more_quotes: NotRequired[list[Quote]]  # where it draws on several places
 
 
-class Claim(NamedTuple):
-    sentence: str  # without its citations
-    cited: Sequence[int] = ()
+class Verdict(NamedTuple):
+    """A model's judgement of one sentence."""
 
-
-class Question(NamedTuple):
-    """A claim that code could not settle, and the sources to hold it against."""
-
-    sentence: str
-    sources: list[int]
-
-
-class Opinion(NamedTuple):
+    is_claim: bool  # False if it asserts nothing, or only says what the sources lack
     supported: bool
-    quote: str
+    quote: str  # separate places are on separate lines
+    reason: str
 
 
-Judge = Callable[[Mapping[int, Question]], Mapping[int, Opinion]]  # by the claims' numbers; it may leave some out
+@dataclass(frozen=True)
+class Evidence:
+    id: int | None  # None for a calculation
+    text: str
+    label: str = ""  # its file and title, or its query
+    computed: bool = False  # the result of a query or a tool, which has values and no sentences
+
+    def find(self, quote: str) -> tuple[int, int] | None:
+        """The start and end of the sentences that hold `quote`, whatever its spacing, punctuation and letter case.
+
+        Whole sentences are given, because a quote can begin just after a "not".
+        """
+        letters, places = self._letters
+        wanted = _letters(quote)[0]
+        for found in re.finditer(re.escape(wanted), letters) if wanted else ():
+            start, end = places[found.start()], places[found.end() - 1] + 1
+            if not any(self.text[max(at - 1, 0) : at + 1].isdigit() for at in (start, end) if 0 < at < len(self.text)):
+                return max(cut for cut in self._cuts if cut <= start), min(cut for cut in self._cuts if cut >= end)
+        return None
+
+    @cached_property
+    def statements(self) -> dict[str, str]:
+        """Its sentences that stand by themselves, each under its plain form."""
+        return {_plain(sentence): sentence for sentence in _statements(self.text)}
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(words(f"{self.label} {self.text}"))
+
+    @cached_property
+    def _letters(self) -> tuple[str, list[int]]:
+        return _letters(self.text)
+
+    @cached_property
+    def _cuts(self) -> list[int]:
+        unwrapped = re.sub(r"(?<=[\w,])\n(?=[a-z](?![^\n:]{0,40}:))", " ", self.text)  # rows with labels stay apart
+        return [0, *accumulate(map(len, sentences(unwrapped)))]
 
 
-def check(
-    claims: Sequence[Claim],
-    sources: Sequence[Evidence],
-    judge: Judge | None = None,
-    worked_out: Iterable[str] = (),
-    asked: str = "",
-) -> list[Support]:
-    """One entry for each claim.
-
-    `worked_out` are a calculator's results, which are not held against a sentence. `asked` is the question, which
-    gives a bare answer its meaning.
-    """
-    if not sources:
-        return [_entry(claim, "unchecked", "there is no source to check it against") for claim in claims]
-    derived = frozenset(term.key for text in worked_out for term in parse(text).terms if term.kind == "number")
-    topic = parse(asked).keys
-    findings = [examine(parse(claim.sentence), _held_against(claim, sources), derived, topic) for claim in claims]
-    questions = {}
-    for number, (claim, finding) in enumerate(zip(claims, findings, strict=True), 1):
-        candidates = list(claim.cited or dict.fromkeys(quote["source"] for quote in finding.quotes))
-        if candidates and finding.grade not in (Grade.STATED, Grade.REFUTED) and not declines(claim.sentence):
-            questions[number] = Question(claim.sentence, candidates)
-    opinions = judge(questions) if judge and questions else {}
-    entries = []
-    for number, (claim, finding) in enumerate(zip(claims, findings, strict=True), 1):
-        judged = None
-        if number in questions and number in opinions:
-            shown = [source for source in sources if source.id in questions[number].sources]
-            judged = _by_opinion(claim, opinions[number], shown, derived)
-        entries.append(judged or _by_finding(claim, finding))
-    return entries
+def verbatim(claim: Claim, sources: Sequence[Evidence]) -> Support | None:
+    """The claim as supported, if a source that it may rest on has this whole sentence in the same words."""
+    if len(words(claim.sentence)) < FEWEST_WORDS:
+        return None
+    for source in _cited(claim, sources) or sources:
+        if quote := source.statements.get(_plain(claim.sentence)):
+            return _entry(claim, "supported", quotes=[{"source": source.id, "quote": quote}])
+    return None
 
 
-def _held_against(claim: Claim, sources: Sequence[Evidence]) -> Sequence[Evidence]:
-    return [source for source in sources if source.id in claim.cited] or sources
+def judged(claim: Claim, verdict: Verdict, sources: Sequence[Evidence], question: str) -> Support | None:
+    """The model's verdict. It is void only if the model calls the claim supported by words that no source has."""
+    if not verdict.is_claim:
+        return None
+    if not verdict.supported:
+        reason = " ".join(storable(verdict.reason).split()).rstrip(".")[:300]
+        return _entry(claim, "unsupported", reason or "the Verifier found that the source does not bear it out")
+    ranked = sorted(sources, key=lambda source: source.id not in claim.cited)
+    context = Evidence(None, "\n".join([question, *(source.label for source in sources)]))
+    quotes: list[Quote] = []
+    for line in re.split(r"\n|\.\.\.|…", re.sub(r"(?im)^\W*source \d+\W+|^\[\d+\]", "", verdict.quote)):
+        for part in [line] if _located(line, ranked) else sentences(line):
+            if quote := _located(part, ranked):
+                quotes += [quote] * (quote not in quotes)
+            elif words(part) and not context.find(part):
+                return unchecked(claim, sources, "the Verifier quoted words that no source has")
+    if not quotes:
+        return unchecked(claim, sources, "the Verifier quoted nothing that bears it out")
+    return _entry(claim, "supported", quotes=sorted(quotes, key=lambda quote: quote["source"] is None))
 
 
-def _by_finding(claim: Claim, finding: Finding) -> Support:
-    if finding.grade is not Grade.STATED and declines(claim.sentence):
-        return _entry(claim, "unchecked", "it says what the sources lack")
-    if finding.grade is Grade.STATED or (finding.grade is Grade.LIKELY and claim.cited):
-        return _entry(claim, "supported", quotes=finding.quotes)
-    if finding.grade is Grade.LIKELY:  # shared words alone never earn a citation
-        entry = _entry(claim, "unchecked", "it cites nothing, and is not quite in a source's words")
-    else:
-        entry = _entry(claim, "unchecked" if finding.grade is Grade.DOUBTFUL else "unsupported", finding.reason)
-    if entry["status"] == "unchecked" and finding.quotes:
-        entry["source"] = finding.quotes[0]["source"]
+def unchecked(claim: Claim, sources: Sequence[Evidence], reason: str) -> Support:
+    """An entry that names the source to compare the claim with: the cited one, or the one with most of its words."""
+    entry, own = _entry(claim, "unchecked", reason), set(keywords(claim.sentence))
+    nearest = max(sources, key=lambda source: len(own & source.words), default=None)
+    if not claim.cited and nearest and own & nearest.words:
+        entry["source"] = nearest.id
     return entry
 
 
-def _by_opinion(claim: Claim, opinion: Opinion, sources: Sequence[Evidence], derived: frozenset[str]) -> Support | None:
-    """None if the opinion is void, because its quote is not in the sources or lacks the claim's numbers."""
-    if not opinion.supported:
-        return _entry(claim, "unsupported", "the Verifier found that the source does not bear it out")
-    chosen = []
-    for part in filter(str.strip, opinion.quote.split("\n")):
-        places = (locate(part, source) for source in sources)
-        found = next(filter(None, places), None)
-        if not found:
-            return None
-        chosen += found
-    statement = parse(claim.sentence)
-    quoted = derived.union(*(each.statement.keys for each in chosen), *(source.heading_keys for source in sources))
-    if not chosen or any(term.kind == "number" and term.key not in quoted for term in statement.terms):
-        return None
-    refutation = refute(statement, chosen, sources, derived)
-    if refutation:
-        return _entry(claim, "unsupported", refutation)
-    return _entry(claim, "supported", quotes=as_quotes(chosen, sources))
+def draws_on(claim: Claim, sources: Sequence[Evidence], question: str) -> bool:
+    """Whether the claim's numbers, and its citation or enough of its words, come from the sources.
+
+    It filters what no model has judged. It does not show that a sentence is true.
+    """
+    material = " ".join([question, *(f"{each.label} {each.text}" for each in sources)])
+    if not set(_NUMBER.findall(claim.sentence)) <= _spellings(material):
+        return False
+    own, asked = set(keywords(claim.sentence)), set(words(question))
+    new = own - asked or own  # the question's own words would pass for any answer to it
+    values = set(_NUMBER.findall(claim.sentence))
+
+    def shares(source: Evidence) -> bool:
+        if source.computed:
+            return bool(own & set(words(source.text)) or values & _spellings(source.text))
+        return len(new & source.words) >= max(SHARED_WORDS * len(new), 1)
+
+    return bool(claim.cited) or any(map(shares, sources))
+
+
+def _cited(claim: Claim, sources: Sequence[Evidence]) -> list[Evidence]:
+    return [source for source in sources if source.id in claim.cited]
+
+
+def _located(quote: str, sources: Sequence[Evidence]) -> Quote | None:
+    for source in sources:
+        if span := source.find(quote):
+            return {"source": source.id, "quote": source.text[span[0] : span[1]].strip()}
+    return None
+
+
+def _statements(text: str) -> Iterator[str]:
+    """A line break ends no sentence, since a condition may follow it. An item of a list may depend on its lead-in."""
+    for before, paragraph in pairwise(["", *re.split(r"\n[ \t]*\n\s*|^#{1,6} .*\s*", text, flags=re.M)]):
+        lines = paragraph.split("\n")
+        if before.rstrip().endswith(":"):
+            continue
+        prose = "\n".join(lines[: next((at for at, line in enumerate(lines) if LIST_MARK.match(line)), len(lines))])
+        for start, end in whole_sentences(prose.replace("\n", " ")):
+            sentence = prose[start:end].strip()
+            if sentence.endswith((".", "!", "。", "！")) and not sentence[0].islower():
+                yield sentence
+
+
+def _plain(sentence: str) -> str:
+    """Letter case stays, since 5 mW is not 5 MW."""
+    text = unicodedata.normalize("NFC", sentence).replace("**", "").translate(str.maketrans("’‘“”", "''\"\""))
+    return " ".join(text.split()).rstrip(".!。！")
+
+
+def _letters(text: str) -> tuple[str, list[int]]:
+    """The letters and digits of a text in one case and without accents, and the place that each has in it."""
+    folded = ((at, unicodedata.normalize("NFKD", character).casefold()) for at, character in enumerate(text))
+    kept = [(at, letter) for at, letters in folded for letter in letters if letter.isalnum()]
+    return "".join(letter for _, letter in kept), [at for at, _ in kept]
+
+
+def _spellings(text: str) -> set[str]:
+    """Each number of the text as it stands, and also rounded, with and without separators."""
+    found = set(_NUMBER.findall(text))
+    values = {Decimal(each.replace(",", "")) for each in found if each.count(".") < 2 and len(each) < 25}
+    return found | {f"{value:{comma}.{places}f}" for value in values for comma in ("", ",") for places in range(5)}
 
 
 def _entry(claim: Claim, status: Status, reason: str = "", quotes: Sequence[Quote] = ()) -> Support:
@@ -125,3 +200,35 @@ def _entry(claim: Claim, status: Status, reason: str = "", quotes: Sequence[Quot
     if len(quotes) > 1:
         entry["more_quotes"] = list(quotes[1:])
     return entry
+
+
+def put_together(pieces: Sequence[Piece], entries: Mapping[Claim, Support | None]) -> tuple[str, list[Support]]:
+    """The answer, where each supported sentence cites what bears it out, and the entry of each sentence.
+
+    A claim whose entry is None stays unmarked. One that `entries` lacks is left out of the answer.
+    """
+    changes: list[tuple[str, str]] = []
+    support: list[Support] = []
+    for old, claim, uncited in pieces:
+        text = "" if claim and claim not in entries else old
+        if claim and (entry := entries.get(claim)):
+            quoted = [each["source"] for each in (entry, *entry.get("more_quotes", [])) if each["source"]]
+            if entry["status"] == "supported" and not set(quoted) <= set(claim.cited):
+                kept = () if set(quoted).isdisjoint(claim.cited) else claim.cited
+                text = with_citations(uncited, dict.fromkeys([*kept, *quoted]))
+            support.append({**entry, "sentence": LIST_MARK.sub("", text).strip().strip("|").strip()})
+        changes.append((old, text))
+    return rewritten(changes), support
+
+
+def marked(answer: str, support: Sequence[Support]) -> str:
+    """The answer with a mark after each sentence that is not supported."""
+    written, at = [], 0
+    for entry in support:
+        start = answer.find(entry["sentence"], at)
+        if start < 0:
+            continue
+        end = start + len(entry["sentence"])
+        written += [answer[at:end], "" if entry["status"] == "supported" else f" [{entry['status']}]"]
+        at = end
+    return "".join([*written, answer[at:]])

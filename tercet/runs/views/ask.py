@@ -7,9 +7,9 @@ from typing import Any, NotRequired
 from tercet.checkpoints.records import Call
 from tercet.nodes.rewoo.state import Exchange, Source, exchange_of
 from tercet.plans.steps import Step, write_plan
-from tercet.retrieval.support.answers import marked
+from tercet.retrieval.passages import place_of
 from tercet.retrieval.support.citations import split_code
-from tercet.retrieval.support.claims import Support
+from tercet.retrieval.support.claims import Support, marked
 from tercet.runs.views import Export, State, Turn
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -60,7 +60,7 @@ def markdown_report(state: State) -> str:
     parts += ["# Plan", _quoted("\n".join(steps))]
     for source in state.get("sources", []):
         heading = f"## Source [{source['id']}]{'' if source['cited'] else ' (not cited)'}"
-        parts += [heading, _quoted(f"{source['title']}\n{source['location']}\n\n{source['text']}")]
+        parts += [heading, _quoted(f"{source['title']}\n{place_of(source)}\n\n{source['text']}")]
     return "\n\n".join(parts) + "\n"
 
 
@@ -76,13 +76,11 @@ def _marked_answer(state: State) -> str:
 
 def _turns_of(exchange: Exchange) -> list[AskTurn]:
     turns: list[AskTurn] = [{"phase": "start", "agent": "You", "text": exchange["question"]}]
-    for is_further in (False, True):
-        steps = [step for step in exchange["steps"] if step.get("further", False) == is_further]
+    for plan in sorted({step.get("further", 0) for step in exchange["steps"]}):
+        steps = [step for step in exchange["steps"] if step.get("further", 0) == plan]
         planned: list[Step] = [{**step, "input": step.get("planned", step["input"])} for step in steps]
-        if steps:
-            text = write_plan(planned)
-            agent = "You" if any(step.get("by_user") for step in steps) else "Planner"
-            turns.append({"phase": "plan", "agent": agent, "text": text, "plain": True, "steps": planned})
+        agent = "You" if any(step.get("by_user") for step in steps) else "Planner"
+        turns.append({"phase": "plan", "agent": agent, "text": write_plan(planned), "plain": True, "steps": planned})
         turns += [_step_turn(step, exchange) for step in steps if step["status"] != "pending"]
     if exchange["answer"]:
         turn: AskTurn = {"phase": "solve", "agent": "Solver", "text": _marked_answer(exchange)}
@@ -107,7 +105,8 @@ def _step_turn(step: Step, exchange: Exchange) -> AskTurn:
 def _proof(entry: Support) -> str:
     lines = [f"{entry['status']}: {entry['sentence']}"]
     if entry["status"] == "supported":
-        lines += [f"  source {each['source']}: {each['quote']}" for each in (entry, *entry.get("more_quotes", []))]
+        for each in (entry, *entry.get("more_quotes", [])):
+            lines.append(f"  source {each['source']}: {each['quote']}" if each["source"] else f"  {each['quote']}")
     else:
         lines.append(f"  {entry['reason']}")
     return "\n".join(lines)

@@ -68,7 +68,7 @@ function AnswerTab() {
   const question = questionAt(useContext(Run).turns), turn = question.find((each) => each.phase === "solve");
   const [entry, show] = useState(null);
   if (!turn) return html`<${Empty}>There is no answer at this point.<//>`;
-  const evidence = (each) => html`<button data-link onClick=${() => show(each)}>${each.quote ? `“${shorten(each.quote, 200)}” [${each.source}]` : each.reason || SUPPORT[each.status]}</button>`;
+  const evidence = (each) => html`<button data-link onClick=${() => show(each)}>${each.quote ? `“${shorten(each.quote, 200)}”${each.source ? ` [${each.source}]` : ""}` : each.reason || SUPPORT[each.status]}</button>`;
   return html`<p class="lead">${question[0].text}</p>
     <div class="card answer"><${Body} turn=${turn} /></div>
     ${turn.support?.length > 0 && html`<${Heading}>Support<//>

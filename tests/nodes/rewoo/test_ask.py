@@ -8,14 +8,12 @@ from langgraph.types import Command
 from markdown_it import MarkdownIt
 
 from tercet import InputError, TercetError
-from tercet.cli.ask import print_result
 from tercet.graphs.rewoo import build_graph
 from tercet.runs.views.ask import markdown_report
 from tests.conftest import cases, thread, write
 from tests.loopback import Status
-from tests.nodes.rewoo.conftest import ask
-from tests.scripted import Script, cut, plan
-from tests.scripts.ask import verdicts
+from tests.nodes.rewoo.conftest import RIVER, ask
+from tests.scripted import Script, plan
 
 
 @pytest.mark.parametrize("case", [case for case in cases("plans") if "last_output" in case], ids=lambda c: c["case"])
@@ -35,29 +33,6 @@ def test_a_short_value_goes_into_later_steps_and_citations_are_checked(docs):
     assert ask(script, docs=docs, short=True)["answer"] == "The Scheldt."
 
 
-def test_a_part_whose_note_runs_on_is_read_again(docs):
-    script = Script(read=[cut("And then it rained. " * 99), "It is about a river."])
-    step = ask(script, "Summarize it", docs=docs)["steps"][0]
-    assert (step["tool"], step["status"], step["output"]) == ("Read", "ok", "It is about a river.")
-
-
-@pytest.mark.parametrize(
-    ("question", "said", "answer", "calls"),
-    [
-        ("Which river runs through Ghent?", "The river that runs through Ghent is the Scheldt.", "Scheldt", 1),
-        ("Which river runs through Ghent?", "The Scheldt River runs through Ghent [1].", "The Scheldt River", 1),
-        ("Is Ghent on a river?", "Yes, Ghent lies on the Scheldt.", "Yes", 1),
-        ("Is Ghent or Mons on the Scheldt?", "Of the two, Ghent is on the Scheldt.", "shortened", 2),
-        ("Is Ghent on the Rhine?", "Ghent is not on the Rhine.", "shortened", 2),
-        ("Which river runs through Ghent?", "The river through Ghent is not the Rhine.", "shortened", 2),
-    ],
-)
-def test_a_sentence_becomes_a_bare_answer_by_code_where_it_can(docs, question, said, answer, calls):
-    script = Script(plan=plan(("Search", "Ghent river")), solve=[said, "shortened"])
-    assert ask(script, question, docs=docs, short=True)["answer"] == answer
-    assert len(script.of("solve")) == calls
-
-
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_independent_steps_run_at_once(asynchronous):
     barrier = threading.Barrier(8, timeout=20)
@@ -74,12 +49,46 @@ def test_a_failed_step_sinks_only_what_depends_on_it():
     assert not any("division" in asked.text for asked in script.asked)
 
 
-def test_missing_evidence_is_replanned_once_and_then_admitted(docs):
-    script = Script(plan=plan(("Search", "zebras")))
+def test_a_plan_is_followed_by_others_while_evidence_is_missing_up_to_the_limit(docs):
+    script = Script(plan=[plan(("Search", animal)) for animal in ("zebras", "okapis", "tapirs", "yaks")])
     result = ask(script, "Zebras?", docs=docs)
-    assert [(step["id"], step["status"]) for step in result["steps"]] == [("E1", "empty"), ("E2", "empty")]
-    assert (len(script.of("plan")), len(script.of("search")), result["sources"]) == (2, 0, [])
+    assert [(step["id"], step["status"]) for step in result["steps"]] == [(f"E{n}", "empty") for n in (1, 2, 3)]
+    assert (len(script.of("plan")), len(script.of("search")), result["sources"]) == (3, 0, [])
     assert "own knowledge" in result["answer"] and "[1]" not in result["answer"]
+
+
+def test_what_the_solver_misses_goes_to_the_planner(docs):
+    write("docs/rivers.md", "The Scheldt is 350 km long.")
+    script = Script(
+        plan=[plan(("Read", "ghent.md")), plan(("Read", "rivers.md"))],
+        solve=[f"{RIVER} [1].\nMISSING: the length of the Scheldt", "The Scheldt is 350 km long [2]."],
+    )
+    result = ask(script, "How long is Ghent's river?", docs=docs)
+    assert "the length of the Scheldt" in script.of("plan")[1].last
+    assert (result["answer"], result["partial"]) == ("The Scheldt is 350 km long [2].", False)
+
+
+@pytest.mark.parametrize(("further", "solves"), [([plan()], 1), ([plan(("List", "*")), plan(("Grep", "km"))], 3)])
+def test_what_no_plan_finds_makes_the_answer_partial(docs, further, solves):
+    script = Script(plan=[plan(("Read", "ghent.md")), *further], solve=f"{RIVER} [1].\n\n**MISSING:** its length.")
+    result = ask(script, docs=docs)
+    assert result["answer"] == f"{RIVER} [1].\n\nThis answer is partial: the evidence lacks its length."
+    assert result["partial"] and len(script.of("solve")) == solves
+    assert any("limit" in note for note in result["notes"]) == (solves == 3)
+
+
+def test_an_identical_step_runs_once_and_a_plan_that_cannot_work_goes_back(docs):
+    searches = [("Search", "Ghent river")] * 22
+    script = Script(plan=[plan(*searches, ("Calculator", "None")), plan(*searches, ("LLM", "#E1")), plan(*searches)])
+    result = ask(script, docs=docs)
+    assert ([step["id"] for step in result["steps"]], len(script.of("search"))) == (["E1"], 1)
+    assert "not arithmetic" in script.of("plan")[1].last and "no instruction" in script.of("plan")[2].last
+
+
+def test_only_the_checked_answer_reaches_the_stream_of_messages(docs):
+    script = Script(plan=plan(("Search", "Ghent"), ("LLM", "Spell #E1")), solve=f"{RIVER} [9].")
+    streamed = build_graph(script.model).stream({"question": "Which?", "docs": docs}, stream_mode="messages")
+    assert [(message.name, message.text) for message, _ in streamed] == [("Solver", f"{RIVER} [1].")]
 
 
 def test_a_bad_plan_is_repaired_a_bounded_number_of_times():
@@ -117,17 +126,6 @@ def test_any_tool_is_a_worker():
     steps = ask(Script(), plan=text, options={"tools": [shout, repeat, "sleep"]})["steps"]
     assert [step["status"] for step in steps] == ["ok", "ok", "error", "ok"]
     assert steps[1]["output"] == "HIHI"
-
-
-@pytest.mark.parametrize("window", [8192, 512])
-def test_a_summary_draws_on_the_whole_document(window):
-    write("book.txt", "\n\n".join(f"Event{n} happened. " + "Time went by. " * 30 for n in range(100)))
-    script = Script(plan=plan(("LLM", "Theme?")), read="A long note on a part of the story. " * 2)
-    result = ask(script, "Summarize the book", docs=["book.txt"], options={"context_window": window})
-    read = " ".join(asked.text for asked in script.of("read"))
-    assert all(f"Event{n} " in read for n in range(100))
-    assert "left out" not in script.of("solve")[0].text
-    assert result["sources"][-1]["location"].endswith("199")
 
 
 def test_an_unreadable_file_is_named_and_secrets_are_not_read(docs, tmp_path):
@@ -200,15 +198,6 @@ def test_not_found_can_be_the_answer(reply, status):
     assert ask(Script(search=reply), docs="codes.txt", plan="#E1 = Search[404]")["steps"][0]["status"] == status
 
 
-@pytest.fixture
-def many():
-    for number in range(30):
-        write(
-            f"many/{number}.txt", f"Otters of pond{number} swim. They like {'otter ' * number}food. End{number} here."
-        )
-    return ["many"]
-
-
 def test_a_capable_model_gets_whole_passages_as_its_window_allows_and_no_examples(many):
     shown = {}
     for window in (4096, 65536):
@@ -220,36 +209,10 @@ def test_a_capable_model_gets_whole_passages_as_its_window_allows_and_no_example
     assert shown == {4096: (3, 10), 65536: (10, 20)}
 
 
-def test_a_small_model_answers_from_one_search_in_one_call(many):
-    script = Script(solve="Otters of pond7 swim.")
-    result = ask(script, "What do the otters of pond7 do?", {"profile": "small"}, docs=many)
-    assert [asked.kind for asked in script.asked] == ["solve"]
-    assert (result["answer"], script.asked[0].text.count(" here.")) == ("Otters of pond7 swim [1].", 3)
-
-
 def test_a_steps_passages_are_the_first_sources_and_the_best_comes_first(many):
     result = ask(Script(plan=plan(("Search", "pond3 swim"))), "Where is pond3, and pond9 End9?", docs=many)
     ranked = ask(Script(), "Where is pond3, and pond9 End9?", docs=many, plan="#E1 = Search[pond3 swim]")["sources"]
     assert [each["text"] for each in result["sources"][: len(ranked)]] == [each["text"] for each in ranked]
-
-
-def test_the_verifier_is_asked_once_and_its_quote_earns_the_citation(docs):
-    quote = "The river through Ghent is the Scheldt."
-    said = "Boats in Ghent float on the Scheldt. The Scheldt floods Ghent. Ghent has 9 rivers [1]."
-    script = Script(solve=said, judge=verdicts((True, quote), (False, "")))
-    result = ask(script, docs=docs, plan="#E1 = Search[Ghent]")
-    assert result["answer"] == said.replace("Scheldt.", "Scheldt [1].", 1)
-    assert [entry["status"] for entry in result["support"]] == ["supported", "unsupported", "unsupported"]
-    assert result["support"][0]["quote"] == quote
-    assert [asked.agent for asked in script.of("judge")] == ["Verifier"]
-
-
-@pytest.mark.parametrize("reply", ["7", '{"verdicts": [{"sentence": "x"}, 3]}', verdicts((True, "Boats float there."))])
-def test_a_verifier_that_is_no_use_proves_nothing(docs, reply):
-    script = Script(solve="Boats in Ghent float on the Scheldt.", judge=reply)
-    result = ask(script, docs=docs, plan="#E1 = Search[Ghent]")
-    assert (result["support"][0]["status"], len(script.of("judge"))) == ("unchecked", 1)
-    assert "[1]" not in result["answer"]
 
 
 def test_inventions_are_removed_with_a_note(docs):
@@ -257,43 +220,6 @@ def test_inventions_are_removed_with_a_note(docs):
     result = ask(Script(solve=said), docs=docs, plan="#E1 = Search[Ghent]")
     assert result["answer"] == "The river through Ghent is the Scheldt [1] (link removed)."
     assert "references" in result["notes"][0] and "link" in result["notes"][1]
-
-
-@pytest.mark.parametrize(
-    "said", ["The documents do not say.", "Ghent has 265,000 people [1].", "That is not mentioned in the sources."]
-)
-@pytest.mark.parametrize("short", [False, True])
-def test_sources_only_declines_rather_than_guess(docs, said, short):
-    result = ask(Script(solve=said), docs=docs, plan="#E1 = Search[Ghent]", sources_only=True, short=short)
-    assert (result["answer"], result["basis"], result["support"]) == ("The documents do not say.", "none", [])
-
-
-def test_sources_only_keeps_what_is_borne_out_and_pays_for_no_guess(docs):
-    script = Script(solve="The river through Ghent is the Scheldt [1]. It is 350 km long.")
-    result = ask(script, docs=docs, plan="#E1 = Search[Ghent]", sources_only=True)
-    assert (result["answer"], result["basis"]) == ("The river through Ghent is the Scheldt [1].", "sources")
-    assert "Left out 1" in result["notes"][0]
-    assert ask(script, docs=docs, plan="#E1 = Search[zebra]", sources_only=True)["basis"] == "none"
-    assert len(script.of("solve")) == 1
-
-
-def test_a_small_model_is_not_asked_about_passages_on_another_subject(docs):
-    def basis(question):
-        script = Script(solve="The river through Ghent is the Scheldt.")
-        return ask(script, question, {"profile": "small"}, docs=docs, sources_only=True)["basis"]
-
-    assert basis("Which river goes through Ghent?") == "sources"
-    assert basis("Which painter decorated the cathedral of Ghent?") == "none"
-
-
-def test_the_terminal_and_the_report_mark_what_is_not_borne_out(docs, capsys):
-    script = Script(solve="The river through Ghent is the Scheldt. It has 9 locks [1].")
-    result = ask(script, docs=docs, plan="#E1 = Search[Ghent]")
-    print_result(result | {"status": "done"})
-    shown = "The river through Ghent is the Scheldt [1]. It has 9 locks [1]. [unsupported]"
-    out, err = capsys.readouterr()
-    assert out.startswith(f"{shown}\n\nSources:\n[1] ") and "does not have 9" in err
-    assert shown in markdown_report(result) and "source 1: The river" in markdown_report(result)
 
 
 @pytest.mark.parametrize(
@@ -314,15 +240,3 @@ def test_hostile_text_is_inert_in_the_report(hostile):
     page = MarkdownIt().render(report)
     assert "<img" not in page and "<a" not in page and "\x1b" not in report
     assert "<h1>Plan</h1>" in page
-
-
-@pytest.mark.parametrize(
-    ("question", "files"),
-    [("Summarize the refund rules for a child", 1), ("Summarize these documents", 31), ("Summarize the zebras", 31)],
-)
-def test_a_summary_of_a_topic_reads_only_the_files_that_mention_it(many, question, files):
-    write("many/terms.txt", "Our rule is that refunds take a week.")
-    script = Script()
-    result = ask(script, question, {"profile": "small"}, docs=many)
-    assert len(script.of("read")) == files
-    assert any("Read 1 of the 31 files" in note for note in result["notes"]) == (files == 1)

@@ -10,9 +10,8 @@ from typing_extensions import TypedDict
 from tercet import InputError
 from tercet.graphs.rewoo import build_graph
 from tests.conftest import thread, write
+from tests.nodes.rewoo.conftest import RIVER
 from tests.scripted import Script, plan
-
-RIVER = "The river through Ghent is the Scheldt"
 
 
 def test_a_follow_up_knows_the_conversation_and_reuses_its_evidence(docs):

@@ -11,34 +11,18 @@ from pydantic import BaseModel
 from tercet import InputError
 from tercet.graphs.rewoo import build_graph
 from tests.conftest import write
-from tests.nodes.rewoo.conftest import ask
+from tests.nodes.rewoo.conftest import COUNT, ask
 from tests.scripted import Script, plan
+from tests.scripts.ask import verdicts
 
 
-@pytest.fixture
-def orders():
-    rows = [f"{n},Supplier {n} of many fine goods,{'open' if n % 3 else 'closed'}" for n in range(1, 1201)]
-    write("shop/orders.csv", "\n".join(["id,supplier,status", *rows]))
-    return ["shop"]
-
-
-COUNT = "SELECT COUNT(*) FROM orders WHERE status = 'open'"
-
-
-@pytest.mark.parametrize("profile", ["small", "capable"])
-def test_a_count_is_made_over_all_rows_and_the_query_is_its_source(orders, profile):
-    script = Script(plan=plan(("SQL", COUNT)), solve="There are 800 open orders.")
-    result = ask(script, "How many orders are open?", {"profile": profile}, docs=orders)
+def test_a_count_is_made_over_all_rows_and_the_query_is_its_source(orders):
+    script = Script(plan=plan(("SQL", COUNT)), solve="There are 800 open orders.", judge=verdicts((True, "800")))
+    result = ask(script, "How many orders are open?", docs=orders, sources_only=True)
     assert all(word in script.of("plan")[0].text for word in ("SQL", "orders", "supplier", "status"))
     assert [(source["title"], source["text"]) for source in result["sources"]] == [(COUNT, "800")]
     assert (result["answer"], result["partial"]) == ("There are 800 open orders [1].", False)
-    assert (result["support"][0]["quote"], len(script.asked)) == ("800", 2)
-
-
-@pytest.mark.parametrize("said", ["There are 80 open orders", "There are 800 closed orders", "We fired 800 people"])
-def test_a_count_bears_out_only_what_was_counted(orders, said):
-    result = ask(Script(solve=f"{said} [1]."), docs=orders, plan=f"#E1 = SQL[{COUNT}]")
-    assert result["support"][0]["status"] == "unsupported"
+    assert result["support"][0]["quote"] == "800" and COUNT in script.of("judge")[0].text
 
 
 def test_a_name_with_a_space_is_quoted_by_code():
@@ -90,11 +74,18 @@ def test_a_retrievers_documents_are_sources(store, form):
         "retriever as a tool": ({"tools": [store.as_retriever(name="wiki")]}, "wiki"),
         "retriever tool": ({"tools": [create_retriever_tool(store.as_retriever(), "wiki", "Looks up.")]}, "wiki"),
     }[form]
-    result = ask(Script(plan=plan((tool, "otters")), solve="Otters swim."), "What do otters do?", options)
+    result = ask(Script(plan=plan((tool, "otters")), solve="Otters swim [1]."), "What do otters do?", options)
     assert [(each["title"], each["location"], each["text"]) for each in result["sources"]] == [
         ("Otters", "wiki/otters", "Otters swim.")
     ]
     assert result["answer"] == "Otters swim [1]."
+
+
+@pytest.mark.parametrize("step", [("SQL", COUNT), ("Grep", "Supplier 77 "), ("List", "*")])
+def test_nothing_is_embedded_until_a_search_needs_it(orders, step):
+    graph = build_graph(Script(plan=plan(step)).model, embedder=DeterministicFakeEmbedding(size=8))
+    events = graph.stream({"question": "How many?", "docs": orders}, stream_mode="custom")
+    assert "embedding" not in [event.get("label") for event in events]
 
 
 def test_embedding_shows_its_progress(docs):
@@ -131,7 +122,7 @@ def test_an_mcp_servers_tools_are_workers(cli, server):
     write("mcp.json", json.dumps({"mcpServers": {"sums": {"command": sys.executable, "args": ["adder.py"]}}}))
     write("plan.txt", '#E1 = Calculator[4]\n#E2 = add[{"a": #E1, "b": 38}]')
     result = cli("ask", "Sum?", "--mcp", "mcp.json", "--plan", "plan.txt", "--json").json
-    assert (result["steps"][1]["output"], result["support"][0]["status"]) == ("42", "supported")
+    assert (result["steps"][1]["output"], result["sources"][0]["text"]) == ("42", "42")
 
 
 SERVER = """
@@ -152,10 +143,9 @@ server.run()
 def test_a_long_table_in_a_document_is_queried_or_the_answer_is_partial():
     rows = "".join(f"|{n}|Supplier {n} of many fine goods|{'open' if n % 3 else 'closed'}|\n" for n in range(1, 601))
     write("orders.md", f"Parental leave lasts 16 weeks.\n\n|id|supplier|status|\n|-|-|-|\n{rows}")
-    script = Script(plan=plan(("SQL", COUNT)), solve="There are 400 open orders.")
-    result = ask(script, "How many orders are open?", {"profile": "small"}, docs="orders.md")
-    assert (result["answer"], result["partial"]) == ("There are 400 open orders [1].", False)
-    searched = ask(script, "How many orders are open?", docs="orders.md", plan="#E1 = Search[open]")
+    counted = ask(Script(plan=plan(("SQL", COUNT))), "How many orders are open?", docs="orders.md")
+    assert (counted["sources"][0]["text"], counted["partial"]) == ("400", False)
+    searched = ask(Script(), "How many orders are open?", docs="orders.md", plan="#E1 = Search[open]")
     assert "of the 600 rows of the table orders" in searched["answer"]
-    prose = ask(Script(), "How many weeks of parental leave?", {"profile": "small"}, docs="orders.md")
-    assert (prose["steps"][0]["tool"], prose["partial"]) == ("Search", False)
+    one_row = Script(plan=plan(("Search", "Supplier 77"), exhaustive=False))
+    assert not ask(one_row, "Is the order of Supplier 77 open?", docs="orders.md")["partial"]

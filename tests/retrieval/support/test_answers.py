@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tercet.retrieval.support.answers import marked, put_together, take_apart
 from tercet.retrieval.support.citations import Citations
-from tercet.retrieval.support.claims import check
+from tercet.retrieval.support.claims import Evidence, marked, put_together, unchecked, verbatim
 from tercet.retrieval.support.links import without_invented_links, without_reference_list
-from tercet.retrieval.support.quotes import Evidence
+from tercet.retrieval.support.sentences import take_apart
 
 SOURCES = [Evidence(1, "Ghent lies on the Scheldt river. Leave lasts 16 weeks."), Evidence(2, "Towers are tall.")]
 CITATIONS = Citations({1, 2}, "Leave lasts 16 weeks. Take rows[1] of [7, 8]. See https://real.example/a_(b).")
@@ -18,7 +17,9 @@ def checked(answer, drop=False):
     answer = without_reference_list(answer, CITATIONS.material)[0]
     answer = CITATIONS.checked(without_invented_links(answer, CITATIONS.material)[0])[0]
     pieces = take_apart(answer, CITATIONS)
-    return put_together(pieces, check([piece.claim for piece in pieces if piece.claim], SOURCES), drop)
+    entries = {piece.claim: verbatim(piece.claim, SOURCES) for piece in pieces if piece.claim}
+    entries = {claim: entry or unchecked(claim, SOURCES, "") for claim, entry in entries.items() if entry or not drop}
+    return put_together(pieces, entries)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_invented_citations_are_removed(answer, kept, invented):
 )
 def test_other_numbers_in_brackets_are_kept(text):
     assert CITATIONS.checked(text) == (text, [])
-    assert CITATIONS.removed(text) == (text, [])
+    assert CITATIONS.named(text) == []
 
 
 @pytest.mark.parametrize(
@@ -95,21 +96,42 @@ def test_an_answer_about_references_is_kept(answer):
 
 def test_only_what_is_borne_out_gains_a_citation_and_the_rest_is_marked():
     answer, support = checked(
-        "# Facts\nThey are:\n1. Ghent lies on the Scheldt. Cats purr.\n2. Leave lasts 52 weeks.\n```\nx\n```"
+        "# Facts\nThey are:\n1. Ghent lies on the Scheldt river. Cats purr.\n2. Leave lasts 52 weeks.\n```\nx\n```"
     )
     assert marked(answer, support) == (
-        "# Facts\nThey are:\n1. Ghent lies on the Scheldt [1]. Cats purr. [unsupported]\n"
-        "2. Leave lasts 52 weeks. [unsupported]\n```\nx\n```"
+        "# Facts\nThey are:\n1. Ghent lies on the Scheldt river [1]. Cats purr. [unchecked]\n"
+        "2. Leave lasts 52 weeks. [unchecked]\n```\nx\n```"
     )
-    assert [entry["reason"] for entry in support][::2] == ["", "the source says 16, not 52"]
+    assert [entry["source"] for entry in support] == [1, None, 1]
+
+
+@pytest.mark.parametrize(
+    ("answer", "claims"),
+    [
+        (
+            "| City | Size |\n|---|--:|\n| Ghent | Big. Old [1] |\n| Mons | 2 |",
+            ["| Ghent | Big. Old |", "| Mons | 2 |"],
+        ),
+        ("City | Size\n- | -\nGhent | 1\n\nIt is so.", ["Ghent | 1", "It is so."]),
+        ("Es gilt ab dem 3. März, z. B. hier [1]. Sonst nie.", ["Es gilt ab dem 3. März, z. B. hier.", "Sonst nie."]),
+        ("## Title\n\nIt opens at 3 p.m. on Monday.", ["It opens at 3 p.m. on Monday."]),
+    ],
+)
+def test_the_claims_are_the_sentences_and_the_rows(answer, claims):
+    assert [piece.claim.sentence for piece in take_apart(answer, CITATIONS) if piece.claim] == claims
 
 
 def test_unsupported_sentences_can_be_left_out():
     answer, support = checked(
         "Towers are tall [2]. Cats purr.\n- Leave lasts 52 weeks [1].\n- Leave lasts 16 weeks [1].", True
     )
-    assert answer == "Towers are tall [2]. \n- Leave lasts 16 weeks [1]."
+    assert answer == "Towers are tall [2].\n- Leave lasts 16 weeks [1]."
     assert len(support) == 2
+
+
+def test_a_paragraph_that_is_left_out_leaves_one_blank_line():
+    answer = "Towers are tall [2].\n\nCats purr.\n\n- Leave lasts 16 weeks [1].\n- Dogs bark.\n\nTowers are tall [2]."
+    assert checked(answer, True)[0] == "Towers are tall [2].\n\n- Leave lasts 16 weeks [1].\n\nTowers are tall [2]."
 
 
 PARTS = [
