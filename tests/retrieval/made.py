@@ -65,3 +65,13 @@ def pdf(*pages):
         page[NameObject("/Resources")] = names(Font=names(F=names(Subtype="/Type1", BaseFont="/Helvetica")))
         page.replace_contents(stream)
     return writer
+
+
+def tables(name, content):
+    """The rows that SQL gets from a file, table by table, each as its values parted by commas."""
+    document, found = Document(write(name, content), named=False), {}
+    list(document.chunks())
+    for part, batch in document.rows():
+        shown = [[f"{cell:g}" if isinstance(cell, float) else cell for cell in row] for row in batch]
+        found.setdefault(part, []).extend(",".join("" if cell is None else str(cell) for cell in row) for row in shown)
+    return list(found.values())

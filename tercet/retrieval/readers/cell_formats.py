@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tercet.retrieval.readers.packages import Package, attribute, child
 from tercet.retrieval.tables.values import UNIT
 
-_BUILT_IN = {"9": "0%", "10": "0.00%"}
+_BUILT_IN = {"9": "0%", "10": "0.00%", "45": "mm:ss", "47": "mm:ss.0"}
 _TOKEN = re.compile(r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[\$(?P<sign>[^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(?P<code>.)')
 
 
@@ -17,6 +17,7 @@ class CellFormat(NamedTuple):
     after: str = ""  # a currency or a unit
     digits: int = 0  # it is filled up with zeros to this many
     bold: bool = False
+    duration: bool = False  # a time in it is a length of time, as in mm:ss
 
     def shown(self, number: float) -> str:
         """With all of its digits, so that a sum is the workbook's own."""
@@ -34,6 +35,9 @@ def parsed(code: str, bold: bool = False) -> CellFormat:
     positive = code.partition(";")[0]
     tokens = list(_TOKEN.finditer(positive))
     places = [at for at, token in enumerate(tokens) if token["code"] in ("0", "#", "?")]
+    signs = "".join(token["code"] or "" for token in tokens).lower()
+    if signs.startswith(("m:ss", "mm:ss")):
+        return CellFormat(bold=bold, duration=True)
     if not places:
         return CellFormat(bold=bold)
     before, after = (

@@ -1,6 +1,7 @@
 """JSON and JSON Lines. A list of objects is a table, and anything else is a line for each value."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from tercet.retrieval.blocks import Block, Grid, Row, Source, numbered
@@ -18,7 +19,9 @@ def read(source: Source) -> Iterator[Block | Grid]:
 def _whole(source: Source) -> Iterator[Block | Grid]:
     try:
         data = json.loads(source.text(), parse_float=str, parse_int=str)
-    except json.JSONDecodeError:  # settings files often have comments
+    except json.JSONDecodeError as error:
+        if re.search(r"\[\s*\{", error.doc[:200]):  # settings files often have comments, and hold no table
+            source.lost(f"line {error.lineno}: not valid JSON, so it is searched as text but not offered to SQL.")
         yield from text.read(source)
         return
     for key, value in data.items() if isinstance(data, dict) else [("", data)]:

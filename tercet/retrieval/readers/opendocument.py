@@ -95,6 +95,13 @@ class Reader:
         looks = {attribute(style, "name"): child(style, "text-properties") for style in styles if tag(style) == "style"}
         self.fonts = {name: attribute(look, "font-name").rstrip("0123456789") for name, look in looks.items()}
         self.bold = {name for name in looks if attribute(looks[name], "font-weight") == "bold"}
+        lengths = {
+            attribute(style, "name")
+            for style in styles
+            if tag(style) == "time-style"
+            if attribute(style, "truncate-on-overflow") == "false" or child(style, "hours") is None
+        }
+        self.durations = {attribute(each, "name") for each in styles if attribute(each, "data-style-name") in lengths}
         self.hidden = {name for name in looks if attribute(looks[name], "display") == "none"}
         self.labels = _list_labels(
             content,

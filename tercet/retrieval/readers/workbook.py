@@ -4,7 +4,8 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
+from itertools import chain, islice, repeat
 from typing import cast
 
 import olefile
@@ -14,12 +15,14 @@ from tercet.retrieval.blocks import PICTURES, Block, Grid, Item, Row, Source, Un
 from tercet.retrieval.readers import office, opendocument
 from tercet.retrieval.readers.cell_formats import CellFormat, parsed, plain, xlsx_formats
 from tercet.retrieval.readers.packages import PASSWORD, Element, Package, attribute, opened, tag
-from tercet.retrieval.tables.values import Duration
+from tercet.retrieval.tables.values import Duration, Number
 
 Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, each as a row and a column
 Formats = dict[int, dict[int, CellFormat]]  # by row and column, both counted from 0
+MAX_COLUMNS = 16_384
 MAX_CELLS = 50_000_000  # calamine takes memory for the empty ones too, and ends the process if there is none
 _FILLED = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+_ODS_DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
 _STYLED = re.compile(rb'<c r="([A-Z]+)(\d+)"(?: t="\w+")? s="(\d+)"')
 _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
 
@@ -172,8 +175,13 @@ class _Xls(_Details):
         from xlrd import cellname
 
         if self.book and name in self.book.sheet_names():
-            for place, note in self.book.sheet_by_name(name).cell_note_map.items():
-                yield _comment(name, cellname(*place), note.text)
+            sheet = self.book.sheet_by_name(name)
+            yield from (_comment(name, cellname(*place), note.text) for place, note in sheet.cell_note_map.items())
+            links = [link for link in sheet.hyperlink_list if link.type == "url" and link.frowx < sheet.nrows]
+            labelled = [
+                ("".join(map(str, sheet.row_values(a.frowx, a.fcolx, a.fcolx + 1))), a.url_or_path) for a in links
+            ]
+            yield from (Block(text, part=f"sheet {name}, links") for text in link_notes(labelled))
 
 
 class _Ods(_Details):
@@ -196,15 +204,24 @@ class _Ods(_Details):
     def formats(self, name: str) -> Formats:
         """A cell holds the text that it shows, so the format is read from that."""
         found: Formats = {}
+        columns = self.sheets[name].iter("{*}table-column")
+        styles = (
+            repeat(attribute(each, "default-cell-style-name"), int(attribute(each, "number-columns-repeated", "1")))
+            for each in columns
+        )
+        by_column = dict(enumerate(islice(chain.from_iterable(styles), MAX_COLUMNS)))
         for y, x, cell in self._cells(name):
             text = "".join(map(str, cell.findall("{*}p")[0].itertext()))
-            bold = attribute(cell, "style-name") in self.reader.bold
+            style = attribute(cell, "style-name") or by_column.get(x, "")
             sides = re.split(r"\d", text)
             before, after = ('"{}"'.format(side.strip(" \xa0-−()")) for side in (sides[0], sides[-1]))
             code = (
                 "0%" if text.endswith("%") else "0" * len(text) if re.fullmatch(r"0\d+", text) else f"{before}0{after}"
             )
-            found.setdefault(y, {})[x] = parsed(code, bold)
+            is_duration = style in self.reader.durations or bool(
+                re.match(r"-|PT(?![01]\dH|2[0-3]H)", attribute(cell, "time-value"))
+            )
+            found.setdefault(y, {})[x] = parsed(code, style in self.reader.bold)._replace(duration=is_duration)
         return found
 
     def notes(self, name: str) -> Iterator[Block]:
@@ -259,12 +276,17 @@ def _rows(sheet: CalamineSheet, details: _Details, name: str) -> Iterator[Row]:
 
 
 def _shown(value: object, format: CellFormat | None) -> str:
+    if format and format.duration and isinstance(value, time):
+        value = timedelta(hours=value.hour, minutes=value.minute, seconds=value.second + value.microsecond / 1e6)
+    elif format and format.duration and (found := _ODS_DURATION.fullmatch(str(value))):
+        value = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4])) * int(f"{found[1]}1")
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        return format.shown(float(value)) if format else plain(float(value))
+        text = format.shown(float(value)) if format else plain(float(value))
+        return Number(text) if "." in text else text
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(value, timedelta):

@@ -3,6 +3,7 @@
 import pickle
 import re
 import tempfile
+import unicodedata
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, repeat
@@ -10,15 +11,17 @@ from typing import NotRequired, TypedDict
 
 from tercet.retrieval.blocks import Grid, Row
 from tercet.retrieval.chunks import storable
-from tercet.retrieval.tables.totals import data_marks
-from tercet.retrieval.tables.values import FORMS, Duration, Value, unit_of
+from tercet.retrieval.tables.totals import row_kinds
+from tercet.retrieval.tables.values import FORMS, Duration, Number, Value, unit_of
 
 EXAMPLES = 8  # a column with no more values than this has them all listed
 LONGEST_EXAMPLE = 40
 BATCH = 1000  # rows
 SPOOL_BYTES = 100_000  # of a table, in memory
 HOPELESS = 20  # a form that has failed this much more often than it has fitted is tried no more
-_MISSING = frozenset(["n/a", "na", "#n/a", "null", "none", "nan", "-", "--", "–", "—", "?", "\\n"])
+_MISSING = frozenset(
+    ["n/a", "na", "#n/a", "null", "none", "nan", "-", "--", "–", "—", "?", "\\n", "*", ".", "..", "...", "…"]
+)
 _DIGIT = re.compile(r"\d")
 _ERROR = re.compile(r"#[A-Z/0_]+[!?]")  # such as #DIV/0!
 
@@ -38,6 +41,7 @@ class Surveyed(TypedDict):
     rows: int
     columns: list[Column]
     left_out: list[int]  # the numbers of the rows that are totals, headings or closing remarks
+    falls_short: bool  # of its own total
     in_text: bool
     heading: str
 
@@ -45,7 +49,9 @@ class Surveyed(TypedDict):
 def _typed(column: Column, cell: str) -> Value | None:
     if not cell:
         return None
-    return FORMS[column["form"]].parse(cell) if column["form"] else storable(cell)
+    if column["form"]:
+        return FORMS[column["form"]].parse(cell)
+    return unicodedata.normalize("NFC", storable(cell)).replace("\xa0", " ")  # or equal names would differ
 
 
 def unique(name: str, taken: set[str]) -> str:
@@ -66,6 +72,7 @@ class Survey:
         self.cells = [_Cells() for _ in header]
         self.rows = 0
         self.left_out: list[int] = []
+        self.falls_short = False
         self._spool = tempfile.SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
 
@@ -73,9 +80,10 @@ class Survey:
         # People add totals and remarks. Programs that write records do not.
         is_laid_out = self.grid.header is None or self.grid.in_text
         batch: list[list[str]] = []
-        for row, is_data in data_marks(rows, len(self.header)) if is_laid_out else zip(rows, repeat(True)):
+        for row, kind in row_kinds(rows, len(self.header)) if is_laid_out else zip(rows, repeat("data")):
             yield row
-            if not is_data:
+            if kind != "data":
+                self.falls_short |= kind == "excess"
                 self.left_out.append(row.number)
                 continue
             self._add(row)
@@ -102,11 +110,17 @@ class Survey:
     def result(self) -> Surveyed:
         taken: set[str] = set()
         columns: list[Column] = []
+        # Columns that can be read in one way only show how the others write their numbers.
+        settled = {cells.only_form() for cells in self.cells} - {""}
+        decimal_comma = settled == {"decimal comma"} if len(settled) == 1 else self.grid.decimal_comma
         for at, cells in enumerate(self.cells):
             name = self.header[at] if at < len(self.header) else ""
             if name or cells.examples:
                 name = unique(storable(name) or f"column{sum(bool(each['name']) for each in columns) + 1}", taken)
-            columns.append(cells.column(name, self.grid.decimal_comma))
+            columns.append(cells.column(name, decimal_comma))
+            empty = self.rows - cells.filled
+            if len(taken) == 1 and name and columns[-1]["type"] == "TEXT" and 4 * empty >= self.rows:
+                columns[-1]["note"] = f"it is empty in {empty:,} rows, which may belong to the label above them"
         part, sheet = storable(self.grid.part), storable(self.grid.name)
         return Surveyed(
             part=part,
@@ -114,6 +128,7 @@ class Survey:
             rows=self.rows,
             columns=columns,
             left_out=self.left_out,
+            falls_short=self.falls_short,
             in_text=self.grid.in_text,
             heading=storable(self.grid.heading),
         )
@@ -136,15 +151,18 @@ class _Cells:
         self.misfit: dict[str, str] = {}  # a value that a form cannot read
         self.fractional: set[str] = set()  # the forms that have read a fraction
         self.examples: dict[str, None] = {}
+        self.filled = 0
         self.values = 0  # the cells with a digit
         self.words = 0  # the others, such as "pending"
         self.word = ""
         self.doubtful = ""  # a value that two forms read differently
         self.errors = 0  # among the words
         self.units: dict[str, None] = {}
+        self.has_number = False  # a workbook's own, which says nothing of how people type theirs
         self.has_duration = False  # or its cells may be times of day
 
     def add(self, cell: str) -> None:
+        self.filled += 1
         if len(self.examples) <= EXAMPLES:
             self.examples[cell[:LONGEST_EXAMPLE]] = None
         if not self.fits or cell.casefold() in _MISSING:
@@ -155,6 +173,9 @@ class _Cells:
             self.word = cell[:LONGEST_EXAMPLE]
             return
         self.values += 1
+        if isinstance(cell, Number):
+            self.fits.pop("decimal comma", None)
+            self.has_number = True
         readings = set()
         for form in list(self.fits):
             value = FORMS[form].parse(cell)
@@ -173,6 +194,10 @@ class _Cells:
             self.units[unit] = None
         if len(readings) > 1:
             self.doubtful = cell
+
+    def only_form(self) -> str:
+        forms = [form for form in ("decimal point", "decimal comma") if self.fits.get(form) == self.values]
+        return forms[0] if len(forms) == 1 and not self.has_number else ""
 
     def column(self, name: str, decimal_comma: bool) -> Column:
         column = Column(name=name, type="TEXT", examples=list(map(storable, self.examples)), form="", note="")

@@ -152,6 +152,8 @@ def _names_figures(cells: list[str], below: list[Row]) -> bool:
 
 def _is_data(cells: list[str], below: list[Row]) -> bool:
     """Whether a first row has a value like those under it. Years and dates also serve as the names of columns."""
+    if below and all(row[0].endswith(":") for row in (cells, below[0].cells)):  # a form's names and values
+        return True
     for at, cell in enumerate(cells):
         column = [row.cells[at] for row in below if at < len(row.cells) and row.cells[at]]
         if not column:

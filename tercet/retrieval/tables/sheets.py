@@ -65,7 +65,7 @@ def split(grid: Grid) -> Iterator[Block | Grid]:
         if len(unfinished) > 1 or all(box.is_note for box in boxes):
             boxes, unfinished = [whole], [whole] if waiting else []
         for box in sorted(boxes, key=unfinished.__contains__):
-            if box.is_note and box is not whole and box not in unfinished:
+            if box.is_note and box not in unfinished and (box is not whole or _is_prose(box, grid)):
                 yield from (
                     Block(plain_row(box.cells(row).values()), grid.unit, row.number, grid.part) for row in box.rows
                 )
@@ -79,6 +79,11 @@ def split(grid: Grid) -> Iterator[Block | Grid]:
             else:
                 part, name = f"{grid.part}, table {count}".lstrip(", "), f"{grid.name}_table{count}".lstrip("_")
                 yield grid._replace(rows=own, part=part, name=name, heading=box.title)
+
+
+def _is_prose(box: _Box, grid: Grid) -> bool:
+    """Whether a sheet holds only notes, and not a list under its name."""
+    return grid.unit == "row" and plain_row(box.rows[0].cells).count(" ") >= 2
 
 
 def _cropped(row: Row, box: _Box, whole: _Box) -> Row:
@@ -182,7 +187,7 @@ def _continues_sideways(left: _Box, right: _Box) -> bool:
     names = [list(box.cells(box.rows[box.head()]).values()) for box in (left, right)]
     has_labels = right.columns.start not in second or names[0][0] == names[1][0]
     if first and second:
-        return not has_labels and left.records()[:1] == right.records()[:1] and ours.stop - theirs.stop in (0, 1)
+        return not has_labels and left.records()[:1] == right.records()[:1] and abs(ours.stop - theirs.stop) <= 1
     return ours.stop == theirs.stop and abs(ours.start - theirs.start) <= 2 and names[0] != names[1]
 
 
@@ -203,7 +208,9 @@ def _starts_table(box: _Box, above: _Box) -> bool:
         return len(above.rows) - above.head() > 1 or is_shifted  # or it is the second line of a header
     is_misplaced = any(cells[each][0].isalpha() for each in above.figures(above.head()) & cells.keys())
     is_words = is_misplaced and not any(each in box.figures(at) for each in above.figures(above.head()))
-    return is_words or is_shifted or (first.bold and not box.rows[-1].bold)
+    # Where all is words, a title starts a table, unless such lines head groups in the one above too.
+    is_titled = at > 0 and not above.figures(above.head()) and all(len(above.cells(row)) > 1 for row in above.rows[1:])
+    return is_words or is_shifted or is_titled or (first.bold and not box.rows[-1].bold)
 
 
 def _extend(table: _Box, other: _Box) -> None:

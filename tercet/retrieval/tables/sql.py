@@ -210,6 +210,8 @@ def _notes(table: Table, read: set[tuple[str, str]]) -> list[str]:
     if table["surveyed"]["left_out"]:
         rows = numbered("row", table["surveyed"]["left_out"])
         notes.append(f"{table['location']}: totals, headings and closing remarks are left out ({rows}).")
+    if table["surveyed"]["falls_short"]:
+        notes.append(f"{table['location']}: its rows add up to less than its own total, so it may not list them all.")
     if table["path"].lower().endswith(".pdf"):
         notes.append(f"{table['location']}: a PDF marks no rows or columns, so they were inferred from its layout.")
     return notes

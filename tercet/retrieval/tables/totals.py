@@ -5,13 +5,16 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
+from typing import Literal
 
 from tercet.retrieval.blocks import Row
 from tercet.retrieval.tables.values import FORMS
 
+Kind = Literal["data", "other", "excess"]  # the last is a total that the rows do not reach
 LONGEST_LABEL = 60
 SUMMED_ROWS = 2000  # the most that a total is checked against
-ROUNDING = 0.005  # printed figures are rounded, each by itself
+CLOSING_ROWS = 10  # the most that are taken for remarks, or for figures derived from the total
+CERTAIN = 3  # digits: so many do not agree with a sum by chance
 _WORDS = (
     r"totals?|sum|summe|gesamt|insgesamt|ergebnis|totale|totaal|totalt|summa|suma|razem|итого|всего|合計|合计|总计|합계"
 )
@@ -27,22 +30,30 @@ class _Line:
         self.row = row
         self.is_labelled = has_total_label(row.cells)
         self.stands_out = False  # it is bold, or lacks a label that the other rows have
+        self.agreement = 0  # the digits in which it equals a sum of its neighbours
         self.is_total = False
 
     @cached_property
     def numbers(self) -> dict[tuple[int, str], float]:
         """By column, and by the way of reading them."""
         forms = ("decimal point", "decimal comma")
-        cells = [(at, cell) for at, cell in enumerate(self.row.cells) if cell]
+        cells = [(at, cell.strip("*")) for at, cell in enumerate(self.row.cells) if cell]  # without Markdown's bold
         parsed = {(at, form): FORMS[form].parse(cell) for at, cell in cells for form in forms}
         return {key: value for key, value in parsed.items() if isinstance(value, int | float)}
 
     @cached_property
-    def words(self) -> set[int]:
+    def filled(self) -> frozenset[int]:
+        return frozenset(at for at, cell in enumerate(self.row.cells) if cell)
+
+    @cached_property
+    def words(self) -> frozenset[int]:
         """The columns in which it has text."""
-        return {at for at, cell in enumerate(self.row.cells) if any(map(str.isalpha, cell))} - {
-            at for at, _ in self.numbers
-        }
+        figures = {at for at, _ in self.numbers}
+        return frozenset(at for at in self.filled - figures if any(map(str.isalpha, self.row.cells[at])))
+
+    @property
+    def label(self) -> str:
+        return self.row.cells[min(self.filled)]
 
 
 def has_total_label(cells: Sequence[str]) -> bool:
@@ -50,84 +61,109 @@ def has_total_label(cells: Sequence[str]) -> bool:
     return bool(_MAY_BE_TOTAL.search(labels) or _SURELY_TOTAL.search(labels))
 
 
-def data_marks(rows: Iterable[Row], columns: int) -> Iterator[tuple[Row, bool]]:
-    """Each row, and whether it is data. In a long table, only the rows with a total's label are checked."""
+def row_kinds(rows: Iterable[Row], columns: int) -> Iterator[tuple[Row, Kind]]:
+    """Each row, and its kind. In a long table, only the rows with a total's label are checked."""
     lines = map(_Line, rows)
     below = deque(islice(lines, SUMMED_ROWS))
-    above: deque[_Line] = deque(maxlen=SUMMED_ROWS)
     is_short = len(below) < SUMMED_ROWS
     if is_short:
-        _mark_outstanding(list(below))
-    is_footer = False
+        _mark_totals(list(below))
+    above: deque[_Line] = deque(maxlen=SUMMED_ROWS)
+    has_ended = False
     while below:
         line = below.popleft()
         below.extend(islice(lines, 1))
-        is_at_end = len(below) < 10 and len(above) > 1
-        if line.is_labelled or line.stands_out or (is_short and line.words and not (above and below)):
-            line.is_total = _is_total(line, above, below)
-        is_footer = is_footer or (is_at_end and _are_footers([line, *below], columns))
-        is_heading = line.row.bold and line.stands_out and columns > 1 and sum(map(bool, line.row.cells)) == 1
-        yield line.row, not (line.is_total or is_footer or (is_heading and not line.numbers))
+        is_at_end = len(below) < CLOSING_ROWS and len(above) > 1
+        if line.is_labelled and not is_short:
+            line.is_total = _is_named_total(line, above, below)
+        has_ended = has_ended or (is_at_end and _ends_table(line, above, below, columns))
+        is_heading = line.row.bold and line.stands_out and columns > 1 and len(line.filled) == 1 and not line.numbers
+        if not (line.is_total or has_ended or is_heading):
+            yield line.row, "data"
+        else:
+            yield line.row, "excess" if is_short and not below and _is_excess(line, above) else "other"
         above.appendleft(line)
 
 
-def _mark_outstanding(lines: Sequence[_Line]) -> None:
+def _mark_totals(lines: Sequence[_Line]) -> None:
+    """A row can equal a sum by chance. So unlabelled rows of one look count only if most do, in enough digits."""
     width = max((len(line.row.cells) for line in lines), default=0)
-    labels = [at for at in range(width) if sum(at in line.words for line in lines) > 0.6 * len(lines)]
-    is_bold_rare = 2 * sum(line.row.bold for line in lines) < len(lines)
-    unlabelled = {at for at, line in enumerate(lines) if labels and not any(line.row.cells[labels[-1] :][:1])}
+    labels = [at for at in range(width) if 2 * sum(at in line.words for line in lines) > len(lines)]
+    is_bold_rare = 3 * sum(line.row.bold for line in lines) < 2 * len(lines)
+    for line in lines:
+        line.stands_out = not line.filled.issuperset(labels[-1:]) or (line.row.bold and is_bold_rare)
+    looks: dict[object, list[_Line]] = {}
     for at, line in enumerate(lines):
-        line.stands_out = at in unlabelled or (line.row.bold and is_bold_rare)
-    # Where most rows without that label are no totals, it is only optional.
-    tried = [at for at in sorted(unlabelled) if lines[at].numbers and lines[at].words][:10]
-    if 2 * sum(_is_total(lines[at], lines[:at][::-1], lines[at + 1 :]) for at in tried) <= len(tried):
-        for line in (lines[at] for at in unlabelled):
-            line.stands_out = not (line.numbers and line.words) or (line.row.bold and is_bold_rare)
+        if line.is_labelled:
+            line.is_total = _is_named_total(line, lines[:at][::-1], lines[at + 1 :])
+        elif line.numbers and (line.stands_out or (line.words and at in (0, len(lines) - 1))):
+            least = 3 if not line.stands_out else 1 if line.filled < lines[at - 1].filled else 2
+            line.agreement = _agreement(line, lines[:at][::-1], least) or _agreement(
+                line, lines[at + 1 :], max(least, 2)
+            )
+            line.is_total = bool(line.agreement)
+            looks.setdefault((line.words, line.row.bold) if line.stands_out else at, []).append(line)
+    for alike in looks.values():
+        first = alike[0]
+        needed = CERTAIN + 1 if not first.stands_out else 1 if first.row.bold or not first.words else CERTAIN
+        is_usual = first.row.bold or 2 * sum(line.is_total for line in alike) > len(alike)
+        has_enough = is_usual and sum(line.agreement for line in alike) >= needed
+        for line in alike:
+            line.is_total &= has_enough or line.agreement > CERTAIN
 
 
-def _are_footers(lines: Sequence[_Line], columns: int) -> bool:
-    """Whether a table's last rows are totals and remarks. A name with no values is neither."""
-    rows = [list(filter(None, line.row.cells)) for line in lines]
-    rest = [
-        (line, cells)
-        for line, cells in zip(lines, rows, strict=True)
-        if not (_TOTAL.fullmatch(cells[0]) or _SURELY_TOTAL.search(cells[0]))
-    ]
-    if any(line.numbers or len(cells) > max(columns // 3, 1) for line, cells in rest):
-        return False
-    first = rows[0][0]
-    is_remark = (
-        not first[0].isalnum() or first.endswith(",") or ": " in first or (first.count(" ") >= 3 and columns > 2)
-    )
-    return not rest or rest[0][0] is not lines[0] or (is_remark and columns > 1)
-
-
-def _is_total(line: _Line, above: Sequence[_Line], below: Sequence[_Line]) -> bool:
-    """Total is also a firm's name, so the rows above or below must add up to it.
-
-    That can happen by chance. The less a row looks like a total, the more of its digits must agree.
-    """
-    if line.is_labelled and _SURELY_TOTAL.search(" | ".join(line.row.cells)):
+def _is_named_total(line: _Line, above: Sequence[_Line], below: Sequence[_Line]) -> bool:
+    """Total is also a firm's name, so the rows above or below must add up to it, or it must be set apart."""
+    if _SURELY_TOTAL.search(" | ".join(line.row.cells)):
         return bool(line.numbers)
+    is_apart = line.label.endswith(":") or (line.row.bold and line.stands_out)
+    if is_apart and line.numbers and (_TOTAL.fullmatch(line.label) or not below):
+        return True
+    return any(
+        _agreement(line, others, 1 if len(line.filled) < len(others[0].filled) else 2)
+        for others in (above, below)
+        if others
+    )
+
+
+def _ends_table(line: _Line, above: Sequence[_Line], below: Sequence[_Line], columns: int) -> bool:
+    """Whether only remarks are left, or the table's one total and what is derived from it, such as a tax or a share."""
+    if all(_is_footer(each, columns) for each in [line, *below]):
+        return True
+    if above[0].is_total and all(each.row.bold and each.stands_out for each in [line, *below]):
+        return True
+    if not line.is_total or any(each.is_total for each in above):
+        return False
+    usual = frozenset.intersection(*(each.filled for each in above if each.numbers or each is above[0]))
+    has_records = any(each.filled >= usual and not each.label.endswith(":") for each in below)
+    is_whole = bool(_TOTAL.fullmatch(line.label)) and len(below) <= len(above)
+    return not has_records or (is_whole and not any(each.is_labelled or each.is_total for each in below))
+
+
+def _is_excess(line: _Line, above: Sequence[_Line]) -> bool:
+    """Whether a closing total is more than its rows add up to, as it is when some are missing."""
+    if not line.is_labelled or _agreement(line, above, 1):
+        return False
+    sums = {key: sum(each.numbers.get(key, 0) for each in above if not each.is_total) for key in line.numbers}
+    return any(0 < sums[key] < value for key, value in line.numbers.items())
+
+
+def _is_footer(line: _Line, columns: int) -> bool:
+    text = line.label
+    is_remark = (not text[0].isalnum() and text[0] != "#") or (columns > 2 and (text.count(" ") >= 3 or ": " in text))
+    is_alone = len(line.filled) == 1 and not line.numbers
+    return (is_remark and is_alone) or bool(_TOTAL.fullmatch(text) or _SURELY_TOTAL.search(text))
+
+
+def _agreement(line: _Line, others: Iterable[_Line], least: int) -> int:
+    """In how many digits a row equals the sums of the nearest rows, of which there must be `least`."""
     stated = {key: value for key, value in line.numbers.items() if value}
-    for others in (above, below) if stated else ():
-        for count, sums in _group_sums(others):
-            errors = {key: abs(sums.get(key, 0) / value - 1) for key, value in stated.items()}
-            exact = {at: stated[at, form] for (at, form), error in errors.items() if error < 1e-9}
-            near = {at: stated[at, form] for (at, form), error in errors.items() if error < ROUNDING}
-            equal = near if count > 1 and (line.is_labelled or len(near) > 2) else exact
-            digits = sum(len(f"{abs(value):.10g}".replace(".", "").strip("0")) for value in equal.values())
-            is_most = 2 * len(equal) >= len({at for at, _ in stated})  # shares and prices do not add up
-            is_emptier = sum(map(bool, line.row.cells)) < sum(map(bool, others[0].row.cells))
-            if line.is_labelled or (line.stands_out and line.row.bold) or (is_most and not line.words):
-                is_sure = bool(equal) and (count > 1 or is_emptier)
-            elif line.stands_out:
-                is_sure = count > 1 and digits > (2 if is_most else 3)
-            else:
-                is_sure = count > 2 and digits > (3 if is_most else 4)
-            if is_sure:
-                return True
-    return False
+    for count, sums in _group_sums(others) if stated else ():
+        margin = 0.005 if line.is_labelled and count > 1 else 1e-9  # printed figures are rounded, each by itself
+        equal = {key[0]: value for key, value in stated.items() if abs(sums.get(key, 0) - value) <= margin * abs(value)}
+        if count >= least and equal and (line.is_labelled or 2 * len(equal) >= len({at for at, _ in stated})):
+            return sum(len(f"{abs(value):.10g}".replace(".", "").strip("0")) for value in equal.values())
+    return 0
 
 
 def _group_sums(lines: Iterable[_Line]) -> Iterator[tuple[int, dict[tuple[int, str], float]]]:

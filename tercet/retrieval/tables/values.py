@@ -33,6 +33,10 @@ class Duration(str):
     """A cell such as 8:15 that its workbook marks as a length of time, and not a time of day."""
 
 
+class Number(str):
+    """A workbook's number such as 1.125, whose point is sure to be a decimal one."""
+
+
 class Form(NamedTuple):
     """One way of writing a column's values."""
 
