@@ -193,6 +193,19 @@ def test_opendocument_slides_and_sheets():
     assert Read("a.ods", opendocument(sheet, **members)).where("Item: Tank; Size: large") == "a.ods, sheet S, row 2"
 
 
+def test_durations_in_an_opendocument_sheet():
+    styles = """<d><styles><time-style name="N" truncate-on-overflow="false"><hours/></time-style>
+        <style name="C" data-style-name="N"/></styles></d>"""
+    cell = '<table:table-cell table:style-name="C" office:value-type="time" office:time-value="PT{}00S"><text:p/>'
+    body = "".join(
+        f"<table:table-row>{cell.format(time)}</table:table-cell></table:table-row>" for time in ("37H30M", "08H15M")
+    )
+    sheet = rows(["Worked"]).replace("</table:table>", f"{body}</table:table>")
+    members = {"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "META-INF/manifest.xml": "<m/>"}
+    content = opendocument(f"<office:spreadsheet>{sheet}</office:spreadsheet>", **members, **{"styles.xml": styles})
+    assert Read("a.ods", content).lines[1:] == ["Worked: 37:30", "Worked: 8:15"]
+
+
 def test_rtf_with_code_pages_changes_notes_and_a_table():
     markup = r"""{\rtf1\ansi\ansicpg1251{\fonttbl{\f0 Arial;}}{\header Top\par}\pard\outlinelevel0 Terms\par
         \pard It may {\deleted always \u233?}not go{\*\footnote Or \'e4\'e0.}
@@ -252,3 +265,56 @@ def test_a_large_picture_among_text_is_named(inches, problems):
     document.add_picture(io.BytesIO(DOT), docx.shared.Inches(inches))
     found = Read("a.docx", saved(document)).problems
     assert ["paragraph 2: a picture among" in problem for problem in found] == [True] * problems
+
+
+SYMBOL = '<w:rFonts w:ascii="Symbol" w:hAnsi="Symbol"/>'
+FIELD = r'SYMBOL 109 \f "Symbol" \s 12'
+RTF_FONTS = r"{\rtf1\ansi{\fonttbl{\f0\froman Times;}{\f1\ftech\fcharset2 Symbol;}}\f0 "
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.docx", word(f'<w:p>{run("50 ")}<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>{run("g")}</w:p>')),
+        ("a.docx", word(f"<w:p>{run('50 ')}{run('m', SYMBOL)}{run('g')}</w:p>")),
+        ("a.docx", word(f"<w:p>{run('50 ')}{run(chr(0xF06D), SYMBOL)}{run('g')}</w:p>")),
+        ("a.docx", word(f"<w:p>{run('50 ')}<w:r><w:instrText>{FIELD}</w:instrText></w:r>{run('g')}</w:p>")),
+        ("a.rtf", RTF_FONTS + r"50 {\f1 m}g}"),
+        ("a.rtf", RTF_FONTS + r"50 \f1\'6d\f0 g}"),
+        ("a.rtf", RTF_FONTS + r"50 {\f1\u-3987\'6d}g}"),
+        ("a.rtf", RTF_FONTS + r'50 {\field{\*\fldinst SYMBOL 109 \\f "Symbol" \\s 12}{\fldrslt\f1\fs24}}g}'),
+        ("a.html", '50 <span style="font-family: Symbol">m</span>g'),
+    ],
+    ids=range(9),
+)
+def test_a_letter_in_the_symbol_font_is_the_sign_that_it_draws(name, content):
+    assert Read(name, content).lines == ["50 µg"]
+
+
+def test_hidden_text_is_left_out():
+    style = '<w:style w:styleId="Gone"><w:rPr><w:vanish/></w:rPr></w:style>'
+    runs = run("Pay ") + run("not ", "<w:vanish/>") + run("ever ", '<w:rStyle w:val="Gone"/>') + run("now")
+    assert Read("a.docx", word(f"<w:p>{runs}</w:p>", styles=style)).lines == ["Pay now"]
+    assert Read("a.rtf", r"{\rtf1 Pay {\v not }now}").lines == ["Pay now"]
+
+
+def test_a_chart_shows_its_dates_and_a_slide_its_list_numbers():
+    deck, figures = pptx.Presentation(), CategoryChartData(number_format="0%")
+    figures.categories = [date(2024, 3, 1)]
+    figures.add_series("Share", [0.25])
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, figures)
+    frame = shapes.add_textbox(0, 0, 9, 9).text_frame
+    frame.text = "Mix\nBake"
+    for each in frame.paragraphs:
+        each._p.get_or_add_pPr().append(parse_xml('<a:buAutoNum xmlns:a="a" type="alphaLcParenR"/>'))
+    text = Read("a.pptx", saved(deck)).text
+    assert "2024-03-01; Share: 25%" in text and "a) Mix\nb) Bake" in text
+
+
+def test_lists_in_html_and_opendocument_have_their_numbers():
+    assert Read("a.html", "<ol start=4 type=I><li>Mix<li><p>Bake</ol>").lines == ["IV. Mix", "V. Bake"]
+    style = '<d><styles><list-style name="L"><level level="1" num-format="1" num-suffix=")"/></list-style></styles></d>'
+    items = "".join(f"<text:list-item><text:p>{text}</text:p></text:list-item>" for text in ("Mix", "Bake"))
+    body = f'<office:text><text:list text:style-name="L">{items}</text:list></office:text>'
+    assert Read("a.odt", opendocument(body, **{"styles.xml": style})).lines == ["1) Mix", "2) Bake"]

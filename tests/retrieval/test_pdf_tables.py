@@ -1,7 +1,7 @@
 import pytest
 from pypdf.generic import NameObject
 
-from tests.retrieval.made import Read, indexed, names, pdf, saved
+from tests.retrieval.made import Read, indexed, names, pdf, saved, tables
 
 
 def page(rows, lefts=(20, 110, 200), bold=(), top=270):
@@ -25,6 +25,7 @@ def document(*pages, rotation=0):
 
 
 PRICES = [["Item", "Count", "Price"], ["Bolt", "12", "3.50"], ["Nut", "", "0.20"], ["Pin", "7", "1"]]
+ROWS = ["Bolt,12,3.5", "Nut,,0.2", "Pin,7,1"]
 LABELLED = ["Item: Bolt; Count: 12; Price: 3.50", "Item: Nut; Price: 0.20", "Item: Pin; Count: 7; Price: 1"]
 
 
@@ -70,3 +71,42 @@ def test_a_table_runs_on_over_pages(repeated):
     found = index.query("SELECT count(*), sum(Count) FROM list")
     assert found["text"].endswith("6 | 38") and "inferred from its layout" in found["notes"][0]
     assert Read("docs/list.pdf").lines[-3:] == LABELLED
+
+
+def grid(rows, lefts=(20, 110, 200, 280), top=270):
+    """A page of rows inside rules."""
+    ys = [top + 11]
+    for row in rows:
+        ys.append(ys[-1] - 16 - 11 * max(cell.count("/") for cell in row))
+    rules = [f"{lefts[0] - 4} {y} m {lefts[-1] - 4} {y} l S" for y in ys]
+    rules += [f"{x - 4} {ys[0]} m {x - 4} {ys[-1]} l S" for x in lefts]
+    return page(rows, lefts, top=top) + " ".join(["", *rules]).encode()
+
+
+def test_a_table_drawn_column_by_column():
+    columns = [page([[row[at]] for row in PRICES], [left]) for at, left in enumerate((20, 110, 200))]
+    assert tables("a.pdf", document(b" ".join(columns))) == [ROWS]
+
+
+def test_text_that_a_size_below_zero_turns_upright():
+    drawn = page(PRICES).replace(b" 9 Tf", b" -9 Tf").replace(b" Td", b" Tm").replace(b"Tf ", b"Tf -1 0 0 -1 ")
+    assert tables("a.pdf", document(drawn)) == [ROWS]
+
+
+def test_a_ruled_table_goes_on_after_a_page_break_inside_a_row():
+    first = [["Item", "Count", "Use"], ["Bolt", "12", "Doors"], ["Nut", "7", "Gates and"]]
+    found = tables("a.pdf", document(grid(first), grid([["", "", "fences"], ["Pin", "", "Hinges"]])))
+    assert found == [["Bolt,12,Doors", "Nut,7,Gates and fences", "Pin,,Hinges"]]
+
+
+def test_each_table_has_its_own_caption():
+    upper, lower = page([["Table 1: Spring"], *PRICES]), page([["Table 2: Autumn"], *PRICES], top=160)
+    found = indexed({"a.pdf": document(upper + b" " + lower)}).tables()
+    assert [table["surveyed"]["heading"] for table in found] == ["Table 1: Spring", "Table 2: Autumn"]
+
+
+def test_a_report_with_group_headings_and_totals():
+    rows = [["Item", "Count", "Price"], ["North"], ["   Bolt", "12", "3"], ["   Nut", "7", "2"], ["Total:", "19", "5"]]
+    rows += [["South"], ["   Pin", "4", "1"], ["Total:", "4", "1"]]
+    drawn = page(rows).replace(b"Td (   ", b"Td 8 0 Td (")
+    assert tables("a.pdf", document(drawn)) == [["Bolt,12,3", "Nut,7,2", "Pin,4,1"]]

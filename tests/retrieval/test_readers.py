@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pypdf.annotations import Link, Text
-from pypdf.generic import ArrayObject, NameObject, RectangleObject, TextStringObject
+from pypdf.generic import ArrayObject, DecodedStreamObject, NameObject, RectangleObject, TextStringObject
 
 from tercet.retrieval.chunks import LONGEST
 from tercet.retrieval.passages import joined
@@ -230,3 +230,25 @@ def test_a_pdf_with_a_link_and_a_large_picture_beside_its_text():
     read = Read("a.pdf", saved(writer))
     assert read.lines[-1] == "[Link: Apply <https://hr.example/form>]"
     assert ["page 1: a picture among" in problem for problem in read.problems] == [True]
+
+
+@pytest.mark.parametrize("charset", ["Content-Type: text/plain; charset=iso-8859-1\n", ""])
+def test_a_mail_in_latin_1(charset):
+    read = Read("a.eml", f"Subject: Grüße\n{charset}\nDas Café kostet 3 €.".encode("cp1252"))
+    assert read.lines == ["Subject: Grüße", "Das Café kostet 3 €."]
+    assert bool(read.problems) == (not charset)
+
+
+def test_the_letters_of_an_arabic_ligature_keep_their_order():
+    """The font has one glyph for lam and alef. Glyphs are drawn from the left, so the word's last comes first."""
+    writer, meanings = pdf("MLS"), DecodedStreamObject()
+    meanings.set_data(b"begincmap 3 beginbfchar <53> <0633> <4C> <06440627> <4D> <0645> endbfchar endcmap")
+    writer.pages[0]["/Resources"]["/Font"]["/F"][NameObject("/ToUnicode")] = writer._add_object(meanings)
+    assert Read("a.pdf", saved(writer)).lines == ["سلام"]
+
+
+def test_a_letter_in_a_font_of_symbols_in_a_pdf():
+    writer = pdf(b"BT /F 12 Tf 20 20 Td (a dose of 50 ) Tj /S 12 Tf (m) Tj /F 12 Tf (g) Tj ET")
+    font = names(Subtype="/Type1", BaseFont="/OpenSymbol", Encoding="/WinAnsiEncoding")
+    writer.pages[0]["/Resources"]["/Font"][NameObject("/S")] = font
+    assert Read("a.pdf", saved(writer)).lines == ["a dose of 50 µg"]

@@ -56,6 +56,12 @@ def in_font(text: str, font: str) -> str:
     return "".join(_WINGDINGS.get(code, "•") if 32 < code < 256 else chr(code) for code in codes)
 
 
+def symbol_field(instruction: str) -> str:
+    """The sign that Word's SYMBOL field draws, or nothing for any other field."""
+    found = re.match(r'\s*SYMBOL\s+(\d{1,5})\s+\\+f\s*"([^"]+)"', instruction)
+    return in_font(chr(int(found[1])), found[2]) if found else ""
+
+
 def with_symbols(text: str, font: str = "") -> str:
     """Only the private characters, in which Office stores the signs of such fonts."""
     return re.sub(

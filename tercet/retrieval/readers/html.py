@@ -59,7 +59,7 @@ def _write_out(page: Element) -> None:
     """Put into the text what a browser draws by itself: the numbers of lists, and the signs of a font of symbols."""
     for element in page.iter():
         style = _FONT.search(element.get("style", ""))
-        font = style[1].strip() if style else element.get("face", "")
+        font = style[1].strip() if style else element.get("face", "").partition(",")[0]
         for inner in element.iter() if font and in_font("m", font) != "m" else ():
             inner.text = in_font(inner.text or "", font)
             inner.tail = inner.tail if inner is element else in_font(inner.tail or "", font)

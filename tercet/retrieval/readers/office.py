@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from tercet.retrieval.blocks import WIDE_PICTURE, Attachment, Block, Source, link_notes
 from tercet.retrieval.readers.cell_formats import chart_value
-from tercet.retrieval.readers.formatting import in_font, list_number, settled, styled, with_symbols
+from tercet.retrieval.readers.formatting import in_font, list_number, settled, styled, symbol_field, with_symbols
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, tag
 from tercet.retrieval.tables.grids import Cell, merged_blocks, table_blocks
 
@@ -157,6 +157,8 @@ def _inline(element: Element) -> str:
     name = tag(element)
     if name == "t":
         return element.text or ""
+    if name == "instrText" or (name == "fldSimple" and not len(element)):
+        return symbol_field(element.text or attribute(element, "instr"))
     if name in _SIGNS:
         return _SIGNS[name]
     if name in _SILENT:

@@ -8,11 +8,12 @@ from itertools import groupby
 from striprtf.striprtf import rtf_to_text
 
 from tercet.retrieval.blocks import PICTURES, WIDE_PICTURE, Block, Source, Unreadable, link_notes, paragraphs
-from tercet.retrieval.readers.formatting import in_font, settled, styled, with_symbols
+from tercet.retrieval.readers.formatting import in_font, settled, styled, symbol_field, with_symbols
 from tercet.retrieval.tables.grids import table_blocks
 
 _TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.S | re.I)
 _FONT = re.compile(r"\\f(\d+)\s*\\f(?:bidi|charset|nil|roman|tech|decor)(?:[\d\s]|\\[a-z]+|\{[^{}]*\})*([^;{}\\]*)")
+_SYMBOL_FIELD = re.compile(r"\{\\\*\\fldinst[\s{]*(SYMBOL[^{}]*)\}+\s*\{\\fldrslt[^{}]*\}")
 _ASIDES = {"footnote": "footnotes", "annotation": "comments", "shptxt": "text boxes", "dptxbxtext": "text boxes"}
 _ASIDES |= {f"{kind}{side}": f"page {kind}" for kind in ("header", "footer") for side in ("", "l", "r", "f")}
 _DROPPED = ("pict", "fldinst", "objdata", "shprslt")
@@ -41,6 +42,9 @@ def read(source: Source) -> Iterator[Block]:
         source.lost("an embedded object in it was not read. Save the object as a file of its own.")
     if any(int(twips) * 25.4 / 1440 > WIDE_PICTURE for twips in re.findall(r"\\picwgoal(\d+)", markup)):
         source.lost(PICTURES.format("inside the file"))
+    markup = _SYMBOL_FIELD.sub(
+        lambda field: "".join(f"{{\\uc0\\u{ord(sign)} }}" for sign in symbol_field(field[1])), markup
+    )
     text = rtf_to_text(_rearranged(markup), errors="replace")  # type: ignore[no-untyped-call]
     # A character beyond the first 65,536 is written as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

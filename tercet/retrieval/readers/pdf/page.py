@@ -29,7 +29,8 @@ _GET_BOX = ctypes.cast(
     raw.FPDFText_GetLooseCharBox, ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
 )
 _BROKEN_DATE = re.compile(r"\d+-\d\d?.")
-_PRIVATE = re.compile("[\uf020-\uf0ff]")
+# A letter alone, or the start of a unit, may be in the Symbol font too.
+_MAY_BE_SYMBOL = re.compile(r"[\uf020-\uf0ff]|(?<=\d)[A-Za-z]|(?<=\d )[A-Za-z]|\b[A-Za-z]\b")
 _WORD = re.compile(
     r"([^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe])(\s*)"
 )  # with PDFium's mark for a hyphen at a line's end
@@ -42,8 +43,7 @@ class Page:
         self.page = page
         self.characters, self.handle = characters, characters.raw
         self.count = characters.count_chars()
-        angles = (raw.FPDFText_GetCharAngle(self.handle, at) for at in range(0, self.count, self.count // 30 + 1))
-        turns = Counter(round(-angle / (math.pi / 2)) % 4 for angle in angles)
+        turns = Counter(map(self._turns, range(0, self.count, self.count // 30 + 1)))
         self.turns: int = max(turns, key=turns.__getitem__, default=page.get_rotation() // 90)
         left, bottom, right, top = self._box = page.get_bbox()
         self.width, self.height = (right - left, top - bottom)[:: -1 if self.turns % 2 else 1]
@@ -61,7 +61,7 @@ class Page:
         text = self.characters.get_text_range()
         if len(text) != self.count:  # it leaves some characters out, and joins the halves of others
             text = "".join(chr(min(raw.FPDFText_GetUnicode(self.handle, at), 0x10FFFF)) for at in range(self.count))
-        text = _PRIVATE.sub(self._symbol, text)
+        text = _MAY_BE_SYMBOL.sub(self._symbol, text)
         lefts, tops, rights, bottoms = boxes.T.tolist()
         if RIGHT_TO_LEFT.search(text):
             text = _with_ligatures(text, lefts)
@@ -121,6 +121,11 @@ class Page:
         scale = min(ocr.LONGEST_SIDE / max(self.width, self.height), 300 / 72)
         return ocr.encoded(self._render(scale, grayscale=True, draw_annots=False).to_pil())
 
+    def _turns(self, at: int) -> int:
+        """A character's quarter turns. A font size below zero turns it over."""
+        is_over: bool = raw.FPDFText_GetFontSize(self.handle, at) < 0
+        return int(round(-raw.FPDFText_GetCharAngle(self.handle, at) / (math.pi / 2)) + 2 * is_over) % 4
+
     def _render(self, scale: float, **options: object) -> pypdfium2.PdfBitmap:
         return self.page.render(scale=scale, rotation=(self.turns * 90 - self.page.get_rotation()) % 360, **options)
 
@@ -138,10 +143,10 @@ class Page:
             xs, ys, width, height = height - ys, xs, height, width
         return np.stack([xs.min(axis=1), ys.min(axis=1), xs.max(axis=1), ys.max(axis=1)], axis=1)
 
-    def _symbol(self, private: re.Match[str]) -> str:
-        """The sign that Office stored as a private character, as it does with the µ of the Symbol font."""
-        raw.FPDFText_GetFontInfo(self.handle, private.start(), self._font, len(self._font), None)
-        return in_font(private[0], self._font.value.rpartition(b"+")[2].decode("latin-1"))
+    def _symbol(self, found: re.Match[str]) -> str:
+        """The sign that a font of symbols draws, such as the µ that Office stores as an m or a private character."""
+        raw.FPDFText_GetFontInfo(self.handle, found.start(), self._font, len(self._font), None)
+        return in_font(found[0], self._font.value.rpartition(b"+")[2].decode("latin-1").removeprefix("Open"))
 
     def _word(self, at: int, word: Piece) -> Piece:
         """Give a word its style, and the height of its type, since a font's own measures vary much."""
@@ -153,7 +158,7 @@ class Page:
             return word
         raw.FPDFText_GetFontInfo(self.handle, at, self._font, len(self._font), None)
         word.style = f"{self._font.value.rpartition(b'+')[2]!r} {raw.FPDFText_GetFontWeight(self.handle, at)}"
-        size = raw.FPDFText_GetFontSize(self.handle, at) * math.hypot(matrix.c, matrix.d)
+        size = abs(raw.FPDFText_GetFontSize(self.handle, at)) * math.hypot(matrix.c, matrix.d)
         if not 0.3 * word.height < size < 8 * word.height:
             return word
         raw.FPDFText_GetCharOrigin(self.handle, at, self._x, self._y)

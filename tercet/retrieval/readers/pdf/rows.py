@@ -50,6 +50,18 @@ class Body:
         ]
         return {at for at, each in enumerate(starts) if 6 * sum(map(str.isupper, each)) > sum(map(str.islower, each))}
 
+    @cached_property
+    def _outdented(self) -> set[Line]:
+        """Labels alone on their lines, over rows that are indented. A wrapped label's indent starts no other row."""
+        pairs = [(above, line) for above, line in pairwise(self.lines) if 0 in line.cells and self.is_record(line)]
+        starts = {round(line.piece.left) for above, line in pairs if self.is_record(above)}
+        return {
+            above
+            for above, line in pairs
+            if set(above.cells) == {0} and above.piece.left < line.piece.left - 2 and not self.region.ruled
+            if round(line.piece.left) in starts and not _runs_on(line.piece)
+        }
+
     def is_record(self, line: Line) -> bool:
         """It has figures where its columns have them. Years and dates also serve as the names of columns."""
         cells = {at: cell.text for at, cell in line.cells.items() if at in self.figures}
@@ -108,7 +120,7 @@ class Body:
 
     def rows(self, lines: Sequence[Line]) -> list[list[Line]]:
         """Rules part the rows, or wider spacing does. Where neither does, what the lines hold must tell."""
-        breaks = {line for line in lines if self._is_subheading(line)}
+        breaks = {line for line in lines if self._is_subheading(line) or line in self._outdented}
         if breaks and len(lines) > 1:
             groups = _grouped(lines, lambda above, below: above in breaks or below in breaks)
             return [row for group in groups for row in self.rows(group)]
@@ -135,7 +147,8 @@ class Body:
                     continue
                 cells = [line.cells[at] for row in rows[start:end] for line in row if at in line.cells]
                 is_amount = at > 0 and at in self.figures - self.periods
-                is_one = all(gap(*pair) < 0.5 for pair in pairwise(cells)) and not (
+                is_prose = len(cells) > end - start and end - start < len(rows)
+                is_one = (is_prose or all(gap(*pair) < 0.5 for pair in pairwise(cells))) and not (
                     is_amount or (len(cells) > 1 and at in self.figures)
                 )
                 if is_one and (end - start < len(rows) or not all(row[at] for row in table[start:end])):
@@ -302,7 +315,9 @@ def names(header: Sequence[Piece], columns: Sequence[Span], rules: Rules, ruled:
         taken: list[int] = []
         for part in line.parts:
             walled = _spanned(part, line, columns, rules) if ruled else []
-            place = walled or part.over(columns) or [_nearest(part, columns, line, found)]
+            others = [other.over(columns) for other in line.parts if other is not part]
+            free = [at for at in part.over(columns) if [at] not in others]
+            place = walled or free or part.over(columns) or [_nearest(part, columns, line, found)]
             if not walled and below and all(found[at] for at in place):
                 place = _grouped_under(part, line, below, place, columns, rules, repeats)
             for at in place:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from tercet.retrieval.readers.pdf import regions
 from tercet.retrieval.readers.pdf.geometry import FIGURE, Piece, Rules, gap, lines
@@ -15,6 +15,7 @@ MARGIN = 0.09  # of a page's height, in which its running header or footer stand
 MARGIN_LINES = 5  # of other text, between two parts of a table on either side of a page break
 CAPTION_GAP = 2.5  # in heights of a line
 LONGEST_TITLE = 120
+NARROWEST = 15  # points, of a column that is empty on one page
 _TWO_NUMBERS = re.compile(r"[-−$€£]?\d[\d,]*\.\d+%?( [-−$€£]?\d[\d,]*\.\d+%?)+")
 
 
@@ -74,9 +75,16 @@ class Finder:
         rest = pieces
         for region in regions.ruled(pieces, rules):
             if _words(region.lines) <= _words(rest) and (len(region.lines) > 1 or self._open):
-                found += _parts(region, rules)
+                parts = list(_parts(region, rules))
+                # The end of a broken row passes for a header, and the columns that it leaves empty for none.
+                known = len(self._open.body.columns) if self._open and not found else 0
+                if len(region.columns) == known and not any(len(part.body.columns) == known for part in parts):
+                    parts = [_part(Body(region, rules), [])]
+                found += parts
                 rest = _without(pieces, found)
-        margins = _words(_margins(lines(rest), height))
+        page = lines(rest)
+        running = takewhile(lambda line: len(line.parts) < 3 and _text(line.parts[0]) in self._loose, page)
+        margins = _words([*_margins(page, height), *(line for line in running if line.bottom < MARGIN * height)])
         for flow in regions.flows([piece for piece in rest if piece.parts[0] not in margins], rules, width):
             if self._open and not self._open.body.region.ruled and not any(not p.body.region.ruled for p in found):
                 found += self._carried_on(flow, rules)
@@ -186,7 +194,7 @@ def _parts(region: Region, rules: Rules) -> Iterator[Part]:
         # A strip between two rules that holds nothing is no column.
         used = {at for line in body.lines[length:] for at in line.cells}
         used |= {place[0] for line in header for part in line.parts if len(place := part.over(region.columns)) == 1}
-        lefts = [left for at, (left, _) in enumerate(region.columns) if at in used or not header]
+        lefts = [a for at, (a, b) in enumerate(region.columns) if at in used or (not header and b - a > NARROWEST)]
         columns = list(pairwise([*lefts, region.columns[-1][1]]))
     else:
         columns = settled_columns(header, rest)
@@ -279,7 +287,10 @@ def _goes_on(earlier: Part, part: Part, between: Sequence[Piece], same_page: boo
     elif own_label or (same_page and (_is_beside(earlier, part) or gap(earlier.lines[-1], part.lines[0]) > 6)):
         return False
     between = [line for line in between if not (table.caption and line.text.startswith(table.caption))]
-    if part.has_header and _letters(own.header) == _letters(table.header):
+    title = table.caption.replace(" ", "")  # it may stand so close that it passes for a line of the header
+    if part.has_header and "".join(_letters(own.header)).removeprefix(title) == "".join(
+        _letters(table.header)
+    ).removeprefix(title):
         if between or same_page:
             return False
     elif (part.has_header and part.is_sure) or len(between) > (2 if same_page else MARGIN_LINES):
@@ -379,7 +390,8 @@ def _caption(part: Part, above: Sequence[Piece], below: Sequence[Piece], height:
     if is_numbered:
         return over
     is_alone = len(over) == 1 or (len(over) > 1 and (gap(*over[-2:]) > 0.5 or over[-2].style != over[-1].style))
-    return over[-1:] if is_alone and len(over[-1].parts) == 1 and len(over[-1].text) < LONGEST_TITLE else []
+    is_title = is_alone and len(over[-1].parts) == 1 and len(over[-1].text) < LONGEST_TITLE
+    return over[-1:] if is_title and not over[-1].text[0].islower() else []
 
 
 def _is_beside(one: Part, other: Part) -> bool:
