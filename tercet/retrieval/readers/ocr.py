@@ -12,24 +12,46 @@ from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import east_asian_width
 
 from tercet.files import home
 from tercet.privacy.masks import mask_for
 from tercet.retrieval.blocks import Block, Item, Source, file_stamp, numbered
-from tercet.retrieval.search import cleanup
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 LONGEST_SIDE = 2000  # pixels; RapidOCR shrinks a larger picture to this
+SHORTEST_SIDE = 320  # it enlarges a smaller one to this
 CONFIDENT = 0.9  # a page with a lower mean score is tried other ways up
 LEGIBLE = 0.75  # a line with a lower score is left out
+DENSITY = 1.4  # print has about 2.3 letters to a square of its line; OCR skips those of a script that it does not know
 AWAITED = "OCR has yet to run."
 _NOT_INSTALLED = "a scan or a picture, whose text was not read. For OCR, install the extra: pip install 'tercet[ocr]'."
 _TABLE = "a table in a scan is searched as text but not offered to SQL, because OCR may misread or miss its cells."
 _ILLEGIBLE = "OCR could not read all of the text. It reads print in Latin, Chinese and Japanese script."
 _lock = threading.Lock()
+
+
+class _Line(NamedTuple):
+    box: Any  # its corners, clockwise from the top left, on a page that is 600 points wide
+    text: str
+    score: float
+
+    @property
+    def shape(self) -> float:
+        """Its width over its height."""
+        return math.dist(*self.box[:2]) / max(math.dist(*self.box[1:3]), 1)
+
+    @property
+    def letters(self) -> int:
+        """A Chinese character is as wide as two."""
+        return sum(1 + (east_asian_width(letter) in "WF") for letter in self.text)
+
+    @property
+    def is_legible(self) -> bool:
+        return self.score >= LEGIBLE and self.letters >= DENSITY / 2 * self.shape
 
 
 @cache
@@ -92,6 +114,8 @@ def sweep() -> None:
 
 @contextmanager
 def _cache() -> Iterator[sqlite3.Connection]:
+    from tercet.retrieval.search import cleanup
+
     folder = home() / "indexes"
     folder.mkdir(mode=0o700, exist_ok=True)
     with cleanup.opened(folder / "ocr.db", 60) as db:
@@ -116,7 +140,8 @@ def _engine() -> Any:
     from rapidocr import RapidOCR
 
     # Its own classifier turns single lines over, sometimes wrongly. Here the whole page is turned.
-    return RapidOCR(params={"Global.log_level": "critical", "Global.use_cls": False, "Global.text_score": 0.0})
+    settings = {"Global.log_level": "critical", "Global.use_cls": False, "Global.text_score": 0.0}
+    return RapidOCR(params=settings | {"Det.limit_side_len": SHORTEST_SIDE})
 
 
 def _read(picture: bytes) -> tuple[list[str], str]:
@@ -127,26 +152,33 @@ def _read(picture: bytes) -> tuple[list[str], str]:
         image = _upright(Image.open(io.BytesIO(picture)))
     except (OSError, ValueError, Image.DecompressionBombError):
         return [], "a picture that is damaged, too large or in an unusual format was not read. Save it as PNG."
-    best: tuple[float, list[Any]] = (-1, [])
-    for angle in (0, 90, 180, 270):
-        with _lock:
-            result = _engine()(image.rotate(angle, expand=True))
-        if not result.txts and angle == 0:
-            return [], ""
-        found = (
-            [each for each in zip(result.boxes, result.txts, result.scores, strict=True) if each[1].strip()]
-            if result.txts
-            else []
-        )
-        lying = [(len(text), score) for box, text, score in found if math.dist(*box[:2]) > 0.7 * math.dist(*box[1:3])]
-        mean = sum(length * score for length, score in lying) / max(sum(len(text) for _, text, _ in found), 1)
-        best = max(best, (mean, found), key=lambda pair: pair[0])
-        if mean > CONFIDENT:
-            break
-    legible = [(box, text) for box, text, score in best[1] if score >= LEGIBLE]
-    lines, has_table = _in_reading_order(legible, max(image.size) if angle % 180 else image.width)
-    is_whole = not any(score < LEGIBLE and math.dist(*box[:2]) > 2 * math.dist(*box[1:3]) for box, _, score in best[1])
+    found = _recognised(image)
+    if not found:
+        return [], ""
+    # Lines that stand on end show a page on its side.
+    for angle in (180,) if _score(found) else (90, 270):
+        if _score(found) < CONFIDENT:
+            found = max(found, _recognised(image.rotate(angle, expand=True)), key=_score)
+    lines, has_table = _in_reading_order([line for line in found if line.is_legible])
+    long = [line for line in found if line.shape > 4]
+    is_whole = all(line.is_legible or line.shape <= 2 for line in found)
+    is_whole &= sum(line.letters for line in long) >= DENSITY * sum(line.shape for line in long)
     return mask_for("\n".join(lines)).hide(lines), _ILLEGIBLE if not is_whole else _TABLE if has_table else ""
+
+
+def _recognised(image: "Image") -> list[_Line]:
+    with _lock:
+        result = _engine()(image)
+    found = zip(result.boxes, result.txts, result.scores, strict=True) if result.txts else ()
+    return [_Line(box * 600 / image.width, text, score) for box, text, score in found]
+
+
+def _score(found: list[_Line]) -> float:
+    """The mean over the letters, or 0 if most lines stand on end."""
+    lying = [line for line in found if line.shape > 0.7]
+    if 2 * len(lying) < len(found):
+        return 0
+    return sum(len(line.text) * line.score for line in lying) / max(sum(len(line.text) for line in found), 1)
 
 
 def _upright(image: "Image") -> "Image":
@@ -159,18 +191,18 @@ def _upright(image: "Image") -> "Image":
     return flat
 
 
-def _in_reading_order(found: list[tuple[Any, str]], width: float) -> tuple[list[str], bool]:
+def _in_reading_order(found: list[_Line]) -> tuple[list[str], bool]:
     """The lines, column by column, and whether some are the rows of a table."""
     from tercet.retrieval.readers.pdf.geometry import FIGURE, Piece, Rules, joined
     from tercet.retrieval.readers.pdf.regions import flows
 
     if not found:
         return [], False
-    longest = sorted((box for box, _ in found), key=lambda box: -math.dist(*box[:2]))[: len(found) // 4 + 1]
+    longest = sorted((line.box for line in found), key=lambda box: -math.dist(*box[:2]))[: len(found) // 4 + 1]
     slope = median((box[1][1] - box[0][1]) / max(box[1][0] - box[0][0], 1) for box in longest)
-    scale, pieces = 600 / width, []  # to about points
-    for box, text in found:
-        xs, ys = (box[:, 0] + slope * box[:, 1]) * scale, (box[:, 1] - slope * box[:, 0]) * scale
+    pieces = []
+    for box, text, _ in (line for line in found if line.text.strip()):
+        xs, ys = box[:, 0] + slope * box[:, 1], box[:, 1] - slope * box[:, 0]
         left, right, top, bottom = map(float, (xs.min(), xs.max(), ys[:2].mean(), ys[2:].mean()))
         margin = min(bottom - top, right - left) / 5  # that RapidOCR leaves around the text
         left, right = left + margin, right - margin
