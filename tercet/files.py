@@ -29,6 +29,13 @@ def home() -> Path:
     return folder
 
 
+def is_test(name: str) -> bool:
+    """Whether a project keeps this file for its tests: a test, a fixture or their data."""
+    folder = r"(^|/)(tests?|specs?|fixtures?|test_?data|__(tests|snapshots|mocks|fixtures)__)/"
+    file = r"(^|/)(test_[^/]*|test-[^/]*\.[cm]?js|tests?\.(py|[cm]?[jt]s)|conftest\.py)$|[_.](test|spec)\.\w+$"
+    return bool(re.search(f"{folder}|{file}", name))
+
+
 def digest(*parts: object) -> str:
     """A short, stable name for some values."""
     return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]

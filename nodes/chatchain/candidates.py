@@ -7,14 +7,13 @@ from langgraph.types import Overwrite, Send
 
 from tercet import verify
 from tercet.checkpoints import migrations
-from tercet.models.profile import Profile
 from tercet.nodes.chatchain.checking import check, job, log_report, remember, run_checks
 from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.phases.code import solve_afresh
 from tercet.nodes.chatchain.state import BuildState, Draft, Findings
 from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
-from tercet.runtime.caller import Caller, Speaker
+from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update, journaled
 from tercet.verify import Agreement, Report
 
@@ -32,8 +31,7 @@ def most_solutions(work: Work) -> int | None:
     """None leaves it to the Test loop, which asks for a new solution when fixes stall."""
     if work.options.candidates or not work.company.switches.candidates:
         return work.options.candidates
-    advised = _profile(work).candidates
-    return advised if advised > 1 else None
+    return work.strategy.candidates
 
 
 @journaled()
@@ -60,7 +58,7 @@ def _wanted(work: Work, drafts: list[Draft]) -> int:
         has_majority = max(_compare(work, passing)["groups"]) * 2 > len(passing)
         return 0 if has_majority else TIE_BREAKERS
     # A model that writes no useful tests can still contradict itself, if its solution has results to compare.
-    if work.findings.get("solutions", 1) == 1 and not _profile(work).judges_code:
+    if work.findings.get("solutions", 1) == 1 and work.strategy.compares_solutions:
         repeated = _compare(work, passing * 2)
         return 1 if repeated["inputs"] and not repeated["differences"] else 0
     return 0
@@ -119,7 +117,7 @@ def weigh_rivals(work: Work, report: Report) -> Report:
     if rivals:
         return verify.weigh(report, _compare(work, [work.code, *rivals]), 0)
     tried = work.findings.get("solutions", 1)
-    return verify.doubt_luck(report, tried) if tried >= LUCKY and not _profile(work).judges_code else report
+    return verify.doubt_luck(report, tried) if tried >= LUCKY and work.strategy.compares_solutions else report
 
 
 def is_hopeless(work: Work) -> bool:
@@ -133,11 +131,6 @@ def _leaders(drafts: list[Draft]) -> list[Draft]:
     standing = max(verify.rank(draft["report"])[:2] for draft in drafts)
     leaders = [draft for draft in drafts if verify.rank(draft["report"])[:2] == standing]
     return sorted(leaders, key=lambda draft: draft["number"])
-
-
-def _profile(work: Work) -> Profile:
-    programmer = work.company.phases[work.company.coding(bool(work.start))].assistant_role_name
-    return work.caller.profile(Speaker(programmer))
 
 
 def _code(work: Work, draft: Draft) -> Snapshot:

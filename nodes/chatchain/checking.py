@@ -1,9 +1,11 @@
 """Checking versions of the code, each only once, and going back to the best of them."""
 
 import re
+from dataclasses import replace
 
 from tercet import verify
 from tercet.files import digest, permit
+from tercet.nodes.chatchain.judge import Judge
 from tercet.nodes.chatchain.state import REQUIREMENTS, Turn, Version
 from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
@@ -34,7 +36,15 @@ def is_library(work: Work) -> bool:
 
 def run_checks(work: Work, code: Snapshot) -> Report:
     label = f"check {code.fingerprint} {_basis(work)}"
-    report = work.caller.once(label, lambda: verify.verify(job(work, code), work.options.setup))
+
+    def run() -> Report:
+        judge = Judge(work)
+        report = verify.verify(replace(job(work, code), judge=judge.answer), work.options.setup)
+        return {**report, "answers": judge.answers} if judge.answers else report
+
+    report = work.caller.once(label, run)
+    if "answers" in report:
+        work.findings["answers"] = work.findings.get("answers", {}) | report["answers"]
     if work.requests and code.changes == work.start.changes and report["verdict"] != "failed":
         return _unanswered(work.requests[-1])
     return report

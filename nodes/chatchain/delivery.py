@@ -54,7 +54,7 @@ def _add_manual(work: Work, report: Report) -> None:
     sources = [code[name] for name in code.changes if name in code]
     tested = [each["name"] for each in verify.having(report["checks"], "passed")]
     evidence = "\n".join([work.state["task"], *work.requests, *commands, *tested, *code, *sources])
-    text = borne_out(work.findings["manual"], evidence)
+    text = borne_out(work.findings["manual"], evidence, commands)
     parts = [text if text.startswith("# ") else f"# {work.state['name']}\n\n{text}".strip()]
     parts += [f"![A screenshot of the product]({name})" for name in records.screenshots(report)]
     if commands:

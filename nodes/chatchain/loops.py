@@ -126,17 +126,16 @@ def _testing_rule(work: Work, spent: bool) -> str | None:
 def _test(work: Work) -> Report:
     """Tests are worth a call only for code that gets past everything else."""
     report = check(work, work.code)
-    if not work.findings.get("tester_asked") and verify.wants_tests(report):
-        tester = Dialogue(work, work.company.tester())
-        if tester.profile.judges_code or not verify.is_settled(report):
-            write_tests(tester)
+    tester = Dialogue(work, work.company.tester())
+    if not work.findings.get("tester_asked") and tester.strategy.wants_tests(report):
+        write_tests(tester)
     return check(work, announce=True)
 
 
 def _deserves_appeal(work: Work, report: Report) -> bool:
-    """A model's test that does not count may yet be right, so the programmer gets one look at it."""
+    """A failing test that does not count may yet be right, so the programmer gets one look at it."""
     heard = work.loop.get("appealed") or work.findings.get("dispute")
-    return bool(verify.having(report["checks"], "disputed")) and not heard
+    return bool(verify.undecided(report)) and not heard
 
 
 def _after_failure(work: Work, report: Report, spent: bool) -> str | None:

@@ -98,6 +98,7 @@ class Findings(TypedDict, total=False):
     tests: str  # the name of the tester's file
     sample: Sample | None
     dispute: str
+    answers: dict[str, bool | None]  # the judge's, so that no question is asked twice
     solutions: int  # how many were tried for the latest request
     wave: int  # how many of them are being written side by side
 

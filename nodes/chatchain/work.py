@@ -9,6 +9,7 @@ from langgraph.types import Overwrite
 from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.state import BuildState, Findings, Loop, Turn, Version, unasked, working
+from tercet.nodes.chatchain.strategy import Strategy, strategy_for
 from tercet.project.edits.replies import same_code
 from tercet.project.private import mask_of
 from tercet.project.snapshot import Changes, Snapshot
@@ -32,6 +33,12 @@ class Work:
         self.turns: list[Turn] = []
         self.notes: list[str] = []
         self.started = time.time()
+
+    @property
+    def strategy(self) -> Strategy:
+        """The strategy for the programmer's model."""
+        programmer = self.company.phases[self.company.coding(bool(self.start))].assistant_role_name
+        return strategy_for(programmer, self.caller)
 
     @property
     def task(self) -> str:

@@ -74,12 +74,6 @@ def is_secret_file(path: Path, name: str) -> bool:
         return is_secret(name, b"")
 
 
-def is_fixture(name: str) -> bool:
-    """Whether a project keeps this file for its tests, whose keys and passwords are made up and needed."""
-    folder = r"(^|/)_*(tests?|testing|specs?|fixtures?|test_?data)_*/"
-    return bool(re.search(rf"{folder}|(^|/)(conftest\.py|tests?\.\w+|test_[^/]*)$|[_.](test|spec)\.\w+$", name))
-
-
 def find(text: str, name: str = "", *, passwords: bool = True) -> dict[str, str]:
     """The secrets in the text of the file `name`, each under the string that gives it away.
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import TypeVar
 
+from tercet.files import is_test
 from tercet.privacy import secrets
 from tercet.privacy.masks import Mask, texts_in
 from tercet.project.reading import MAX_TEXT_BYTES
@@ -59,7 +60,7 @@ def _mask(base: str) -> Mask:
     original = Snapshot(base)
     found: dict[str, str] = {}
     for name in original:
-        found |= secrets.find(_text(original, name), name, passwords=not secrets.is_fixture(name))
+        found |= secrets.find(_text(original, name), name, passwords=not is_test(name))
     return Mask(found, tag=base[:4])
 
 

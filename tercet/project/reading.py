@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tercet.errors import InputError
-from tercet.files import home
+from tercet.files import home, is_test
 from tercet.privacy.ignored import Ignored
-from tercet.privacy.secrets import SECRET_FOLDERS, is_fixture, is_secret
+from tercet.privacy.secrets import SECRET_FOLDERS, is_secret
 from tercet.project.bases import Form, Item
 from tercet.project.records import records_in
 
@@ -104,7 +104,7 @@ class Reader:
 
     def _is_apart(self, name: str, path: Path) -> bool:
         """Whether a folder is no part of the project: keys, an installed environment, or a build tool's cache."""
-        if path.name in SECRET_FOLDERS and not is_fixture(name):
+        if path.name in SECRET_FOLDERS and not is_test(name):
             self._leave(name, "a secret")
             return True
         marks = [mark for mark in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG") if os.path.lexists(path / mark)]
@@ -125,7 +125,7 @@ class Reader:
             return None
         data = path.read_bytes()
         secret = is_secret(found.name, data)
-        if secret and not is_fixture(found.name):
+        if secret and not is_test(found.name):
             self._leave(found.name, "a secret")
             return None
         form: Form = "text" if found.name.isprintable() and _is_text(data) else "binary"

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from pyflakes import checker, messages
 
+from tercet.files import is_test
 from tercet.project.snapshot import Files
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -34,10 +35,6 @@ def statements(text: str) -> list[ast.stmt]:
 def walk(text: str) -> Iterator[ast.AST]:
     for statement in statements(text):
         yield from ast.walk(statement)
-
-
-def is_test(name: str) -> bool:
-    return bool(re.search(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|[_.]test\.\w+$", name))
 
 
 def python_sources(files: Mapping[str, str]) -> Files:

@@ -1,23 +1,24 @@
-"""Checking a project in the sandbox, and the verdict that follows. No model is asked, and every result is JSON."""
+"""Checking a project in the sandbox, and the verdict that follows. Every result is plain JSON."""
 
 from tercet.verify.agreement import Agreement, compare, doubt_luck, weigh
 from tercet.verify.checks import Check, Report, having
 from tercet.verify.environments.requirements import completed as requirements
 from tercet.verify.environments.requirements import undeclared
 from tercet.verify.examples import has_examples, is_stub, shell_examples
-from tercet.verify.job import Job, Sample, Setup
+from tercet.verify.job import Job, Question, Sample, Setup
 from tercet.verify.languages.javascript import probe_node
 from tercet.verify.markdown import written
 from tercet.verify.pipeline import baseline, verify
 from tercet.verify.products.interface import Interface, describe
 from tercet.verify.products.pages import probe_browser
-from tercet.verify.verdict import failures, is_settled, judge, rank, signature, wants_tests
+from tercet.verify.verdict import failures, is_settled, judge, rank, signature, undecided, wants_tests
 
 __all__ = [
     "Agreement",
     "Check",
     "Interface",
     "Job",
+    "Question",
     "Report",
     "Sample",
     "Setup",
@@ -37,6 +38,7 @@ __all__ = [
     "requirements",
     "shell_examples",
     "signature",
+    "undecided",
     "undeclared",
     "verify",
     "wants_tests",

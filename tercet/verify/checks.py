@@ -30,6 +30,7 @@ class Report(TypedDict):
     unchecked: list[str]  # the task's requirements that no check mentions
     changed_tests: list[str]
     screenshots: dict[str, str]  # PNG files, in Base64
+    answers: NotRequired[dict[str, bool | None]]  # to the questions about the task that a model was asked
 
 
 def check(

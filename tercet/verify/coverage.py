@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from tercet.files import is_test
 from tercet.project import symbols, syntax
 from tercet.project.lines import differences, lines_of
-from tercet.verify.job import Job, is_test
+from tercet.verify.job import Job
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _COMMENT = re.compile(r"\s*(#|//|/\*|\*|$)")
@@ -65,7 +66,11 @@ class Coverage:
 
     def concerns(self, job: Job, test: str) -> bool:
         """Whether a test that could not run might have got to the change."""
-        return not all(target.name for target in self.targets) or bool(_named(job, self.targets, test))
+        return not all(target.name for target in self.targets) or self.is_named_in(job, test)
+
+    def is_named_in(self, job: Job, test: str) -> bool:
+        """Whether a test names a changed function, or one that calls it."""
+        return bool(_named(job, self.targets, test))
 
     def missed(self) -> list[str]:
         return sorted({target.label for target in self.targets} - self.reached)

@@ -3,21 +3,22 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from tercet.errors import InputError
+from tercet.files import is_test
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Sandbox
 
-_TEST = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|__mocks__|testdata)/"
-    r"|(^|/)(test_[^/]*|test-[^/]*\.[cm]?js|tests?\.(py|[cm]?[jt]s)|conftest\.py)$|[_.](test|spec)\.\w+$"
-)
 _ASIDE = re.compile(r"(docs?|examples?|samples?|demos?|bench\w*|scripts|tools|vendor|dist|build|\.[^/]+)/")
+
+
+# What the checks may need to know of a task, and only its meaning can tell. The prompts have the same names.
+Question = Literal["keeps_running", "mends_tests", "edits_tests", "adds_tests"]
 
 
 class Sample(TypedDict):
@@ -50,6 +51,8 @@ class Job:
     sample: Sample | None = None
     disputed: bool = False
     library: bool | None = None  # as the demand analysis found; None leaves it to the files
+    # Answers a question about the task, given the facts that raise it. None: there is no model that can tell.
+    judge: Callable[[Question, str], bool | None] = lambda question, facts: None
 
     @property
     def is_change(self) -> bool:
@@ -68,10 +71,6 @@ class Job:
 
     def changed_sources(self, *suffixes: str) -> list[str]:
         return [name for name in self.changed if name.endswith(suffixes) and name in self.project and not is_test(name)]
-
-
-def is_test(name: str) -> bool:
-    return bool(_TEST.search(name))
 
 
 def is_aside(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The checks that a version of a project goes through, in order. No model is asked here."""
+"""The checks that a version of a project goes through, in order."""
 
 import json
 import re
@@ -6,13 +6,14 @@ import shlex
 import tomllib
 from dataclasses import replace
 
+from tercet.files import is_test
 from tercet.project import symbols
 from tercet.project.private import without_private
 from tercet.project.snapshot import Snapshot
-from tercet.verify import coverage, wording
+from tercet.verify import coverage
 from tercet.verify.checks import Check, Report, check, having, last_line
 from tercet.verify.harness import Harness
-from tercet.verify.job import Job, Setup, is_test
+from tercet.verify.job import Job, Setup
 from tercet.verify.languages import LANGUAGES, tested_languages
 from tercet.verify.languages.base import Language
 from tercet.verify.products import pages, programs, screens, servers, sessions
@@ -70,7 +71,7 @@ def verify(job: Job, setup: Setup) -> Report:
         done += _coverage(harness, done)
     report = judge(without_private(done, job.project), harness.command, job.disputed)
     report["changed_tests"] = changed_tests
-    report["unchecked"] = wording.unchecked(job.task, _evidence(harness, report["checks"]))
+    report["unchecked"] = _unmentioned(job.task, _evidence(harness, report["checks"]))
     for number, picture in enumerate(harness.screenshots[:MAX_SCREENSHOTS], 1):
         report["screenshots"]["screenshot.png" if number == 1 else f"screenshot-{number}.png"] = picture
     return report
@@ -199,3 +200,24 @@ def _evidence(harness: Harness, checks: list[Check]) -> str:
         if each["origin"] in ("user", "model") or each["name"].startswith("request "):
             texts += [each["name"], harness.job.project.get(each["name"].partition("::")[0], "")]
     return "\n".join(dict.fromkeys(texts))
+
+
+def _unmentioned(task: str, evidence: str) -> list[str]:
+    """The task's sentences and list items of which no check has a distinctive word. `evidence` is the checks' text."""
+    prose = re.sub(r"^[ \t]*(>>>|\$ ).*(\n.*\S.*)*|^[ \t]*(def|import|from|```).*|\"\"\"|'''", "", task, flags=re.M)
+    parts = re.split(r"(?<=[.!?;。])\s+|\n\s*\n|\n\s*(?:[-*•]|\d+[.)])\s+", prose)
+    wanted = {" ".join(part.split()): _terms(part) for part in parts[:200] if len(part.split()) > 2}
+    known = _terms(evidence)
+    missed = []
+    for sentence, words in list(wanted.items())[1 if evidence else 0 :]:  # the first names the whole product
+        elsewhere = set().union(*(others for other, others in wanted.items() if other != sentence))
+        distinctive = words - elsewhere or words
+        if distinctive and not distinctive & known:
+            missed.append(sentence[:200])
+    return missed[:20]
+
+
+def _terms(text: str) -> set[str]:
+    """The numbers, and the longer words cut to a stem. Names in code are split into their words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
+    return {word[:5] for word in re.findall(r"[^\W\d_]{4,}|\d+", spaced)}

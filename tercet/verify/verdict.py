@@ -15,6 +15,7 @@ from tercet.verify.checks import (
 
 CANNOT_RUN = "run"  # the name of the check which says that nothing could be started
 COVERAGE = "coverage"  # and of the one that names the changed places which nothing reached
+STILL_FAILING = "still failing"  # and of the doubt that an old failure leaves, which the task may be about
 _TEST_ERROR = re.compile(
     r"^(?:E +|\s*error: (?:\|-)?\s*|\s*(?=\w*Error(?: \[\w+\])?:|expected: (?!\|-)))(.+(?:\n\s*actual: .+)?)", re.M
 )
@@ -126,9 +127,14 @@ def is_settled(report: Report) -> bool:
     return report["verdict"] == "verified" and trusted and not is_partial
 
 
+def undecided(report: Report) -> list[Check]:
+    """The failing tests that do not count, and may yet be right."""
+    return [each for each in report["checks"] if each["status"] == "disputed" or each["name"] == STILL_FAILING]
+
+
 def failures(report: Report) -> str:
     """What the programmer is told."""
-    wrong = having(report["checks"], "failed") or having(report["checks"], "disputed")
+    wrong = having(report["checks"], "failed") or undecided(report)
     return "\n".join(f"- {each['name']}: {each['detail']}" for each in wrong[:8])
 
 

@@ -28,11 +28,14 @@ DEFAULTS = {
     "fix": "I cannot see the fault.",
     "tests": block(TESTS, "test_main.py"),
     "manual": "It doubles a number.",
+    "judge": "no",
 }
 
 
 def kind(phase, agent):
     phase = phase.rstrip("'")
+    if agent == "Judge":
+        return "judge"
     if agent == "Software Test Engineer" and phase not in BY_PHASE:
         return "tests"
     if (phase, agent) == ("CodeReviewModification", "Code Reviewer"):

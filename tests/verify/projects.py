@@ -37,5 +37,10 @@ def changed(files, changes, task="Tidy it.", using=None, **facts):
     return verify(Job(task, original.apply(changes), original, **facts), using or setup())
 
 
+def says(**answers):
+    """A judge that knows these answers, and no others."""
+    return lambda question, facts: answers.get(question)
+
+
 def statuses(report):
     return {check["name"]: check["status"] for check in report["checks"]}

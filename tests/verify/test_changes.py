@@ -14,7 +14,7 @@ from tercet.verify import Job, Setup, baseline, failures, is_settled, verify
 from tercet.verify.suites import pytests
 from tercet.verify.suites.results import suite_seconds
 from tests.conftest import write
-from tests.verify.projects import changed, needs_node, new, setup, statuses
+from tests.verify.projects import changed, needs_node, new, says, setup, statuses
 
 CODE = "def double(n):\n    return n + n\n\n\ndef half(n):\n    return n / 2\n"
 RIGHT, WRONG = CODE.replace("n + n", "2 * n"), CODE.replace("n + n", "3 * n")
@@ -32,7 +32,15 @@ def test_what_was_wrong_before_is_listed_and_does_not_count():
     assert statuses(report)["tests/test_old.py::test_half"] == statuses(report)["older faults"] == "preexisting"
     original = Snapshot.of(files)
     assert [each["name"] for each in baseline(Job("", original, original), setup())] == ["tests/test_old.py::test_half"]
-    assert changed(files, {"calc.py": old + RIGHT}, "Fix the failing tests.")["verdict"] == "failed"
+    assert changed(files, {"calc.py": old + RIGHT}, judge=says(mends_tests=True))["verdict"] == "failed"
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [(True, "failed"), (False, "verified"), (None, "unverified")])
+def test_an_old_failure_of_the_changed_function_counts_if_the_task_is_about_it(answer, verdict):
+    files = PROJECT | {"tests/test_old.py": OLD_FAILURE.replace("calc.half", "calc.double")}
+    report = changed(files, {"calc.py": RIGHT}, judge=says(mends_tests=answer))
+    assert report["verdict"] == verdict
+    assert ("test_half" in failures(report)) == (verdict != "verified")
 
 
 def test_a_test_that_hung_must_pass_when_the_task_is_to_fix_it():
@@ -78,10 +86,18 @@ def test_the_code_cannot_skip_a_test():
     assert (report["verdict"], "now skipped" in report["reason"]) == ("failed", True)
 
 
-@pytest.mark.parametrize("task", ["Triple instead, and update the tests.", "From now on double(2) returns 6."])
-def test_a_task_may_change_what_is_tested(task):
-    report = changed(PROJECT, {"calc.py": WRONG, "tests/test_calc.py": TEST.replace("4", "6")}, task)
-    assert (report["verdict"], report["changed_tests"]) == ("verified", ["tests/test_calc.py", DOUBLE])
+@pytest.mark.parametrize(
+    ("task", "answer", "verdict"),
+    [
+        ("Verdreifache stattdessen.", True, "verified"),
+        ("From now on double(2) returns 6.", None, "verified"),
+        ("Make it 6 times as fast.", False, "failed"),
+    ],
+)
+def test_a_task_may_change_what_is_tested(task, answer, verdict):
+    change = {"calc.py": WRONG, "tests/test_calc.py": TEST.replace("4", "6")}
+    report = changed(PROJECT, change, task, judge=says(edits_tests=answer))
+    assert (report["verdict"], report["changed_tests"]) == (verdict, ["tests/test_calc.py", DOUBLE])
 
 
 def test_a_flaky_test_is_told_from_a_broken_one():

@@ -86,7 +86,7 @@ def test_what_the_machine_lacks_is_named(files, remedy, monkeypatch):
     monkeypatch.setattr(pages, "browser", lambda: None)
     report = new(files)
     assert report["verdict"] == "unverified"
-    assert remedy in report["reason"] or "tkinter" in report["reason"]
+    assert remedy in report["reason"]
 
 
 @needs_tkinter

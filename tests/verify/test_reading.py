@@ -3,7 +3,7 @@
 import pytest
 
 from tercet.project.snapshot import Snapshot
-from tercet.verify import Job, describe, has_examples, wording
+from tercet.verify import Job, describe, has_examples
 from tercet.verify.examples import call_examples, shell_examples
 
 
@@ -30,23 +30,6 @@ def test_shell_examples_in_a_task():
     assert [each["want"] for each in shell_examples(task)] == ["4", "6"]
     session = "$ t list\nnone\n\n$ t add x\nok\n\n$ t list\nx"
     assert [each["want"] for each in shell_examples(session)] == ["none", "ok", "x"]
-
-
-@pytest.mark.parametrize(
-    ("task", "fixes", "edits"),
-    [
-        ("`bitcount` has a bug, and its tests fail. Fix it.", True, False),
-        ("Make the tests pass.", True, False),
-        ("Fix the failing test, but do not change the tests.", True, False),
-        ("Change the code so that the tests pass.", True, False),
-        ("Round up, and update the tests to match.", False, True),
-        ("Change the parser and add tests.", False, False),
-        ("Add triple(). Ignore the failing tests.", False, False),
-        ("Don't edit any test.", False, False),
-    ],
-)
-def test_what_a_task_asks_of_the_tests(task, fixes, edits):
-    assert (wording.asks_to_fix_tests(task), wording.asks_to_edit_tests(task)) == (fixes, edits)
 
 
 @pytest.mark.parametrize(

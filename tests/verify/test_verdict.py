@@ -11,7 +11,7 @@ from tercet.sandbox import Sandbox
 from tercet.verify import failures, is_settled, rank, signature, wants_tests, written
 from tercet.verify.checks import check
 from tercet.verify.verdict import judge
-from tests.verify.projects import needs_node, new, setup, statuses
+from tests.verify.projects import needs_node, new, says, setup, statuses
 
 DOUBLE = "def double(n):\n    return 2 * n\n"
 SQUARE = "import sys\nprint(int(sys.argv[1]) ** 2)\n"
@@ -42,15 +42,18 @@ def test_a_broken_program_fails(files, reason):
 
 
 @pytest.mark.parametrize(
-    ("task", "code", "verdict"),
+    ("answer", "code", "verdict"),
     [
-        ("Print every second word.", "print('a')", "failed"),
-        ("Print the time every second.", "print('12:00')", "verified"),
-        ("Print the time every second.", "", "unverified"),
+        (False, "print('a')", "failed"),
+        (True, "print('12:00')", "verified"),
+        (True, "", "unverified"),
+        (None, "print('12:00')", "unverified"),
+        (None, "", "failed"),
     ],
 )
-def test_only_a_program_that_is_meant_to_may_keep_running(task, code, verdict):
-    assert new(f"import time\n{code}\ntime.sleep(60)\n", task, using=setup(2))["verdict"] == verdict
+def test_only_a_program_that_is_meant_to_may_keep_running(answer, code, verdict):
+    report = new(f"import time\n{code}\ntime.sleep(60)\n", using=setup(1), judge=says(keeps_running=answer))
+    assert report["verdict"] == verdict
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """Phases in which the programmer writes: a solution, empty bodies, a fix, or a company's own change."""
 
-import re
-
 from tercet import verify
 from tercet.nodes.chatchain.checking import is_library, job
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
@@ -12,13 +10,12 @@ from tercet.project.snapshot import Snapshot
 from tercet.project.views import fenced
 from tercet.prompts import prompt
 
-_REPAIR = re.compile(r"\b(fix|repair|mend|bugs?|fail\w*|broken|pass)\b", re.I)
 SHOWN_FAILURES = 3
 
 
 def solve(dialogue: Dialogue) -> str:
     work = dialogue.work
-    if work.files.original and not work.requests and _REPAIR.search(work.task):
+    if work.files.original and not work.requests:
         _note_failing_tests(work)
     name = work.company.coding(bool(work.start), dialogue.step.phase)
     work.findings["solutions"] = 1
@@ -50,14 +47,12 @@ def solve_afresh(work: Work, variation: int, *, show_tests: bool = False) -> Sna
 
 
 def _laid_out(dialogue: Dialogue) -> Dialogue:
-    """Told about files and a main one, a small model buries a function under a program that nobody asked for."""
-    is_one_block = is_library(dialogue.work) and not dialogue.profile.writes_edits
-    dialogue.fields["layout"] = prompt("chatchain.layout_block" if is_one_block else "chatchain.layout_files")
+    dialogue.fields["layout"] = prompt(f"chatchain.layout_{dialogue.strategy.layout(is_library(dialogue.work))}")
     return dialogue
 
 
 def _note_failing_tests(work: Work) -> None:
-    """A repair starts from what fails now."""
+    """Show the programmer which of the project's tests fail now. The checks need that run in any case."""
     failing = work.caller.once("baseline", lambda: verify.baseline(job(work, work.code), work.options.setup))
     if failing:
         listed = "\n".join(f"- {each['name']}: {each['detail']}" for each in failing[:SHOWN_FAILURES])

@@ -1,13 +1,9 @@
 """Phases that end in a conclusion: the product's form, its language, or whatever a company asks."""
 
-import re
-
 from tercet import verify
 from tercet.models.replies import choice_schema, read_choice
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.phases.endings import approves, conclusion
-
-_PYTHON = re.compile(r"\bpython3?\b|\w\.py\b|^\s*def \w+\(|^\s*>>> ", re.I | re.M)
 
 
 def conclude(dialogue: Dialogue) -> str:
@@ -40,11 +36,10 @@ def choose_language(dialogue: Dialogue) -> str:
     work = dialogue.work
     if work.start:
         return dialogue.fields["language"]
-    others = [re.escape(choice) for choice in dialogue.phase.choices if choice != "Python"]
-    names_another = any(re.search(rf"(?<!\w){other}(?!\w)", work.task) for other in others)
-    if dialogue.step.if_needed and _PYTHON.search(work.task) and not names_another:
+    runs_python = any(each["source"].startswith("python") for each in verify.shell_examples(work.task))
+    if dialogue.step.if_needed and (runs_python or verify.is_stub(work.task)):
         language = "Python"
-        work.log("Tercet", "The task asks for Python.")
+        work.log("Tercet", "The task holds Python code.")
     else:
         language = _choose(dialogue)
     work.findings["language"] = language

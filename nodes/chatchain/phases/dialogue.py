@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from tercet.errors import BadReply
 from tercet.models.messages import Message, Prompt, clip, size
-from tercet.models.profile import Profile
 from tercet.nodes.chatchain.company import PLACEHOLDERS, Step
 from tercet.nodes.chatchain.phases.endings import conclusion
 from tercet.nodes.chatchain.state import REQUIREMENTS
+from tercet.nodes.chatchain.strategy import Strategy, strategy_for
 from tercet.nodes.chatchain.work import Work
 from tercet.project.views import view
 from tercet.prompts import prompt
@@ -17,7 +17,6 @@ from tercet.runtime.caller import ATTEMPTS, Speaker, Unusable
 T = TypeVar("T")
 DEFAULT_TURNS = 10  # ChatDev's meaning of a max_turn_step of 0 or less
 RECENT = 6  # the messages of a long dialogue that a prompt keeps
-BRIEF_CODE = 2500  # tokens of code for a model that loses its way in more
 CEO = "Chief Executive Officer"
 _UNBOUNDED = ("comments", "test_reports", "check_results", "failing_before", "error_summary", "description", "question")
 
@@ -47,8 +46,8 @@ class Dialogue:
         }
 
     @property
-    def profile(self) -> Profile:
-        return self.work.caller.profile(Speaker(self.assistant))
+    def strategy(self) -> Strategy:
+        return strategy_for(self.assistant, self.work.caller)
 
     @property
     def focus(self) -> str:
@@ -134,7 +133,7 @@ class Dialogue:
                 return [Message("system", system), *turns]
 
             left = max(room - size(render({})), 0)
-            return render(self.show(left if self.profile.writes_edits else min(left, BRIEF_CODE)))
+            return render(self.show(self.strategy.code_room(left)))
 
         return fit
 

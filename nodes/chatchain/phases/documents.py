@@ -1,6 +1,9 @@
 """The phases that write the files beside the code: the manual and requirements.txt."""
 
 import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import filterfalse
 
 from tercet import verify
 from tercet.models.replies import in_fence
@@ -11,15 +14,7 @@ from tercet.nodes.chatchain.work import Work
 from tercet.prompts import prompt
 
 _GONE = "\0"
-_TOOLS = (
-    r"python3?|py|pip3?|pipx|uv|poetry|conda|node|npm|npx|yarn|git|cd|curl|wget|docker|sudo|apt(?:-get)?|brew|make"
-    r"|go|cargo|javac?|gcc|g\+\+|ruby|php|dotnet|bash|sh|chmod|source|flask|uvicorn|streamlit|pytest|open|mkdir|export"
-)
-_INLINE_COMMAND = re.compile(rf"`(?:\$ )?((?:(?:{_TOOLS}) +|\./)[^`]+)`")
-_COMMAND_LINE = re.compile(rf"^\s*(?:\$ +(\S.*)|((?:(?:{_TOOLS}) +|\./)\S.*(?<![.:,])))$")
-_COMMAND_IN_PROSE = re.compile(
-    r"\b(git clone \S+|(?:pip3?|npm|apt(?:-get)?|brew) install\b[^.`]*|(?:python3?|node) \S+\.\w+)"
-)
+_COMMAND = re.compile(r"`(?:\$ )?([^`\s]+ [^`]+)`|^\s*\$ +(\S.*)")
 _ADDRESS = re.compile(
     r"(?:\b[a-z]+://|\bwww\.|\blocalhost:|\b127\.0\.0\.1:)[^\s<>()\"'`\]]+|[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
     r"|\b[\w-]+\.(?:com|org|net|io|dev)\b[^\s<>()\"'`\]]*|(?<=\]\()[^)#\s]+"
@@ -32,51 +27,51 @@ def describe(dialogue: Dialogue) -> str:
     work = dialogue.work
     if dialogue.step.if_needed and work.files.original:  # a project has its own documentation
         return ""
-    # Asked for more than a few sentences, a small model describes features that the product does not have.
-    length = "full" if dialogue.profile.judges_code else "brief"
-    dialogue.fields["manual_form"] = prompt(f"chatchain.manual_{length}", modality=dialogue.fields["modality"])
+    form = f"chatchain.manual_{dialogue.strategy.manual_form}"
+    dialogue.fields["manual_form"] = prompt(form, modality=dialogue.fields["modality"])
     unwanted = dialogue.step.if_needed and check(work)["verdict"] == "failed"
     work.findings["manual"] = dialogue.converse() if work.code and not unwanted else ""
     return work.findings["manual"]
 
 
-def borne_out(text: str, evidence: str) -> str:
-    """A description without the commands and addresses that `evidence` does not hold."""
+def borne_out(text: str, evidence: str, commands: Sequence[str]) -> str:
+    """A manual without the addresses that `evidence` lacks, and without commands that were not tested.
+
+    The product's own words, such as `add milk`, may stay. A command of any other program must stand in `evidence`.
+    """
+    own_words = set(re.findall(r"\w+", evidence)) - {word for command in commands for word in command.split()[:1]}
+    is_made_up = partial(_is_made_up, evidence, own_words)
     text, wrapped = re.subn(r"\A(?:\W*manual\.md\W*\n)?```(?:markdown|md)\n", "", text.strip())
     if wrapped and in_fence(text):  # the wrapper's closing fence, which a model may also forget
         text = "".join(text.rsplit("```", 1))
     text = re.sub(r"\A\W*manual\.md\W*\n", "", text)
     parts = re.split(r"(```.*?(?:```|\Z))", text, flags=re.S)
-    text = "".join(_block(part, evidence) if at % 2 else _prose(part, evidence) for at, part in enumerate(parts))
+    text = "".join(_block(part, is_made_up) if at % 2 else _prose(part, is_made_up) for at, part in enumerate(parts))
     text = re.sub(rf"(?:^.*:\**\n\s*)?[ \t]*{_GONE}\n?", "", text, flags=re.M)  # with the line that led up to it
     text = re.sub(r"^(#{2,}) .*\n\s*(?=\1 |\Z)", "", f"{text.strip()}\n", flags=re.M)  # headings left with nothing
     return re.sub(r"\n{3,}", "\n\n", text).strip()
 
 
-def _block(block: str, evidence: str) -> str:
+def _block(block: str, is_made_up: Callable[[str], bool]) -> str:
     language, *lines = block.strip("`").splitlines() or [""]
     if language.strip().lower() in _SHELLS:
-        made_up = any(line.strip().removeprefix("$ ") not in evidence for line in lines)
-    else:
-        made_up = any(_is_made_up(line, evidence) for line in lines)
-    return _GONE if made_up else block
+        lines = [f"$ {line.strip().removeprefix('$ ')}" for line in lines if line.strip()]
+    return _GONE if any(map(is_made_up, lines)) else block
 
 
-def _prose(text: str, evidence: str) -> str:
+def _prose(text: str, is_made_up: Callable[[str], bool]) -> str:
     lines = []
     for line in text.split("\n"):
-        sentences = re.split(r"(?<=[^\d\s][.!?]) +", line)
-        kept = " ".join(sentence for sentence in sentences if not _is_made_up(sentence, evidence))
+        kept = " ".join(filterfalse(is_made_up, re.split(r"(?<=[^\d\s][.!?]) +", line)))
         lines.append(kept if kept or not line else _GONE)
     return "\n".join(lines)
 
 
-def _is_made_up(text: str, evidence: str) -> bool:
-    commands = [*_INLINE_COMMAND.findall(text), *_COMMAND_IN_PROSE.findall(text)]
-    if line := _COMMAND_LINE.match(text):
-        commands.append(line[1] or line[2])
-    if any(command.strip() not in evidence for command in commands):
-        return True
+def _is_made_up(evidence: str, own_words: set[str], text: str) -> bool:
+    for inline, typed in _COMMAND.findall(text):
+        command = (inline or typed).strip()
+        if command not in evidence and (typed or re.split(r"\W", command)[0] not in {"", *own_words}):
+            return True
     for address in _ADDRESS.findall(text):
         address = address.rstrip(".,;:!?*")
         local = _LOCAL.fullmatch(address)

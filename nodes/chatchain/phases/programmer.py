@@ -1,20 +1,19 @@
 """A turn that changes files: what the programmer is shown, the form that is asked for, and what it may look up."""
 
-from pathlib import PurePosixPath
+from dataclasses import replace
 
 from tercet.errors import BadReply
 from tercet.models.messages import Prompt, tokens
 from tercet.nodes.chatchain.checking import is_library
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
-from tercet.project import symbols, syntax
 from tercet.project.edits.replies import Unseen, read_changes
 from tercet.project.lines import with_final_newline
 from tercet.project.snapshot import Changes, Snapshot
-from tercet.project.views import View, lookups, view
+from tercet.project.views import lookups, view
 from tercet.prompts import prompt
 
 LOOKUPS = 4  # replies in one turn that may ask to see more
-SHORT_FILE = 2000  # characters that cost less to write again than an edit risks
+FORM_TOKENS = 220  # kept for the instructions on the form of the reply
 
 
 class Programmer:
@@ -70,47 +69,26 @@ class Programmer:
         return {}
 
     def _show(self, room: int) -> dict[str, str]:
-        writes_edits = self.dialogue.profile.writes_edits
-        room -= tokens(prompt("chatchain.form_orders"))
-        if writes_edits:
-            room -= tokens(prompt("chatchain.form_edits") + prompt("chatchain.lookups"))
-        else:
-            room -= tokens(prompt("chatchain.form_functions"))
+        work, strategy = self.dialogue.work, self.dialogue.strategy
+        room -= FORM_TOKENS
         parts, self.seen = [], set()
         if self.requests:
             found = lookups.answer(self.requests, self.files, room * 2 // 3)
             parts.append(prompt("chatchain.looked_up", text=found.text))
             room -= tokens(parts[0])
             self.seen |= found.whole
-        hidden = [*self.hidden, *self.seen, *self._distracting()]
+        unasked = [name for name in self.files.original if not strategy.may_see(name, work.task)]
+        hidden = [*self.hidden, *self.seen, *(name for name in unasked if name not in self.wanted)]
         shown = view(self.files, self.dialogue.focus, max(room, 0), self.wanted, hidden)
         self.seen |= shown.whole
-        kind = self._form(shown)
+        kind = strategy.edit_form(self.files, replace(shown, whole=frozenset(self.seen)), work.task, bool(work.start))
         self.by_function = kind == "functions"
-        form = f"{prompt(f'chatchain.form_{kind}')} {prompt('chatchain.form_orders')}"
-        if writes_edits and not shown.complete and self.lookups_left:
+        form = f"{prompt(f'chatchain.form_{kind}')} {prompt('chatchain.form_delete')}"
+        if strategy.looks_things_up and not shown.complete and self.lookups_left:
             form += f"\n\n{prompt('chatchain.lookups')}"
         if not shown.complete and "{reply_form}" not in self.dialogue.template:
             parts.append(form)  # a company's own prompt knows only whole files, which cannot be written from a part
         return {"codes": "\n\n".join([shown.text, *parts]), "reply_form": form}
-
-    def _distracting(self) -> list[str]:
-        """A small model rewrites whatever it is shown, so it sees only the test files that the task names."""
-        if self.dialogue.profile.judges_code:
-            return []
-        task = self.dialogue.work.task
-        tests = filter(syntax.is_test, self.files.original)
-        return [name for name in tests if PurePosixPath(name).stem not in task and name not in self.wanted]
-
-    def _form(self, shown: View) -> str:
-        long = bool(shown.partial) or any(len(self.files[name]) > SHORT_FILE for name in self.seen)
-        if self.dialogue.profile.writes_edits:
-            return "edits" if long or not shown.complete else "whole"
-        # Writing out somebody else's file, a small model drops or rewrites parts that it should have kept.
-        named = [name for name in self.seen if PurePosixPath(name).name in self.dialogue.work.task]
-        has_functions = [bool(symbols.definitions(name, self.files[name])) for name in named or self.seen]
-        by_function = bool(self.dialogue.work.start) and any(has_functions)
-        return "functions" if long or by_function else "whole"
 
 
 def change_files(dialogue: Dialogue, *, needed: bool, show_tests: bool = False) -> str:
@@ -121,7 +99,7 @@ def change_files(dialogue: Dialogue, *, needed: bool, show_tests: bool = False) 
         programmer.hidden = list(work.aside)
     tests = work.findings.get("tests", "")
     if needed and tests and not work.findings.get("tester_asked"):  # a request may be about the earlier tests
-        programmer.owns_tests = dialogue.profile.judges_code or PurePosixPath(tests).stem in work.task
+        programmer.owns_tests = dialogue.strategy.may_see(tests, work.task)
     if programmer.owns_tests:
         programmer.hidden = list(work.aside)
     said = programmer.write()

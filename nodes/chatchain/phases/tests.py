@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from tercet import verify
 from tercet.errors import BadReply
+from tercet.files import is_test
 from tercet.models.messages import tokens
 from tercet.nodes.chatchain.checking import check, job
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
@@ -119,7 +120,7 @@ def read_tests(reply: str, project: Mapping[str, str], fixture: str | None = Non
     """The pytest file in a reply, mended where code can do it: it must test the project, not a copy of it."""
     asserting = [block.code for block in blocks(reply) if re.search(r"\bassert|raises\(|\bexpect\(", block.code)]
     code = "\n\n".join(filter(syntax.statements, asserting))
-    sources = [name for name in project if name.endswith(".py") and not syntax.is_test(name)]
+    sources = [name for name in project if name.endswith(".py") and not is_test(name)]
     defined = syntax.definitions(code)
     code = _without_copies(code, _owners(defined, sources, project), fixture)
     if not re.search(r"^\s*def test", code, re.M):

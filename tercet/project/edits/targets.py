@@ -1,9 +1,9 @@
 """Which file a block is for, when the reply does not say so plainly."""
 
-import re
 from textwrap import dedent
 
 from tercet.errors import BadReply
+from tercet.files import is_test
 from tercet.project import symbols, syntax
 from tercet.project.edits import matching, names
 from tercet.project.edits.draft import Draft
@@ -11,11 +11,6 @@ from tercet.project.edits.fences import Block
 from tercet.project.edits.names import LANGUAGES
 from tercet.project.lines import lines_of
 
-_ILLUSTRATION = re.compile(
-    r"\b(example|usage|us(e|ed|ing)|call(ing)?|run(ning)?|outputs?|prints?|results?|see|test(ing)?|try)\b", re.I
-)
-_OUTPUT = re.compile(r"\b(outputs?|prints?|see|run|running|shows?|install)\b", re.I)
-_SAVED = re.compile(r"\b(save|create|put|update|add|append|here is|here's|contents?)\b", re.I)
 _NOT_PROGRAMS = ("sh", "json", "yaml", "toml", "md", "csv", "sql")
 _FIRST_FILES = {"html": "index.html", "css": "style.css", "java": "Main.java"}
 
@@ -39,7 +34,7 @@ def holding(old: list[str], block: Block, draft: Draft) -> str:
         if holders:
             break
     else:
-        sources = likely or [name for name in draft if not syntax.is_test(name)]
+        sources = likely or [name for name in draft if not is_test(name)]
         if len(sources) == 1 and sources[0] in draft:
             return sources[0]  # so that the refusal can quote its nearest lines
     raise BadReply("an edit has no file name. Put the file's name on the line before its block.")
@@ -59,9 +54,10 @@ def of_code(block: Block, draft: Draft) -> str | None:
     mentioned = [_path(name, block.code, draft) for name in names.mentioned(block.prose, block.language, draft)]
     mentioned = [name for name in mentioned if syntax.module_name(name) not in imported]
     if not ending or ending in _NOT_PROGRAMS:
-        sentence = block.prose.rpartition("\n")[2]
-        fits = [name for name in mentioned if ending or not name.endswith((".py", ".js"))]
-        return fits[0] if len(fits) == 1 and (_SAVED.search(sentence) or not _OUTPUT.search(sentence)) else None
+        # Output is shown in the same way, so the sentence above must end with the file's name.
+        lead = block.prose.rstrip(" :：`*.")
+        fits = [name for name in mentioned if ending or (lead.endswith(name) and not symbols.is_code(name))]
+        return fits[0] if len(fits) == 1 else None
     return _of_program(block, draft, ending, mentioned)
 
 
@@ -74,13 +70,14 @@ def _of_program(block: Block, draft: Draft, ending: str, mentioned: list[str]) -
         mentioned = [name for name in mentioned if name in owners]
     if len(mentioned) == 1 and (mentioned[0] not in draft.changes or defined):
         return mentioned[0]
-    if not defined and len(draft.blocks) > 1 and draft and _ILLUSTRATION.search(block.prose):
-        return None
+    others = [other for other in draft.blocks if other is not block]
+    if not defined and draft and (draft.changes or any(_defined(f"file.{ending}", other.code) for other in others)):
+        return None  # beside a block that is a file, an unnamed one that defines nothing shows how to use it
     if len(owners) == 1:
         return owners[0]
     if not candidates:
         return draft.path(_FIRST_FILES.get(ending, f"main.{ending}"))
-    sources = [name for name in candidates if not syntax.is_test(name)]
+    sources = [name for name in candidates if not is_test(name)]
     if len(sources) == 1 and sources[0] not in draft.changes:
         return sources[0]
     raise BadReply("a code block has no file name. Put each file's name on the line before its block.")

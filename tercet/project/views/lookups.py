@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Literal, TypedDict
 
-from tercet.project import symbols, syntax
+from tercet.files import is_test
+from tercet.project import symbols
 from tercet.project.lines import lines_of
 from tercet.project.views.excerpts import Page, View
 
@@ -57,7 +58,7 @@ def mentions(project: Mapping[str, str], text: str, most: int) -> list[tuple[str
     needle = text.lower()
     holders = [name for name in project if needle in project[name].lower()]
     found = []
-    for name in sorted(holders, key=lambda name: (not symbols.is_code(name), syntax.is_test(name))):
+    for name in sorted(holders, key=lambda name: (not symbols.is_code(name), is_test(name))):
         for number, line in enumerate(lines_of(project[name]), 1):
             at = line.lower().find(needle)
             if at >= 0:
@@ -112,7 +113,7 @@ def _symbol(page: Page, target: str, room: int) -> None:
     holders = [name for name in page.project if symbols.is_code(name) and word in page.project[name]]
     defined = [
         (name, each)
-        for name in sorted(holders, key=syntax.is_test)[:500]
+        for name in sorted(holders, key=is_test)[:500]
         for each in symbols.definitions(name, page.project[name])
         if each.name == word
     ]

@@ -9,7 +9,8 @@ from heapq import nlargest
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from tercet.project import symbols, syntax
+from tercet.files import is_test
+from tercet.project import symbols
 from tercet.project.lines import differences, lines_of
 from tercet.project.snapshot import Snapshot
 from tercet.project.symbols import Definition
@@ -187,7 +188,7 @@ def _prior(name: str, focus: Focus) -> float:
     """A change is mostly to source code, though tests and documents use the same words."""
     if _GENERATED.search(name):
         return 0.15
-    if syntax.is_test(name) or name.startswith(("examples/", "docs/", "benchmark")):
+    if is_test(name) or name.startswith(("examples/", "docs/", "benchmark")):
         return 0.35
     return 1 if symbols.is_code(name) or name.rpartition(".")[2] in focus.terms else 0.45
 

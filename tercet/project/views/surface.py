@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
+from tercet.files import is_test
 from tercet.models.messages import tokens
-from tercet.project import symbols, syntax
+from tercet.project import symbols
 from tercet.project.lines import indent_of, lines_of
 from tercet.project.snapshot import Snapshot
 from tercet.project.symbols import Definition
@@ -29,7 +30,7 @@ _COMMENT = re.compile(r"\s*(//|/\*|\*|#)")
 def interface(project: Mapping[str, str], focus: str, room: int) -> str:
     """Signatures, docstrings, routes and arguments. Of a user's project, only those that bear on the change."""
     about = Focus(focus)
-    names = [name for name in project if not syntax.is_test(name) and (symbols.is_code(name) or name.endswith(".html"))]
+    names = [name for name in project if not is_test(name) and (symbols.is_code(name) or name.endswith(".html"))]
     original = project.original if isinstance(project, Snapshot) else {}
     touched = project.changes if isinstance(project, Snapshot) else project
     ranked = ranked_files(project, about, names)
@@ -49,11 +50,11 @@ def interface(project: Mapping[str, str], focus: str, room: int) -> str:
 def test_sample(project: Snapshot, focus: str, room: int) -> str:
     """The start of the project's most relevant test file, and its most relevant tests."""
     original = project.original
-    names = [name for name in original if syntax.is_test(name) and symbols.is_code(name) and original[name].strip()]
+    names = [name for name in original if is_test(name) and symbols.is_code(name) and original[name].strip()]
     names = [name for name in names if not name.endswith(("conftest.py", "__init__.py"))]
     if not names:
         return ""
-    changed = [name for name in project.changes if name in project and not syntax.is_test(name)][:5]
+    changed = [name for name in project.changes if name in project and not is_test(name)][:5]
     calls = [f"`{word}(`" for word in changed_definitions(project, changed)[:5]]
     about = Focus(" ".join([*calls, focus, *(PurePosixPath(name).stem for name in changed)]))
     parts = ranked_parts(original, about, ranked_files(original, about, names)[:3])

@@ -11,8 +11,9 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from tercet.files import is_test
 from tercet.project import syntax
-from tercet.verify.job import is_aside, is_test
+from tercet.verify.job import is_aside
 
 _BESIDE_TESTS = re.compile(r"([^/]+(?:/[^/]+)?)/tests?/.*\.py$")  # a project inside the repository
 _PACKAGE = re.compile(r"(lib|python|[^/]+/src)/[^/]+/__init__\.py")

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection, Iterable
 
+from tercet.files import is_test
 from tercet.project import syntax
 from tercet.project.snapshot import Snapshot
 
@@ -68,7 +69,7 @@ def package_of(module: str, declared: Collection[str]) -> str | None:
 
 def brought_in(code: Snapshot) -> set[str]:
     """The third-party modules that a change has come to import, or that a new program does."""
-    names = [name for name in code.changes if name.endswith(".py") and name in code and not syntax.is_test(name)]
+    names = [name for name in code.changes if name.endswith(".py") and name in code and not is_test(name)]
     earlier = imported((code.original.get(name, "") for name in names), code.original.names)
     return imported((code[name] for name in names), code.names) - earlier
 

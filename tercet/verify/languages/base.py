@@ -3,11 +3,12 @@
 import posixpath
 from collections.abc import Collection, Sequence
 
+from tercet.files import is_test
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Outcome
 from tercet.verify.checks import Check, check
 from tercet.verify.harness import Copy, Environment, Harness
-from tercet.verify.job import Job, Setup, is_test
+from tercet.verify.job import Job, Setup
 from tercet.verify.products.programs import Program, failure
 from tercet.verify.suites.results import CHECK_SECONDS, Result, Results, Runner, from_command, reported, suite_seconds
 from tercet.verify.verdict import CANNOT_RUN

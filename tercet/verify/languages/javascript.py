@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from tercet.files import is_test
 from tercet.project import symbols
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Outcome
@@ -16,7 +17,7 @@ from tercet.verify.checks import Check, check
 from tercet.verify.environments import node
 from tercet.verify.examples import call_examples, called_names
 from tercet.verify.harness import DRIVERS, Copy, Environment, Harness, Run
-from tercet.verify.job import Job, Setup, is_test
+from tercet.verify.job import Job, Setup
 from tercet.verify.languages.base import Language, cannot_run, nothing_starts
 from tercet.verify.products import programs, sessions
 from tercet.verify.products.programs import Program

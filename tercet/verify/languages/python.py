@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
+from tercet.files import is_test
 from tercet.project import syntax
 from tercet.project.snapshot import Snapshot
 from tercet.verify.checks import Check, check, doubt, last_line
@@ -13,7 +14,7 @@ from tercet.verify.environments import declarations, packages, requirements
 from tercet.verify.environments import python as interpreters
 from tercet.verify.examples import call_examples, called_names
 from tercet.verify.harness import PROJECT_DRIVER, Copy, Environment, Harness, Run
-from tercet.verify.job import Job, Setup, is_test
+from tercet.verify.job import Job, Setup
 from tercet.verify.languages.base import Language, cannot_run, nothing_starts
 from tercet.verify.products import programs, screens, sessions
 from tercet.verify.products.programs import Form, Program
@@ -160,11 +161,11 @@ class Python(Language):
         return [_module(harness, name) for name in sorted(set(files))]
 
     def is_test_file(self, job: Job, name: str) -> bool:
-        return pytests.is_test_file(name)
+        return pytests.is_collected(name)
 
     def test_files(self, project: Snapshot) -> list[str]:
         names = (name for name in project if name.endswith(".py") and is_test(name))
-        return [name for name in names if pytests.is_test_file(name) and _HAS_TESTS.search(project[name])]
+        return [name for name in names if pytests.is_collected(name) and _HAS_TESTS.search(project[name])]
 
     def runners(self, job: Job) -> list[Runner]:
         project = job.original or job.project
@@ -191,7 +192,7 @@ class Python(Language):
         return pytests.run(copy, [name], self.program(copy.harness.job))
 
     def test_file(self, job: Job, program: Program | None) -> str:
-        folders = Counter(posixpath.dirname(name) for name in job.original if pytests.is_test_file(name))
+        folders = Counter(posixpath.dirname(name) for name in job.original if pytests.is_collected(name))
         if folders:
             return posixpath.join(folders.most_common(1)[0][0], "test_task.py")
         return "test_task.py" if job.project.has("test_main.py") else "test_main.py"

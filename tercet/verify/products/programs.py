@@ -8,13 +8,11 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from tercet.sandbox import Outcome
-from tercet.verify import wording
-from tercet.verify.checks import Check, Kind, check, last_line
+from tercet.verify.checks import Check, Kind, check, doubt, last_line
 from tercet.verify.harness import Harness, Run
 
 Form = Literal["command", "server", "window", "terminal", "page"]
 
-WATCH_SHARE = 0.3  # of the time limit: how long a program that is meant to keep running must stay up
 GUESSED_INPUT = "".join(f"{number}\n" for number in (*range(2, 12), 1, 0)) + "n\nq\nquit\nexit\n"
 ENTRY_NAMES = ("main", "__main__", "app", "cli", "index", "run", "server", "game")
 CRASH = re.compile(r"^\s*Traceback \(most recent|^\s+at .+:\d+|^panic: |panicked at ", re.M)
@@ -60,9 +58,8 @@ def likeliest(entries: Sequence[str]) -> str | None:
 
 def run_command(harness: Harness, program: Program) -> list[Check]:
     """A run with guessed input, and one with the tester's sample."""
-    seconds = harness.seconds * WATCH_SHARE if wording.keeps_running(harness.job.task) else None
     with harness.copy() as copy:
-        run = copy.run(program.command, GUESSED_INPUT if program.reads_input else "", seconds=seconds)
+        run = copy.run(program.command, GUESSED_INPUT if program.reads_input else "")
         is_idle = not harness.job.is_change and not run.outcome.output and not copy.has_changed()
     bare = assess(harness, program, run)
     if is_idle and bare["status"] == "passed":
@@ -71,7 +68,7 @@ def run_command(harness: Harness, program: Program) -> list[Check]:
     if bare["status"] == "failed" or not sample or not program.takes_input:
         return [bare]
     command = [*program.command, *sample["arguments"]]
-    run = harness.run(command, sample["input"], seconds=seconds)
+    run = harness.run(command, sample["input"])
     name, outcome = f"run {shlex.join(command)}", run.outcome
     if last_line(outcome.stderr).startswith("EOFError"):
         result = check(
@@ -120,13 +117,15 @@ def _ending(harness: Harness, name: str, kind: Kind, run: Run) -> Check:
     crashed = CRASH.search(outcome.stderr)
     if outcome.code == 0 and not crashed:
         return check(name, kind, True, "exit status 0", harness.shows_it_runs(run))
-    if outcome.limit == "time" and wording.keeps_running(harness.job.task) and not crashed:
-        if not outcome.output:
+    if outcome.limit == "time" and not crashed:
+        is_meant = harness.job.judge("keeps_running", "")
+        if is_meant and outcome.output:
+            detail = f"it is meant to keep running, and did so for {harness.seconds:g} seconds without an error"
+            return check(name, kind, True, detail, harness.shows_it_runs(run))
+        if is_meant:
             return check(name, kind, "skipped", "it keeps running and shows nothing, which a hang would also do")
-        detail = (
-            f"it is meant to keep running, and did so for {harness.seconds * WATCH_SHARE:g} seconds without an error"
-        )
-        return check(name, kind, True, detail, harness.shows_it_runs(run))
+        if is_meant is None and outcome.output:
+            return doubt(name, "the program keeps running, and no model could tell whether it is meant to")
     return failure(harness, name, outcome, kind)
 
 

@@ -4,8 +4,9 @@ import re
 
 from tercet.verify.checks import Check, check, counted, doubt
 from tercet.verify.harness import OWN_DRIVER, PROJECT_DRIVER, Harness, Run
-from tercet.verify.products.programs import CRASH, GUESSED_INPUT, WATCH_SHARE, Program, assess, error_text, failure
+from tercet.verify.products.programs import CRASH, GUESSED_INPUT, Program, assess, error_text, failure
 
+WATCH_SHARE = 0.3  # of the time limit: how long a window must stay up
 TOOLKITS = {"tk": r"tkinter|turtle|customtkinter", "pygame": r"pygame", "qt": r"PyQt\d|PySide\d"}
 MAX_STARTS = 8  # a game can be over, and so can the time, before every control was tried
 

@@ -1,9 +1,8 @@
 """The tests that a model wrote: the tester's file, and those that the programmer added or edited."""
 
-from tercet.verify import wording
+from tercet.files import is_test
 from tercet.verify.checks import Check, check, last_line
 from tercet.verify.harness import Harness
-from tercet.verify.job import is_test
 from tercet.verify.languages.base import Language
 from tercet.verify.suites import rewrites
 from tercet.verify.suites.own import MAX_LISTED, exercised
@@ -53,8 +52,8 @@ def _judged(harness: Harness, language: Language, name: str, result: Result, sho
     if result.state == "passed":
         if not job.is_change:
             return check(name, "test", True, "", language.drives(job, job.project.get(result.file, "")))
-        is_the_change = result.file != job.tests and not harness.coverage.targets and wording.asks_for_tests(job.task)
-        return check(name, "test", True, "", shows_it_runs or is_the_change)
+        is_the_change = result.file != job.tests and not harness.coverage.targets
+        return check(name, "test", True, "", shows_it_runs or bool(is_the_change and job.judge("adds_tests", "")))
     cause = harness.barrier(result.detail)
     if result.state != "failed" or cause:
         return check(name, "test", "skipped", cause or "")

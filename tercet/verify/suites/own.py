@@ -3,17 +3,17 @@
 import re
 from dataclasses import replace
 
+from tercet.files import is_test
 from tercet.project.snapshot import Changes, Snapshot
-from tercet.verify import wording
 from tercet.verify.checks import Check, Status, check, counted, doubt, last_line
 from tercet.verify.coverage import Coverage
 from tercet.verify.examples import has_examples
 from tercet.verify.harness import Harness
-from tercet.verify.job import is_test
 from tercet.verify.languages.base import Language
 from tercet.verify.suites import rewrites
 from tercet.verify.suites.results import Result, Results, family
 from tercet.verify.suites.running import Suite, once
+from tercet.verify.verdict import STILL_FAILING
 
 RERUNS = 3
 MAX_LISTED = 20  # of each status, so that a report stays small
@@ -46,12 +46,12 @@ def own_tests(harness: Harness, suite: Suite) -> tuple[list[Check], list[str]]:
     after = once(harness, ["after", runners, restored.fingerprint], lambda: _settled(harness, suite, restored))
     wrong = _regressions(baseline, after)
     old = {name: each for name, each in after.tests.items() if each.state == "failed" and name not in wrong}
-    due = _due(harness, old)
+    due, doubts = _still_failing(harness, old, baseline, after)
     wrong |= due
     excused: list[str] = []
     if wrong and altered:
         theirs = once(harness, ["edited", runners, edited.fingerprint], lambda: _run(harness, suite, edited))
-        excused = [name for name, each in wrong.items() if rewrites.is_called_for(job, name, each, theirs)]
+        excused = rewrites.called_for(job, wrong, theirs, altered)
         wrong = {name: each for name, each in wrong.items() if name not in excused}
         # Their new form stands in, as it does for each test of a file that loads only in its new form.
         later = {name: each for name, each in theirs.tests.items() if name in excused or each.file in excused}
@@ -62,12 +62,12 @@ def own_tests(harness: Harness, suite: Suite) -> tuple[list[Check], list[str]]:
             after = replace(after, tests=after.tests | later, events=theirs.events)
     done = _listed(wrong, "failed", baseline)
     if done and altered:
-        note = f"The original of {', '.join(altered)} decides, because the task does not ask to update the tests."
+        note = f"The original of {', '.join(altered)} decides, because nothing shows that the task calls for that edit."
         done[0]["detail"] = f"{note}\n{done[0]['detail']}"
     done += _summary(harness, suite, after)
     mended = {name: each for name, each in after.tests.items() if name in baseline.failed and each.state == "passed"}
     done += _listed(mended, "passed", baseline)
-    done += [] if mended or due else _unmended(harness, old)
+    done += doubts
     old = {name: each for name, each in old.items() if name not in due}
     obstacles = {name: cause for name, each in old.items() if (cause := _obstacle(harness, each, after))}
     done += _not_run(harness, suite, after, obstacles)
@@ -138,30 +138,27 @@ def _regressions(baseline: Results, after: Results) -> dict[str, Result]:
     return wrong
 
 
-def _due(harness: Harness, old: dict[str, Result]) -> dict[str, Result]:
-    """The old failures that the task is to mend: those that it names, or else all that the code can mend."""
-    task = harness.job.task
-    if not wording.asks_to_fix_tests(task):
-        return {}
-    words = set(re.findall(r"[\w./-]*\w", task))
-    named = {name: each for name, each in old.items() if rewrites.title(name) in words}
-    in_files = {name: each for name, each in old.items() if {each.file, each.file.rpartition("/")[2]} & words}
-    if named or in_files or re.search(r"\btest_\w+", task):
-        return named or in_files
-    return {name: each for name, each in old.items() if not harness.barrier(each.detail)}
-
-
-def _unmended(harness: Harness, old: dict[str, Result]) -> list[Check]:
-    """A repair is in doubt while a test of the very function still fails, and nothing of the user's shows the cure."""
+def _still_failing(
+    harness: Harness, old: dict[str, Result], baseline: Results, after: Results
+) -> tuple[dict[str, Result], list[Check]]:
+    """Of the tests that failed before and still do, those that the task is to mend. Then any doubt about the rest."""
     job = harness.job
-    if not wording.asks_to_repair(job.task) or harness.setup.checks or has_examples(job.task):
-        return []
-    named = {target.name for target in harness.coverage.targets} & set(re.findall(r"\w+", job.task))
-    for name, each in old.items():
-        for function in sorted(named.intersection(re.findall(r"(\w+)\(", each.detail))):
-            why = f"the task is to repair {function}, and {name} still fails on it. Add an example of the repair"
-            return [doubt("repair", why)]
-    return []
+    old = {name: each for name, each in old.items() if not harness.barrier(each.detail)}
+    if not old:
+        return {}, []
+    words = set(re.findall(r"[\w./-]*\w", job.task))
+    named = {name: each for name, each in old.items() if rewrites.title(name) in words}
+    named = named or {name: each for name, each in old.items() if {each.file, each.file.rpartition("/")[2]} & words}
+    texts = {name: rewrites.text_of(name, job.original.get(each.file, "")) for name, each in old.items()}
+    is_due = job.judge("mends_tests", "\n\n".join(f"{name}\n{texts[name]}" for name in list(named or old)[:MAX_LISTED]))
+    if is_due is not None:
+        return named or old if is_due else {}, []
+    # With no judge, only a test that the change has mended, or the user's own check, lifts the doubt.
+    if not named and (baseline.failed & after.passed or harness.setup.checks or has_examples(job.task)):
+        return {}, []
+    related = [name for name in named or old if named or harness.coverage.is_named_in(job, texts[name])]
+    why = "failed before and still does, and no model could tell whether the task is to mend it"
+    return {}, [doubt(STILL_FAILING, f"{name} {why}: {last_line(old[name].detail)}") for name in related[:1]]
 
 
 def _summary(harness: Harness, suite: Suite, after: Results) -> list[Check]:

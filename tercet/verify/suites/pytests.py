@@ -22,7 +22,8 @@ _RECIPE = re.compile(r"(-m django|django-admin(?:\.py)?[`)]?|[\w./-]*manage\.py)
 _SETTINGS = re.compile(r"""(?:DJANGO_SETTINGS_MODULE["'\]]*\s*[,=:]+|--settings[= ])\s*["']?([A-Za-z_][\w.]*)""")
 
 
-def is_test_file(name: str) -> bool:
+def is_collected(name: str) -> bool:
+    """Whether pytest or Django looks for tests in a file of this name."""
     return bool(re.search(r"(^|/)(test_[^/]*|tests?)\.py$|_test\.py$", name))
 
 
@@ -93,7 +94,7 @@ def run(copy: Copy, only: Sequence[str], program: Program | None) -> Results:
     is_set_up = has_settings(copy.files) or "conftest.py" in copy.files  # then Django is left to the project
     settings = {
         "only": list(dict.fromkeys(name for name in only if ".py" in name)),
-        "test_files": [name for name in copy.files if is_test_file(name)],
+        "test_files": [name for name in copy.files if is_collected(name)],
         "test_seconds": harness.seconds if harness.job.is_change else harness.seconds / 2,
         "seconds": harness.seconds if harness.job.is_change else harness.seconds / 2,
         "server": program.command if program and program.form == "server" else None,

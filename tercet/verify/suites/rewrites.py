@@ -1,19 +1,18 @@
 """Edits to the project's own tests. One stands only where the task calls for it."""
 
 import re
-from pathlib import PurePosixPath
+from collections.abc import Mapping
+from difflib import unified_diff
+from keyword import kwlist
 
-from tercet.project.lines import differences, lines_of
-from tercet.verify import wording
-from tercet.verify.job import Job, is_test
+from tercet.project.lines import lines_of
+from tercet.verify.job import Job
 from tercet.verify.suites import doctests
 from tercet.verify.suites.results import Result, Results
 
 _ASSERTION = re.compile(r"\b(assert\w*|expect|should|raises|t\.\w+)\b")
 _CALLED = re.compile(r"(\w+)\(")
-_QUOTED = re.compile(r"""(?<=["'])[^"'\n]{3,}(?=["'])""")
-_LOOSENING = {"or", "try", "skip", "xfail", "if", "not", "return"}
-_REMOVES = re.compile(r"\b(remove|delete|drop|rename|move)\b", re.I)
+_KEYWORDS = {*kwlist, "skip", "xfail"}
 
 
 def title(name: str) -> str:
@@ -21,62 +20,27 @@ def title(name: str) -> str:
     return re.sub(r"\[.*", "", name).rpartition("::")[2]
 
 
-def is_called_for(job: Job, name: str, failed: Result, edited: Results) -> bool:
-    """Whether a test that fails in its original form may give way to the programmer's form of it."""
-    old, new = _forms(job, name, failed)
-    now = edited.tests.get(name)
-    if now and now.state == "failed":
-        return False
-    if now and now.state == "skipped":
-        return wording.asks_to_edit_tests(job.task) and "skip" in job.task.lower()
-    if wording.asks_to_edit_tests(job.task):
-        return bool(now or _REMOVES.search(job.task) or not _loses_assertions(job))
-    if name == failed.file:  # the whole file no longer loads
-        return _only_renames(job, name)
-    words = set(re.findall(r"\w+", job.task))
-    if not new:  # it goes with what it tested
-        sources = "\n".join(job.project[source] for source in job.changed_sources(""))
-        gone = (set(_CALLED.findall(old)) & words) - set(re.findall(r"\w+", sources))
-        return bool(gone and _REMOVES.search(job.task))
-    # The task gives the new value or name, and the test checks no less than it did.
-    added = _tokens(new) - _tokens(old)
-    texts = set(_QUOTED.findall(new)) - set(_QUOTED.findall(old))
-    is_given = any(not wording.is_filler(token) for token in added & words) or any(text in job.task for text in texts)
+def called_for(job: Job, failing: Mapping[str, Result], edited: Results, files: list[str]) -> list[str]:
+    """Of the tests that fail in their original form, those that give way to the programmer's form of these files."""
+    names = [name for name in failing if name not in edited.failed]
+    if not names:
+        return []
+    diffs = (
+        unified_diff(lines_of(job.original[name]), lines_of(job.project.get(name, "")), name, name) for name in files
+    )
+    diff = "\n".join(line.rstrip("\n") for lines in diffs for line in lines)
+    is_asked = job.judge("edits_tests", diff)
+    if is_asked is not None:
+        return names if is_asked else []
+    return [name for name in names if name in edited.passed and _is_given(job, *_forms(job, name, failing[name]))]
+
+
+def _is_given(job: Job, old: str, new: str) -> bool:
+    """Whether all that is new in a test stands in the task letter for letter, and the test checks no less."""
+    words, added = _tokens(job.task), _tokens(new) - _tokens(old)
     as_strict = len(_ASSERTION.findall(new)) >= len(_ASSERTION.findall(old))
     dropped_calls = set(_CALLED.findall(old)) - set(_CALLED.findall(new)) - words
-    loosened = added & _LOOSENING
-    return is_given and as_strict and not dropped_calls and not loosened
-
-
-def _only_renames(job: Job, file: str) -> bool:
-    """Whether each line that a test file lost or altered differs only in names which the task gives."""
-    old, new = lines_of(job.original.get(file, "")), lines_of(job.project.get(file, ""))
-    if not new:
-        return bool(_REMOVES.search(job.task)) and PurePosixPath(file).stem.removeprefix("test_") in job.task
-    given = _words(job.task)
-    for change in differences(old, new):
-        before = _words("\n".join(old[change.start : change.end]))
-        after = _words("\n".join(new[change.new_start : change.new_end]))
-        is_removal = (
-            not after and _REMOVES.search(job.task) and any(not wording.is_filler(word) for word in before & given)
-        )
-        is_loosened = before and (after - before) & _LOOSENING
-        if is_loosened or not (is_removal or before - after <= given):
-            return False
-    return old != new
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text))
-
-
-def _loses_assertions(job: Job) -> bool:
-    """A test that is gone may have been renamed or moved."""
-    files = [name for name in job.changed if is_test(name)]
-    before, after = (
-        sum(len(_ASSERTION.findall(each.get(name, ""))) for name in files) for each in (job.original, job.project)
-    )
-    return after < before
+    return bool(added) and added <= words - _KEYWORDS and as_strict and not dropped_calls
 
 
 def was_altered(job: Job, name: str, result: Result) -> bool:

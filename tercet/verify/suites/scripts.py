@@ -5,8 +5,9 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 
+from tercet.files import is_test
 from tercet.verify.environments import node
-from tercet.verify.job import Job, is_aside, is_test
+from tercet.verify.job import Job, is_aside
 from tercet.verify.suites.results import Result, Runner, State, add
 
 _CALL = re.compile(r"(?:npm run(?:-script)?|npm|(?:pnpm|yarn|bun)(?: run)?)(?: -s| --silent)? ([\w:.-]+)")

@@ -8,7 +8,7 @@ import pytest
 from tercet.graphs.chatchain import build_graph
 from tests.conftest import thread, write
 from tests.nodes.chatchain.companies import build
-from tests.scripted import PROGRAM, Script, block
+from tests.scripted import PROGRAM, TESTS, Script, block
 
 LONG = "".join(f"def times_{n}(number):\n    # Scales it.\n    return number * {n}\n\n\n" for n in range(2600))
 SIGN = {"source": "old", "task": "Make times_1300 never negative: times_1300(-1) returns 1300."}
@@ -157,3 +157,17 @@ def test_a_change_to_white_space_alone_is_taken(old, reply, new):
     inputs = {"source": "old", "task": "Tidy the white space."}
     result = build(Script(code=reply, tests="None."), inputs, company="incremental", checks=["python main.py"])
     assert (result["verdict"], result["files"]["main.py"]) == ("verified", new)
+
+
+@pytest.mark.parametrize(
+    ("profile", "reply", "verdict", "calls"),
+    [("capable", '{"answer": "yes"}', "verified", 1), ("capable", "Hm.", "failed", 2), ("small", "yes", "failed", 0)],
+)
+def test_only_a_capable_model_lets_an_edited_test_stand_and_is_asked_once(profile, reply, verdict, calls):
+    write("old/main.py", PROGRAM)
+    write("old/test_main.py", TESTS)
+    code = block(PROGRAM.replace("2 * n", "3 * n")) + block(TESTS.replace("4", "6"), "test_main.py")
+    script = Script(code=code, judge=reply, tests="None.")
+    result = build(script, {"source": "old", "task": "Triple it."}, profile=profile, candidates=1)
+    assert (result["verdict"], len(script.of("judge"))) == (verdict, calls)
+    assert all("+    assert double(2) == 6" in asked.text for asked in script.of("judge"))

@@ -62,7 +62,7 @@ def test_one_that_it_does_not_overrule_catches_a_regression(follow_up):
 
 def test_a_request_may_be_about_them(follow_up):
     more = file_of(ZERO, TWO, "def test_negative():\n    assert double(-1) == -2\n")
-    script = Script(code=block(more, "test_main.py"), tests="None.")
+    script = Script(code=block(more, "test_main.py"), tests="None.", judge="yes")
     result = follow_up("Test a negative number too.", script)
     assert TWO in script.of("code")[0].last
     assert (result["verdict"], result["files"]["test_main.py"]) == ("verified", more)

@@ -30,7 +30,7 @@ def test_a_conclusion_in_any_spelling(reply):
         ("Good work. **<INFO> Finished**\n", True),
         ("<INFO> FINISHED.", True),
         ("Finished", True),
-        ("**LGTM**\n\nThe names could be shorter.", True),
+        ("**LGTM**\n\nThe names could be shorter.", False),
         ("Finished games are not saved.\nSave them.", False),
         ("Fix the loop. Once it is fixed I will say <INFO> Finished", False),
         ("<INFO> Finished. The code has no defects.", True),
@@ -57,7 +57,7 @@ def test_approval(reply, approved):
     ],
 )
 def test_a_manual_keeps_only_the_command_that_was_tested(text):
-    assert borne_out(text, "python main.py") == "It doubles."
+    assert borne_out(text, "python main.py", ["python main.py"]) == "It doubles."
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_manual_keeps_only_the_command_that_was_tested(text):
     [
         "## Install\n\n```\ngit clone https://github.com/you/doubler.git\ncd doubler\n```",
         "Get it with `git clone git@example.com:you/doubler`.",
-        "1. Run git clone doubler first.",
+        "1. Run `pip install doubler` first.",
         "$ doubler --help",
         "Write to help@doubler.io.",
         "See [the licence](LICENSE) and www.doubler.example.",
@@ -73,8 +73,10 @@ def test_a_manual_keeps_only_the_command_that_was_tested(text):
     ],
 )
 def test_a_manual_holds_nothing_that_was_made_up(invented):
-    true = "It doubles. Open http://localhost:8000/items, or run `python main.py`."
-    assert borne_out(f"{true}\n\n{invented}", "python main.py\nserve(8000)\nroute('/items')") == true
+    true = "It doubles. Open http://localhost:8000/items, or run `python main.py`. Type `serve now`."
+    assert (
+        borne_out(f"{true}\n\n{invented}", "python main.py\nserve(8000)\nroute('/items')", ["python main.py"]) == true
+    )
 
 
 def test_a_page_and_a_node_program_have_their_own_tests():
