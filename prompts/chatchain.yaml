@@ -137,3 +137,8 @@ adds_tests: |
   {task}
 
   The programmer changed tests, and nothing else. Is that all that the task asks for?
+keeps_behaviour: |
+  Task:
+  {task}
+
+  Is this task only a refactoring or a clean-up, after which the program must behave just as it did? Answer no if it mends a fault, adds a feature or changes any result.

@@ -34,12 +34,12 @@ def is_library(work: Work) -> bool:
     return _is_library(work) is not False
 
 
-def run_checks(work: Work, code: Snapshot) -> Report:
+def run_checks(work: Work, code: Snapshot, *, quick: bool = False) -> Report:
     label = f"check {code.fingerprint} {_basis(work)}"
 
     def run() -> Report:
         judge = Judge(work)
-        report = verify.verify(replace(job(work, code), judge=judge.answer), work.options.setup)
+        report = verify.verify(replace(job(work, code), judge=judge.answer, near_tests_only=quick), work.options.setup)
         return {**report, "answers": judge.answers} if judge.answers else report
 
     report = work.caller.once(label, run)
@@ -50,12 +50,15 @@ def run_checks(work: Work, code: Snapshot) -> Report:
     return report
 
 
-def check(work: Work, code: Snapshot | None = None, *, announce: bool = False) -> Report:
-    """The report on the present code, or on `code`. One that is not new is logged only with `announce`."""
+def check(work: Work, code: Snapshot | None = None, *, announce: bool = False, quick: bool = False) -> Report:
+    """The report on the present code, or on `code`. One that is not new is logged only with `announce`.
+
+    A `quick` check, which is enough while the work goes on, may leave out the tests that are far from the change.
+    """
     present = code is None
     code = work.code if code is None else code
-    known = next((version for version in comparable(work) if version["changes"] == code.changes), None)
-    report = known["report"] if known else run_checks(work, code)
+    known = next((each for each in comparable(work, quick=quick) if each["changes"] == code.changes), None)
+    report = known["report"] if known else run_checks(work, code, quick=quick)
     if not known:
         remember(work, code, report)
     if present and (announce or not known):
@@ -80,10 +83,10 @@ def log_verdict(work: Work, agent: str, report: Report) -> Turn:
     return entry
 
 
-def comparable(work: Work) -> list[Version]:
-    """The versions that faced the present task and tests, oldest first."""
+def comparable(work: Work, *, quick: bool = False) -> list[Version]:
+    """The versions that faced the present task and tests, oldest first. With `quick`, some of the tests will do."""
     basis = _basis(work)
-    return [version for version in work.versions if version["basis"] == basis]
+    return [each for each in work.versions if each["basis"] == basis and (quick or "is_partial" not in each["report"])]
 
 
 def is_clean(report: Report) -> bool:
@@ -93,8 +96,8 @@ def is_clean(report: Report) -> bool:
 def best(work: Work) -> Version:
     """The best version since the latest request, and of equals the first. None from before that request counts."""
     check(work)
-    basis = _basis(work)
-    stale = [each for each in work.versions if each["request"] == len(work.requests) and each["basis"] != basis]
+    current = comparable(work)
+    stale = [each for each in work.versions if each["request"] == len(work.requests) and each not in current]
     promising = {digest(each["changes"]): each["changes"] for each in stale if each["report"]["verdict"] != "failed"}
     earlier = list(promising.values())
     for changes in [*earlier[:0:-1][: EARLIER_VERSIONS - 1], *earlier[:1]]:

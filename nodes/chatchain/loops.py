@@ -81,11 +81,11 @@ def _review_rule(work: Work, spent: bool) -> str | None:
         return "no_code"
     if work.loop.get("ended_by"):
         return None
-    report = check(work)
+    report = check(work, quick=True)
     results = [_results(report)]
     if "reviewed" in work.loop and work.loop.get("changed"):
         before = work.files.original.apply(work.versions[work.loop["reviewed"]]["changes"])
-        earlier = check(work, before)
+        earlier = check(work, before, quick=True)
         if before.changes and report["verdict"] == "failed" and verify.rank(report) < verify.rank(earlier):
             why = f"A change from the review was undone, because it broke a check: {report['reason']}"
             work.switch_to(before, why)["undone"] = True

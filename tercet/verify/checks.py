@@ -17,7 +17,7 @@ class Check(TypedDict):
     status: Status
     detail: str
     shows_it_runs: bool
-    before: NotRequired[Status]  # of one of the project's tests, before the change
+    before: NotRequired[Status]  # of a test, on the original code
     is_doubt: NotRequired[bool]  # it was skipped, and nothing can be verified without it
 
 
@@ -30,6 +30,7 @@ class Report(TypedDict):
     unchecked: list[str]  # the task's requirements that no check mentions
     changed_tests: list[str]
     screenshots: dict[str, str]  # PNG files, in Base64
+    is_partial: NotRequired[bool]  # of the project's tests, only those near the change were run
     answers: NotRequired[dict[str, bool | None]]  # to the questions about the task that a model was asked
 
 

@@ -18,7 +18,7 @@ _ASIDE = re.compile(r"(docs?|examples?|samples?|demos?|bench\w*|scripts|tools|ve
 
 
 # What the checks may need to know of a task, and only its meaning can tell. The prompts have the same names.
-Question = Literal["keeps_running", "mends_tests", "edits_tests", "adds_tests"]
+Question = Literal["keeps_running", "mends_tests", "edits_tests", "adds_tests", "keeps_behaviour"]
 
 
 class Sample(TypedDict):
@@ -51,6 +51,8 @@ class Job:
     sample: Sample | None = None
     disputed: bool = False
     library: bool | None = None  # as the demand analysis found; None leaves it to the files
+    near_tests_only: bool = False  # of a slow suite, run only the tests near the change
+    needs_no_change: bool = False  # so the programmer found, after looking at the project
     # Answers a question about the task, given the facts that raise it. None: there is no model that can tell.
     judge: Callable[[Question, str], bool | None] = lambda question, facts: None
 

@@ -22,6 +22,8 @@ def written(report: Report) -> str:
     lines += ["## Checks", ""]
     for each in report["checks"]:
         lines.append(f"- **{each['status']}** ({each['kind']}, {each['origin']}) {_code(each['name'])}")
+        if "before" in each:
+            lines[-1] += f", {each['before']} before the change"
         if each["detail"]:
             lines += ["", *(f"      {_CONTROL.sub('', line)}" for line in each["detail"].splitlines()), ""]
     return "\n".join(lines).rstrip() + "\n"

@@ -10,8 +10,8 @@ from tercet.files import is_test
 from tercet.project import symbols
 from tercet.project.private import without_private
 from tercet.project.snapshot import Snapshot
-from tercet.verify import coverage
-from tercet.verify.checks import Check, Report, check, having, last_line
+from tercet.verify import coverage, linters
+from tercet.verify.checks import Check, Report, check, doubt, having, last_line
 from tercet.verify.harness import Harness
 from tercet.verify.job import Job, Setup
 from tercet.verify.languages import LANGUAGES, tested_languages
@@ -23,7 +23,7 @@ from tercet.verify.suites.model_tests import model_tests
 from tercet.verify.suites.own import old_failures, own_tests
 from tercet.verify.suites.results import Results
 from tercet.verify.suites.running import Suite, find_suite
-from tercet.verify.verdict import CANNOT_RUN, COVERAGE, judge
+from tercet.verify.verdict import CANNOT_RUN, COVERAGE, UNPROVEN, judge
 
 MAX_SCREENSHOTS = 3
 _USES = {
@@ -57,6 +57,8 @@ def verify(job: Job, setup: Setup) -> Report:
     suite = Suite(language, [], Results({}))
     if is_ready and old:
         suite = find_suite(old, harness, language)
+        if job.near_tests_only:
+            suite = suite.near_change(harness)
         own, changed_tests = own_tests(harness, suite)
         done += own
         for other in others:
@@ -69,8 +71,13 @@ def verify(job: Job, setup: Setup) -> Report:
         done += model_tests(harness, suite)
     if is_ready and old and not having(done, "failed"):
         done += _coverage(harness, done)
+        done += _proof(job, done)
+    if is_ready and old:
+        done += linters.run(harness, old)
     report = judge(without_private(done, job.project), harness.command, job.disputed)
     report["changed_tests"] = changed_tests
+    if suite.files is not None:
+        report["is_partial"] = True
     report["unchecked"] = _unmentioned(job.task, _evidence(harness, report["checks"]))
     for number, picture in enumerate(harness.screenshots[:MAX_SCREENSHOTS], 1):
         report["screenshots"]["screenshot.png" if number == 1 else f"screenshot-{number}.png"] = picture
@@ -106,6 +113,8 @@ def _is_blocked(done: list[Check]) -> bool:
 
 def _read(job: Job, setup: Setup) -> list[Check]:
     """What the changed files' text alone shows."""
+    if not job.changed and job.needs_no_change:
+        return [doubt("change", "the programmer changed nothing, and the summary says why")]
     if not job.changed:
         return [check("code", "static", False, "the programmer wrote no usable code")]
     done = [result for language in LANGUAGES for result in language.read(job, setup)]
@@ -191,6 +200,22 @@ def _coverage(harness: Harness, done: list[Check]) -> list[Check]:
     if missed and harness.coverage.reached:
         return [check(COVERAGE, "run", "skipped", f"no check reached a part of the change ({missed})")]
     return []
+
+
+def _proof(job: Job, done: list[Check]) -> list[Check]:
+    """A change needs a check that tells it from the original. Only a refactoring can rest on the tests that it has."""
+    passed = having(done, "passed")
+    if all(map(is_test, job.changed)) or not any(each["shows_it_runs"] for each in passed):
+        return []
+    for each in passed:
+        has_turned = each.get("before") == "failed" and (each["origin"] == "project" or each["shows_it_runs"])
+        if has_turned or each["origin"] == "user":
+            return []
+    is_covered = any(each["origin"] == "project" and each["shows_it_runs"] for each in passed)
+    if is_covered and job.judge("keeps_behaviour", ""):
+        return []
+    why = "no test that runs the change fails without it, so nothing shows that it does what was asked"
+    return [doubt(UNPROVEN, f"{why}. Add such a test, an example or --check")]
 
 
 def _evidence(harness: Harness, checks: list[Check]) -> str:

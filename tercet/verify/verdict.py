@@ -16,6 +16,7 @@ from tercet.verify.checks import (
 CANNOT_RUN = "run"  # the name of the check which says that nothing could be started
 COVERAGE = "coverage"  # and of the one that names the changed places which nothing reached
 STILL_FAILING = "still failing"  # and of the doubt that an old failure leaves, which the task may be about
+UNPROVEN = "evidence"  # and of the doubt that is left when nothing tells the change from the original
 _TEST_ERROR = re.compile(
     r"^(?:E +|\s*error: (?:\|-)?\s*|\s*(?=\w*Error(?: \[\w+\])?:|expected: (?!\|-)))(.+(?:\n\s*actual: .+)?)", re.M
 )
@@ -61,6 +62,8 @@ def _decide(checks: list[Check], outweighed: bool) -> tuple[Verdict, str]:
         causes = dict.fromkeys(each["detail"] for each in skipped if each["detail"])
         return "unverified", "; ".join(list(causes)[:2]) or "nothing exercised the code"
     reason = f"the code ran, and {counted(len(passed), 'check')} passed"
+    if turned := [each for each in passed if each.get("before") == "failed"]:
+        reason += f"; {counted(len(turned), 'test')} failed before the change"
     if disputed:
         reason += f"; your own checks outweigh {counted(len(disputed), 'failing test')} of a model's"
     if having(checks, "preexisting"):
@@ -128,8 +131,10 @@ def is_settled(report: Report) -> bool:
 
 
 def undecided(report: Report) -> list[Check]:
-    """The failing tests that do not count, and may yet be right."""
-    return [each for each in report["checks"] if each["status"] == "disputed" or each["name"] == STILL_FAILING]
+    """What does not fail the change, and the programmer could yet settle."""
+    return [
+        each for each in report["checks"] if each["status"] == "disputed" or each["name"] in (STILL_FAILING, UNPROVEN)
+    ]
 
 
 def failures(report: Report) -> str:

@@ -28,7 +28,7 @@ DEFAULTS = {
     "fix": "I cannot see the fault.",
     "tests": block(TESTS, "test_main.py"),
     "manual": "It doubles a number.",
-    "judge": "no",
+    "judge": lambda asked: "yes" if "only a refactoring" in asked.last else "no",
 }
 
 

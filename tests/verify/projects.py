@@ -32,13 +32,15 @@ def new(files, task="Write a program.", tests=None, using=None, **facts):
 
 
 def changed(files, changes, task="Tidy it.", using=None, **facts):
-    """The report on a change to `files`."""
+    """The report on a change to `files`, which by default is meant as a refactoring."""
+    facts.setdefault("judge", says())
     original = Snapshot.of(files)
     return verify(Job(task, original.apply(changes), original, **facts), using or setup())
 
 
 def says(**answers):
     """A judge that knows these answers, and no others."""
+    answers.setdefault("keeps_behaviour", True)
     return lambda question, facts: answers.get(question)
 
 

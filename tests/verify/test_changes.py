@@ -177,7 +177,7 @@ def test_a_javascript_project(tmp_path):
 
     def verdict(old, new):
         project = original.apply({"calc.js": code.replace(old, new)})
-        return verify(Job("Tidy it.", project, original, source=tmp_path / "source"), setup())["verdict"]
+        return verify(Job("Tidy it.", project, original, source=tmp_path / "source", judge=says()), setup())["verdict"]
 
     assert [verdict("n + n", "2 * n"), verdict("n + n", "n"), verdict("n / 2", "n")] == [
         "verified",

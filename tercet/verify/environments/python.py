@@ -19,7 +19,7 @@ from packaging.utils import canonicalize_name
 from tercet.errors import TercetError, redact
 from tercet.files import digest, home
 from tercet.verify.checks import Check, check, doubt, last_line
-from tercet.verify.environments import declarations, packages, repository, requirements
+from tercet.verify.environments import declarations, linting, packages, repository, requirements
 from tercet.verify.harness import Environment
 from tercet.verify.job import Job, Setup
 
@@ -64,6 +64,8 @@ def _wanted(job: Job) -> list[str]:
     if job.is_change and not requirements.declared(job.original):
         texts = (job.project[name] for name in job.sources(".py"))
         wanted |= {packages.package_of(module, ()) or "" for module in packages.imported(texts, job.project.names)}
+    named = {canonicalize_name(Requirement(each).name) for each in wanted if each}
+    wanted |= {linter.package for linter in linting.configured(job.original)} - named
     return sorted(wanted - {"", "pytest"})
 
 

@@ -1,20 +1,44 @@
 """The tests that a model wrote: the tester's file, and those that the programmer added or edited."""
 
+from dataclasses import replace
+
 from tercet.files import is_test
 from tercet.verify.checks import Check, check, last_line
+from tercet.verify.coverage import Coverage
 from tercet.verify.harness import Harness
 from tercet.verify.languages.base import Language
 from tercet.verify.suites import rewrites
 from tercet.verify.suites.own import MAX_LISTED, exercised
 from tercet.verify.suites.results import Result, Results, merged
-from tercet.verify.suites.running import Suite
+from tercet.verify.suites.running import Suite, once
+
+_ORDER = ("failed", "skipped", "passed")
 
 
 def model_tests(harness: Harness, suite: Suite) -> list[Check]:
+    """Run them on the change. Those that pass are then run on the original too, which their `before` tells of."""
+    job, language, baseline = harness.job, suite.language, suite.baseline
+    is_edited = any(is_test(name) and name in job.original for name in job.changed)
+    runs, notes = _run(harness, suite)
+    done: dict[str, Check] = {}
+    for results in runs:
+        shows_it_runs = exercised(harness, language, results)
+        for name, result in results.tests.items():
+            is_broken = result.state == "failed" and name in baseline.passed and is_edited  # by an edit beside it
+            if name not in baseline.tests or is_broken or rewrites.was_altered(job, name, result):
+                done.setdefault(name, _judged(harness, language, name, result, shows_it_runs))
+    passing = {name: each for name, each in merged(runs).tests.items() if name in done and each.state == "passed"}
+    if job.is_change and passing and not all(map(is_test, job.changed)):
+        _compare_with_original(harness, suite, passing, done)
+    listed = sorted(done.values(), key=lambda each: (_ORDER.index(each["status"]), each.get("before") != "failed"))
+    return [*listed[: MAX_LISTED * 3], *notes]
+
+
+def _run(harness: Harness, suite: Suite) -> tuple[list[Results], list[Check]]:
+    """The results of the programmer's test files and of the tester's, and any note on how they had to be run."""
     job, language = harness.job, suite.language
     names = [name for name in job.changed if name in job.project and language.is_test_file(job, name)]
     runs, notes = [], []
-    is_edited = any(is_test(name) and name in job.original for name in job.changed)
     shares_an_edit = any(is_test(name) and name not in names for name in job.changed)  # a fixture, or data
     if names or shares_an_edit:
         with harness.copy(job.project.apply({job.tests: None}) if job.tests else None) as copy:
@@ -35,16 +59,40 @@ def model_tests(harness: Harness, suite: Suite) -> list[Check]:
                     notes.append(check(job.tests, "test", "skipped", why))
             tests = {name: each for name, each in results.tests.items() if each.file == job.tests}
             runs.append(Results(tests, results.command, results.events))
-    baseline = suite.baseline
-    done: dict[str, Check] = {}
-    for results in runs:
-        shows_it_runs = exercised(harness, language, results)
-        for name, result in results.tests.items():
-            is_broken = result.state == "failed" and name in baseline.passed and is_edited  # by an edit beside it
-            if name not in baseline.tests or is_broken or rewrites.was_altered(job, name, result):
-                done.setdefault(name, _judged(harness, language, name, result, shows_it_runs))
-    listed = sorted(done.values(), key=lambda each: (each["status"] != "failed", each["status"] == "passed"))
-    return [*listed[: MAX_LISTED * 3], *notes]
+    return runs, notes
+
+
+def _compare_with_original(harness: Harness, suite: Suite, passing: dict[str, Result], done: dict[str, Check]) -> None:
+    """Note in `done` how each test does on the original code."""
+    job, language = harness.job, suite.language
+    tests = {
+        name: text
+        if is_test(name) or name == job.tests
+        else language.with_original_tests(name, text, job.original.get(name))
+        for name, text in job.project.since(job.original).items()
+    }
+    old = replace(harness, job=replace(job, project=job.original.apply(tests)), coverage=Coverage())
+    before = once(
+        old, ["before", repr(suite.runners), old.job.project.fingerprint], lambda: merged(_run(old, suite)[0])
+    )
+    for name, result in passing.items():
+        # A file that does not load, or a package that does not compile, stands for its tests.
+        whole = (
+            each
+            for each in before.tests.values()
+            if (each.is_error or each.is_command) and each.file in (result.file, "")
+        )
+        earlier = before.tests.get(name) or next(whole, None)
+        if earlier and not old.barrier(earlier.detail):
+            done[name]["before"] = earlier.state
+    # A test that only reads the source's text would fail before too. So these must reach the change by themselves.
+    turned = [name for name in passing if done[name].get("before") == "failed" and done[name]["shows_it_runs"]]
+    if turned and language.is_watched:
+        with harness.copy() as copy:
+            alone = suite.run(copy, turned, again=True)
+        if alone.passed.issuperset(turned) and not exercised(harness, language, alone):
+            for name in turned:
+                done[name]["shows_it_runs"] = False
 
 
 def _judged(harness: Harness, language: Language, name: str, result: Result, shows_it_runs: bool) -> Check:

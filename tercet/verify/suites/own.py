@@ -42,7 +42,7 @@ def own_tests(harness: Harness, suite: Suite) -> tuple[list[Check], list[str]]:
         return [], altered
     if not baseline.failed:  # a test that fails may stop early, and then says nothing of the time that it needs
         harness = replace(harness, suite_took=baseline.seconds)
-    runners = repr(suite.runners)
+    runners = repr((suite.runners, suite.files))
     after = once(harness, ["after", runners, restored.fingerprint], lambda: _settled(harness, suite, restored))
     wrong = _regressions(baseline, after)
     old = {name: each for name, each in after.tests.items() if each.state == "failed" and name not in wrong}

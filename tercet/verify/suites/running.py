@@ -1,10 +1,12 @@
 """Choosing the commands that run a project's tests, by trying them on the original, and running them on a version."""
 
+import re
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from tercet.files import digest
 from tercet.project.snapshot import Snapshot
@@ -12,6 +14,7 @@ from tercet.verify.harness import Copy, Harness
 from tercet.verify.languages.base import Language
 from tercet.verify.suites.results import Results, Runner, aligned, merged
 
+QUICK_SUITE = 15  # seconds; a quicker suite is always run whole, which saves running it again before delivery
 _remembered: OrderedDict[str, Results] = OrderedDict()
 _lock = threading.Lock()
 
@@ -23,16 +26,37 @@ class Suite:
     language: Language
     runners: list[Runner]
     baseline: Results  # of the original
+    files: Sequence[str] | None = None  # the only test files that it has, if it is a part of the whole
+
+    def near_change(self, harness: Harness) -> "Suite":
+        """Of a slow suite, the test files that were changed, or that name a changed module or definition."""
+        job = harness.job
+        can_select = self.language.is_watched and all(runner.role != "user" for runner in self.runners)
+        if self.baseline.seconds < QUICK_SUITE or not can_select:
+            return self
+        words = {PurePosixPath(name).stem for name in job.changed} | {each.name for each in harness.coverage.targets}
+        files = [
+            name
+            for name in self.language.test_files(job.project)
+            if name in job.changed or name == job.tests or not words.isdisjoint(re.findall(r"\w+", job.project[name]))
+        ]
+        return replace(self, files=files, baseline=_within(self.baseline, files)) if files else self
 
     def run(self, copy: Copy, only: Sequence[str] = (), *, again: bool = False) -> Results:
         """All tests, or at least the files and tests in `only`. With `again`, nothing is taken from memory."""
+        only = only or [name for name in self.files or () if name in copy.files]
         parts = []
         for runner in self.runners:
             if runner.role == "user" and not again:
                 parts.append(run_once(copy.harness, self.language, [runner], copy.files))
             else:
                 parts.append(self.language.run_tests(copy, runner, only))
-        return aligned(merged(parts), self.baseline, copy.files.since(copy.harness.job.original))
+        results = merged(parts) if self.files is None else _within(merged(parts), self.files)
+        return aligned(results, self.baseline, copy.files.since(copy.harness.job.original))
+
+
+def _within(results: Results, files: Sequence[str]) -> Results:
+    return replace(results, tests={name: each for name, each in results.tests.items() if each.file in ("", *files)})
 
 
 def find_suite(old: Harness, new: Harness, language: Language) -> Suite:
