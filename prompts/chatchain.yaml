@@ -51,6 +51,19 @@ child_process: |
   To test the program as a whole, run `{command}` with node:child_process, and compare its trimmed output.
 later: |
   Later the customer asked for this, which outranks what stands above: {request}
+settled: |
+  The programmer asked: {question}
+  The customer answered: {answer}
+guidance: |
+  The project's own instructions, which hold for the folder that each is in. Follow them.
+
+  {files}
+summary: |
+  The programmer says:
+  {summary}
+any_language: Python, or the language that the task names
+review_full: describe each one and its fix in a few sentences, without rewriting the code. Leave matters of taste alone
+review_brief: describe the most important one and its fix in a few sentences, without rewriting the code
 failing_before: |
   Tests that fail before your change ({count} in all):
   {failures}
@@ -97,7 +110,11 @@ earlier_tests: |
   {failures}
 
   They all stay, unless that request overrules one. For each that it does overrule, write a line `DELETE its_name FROM {name}`. A test that fails because the code is wrong must stay. Then give the file with tests for the latest request added, under new names.
+tests_own: |
+  Write three to five tests as the file {name}, in one fenced code block. Use the framework, the imports and the manner of the project's own tests, and give each test a name that says what it shows.
 tests_pytest: |
+  Import that code. Write three to five pytest functions that test it, each with a name that says what it shows, in one fenced code block.
+tests_numbered: |
   Import that code. Write three to five pytest functions that test it, named test_1, test_2 and so on, in one fenced code block.
 tests_server: |
   Write three to five pytest functions that test its routes, in one fenced code block. The server is already running. Each function takes the fixture `server`, which is its base URL, as in `urlopen(server + "/")` with urllib.

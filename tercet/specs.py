@@ -30,11 +30,12 @@ BUILD = Spec(
     graph="chatchain",
     description="Have a software team write and test a program, or change an existing project in a copy.",
     text="task",
-    inputs=("task", "name", "org", "source", "out"),
+    inputs=("task", "name", "org", "source", "out", "unattended"),
     options=("company", "checks", "sandbox", "install", "python", "candidates"),
     outputs={
         "verdict": "",
         "report": {},
+        "summary": "",
         "path": "",
         "base": "",
         "files": {},

@@ -69,7 +69,7 @@ def fan_out(name: str, values: BuildState) -> list[Send] | Literal["choose", "do
     wave, last = state["findings"].get("wave", 0), state["findings"].get("solutions", 1)
     if not wave:
         return "choose" if state["drafts"] else "done"
-    shared = {**state, "dialogue": [], "versions": [], "drafts": []}
+    shared = {**state, "dialogue": [], "versions": [], "drafts": [], "history": []}
     return [Send(name, shared | {"number": number + 1}) for number in range(last - wave, last)]
 
 

@@ -9,7 +9,9 @@ from tercet.nodes.chatchain.judge import Judge
 from tercet.nodes.chatchain.state import REQUIREMENTS, Turn, Version
 from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
-from tercet.verify import Check, Job, Report
+from tercet.verify import Job, Report
+from tercet.verify.checks import check as new_check
+from tercet.verify.checks import doubt
 
 EARLIER_VERSIONS = 3  # how many versions from before the tests were written get to face them
 
@@ -17,7 +19,9 @@ EARLIER_VERSIONS = 3  # how many versions from before the tests were written get
 def job(work: Work, code: Snapshot) -> Job:
     source = work.state["source"]
     return Job(
-        task="\n\n".join([work.state["task"], *work.requests]),
+        task="\n\n".join(
+            [work.state["task"], *work.requests, *(answer for _, answer in work.findings.get("settled", []))]
+        ),
         project=work.with_extras(code).apply({REQUIREMENTS: verify.requirements(code)}),
         original=code.original,
         folder=work.ready_folder(),
@@ -26,6 +30,7 @@ def job(work: Work, code: Snapshot) -> Job:
         sample=work.findings.get("sample"),
         disputed=bool(work.findings.get("dispute")),
         library=_is_library(work),
+        needs_no_change=bool(work.findings.get("needs_no_change")),
     )
 
 
@@ -46,7 +51,7 @@ def run_checks(work: Work, code: Snapshot, *, quick: bool = False) -> Report:
     if "answers" in report:
         work.findings["answers"] = work.findings.get("answers", {}) | report["answers"]
     if work.requests and code.changes == work.start.changes and report["verdict"] != "failed":
-        return _unanswered(work.requests[-1])
+        return _unanswered(work.requests[-1], bool(work.findings.get("needs_no_change")))
     return report
 
 
@@ -129,12 +134,13 @@ def _is_library(work: Work) -> bool | None:
 def _basis(work: Work) -> str:
     findings = work.findings
     tests = work.files.get(findings.get("tests", ""))
-    return digest(len(work.requests), tests, findings.get("sample"), bool(findings.get("dispute")))
+    more = [findings.get(key) for key in ("settled", "needs_no_change") if findings.get(key)]
+    return digest(len(work.requests), tests, findings.get("sample"), bool(findings.get("dispute")), *more)
 
 
-def _unanswered(request: str) -> Report:
+def _unanswered(request: str, needs_no_change: bool) -> Report:
     """The checks that passed before a request say nothing about it."""
     reason = "the programmer changed nothing for the latest request"
-    detail = f"{reason}: {request}"
-    failure = Check(name="request", kind="static", origin="tercet", status="failed", detail=detail, shows_it_runs=False)
-    return {**verify.judge([failure]), "reason": reason}
+    if needs_no_change:
+        return verify.judge([doubt("request", f"{reason}, and the summary says why")])
+    return {**verify.judge([new_check("request", "static", False, f"{reason}: {request}")]), "reason": reason}

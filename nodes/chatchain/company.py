@@ -40,7 +40,7 @@ PLACEHOLDERS = (
     *("task", "description", "modality", "ideas", "language", "gui", "codes", "images", "comments", "requirements"),
     *("unimplemented_file", "test_reports", "exist_bugs_flag", "error_summary", "sample_request", "dispute_request"),
     *("chatdev_prompt", "assistant_role", "user_role", "reply_form", "test_form", "check_results", "failing_before"),
-    *("manual_form", "layout"),
+    *("manual_form", "layout", "review_form", "guidance", "summary"),
 )
 
 Lines = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -77,6 +77,7 @@ class Chain(Strict):
     incremental_develop: bool = False
     with_memory: bool = False
     candidates: bool = False  # without --candidates, try as many solutions as the model's profile advises
+    tools: bool = False  # a capable programmer works with tools, in the phases whose prompts are the bundled ones
 
 
 class Phase(Strict):
@@ -127,6 +128,12 @@ class Company:
 
     def tester(self) -> str:
         return next((name for name in self.own_phases if self.kind(name) == "tests"), TESTER)
+
+    def is_bundled_phase(self, name: str) -> bool:
+        return name in _preset_file(FILES[1]) and self.phases[name] == Phase(**_preset_file(FILES[1])[name])
+
+    def may_use_tools(self, name: str) -> bool:
+        return self.switches.tools and self.kind(name) in ("code", "completion", "modification", "person", "fix")
 
     def is_bundled_role(self, role: str) -> bool:
         return bool(self.roles[role] == _preset_file(FILES[2]).get(role))

@@ -33,6 +33,8 @@ def deliver(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
         _add_manual(work, report)
     _set_unproven_tests_aside(work, report)
     work.save()
+    with folder.writing(work.folder):
+        verify.tidy(job(work, work.code), work.options.setup)
     update: Update = work.update() | {"verdict": report["verdict"], "report": report, "stop_reason": "delivered"}
     if work.files.original:
         update["diffstat"] = diffstat(work.files.apply({name: work.files.original.get(name) for name in work.aside}))

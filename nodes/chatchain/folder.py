@@ -61,11 +61,11 @@ def fill(folder: Path, original: Snapshot) -> None:
                 original.write(folder, name)
 
 
-def save(folder: Path, before: Snapshot, after: Snapshot) -> list[str]:
+def save(folder: Path, before: Snapshot, after: Snapshot, names: Collection[str] = ()) -> list[str]:
     """Write the run's changes. A file that is not as the run left it is the user's, and stays. Gives notes on those."""
     notes = []
     with writing(folder):
-        for name in sorted({*before.changes, *after.changes}, key=after.has):  # removals first
+        for name in sorted(names or {*before.changes, *after.changes}, key=after.has):  # removals first
             path = place(folder, name, set())
             present = path.read_bytes() if _is_file(path) else None
             if not path.is_symlink() and present == after.content(name):

@@ -6,6 +6,7 @@ from typing import Literal
 from langgraph.runtime import Runtime
 
 from tercet import verify
+from tercet.files import is_test
 from tercet.nodes.chatchain.candidates import is_hopeless, most_solutions
 from tercet.nodes.chatchain.checking import best, check, keep_best
 from tercet.nodes.chatchain.company import Kind, Step
@@ -77,7 +78,8 @@ def _completion_rule(work: Work, spent: bool) -> str | None:
 def _review_rule(work: Work, spent: bool) -> str | None:
     """Check the code before each comment, and take back a modification that breaks it."""
     has_coding = any(work.company.kind(step.phase) == "code" for step in work.company.simple_steps())
-    if not work.code or (has_coding and not work.loop and work.code.changes == work.start.changes):
+    is_idle = work.code.changes == work.start.changes and not work.findings.get("needs_no_change")
+    if not work.code or (has_coding and not work.loop and is_idle):
         return "no_code"
     if work.loop.get("ended_by"):
         return None
@@ -127,14 +129,29 @@ def _test(work: Work) -> Report:
     """Tests are worth a call only for code that gets past everything else."""
     report = check(work, work.code)
     tester = Dialogue(work, work.company.tester())
-    if not work.findings.get("tester_asked") and tester.strategy.wants_tests(report):
+    if not work.findings.get("tester_asked") and _lacks_tests(work, report) and tester.strategy.wants_tests(report):
         write_tests(tester)
     return check(work, announce=True)
 
 
+def _lacks_tests(work: Work, report: Report) -> bool:
+    """The tester does not repeat the programmer's tests, nor add to a change that an engineer has shown to be right."""
+    changed = work.code.since(work.start)
+    if not changed and work.findings.get("needs_no_change"):
+        return False
+    is_tested = any(
+        each["origin"] == "model"
+        and each["kind"] == "test"
+        and each["name"].partition("::")[0] != work.findings.get("tests")
+        for each in verify.having(report["checks"], "passed")
+    )
+    is_shown = (is_tested and any(map(is_test, changed))) or (work.has_used_tools and bool(work.files.original))
+    return report["verdict"] != "verified" or not is_shown
+
+
 def _deserves_appeal(work: Work, report: Report) -> bool:
     """A failing test that does not count may yet be right, so the programmer gets one look at it."""
-    heard = work.loop.get("appealed") or work.findings.get("dispute")
+    heard = work.loop.get("appealed") or work.findings.get("dispute") or work.findings.get("has_heard")
     return bool(verify.undecided(report)) and not heard
 
 
@@ -146,7 +163,7 @@ def _after_failure(work: Work, report: Report, spent: bool) -> str | None:
     stalls = loop.get("stalls", 0) + stalled
     repeats = loop.get("repeats", 0) + (fingerprint in tried and loop.get("fresh", False))
     limit = most_solutions(work)
-    may_restart = limit is None or work.findings.get("solutions", 1) < limit
+    may_restart = (limit is None or work.findings.get("solutions", 1) < limit) and not work.has_used_tools
     nothing_written = work.code.changes == work.start.changes
     loop |= {"failures": [*failures, signature], "tried": [*tried, fingerprint], "stalls": stalls, "repeats": repeats}
     loop["fresh"] = may_restart and (stalled or stalls >= PATIENCE or nothing_written)

@@ -8,6 +8,8 @@ from typing import Any
 
 from tercet import verify
 from tercet.nodes.chatchain.state import BuildState, Turn
+from tercet.project.lines import fence_for
+from tercet.project.records import FOLDER
 from tercet.project.snapshot import Files
 
 LOG, CALLS, SUMMARY, TASK, VERDICT = "dialogue.jsonl", "calls.jsonl", "run.json", "task.txt", "verdict.md"
@@ -17,6 +19,7 @@ _SUMMARISED = (
     "name",
     "verdict",
     "report",
+    "summary",
     "changed",
     "loops",
     "loop_ends",
@@ -28,8 +31,11 @@ _SUMMARISED = (
 def turns(state: Mapping[str, Any]) -> list[Turn]:
     """The dialogue. Its first turn holds the original of every file that a later one changes."""
     dialogue = list(state.get("dialogue", []))
-    if dialogue and state.get("original"):
-        dialogue[0] = {**dialogue[0], "files": dict(state["original"])}
+    original = dict(state.get("original") or {})
+    for entry in reversed(dialogue):
+        original |= entry.get("before", {})
+    if dialogue and original:
+        dialogue[0] = {**dialogue[0], "files": {name: text for name, text in original.items() if text is not None}}
     return dialogue
 
 
@@ -44,10 +50,8 @@ def records(
     for name, entries in (LOG, turns(state)), (CALLS, calls):
         texts[name] = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries)
     texts[TASK] = "\n\n".join([state["task"], *state["requests"]]) + "\n"
-    if state.get("report"):
-        texts[VERDICT] = _verdict(state)
-    taken = list(taken)
-    return {free(name, taken): text for name, text in texts.items()}
+    verdict = {free(VERDICT, taken): _verdict(state)} if state.get("report") else {}
+    return {f"{FOLDER}/{name}": text for name, text in texts.items()} | verdict
 
 
 def as_files(texts: Files, report: Mapping[str, Any]) -> dict[str, bytes]:
@@ -58,7 +62,7 @@ def as_files(texts: Files, report: Mapping[str, Any]) -> dict[str, bytes]:
 
 def screenshots(report: Mapping[str, Any]) -> dict[str, str]:
     """A report's pictures in Base64, by their place in the folder."""
-    return {f".tercet/{PurePosixPath(name).name}": data for name, data in report.get("screenshots", {}).items()}
+    return {f"{FOLDER}/{PurePosixPath(name).name}": data for name, data in report.get("screenshots", {}).items()}
 
 
 def free(name: str, taken: Iterable[str]) -> str:
@@ -71,6 +75,8 @@ def free(name: str, taken: Iterable[str]) -> str:
 def _verdict(state: BuildState) -> str:
     parts = [verify.written(state["report"]).rstrip()]
     parts += [f"![A screenshot of the product]({name})" for name in screenshots(state["report"])]
+    if summary := state.get("summary"):
+        parts += ["## The programmer's summary", f"{fence_for(summary)}text\n{summary}\n{fence_for(summary)}"]
     loops = [
         f"- {name}: {loop['rounds']} rounds, ended by `{loop['ended_by']}`" for name, loop in state["loops"].items()
     ]

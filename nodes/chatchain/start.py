@@ -4,7 +4,6 @@ import re
 import shutil
 import time
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,18 +20,21 @@ from tercet.files import permit
 from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.state import BuildInput, BuildState, Findings, Turn
+from tercet.nodes.chatchain.strategy import strategy_for
+from tercet.nodes.chatchain.user_edits import take_folder_edits, take_source_edits
 from tercet.nodes.chatchain.work import Work
 from tercet.project import bases, outputs
 from tercet.project.private import holds_secret
 from tercet.project.snapshot import Snapshot
-from tercet.runtime.caller import Caller
+from tercet.project.symbols import main_language
+from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update, journaled
 from tercet.validation import validated
 
 # A project within these is held in the state, so that a server's client gets all of it.
 SMALL_FILES, SMALL_BYTES = 50, 100_000
-_LANGUAGES = {".py": "Python", ".js": "JavaScript", ".ts": "TypeScript", ".java": "Java", ".go": "Go", ".rs": "Rust"}
-_UNDECIDED: Update = {"loop": {}, "loops": {}, "review_rounds": 0, "verdict": "", "report": {}, "diffstat": ""}
+_UNDECIDED: Update = {"verdict": "", "report": {}, "diffstat": "", "review_rounds": 0}
+_UNDECIDED |= {"loop": {}, "loops": {}, "turn": {}, "history": {"keep": 0, "add": []}}
 
 
 def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -71,23 +73,17 @@ def start(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
     saver = caller.run.journal.saver
     parent = saver.parent_state(caller.run_id) if isinstance(saver, Store) else None
     original = Snapshot(caller.once("source", lambda: _base(source, parent or {})) if source else "")
-    claim = caller.once("claim", lambda: bases.claim(original.base)) if source and saver else ""
     path = caller.once("folder", lambda: _own_folder(state, source, caller, is_fork=parent is not None))
     if original:
         place = folder.permitted(path, caller.run.allow)
         folder.fill(place, original)
         if caller.options.company.switches.git_management:
             folder.commit(place, "Task")
-    small = len(original.names) <= SMALL_FILES and sum(len(original.data(n)) for n in original.names) <= SMALL_BYTES
-    public = [name for name in sorted(original.names) if small and not holds_secret(original, name)]
-    held = {name: original[name] for name in public if name in original}
-    binary = [name for name in public if name not in original and not original.is_link(name)]
+    findings = Findings(language=main_language(original)) if original else Findings()
     left_out = [f"Left out of the copy: {', '.join(original.left_out)}."] if original.left_out else []
     # A thread may have held an earlier build.
     replaced = {
-        "files": held,
-        "original": held,
-        "findings": _findings(original),
+        "findings": findings | Findings(tools=_takes_tools(caller, bool(original))),
         "conclusions": {},
         "dialogue": [Turn(phase="Task", round=0, agent="You", text=state["task"], at=time.time())],
         "versions": [],
@@ -99,9 +95,8 @@ def start(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
         **{key: Overwrite(value) for key, value in replaced.items()},
         "path": path,
         "owner": caller.run_id,
-        "base": original.base,
-        "claim": claim,
-        "assets": {name: b64encode(original.data(name)).decode() for name in binary},
+        **_based_on(original, state, caller),
+        "summary": "",
         "changed": {},
         "aside": [],
         "requests": [],
@@ -111,27 +106,51 @@ def start(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
 
 
 def _follow_up(state: BuildState, caller: Caller[Options]) -> Update:
-    """The next change, on top of the last."""
+    """The next change, on top of the last and of all that the user has edited since."""
     if not state.get("dialogue"):
         raise InputError("This thread has built nothing yet, so there is nothing to follow up.")
     work = Work({**state, "loop": {}, "notes": []}, caller)
-    work.log("You", state["task"])["phase"] = "Task"
-    work.take_request(state["task"])
     with folder.writing(work.folder):
         migrations.build_folder(work.folder)
+    take_folder_edits(work)
+    take_source_edits(work)
+    work.log("You", state["task"])["phase"] = "Task"
+    work.take_request(state["task"])
+    work.findings["tools"] = _takes_tools(caller, existing=True)
     # With `base` the state is no longer migrated, so what the migration filled in is stored too.
-    kept = {"base": state["base"], "aside": work.aside, "changed": state["changed"], "notes": []}
+    kept = {"base": state["base"], "aside": work.aside, "changed": work.changed, "notes": []}
     update = {**_UNDECIDED, **kept, **work.update(), "task": state["dialogue"][0]["text"]}
     update["original"] = state["original"] | update.get("original", {})
+    if work.files.base != state["base"]:
+        update |= _based_on(work.files, state, caller)
     return update | {"conclusions": state["conclusions"], "versions": Overwrite([])}
 
 
-def _findings(original: Snapshot) -> Findings:
-    if not original:
-        return {}
-    suffixes = (Path(name).suffix for name in original)
-    languages = Counter(_LANGUAGES[suffix] for suffix in suffixes if suffix in _LANGUAGES)
-    return {"language": max(languages, key=languages.__getitem__, default="the project's language")}
+def _based_on(project: Snapshot, state: BuildState, caller: Caller) -> Update:
+    """The fields that hold a project whose original is new to the run."""
+    original, claims = project.original, dict(state.get("claims") or {})
+    if original.base and caller.run.journal.saver:
+        claims[caller.once("claim", lambda: bases.claim(original.base))] = original.base
+    small = len(original.names) <= SMALL_FILES and sum(len(original.data(n)) for n in original.names) <= SMALL_BYTES
+    public = [name for name in sorted(original.names) if small and not holds_secret(original, name)]
+    held = [*(name for name in public if name in original), *project.changes]
+    binary = [name for name in public if name not in original and not original.is_link(name)]
+    return {
+        "base": original.base,
+        "claims": claims,
+        "files": Overwrite({name: project[name] for name in held if name in project}),
+        "original": Overwrite({name: original.get(name, "") for name in held if original.has(name)}),
+        "assets": {name: b64encode(original.data(name)).decode() for name in binary},
+    }
+
+
+def _takes_tools(caller: Caller[Options], existing: bool) -> bool:
+    """Decided once for each request, so that a resumed run goes the same way."""
+    company = caller.options.company
+    role = company.phases[company.coding(existing)].assistant_role_name
+    if not company.switches.tools or not strategy_for(role, caller).uses_tools:
+        return False
+    return "tools" not in caller.model(Speaker(role)).endpoint.limits.lacks
 
 
 def _base(source: Path, parent: dict[str, Any]) -> str:

@@ -1,14 +1,15 @@
 """The build workflow's input, output and state."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from tercet.agent.history import Entry
 from tercet.project.snapshot import Changes, Files, Kind, Snapshot, recover
-from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text
+from tercet.runtime.state import APPEND, MERGE, REPLACE, RunOutput, RunState, Text, by_changes
 from tercet.validation import Strict
 from tercet.verify import Report, Sample
 
@@ -34,6 +35,25 @@ class Turn(TypedDict):
     files: NotRequired[Changes]
     report: NotRequired[Report]
     span: NotRequired[list[float]]  # when its checks began and ended
+    tool: NotRequired[str]  # it is a call of this tool, and `text` is the result
+    args: NotRequired[dict[str, Any]]
+    failed: NotRequired[bool]
+    is_note: NotRequired[bool]  # it takes the place of a history that has filled the window
+    before: NotRequired[Changes]  # it takes up the user's edits of `source`, which had these files until then
+    kept: NotRequired[Changes]  # and this is the change to the edited source
+
+
+class ToolTurn(TypedDict, total=False):
+    """The programmer's turn in the tool loop. Empty outside one."""
+
+    node: str  # the phase that it belongs to
+    agent: str
+    call: str  # the model's latest
+    start: str  # names the code as the turn found it
+    checked: str  # and as it was last checked
+    returns: int  # last replies that went back
+    had_changed: bool  # whether the loop's round had changed the files before this turn
+    is_answered: bool  # the reviewer has answered the programmer's question
 
 
 class Version(TypedDict):
@@ -101,6 +121,15 @@ class Findings(TypedDict, total=False):
     answers: dict[str, bool | None]  # the judge's, so that no question is asked twice
     solutions: int  # how many were tried for the latest request
     wave: int  # how many of them are being written side by side
+    tools: bool  # the programmer works in the tool loop
+    system: str  # how its history opens
+    opening: str
+    shown: list[str]  # the files that the opening shows whole
+    turn_ended: int  # the length of the dialogue when its last turn ended
+    has_heard: bool  # it has been told of what is undecided, and has had its say
+    settled: list[list[str]]  # its questions, each with the user's answer
+    summaries: dict[str, str]  # its last reply about each version of the code
+    needs_no_change: bool  # so it found for the latest request
 
 
 class BuildInput(Strict):
@@ -110,11 +139,13 @@ class BuildInput(Strict):
     source: str = Field("", description="An existing project to change. It is copied and never touched.")
     out: str = Field("", description="A new or empty folder for the project.")
     follow_up: bool = Field(False, description="The task is the next change to what this thread has built.")
+    unattended: bool = Field(False, description="Nobody is there to answer, so the programmer cannot ask.")
 
 
 class BuildOutput(RunOutput):
     verdict: str
     report: Report
+    summary: Annotated[str, REPLACE]  # the programmer's own words: the cause, the change and any doubt
     path: str
     base: str  # names the stored copy of `source`
     files: Annotated[dict[str, str], MERGE]  # in state, a large project's untouched files are left to `base`
@@ -125,6 +156,13 @@ class BuildOutput(RunOutput):
     notes: list[str]
 
 
+def _extended(history: list[Entry], writes: Sequence[dict[str, Any]]) -> list[Entry]:
+    """A write keeps so many entries, and adds others. LangGraph would take a plain list of them for its messages."""
+    for write in writes:
+        history = history[: write["keep"]] + write["add"]
+    return history
+
+
 class BuildState(BuildOutput, RunState):
     task: str
     name: str
@@ -132,7 +170,8 @@ class BuildState(BuildOutput, RunState):
     source: str
     out: str
     follow_up: bool
-    claim: str  # keeps `base` stored, for this run and its forks
+    unattended: bool
+    claims: dict[str, str]  # by name, the claims that keep each base stored for this run and its forks
     owner: str  # the run that `path` belongs to; a fork takes another folder
     original: Annotated[dict[str, str], MERGE]  # how `source` had the files that the state holds
     assets: Annotated[dict[str, str], REPLACE]  # the source's binary files in Base64, if the state holds all of it
@@ -144,6 +183,8 @@ class BuildState(BuildOutput, RunState):
     findings: Annotated[dict[str, Any], MERGE]  # Findings
     conclusions: Annotated[dict[str, str], MERGE]  # by phase, for the prompts that name one
     dialogue: Annotated[list[Turn], APPEND]
+    history: Annotated[list[Entry], by_changes(_extended)]  # the programmer's, in the tool loop
+    turn: ToolTurn
     loop: Loop
     loop_ends: Annotated[list[LoopEnd], APPEND]
 
@@ -169,8 +210,11 @@ def earlier_changes(state: Mapping[str, Any]) -> list[Changes]:
     """The change as it stood each time that a person saw it and replied, oldest first."""
     extras = unasked(state["aside"], state["files"], bool(state["source"]))
     changes: Changes = {}
-    found = []
+    found: list[Changes] = []
     for entry in state["dialogue"][1:]:
+        if "kept" in entry:
+            changes, found = dict(entry["kept"]), []
+            continue
         if entry["agent"] == "You":
             found.append({name: text for name, text in changes.items() if name not in extras})
         if "candidate" not in entry:

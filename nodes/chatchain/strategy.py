@@ -20,7 +20,7 @@ class Strategy:
     compares_solutions = False  # solutions are held against each other, in place of the tester's tests
     uses_tools = True
     looks_things_up = True
-    manual_form = "full"
+    length = "full"  # of a manual and a review
 
     def code_room(self, room: int) -> int:
         """How many of a prompt's free tokens go to code."""
@@ -40,6 +40,10 @@ class Strategy:
     def wants_tests(self, report: Report) -> bool:
         return verify.wants_tests(report)
 
+    def test_form(self, form: str, is_change: bool) -> str:
+        """How the tester is asked for tests of this form."""
+        return form
+
     def trusted_answers(self, question: Question) -> set[bool]:
         """The answers to a question about the task that the verdict may rest on."""
         return {True, False}
@@ -52,7 +56,7 @@ class SmallModel(Strategy):
     compares_solutions = True
     uses_tools = False
     looks_things_up = False
-    manual_form = "brief"  # asked for more, it describes features that the product does not have
+    length = "brief"  # asked for more, it describes features and defects that the product does not have
 
     def code_room(self, room: int) -> int:
         return min(room, 2500)
@@ -73,6 +77,10 @@ class SmallModel(Strategy):
 
     def wants_tests(self, report: Report) -> bool:
         return verify.wants_tests(report) and not verify.is_settled(report)
+
+    def test_form(self, form: str, is_change: bool) -> str:
+        """Numbered tests keep it from writing on without end. They are no names for somebody's project."""
+        return "numbered" if form == "pytest" and not is_change else form
 
     def trusted_answers(self, question: Question) -> set[bool]:
         """Its judgement is near chance, so only an answer that makes the verdict stricter counts."""

@@ -6,13 +6,15 @@ from typing import cast
 
 from langgraph.types import Overwrite
 
+from tercet.files import digest
+from tercet.models.messages import ToolCall
 from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.options import Options
-from tercet.nodes.chatchain.state import BuildState, Findings, Loop, Turn, Version, unasked, working
+from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState, Findings, Loop, Turn, Version, unasked, working
 from tercet.nodes.chatchain.strategy import Strategy, strategy_for
 from tercet.project.edits.replies import same_code
 from tercet.project.private import mask_of
-from tercet.project.snapshot import Changes, Snapshot
+from tercet.project.snapshot import Changes, Kind, Snapshot
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
@@ -30,6 +32,8 @@ class Work:
         self.requests = list(state["requests"])
         self.start = self.files.original.apply(state["start"])  # the code that the latest request found
         self.versions: list[Version] = list(state["versions"])
+        self.history = list(state.get("history", []))
+        self.turn = state.get("turn", {}).copy()
         self.turns: list[Turn] = []
         self.notes: list[str] = []
         self.started = time.time()
@@ -44,7 +48,31 @@ class Work:
     def task(self) -> str:
         """The task as the agents are told it, with all that was asked for since."""
         later = [prompt("chatchain.later", request=request) for request in self.requests]
-        return "\n\n".join([self.findings.get("task", self.state["task"]), *later])
+        settled = [prompt("chatchain.settled", question=q, answer=a) for q, a in self.findings.get("settled", [])]
+        return "\n\n".join([self.findings.get("task", self.state["task"]), *later, *settled])
+
+    @property
+    def has_used_tools(self) -> bool:
+        return bool(self.findings.get("tools")) and any("calls" in entry for entry in self.history)
+
+    @property
+    def protected(self) -> str:
+        """The tester's file, if the programmer may not change it. It may for a new request, until the tester's turn."""
+        tests = self.findings.get("tests", "")
+        is_free = tests and not self.findings.get("tester_asked") and self.strategy.may_see(tests, self.task)
+        return "" if is_free else tests
+
+    @property
+    def summary(self) -> str:
+        """What the programmer said about the present code, or else about the last that it described."""
+        said = self.findings.get("summaries", {})
+        if not said or self._version in said:
+            return said.get(self._version, "")
+        return f"{[*said.values()][-1]}\n\n(The code has changed since the programmer wrote this.)"
+
+    @property
+    def _version(self) -> str:
+        return digest(sorted(change for change in self.code.changes.items() if change[0] != REQUIREMENTS))
 
     @property
     def extras(self) -> list[str]:
@@ -55,6 +83,11 @@ class Work:
     @property
     def code(self) -> Snapshot:
         return self.files.apply({name: self.files.original.get(name) for name in self.extras})
+
+    @property
+    def changed(self) -> dict[str, Kind]:
+        extras = unasked(self.aside, self.files, bool(self.files.original))
+        return {name: kind for name, kind in self.files.changed.items() if name not in extras}
 
     @property
     def folder(self) -> Path:
@@ -72,6 +105,29 @@ class Work:
         self.turns.append(entry)
         return entry
 
+    def log_tool(self, call: ToolCall, result: str, failed: bool) -> None:
+        entry = self.log(self.turn["agent"], result)
+        entry["tool"], entry["call"] = call["name"], self.turn["call"]
+        entry["args"] = {key: value for key, value in call["args"].items() if key not in ("old", "new", "content")}
+        if failed:
+            entry["failed"] = True
+
+    def summarise(self, said: str, *, is_finding: bool) -> None:
+        """Keep the programmer's last reply. One that `is_finding` has no edits, so it may be that none are needed."""
+        earlier = {key: text for key, text in self.findings.get("summaries", {}).items() if key != self._version}
+        self.findings["summaries"] = earlier | {self._version: self.caller.mask.hide(said.strip())}
+        has_looked = self.has_used_tools or not self.requests
+        if is_finding and has_looked and self.start and self.code.changes == self.start.changes:
+            self.findings["needs_no_change"] = True
+
+    def take(self, changes: Changes) -> None:
+        """Make the programmer's changes. A file that it has changed is its own from now on."""
+        self.change(changes)
+        changed = self.turns[-1].get("files", {})
+        self.aside = [name for name in self.aside if name not in changes]
+        if self.findings.get("tests") in changed:
+            self.findings["tests"] = ""
+
     def change(self, changes: Changes) -> None:
         """Credit the latest turn with the changes."""
         if real := {name: text for name, text in changes.items() if self._is_new(name, text)}:
@@ -88,8 +144,17 @@ class Work:
         self.aside = [name for name in self.aside if name != self.findings.get("tests")]
         self.findings |= Findings(tester_asked=False, sample=None, dispute="", solutions=1)
         self.findings |= Findings(comments="", check_results="", test_reports="", failing_before="")
+        self.findings |= Findings(has_heard=False, needs_no_change=False)
         self.requests.append(request)
         self.start = self.code
+
+    def move_to(self, files: Snapshot) -> None:
+        """Go on with a project that has another original, and bring the folder in step."""
+        self.save()
+        names = [name for name in self.files.names | files.names if self.files.content(name) != files.content(name)]
+        self.notes += folder.save(self.folder, self.files, files, names)
+        self.files = self._saved = files
+        self.caller.mask = mask_of(files)
 
     def update(self) -> Update:
         """Also brings the folder in step."""
@@ -102,6 +167,12 @@ class Work:
         update = {key: value for key, value in update.items() if value}
         if self.loop != state["loop"]:
             update["loop"] = self.loop
+        if added := self.history[len(state.get("history", [])) :]:
+            update["history"] = {"keep": len(self.history) - len(added), "add": added}
+        if self.turn != state.get("turn", {}):
+            update["turn"] = self.turn
+        if not self.turn and self.summary != state.get("summary", ""):
+            update["summary"] = self.summary
         if self.requests != state["requests"]:
             update |= {"requests": self.requests, "start": self.start.changes, "drafts": Overwrite([])}
         changes = self.files.since(self._saved)
@@ -137,11 +208,10 @@ class Work:
 
     def _files_update(self, changes: Changes) -> Update:
         original = self.files.original
-        extras = unasked(self.aside, self.files, bool(original))
-        first_touched = [name for name in changes if name in original and name not in self.state["original"]]
+        first_touched = [name for name in changes if original.has(name) and name not in self.state["original"]]
         return {
             "files": changes,
-            "original": {name: original[name] for name in first_touched},
+            "original": {name: original.get(name, "") for name in first_touched},
             "aside": self.aside,
-            "changed": {name: kind for name, kind in self.files.changed.items() if name not in extras},
+            "changed": self.changed,
         }

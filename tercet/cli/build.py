@@ -67,6 +67,8 @@ def print_result(result: dict[str, Any]) -> None:
         say(report["strength"])
     for requirement in report.get("unchecked", []):
         say(f"Not checked: {one_line(requirement, 100)}")
+    if result["summary"]:
+        say(f"\n{result['summary']}\n")
     say(f"Project: {result['path']}")
     if not result["diffstat"]:
         say(f"Files:   {one_line(', '.join(result['files']), 300)}")

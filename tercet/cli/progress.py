@@ -66,8 +66,11 @@ class Progress:
             self.calls[str(uuid4())] = _Reply(event["agent"], event["text"], done=True)
         elif kind == "progress":
             self._advance(event["label"], event["done"], event["total"])
-        elif kind == "note":
-            err.print(safe(event["text"]), style="dim")
+        elif kind == "action":
+            self.phase = one_line(event["text"], 60)
+            err.print(safe(event["text"]), style="bold")
+        elif kind in ("note", "output"):
+            err.print(safe(event["text"].rstrip()), style="dim")
         self._flush()
 
     def _advance(self, label: str, done: int, total: int) -> None:

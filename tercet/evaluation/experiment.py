@@ -105,11 +105,12 @@ class Experiment:
 
     def _run(self, case: Case, out: Path, key: str, repeats: int) -> Result:
         run = run_id(out, key, repeats, self.settings)
-        result = self.runner.start(make_job(self.fields | self._inputs(case, run), self.settings), run, None)
+        job = make_job(self.fields | self._inputs(case, run), self.settings, unattended=True)
+        result = self.runner.start(job, run, None)
         if result["status"] != "done":
             return result
         spent = {"calls": result["usage"]["calls"], "tokens": total_tokens(result["usage"])}
-        return {"answer": result.get("summary", ""), **result, "spent": spent}
+        return {"answer": result.get("summary", "") if self.workflow == "chat" else "", **result, "spent": spent}
 
     def _inputs(self, case: Case, run: str) -> dict[str, Any]:
         if self.workflow == "chat":

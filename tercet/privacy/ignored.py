@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -82,17 +83,29 @@ class Ignored:
             self._above.append((way, _rules(above / name)))
 
 
-def ask_git(folder: Path, *arguments: str) -> list[str] | None:
+def would_ignore(folder: Path, names: Iterable[str]) -> set[str]:
+    """Those of the names, which need not exist, that the rules of the folder's repository ignore."""
+    if ask_git(folder, "check-ignore", "--", str(folder)):  # it is ignored as a whole, and the user has named it
+        return set()
+    return set(ask_git(folder, "check-ignore", "-z", "--stdin", given=os.fsencode("\0".join(names))) or ())
+
+
+def ask_git(folder: Path, *arguments: str, given: bytes = b"") -> list[str] | None:
     """The names that git prints, or None if it fails."""
+    output = git_output(folder, *arguments, given=given)
+    return None if output is None else [name for name in os.fsdecode(output).split("\0") if name]
+
+
+def git_output(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
     # Inside a hook, these would name another repository.
     own = {name: value for name, value in os.environ.items() if not re.match("GIT_(DIR|WORK_TREE|INDEX|COMMON)", name)}
     try:
         done = subprocess.run(
-            [*_GIT, *arguments], cwd=folder, env=own | _OFFLINE, input=b"", capture_output=True, timeout=120, check=True
+            [*_GIT, *arguments], cwd=folder, env=own | _OFFLINE, input=given, capture_output=True, timeout=120
         )
     except (OSError, subprocess.SubprocessError):
         return None
-    return [name for name in os.fsdecode(done.stdout).split("\0") if name]
+    return None if done.returncode else done.stdout
 
 
 def _rules(path: Path) -> GitIgnoreSpec:

@@ -19,7 +19,7 @@ MAX_IGNORED_FILES = 10_000
 MAX_IGNORED_BYTES = 100_000_000
 MAX_TEXT_BYTES = 5_000_000  # a larger file is data: it is copied, but not shown or edited
 
-_NOISE = re.compile(r"\.(git|hg|svn|tox|nox|hypothesis|DS_Store|tercet|\w+_cache)|__pycache__|.*\.tercet-new")
+NOISE = re.compile(r"\.(git|hg|svn|tox|nox|hypothesis|DS_Store|tercet|\w+_cache)|__pycache__|.*\.tercet-new")
 _BUILT = re.compile(r"(.*/)?WareHouse/[^/]+_\d{14}(-\w+)*")
 
 
@@ -93,7 +93,7 @@ class Reader:
         records = records_in(folder, [entry.name for entry in entries])
         for entry in entries:
             name = prefix + entry.name
-            if entry.name in records or _NOISE.fullmatch(entry.name) or _BUILT.fullmatch(name):
+            if entry.name in records or NOISE.fullmatch(entry.name) or _BUILT.fullmatch(name):
                 continue
             if os.path.isdir(entry) and self._is_apart(name, Path(entry)):  # noqa: PTH112 (a link loop raises otherwise)
                 continue
@@ -128,7 +128,7 @@ class Reader:
         if secret and not is_test(found.name):
             self._leave(found.name, "a secret")
             return None
-        form: Form = "text" if found.name.isprintable() and _is_text(data) else "binary"
+        form: Form = "text" if found.name.isprintable() and is_text(data) else "binary"
         return Item(found.name, "ignored" if found.ignored_with or secret else form, path.stat().st_mode & 0o777, data)
 
     def _link(self, name: str, path: Path) -> Item | None:
@@ -146,5 +146,5 @@ class Reader:
         self.left_out.append(f"{name if name.isprintable() else ascii(name)} ({reason})")
 
 
-def _is_text(data: bytes) -> bool:
+def is_text(data: bytes) -> bool:
     return len(data) <= MAX_TEXT_BYTES and b"\0" not in data and data.decode(errors="ignore").encode() == data

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+FOLDER = ".tercet"  # holds all of them but verdict.md. Formats 1 and 2 kept them beside the code
 RECORDS = (
     *("run.json", "dialogue.jsonl", "calls.jsonl", "task.txt", "verdict.md"),
     *("ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json"),
@@ -14,9 +15,10 @@ PREFIX = "tercet-"  # put before a record's name for as long as the project has 
 def records_in(folder: Path, names: list[str]) -> set[str]:
     """Which of a folder's `names` are records. A project's own task.txt or run.json is not one."""
     builds = sum(_is_summary(folder / name) for name in _spellings("run.json", names))
-    if not builds:
-        return set()
-    return {name for record in RECORDS for name in _spellings(record, names)[-builds:]}
+    earlier = {name for record in RECORDS if builds for name in _spellings(record, names)[-builds:]}
+    if FOLDER not in names or not _is_summary(folder / FOLDER / "run.json"):
+        return earlier
+    return earlier | set(_spellings("verdict.md", names)[-builds - 1 :])
 
 
 def _spellings(record: str, names: list[str]) -> list[str]:

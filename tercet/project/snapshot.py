@@ -102,7 +102,7 @@ class Snapshot(Mapping[str, str]):
     def since(self, older: "Snapshot") -> Changes:
         """What turns `older`, which has the same base, into this."""
         names = sorted({*self.changes, *older.changes})
-        return {name: self.get(name) for name in names if self.get(name) != older.get(name)}
+        return {name: self.get(name) for name in names if self.content(name) != older.content(name)}
 
     def has(self, name: str) -> bool:
         """Whether a copy holds a file or link of this name, be it text or not."""
@@ -121,6 +121,16 @@ class Snapshot(Mapping[str, str]):
 
     def is_link(self, name: str) -> bool:
         return name not in self.changes and self.has(name) and self._base.entries[name].form == "link"
+
+    def is_ignored(self, name: str) -> bool:
+        """Whether it is private: git ignores it, or it is a secret among the tests."""
+        return name in self._base.entries and self._base.entries[name].form == "ignored"
+
+    def followed(self, name: str) -> str:
+        """The name that a link leads to. Any other name stays as it is."""
+        if not self.is_link(name):
+            return name
+        return os.path.normpath(PurePosixPath(name).parent / os.fsdecode(self.data(name)))
 
     def is_executable(self, name: str) -> bool:
         return bool(self.mode(name) & 0o100)

@@ -1,6 +1,8 @@
 """The definitions in a source file, from tree-sitter. A language is one row of GRAMMARS and its wheel."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import PurePosixPath
@@ -61,6 +63,7 @@ GRAMMARS = {
     "rb": Grammar("tree_sitter_ruby", "method singleton_method", "class module"),
 }
 _BY_ENDING = {f".{ending}": grammar for endings, grammar in GRAMMARS.items() for ending in endings.split()}
+_NAMES = {".py": "Python", ".js": "JavaScript", ".ts": "TypeScript", ".java": "Java", ".go": "Go", ".rs": "Rust"}
 
 
 class Definition(NamedTuple):
@@ -76,6 +79,12 @@ class Definition(NamedTuple):
     @property
     def owner(self) -> str:
         return self.path.removesuffix(self.name).removesuffix(".")
+
+
+def main_language(names: Iterable[str]) -> str:
+    """What a prompt calls the language of a project with these files."""
+    languages = Counter(_NAMES[suffix] for name in names if (suffix := PurePosixPath(name).suffix) in _NAMES)
+    return max(languages, key=languages.__getitem__, default="the project's language")
 
 
 def is_code(name: str) -> bool:

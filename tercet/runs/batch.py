@@ -46,7 +46,7 @@ def batch_work(file: Path, out: Path, runner: Runner, settings: dict[str, Any]) 
     def attempt(number: int, line: str, key: str, repeats: int) -> Result:
         try:
             fields = json.loads(line)
-            job = make_job(fields, settings)
+            job = make_job(fields, settings, unattended=True)
             run = run_id(out, key, repeats, job.settings)
             if runner.flag and job.inputs.get("out"):
                 remember_destination(run, Path(job.inputs.pop("out")))

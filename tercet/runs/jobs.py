@@ -11,7 +11,7 @@ from tercet.specs import SPECS
 from tercet.validation import known_keys
 
 
-def make_job(fields: Any, settings: dict[str, Any]) -> Job:
+def make_job(fields: Any, settings: dict[str, Any], *, unattended: bool = False) -> Job:
     """`fields` holds `workflow`, and any of its inputs, options and settings. The paths in it are the user's own."""
     if not isinstance(fields, dict):
         raise InputError('expected an object, such as {"workflow": "ask", "question": "..."}.')
@@ -24,6 +24,8 @@ def make_job(fields: Any, settings: dict[str, Any]) -> Job:
     inputs, options, own = ({key: fields[key] for key in group if fields.get(key) is not None} for group in groups)
     if "team" in spec.options and not options.get("team"):
         raise InputError("team is missing. Name a team file or a bundled team.")
+    if unattended and "unattended" in spec.inputs:
+        inputs["unattended"] = True
     paths = []
     for key in spec.paths:
         given = fields.get(key)

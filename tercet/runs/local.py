@@ -130,10 +130,11 @@ class Local:
         family = families.pop(run["run"])
         if family not in families.values():
             forget_applied(family)
-        claim = values.get("claim")
-        builds = (other["run"] for other in self.runs() if other["workflow"] == run["workflow"])
-        if claim and not any(self.store.plain_values(other).get("claim") == claim for other in builds):
-            bases.release(values["base"], claim)
+        claims = values.get("claims") or {}
+        builds = [other["run"] for other in self.runs() if claims and other["workflow"] == run["workflow"]]
+        shared = {claim for other in builds for claim in self.store.plain_values(other).get("claims") or {}}
+        for claim in claims.keys() - shared:
+            bases.release(claims[claim], claim)
 
     def graph(self, workflow: str, arguments: dict[str, Any]) -> Workflow:
         key = json.dumps([workflow, arguments], default=id)

@@ -8,10 +8,10 @@ from tercet.verify.examples import has_examples, is_stub, shell_examples
 from tercet.verify.job import Job, Question, Sample, Setup
 from tercet.verify.languages.javascript import probe_node
 from tercet.verify.markdown import written
-from tercet.verify.pipeline import baseline, verify
+from tercet.verify.pipeline import baseline, tidy, verify
 from tercet.verify.products.interface import Interface, describe
 from tercet.verify.products.pages import probe_browser
-from tercet.verify.verdict import failures, is_settled, judge, rank, signature, undecided, wants_tests
+from tercet.verify.verdict import failures, is_settled, judge, lacking, rank, signature, undecided, wants_tests
 
 __all__ = [
     "Agreement",
@@ -32,12 +32,14 @@ __all__ = [
     "is_settled",
     "is_stub",
     "judge",
+    "lacking",
     "probe_browser",
     "probe_node",
     "rank",
     "requirements",
     "shell_examples",
     "signature",
+    "tidy",
     "undecided",
     "undeclared",
     "verify",

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from tercet.errors import TercetError, redact
+from tercet.project import history
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Outcome, abilities, collect, workspace
 from tercet.verify.checks import Check
 from tercet.verify.coverage import Coverage
-from tercet.verify.environments import repository
 from tercet.verify.environments.packages import local_modules
 from tercet.verify.job import Job, Setup
 
@@ -118,13 +118,15 @@ class Harness:
         with workspace({}) as folder:
             try:
                 files.write_to(folder)
-                repository.imitate(self.job.source, folder)
-                self._furnish(folder)
+                if history.latest_tag(self.job.source) is not None:  # for code that asks git for its version
+                    history.commit_copy(folder, self.job.source)
+                self.furnish(folder)
             except OSError as error:
                 raise _machine_fault(error.strerror) from None
             yield Copy(self, folder, files)
 
-    def _furnish(self, folder: Path) -> None:
+    def furnish(self, folder: Path) -> None:
+        """Put the drivers and the environment around a new copy."""
         files = {f"../verify/{name}": text for name, text in _TOOLS.items()} | dict(self.environment.files)
         links = {"../verify/tercet_drivers": str(DRIVERS), **self.environment.links}
         for name in [*files, *links]:

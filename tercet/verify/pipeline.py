@@ -12,6 +12,7 @@ from tercet.project.private import without_private
 from tercet.project.snapshot import Snapshot
 from tercet.verify import coverage, linters
 from tercet.verify.checks import Check, Report, check, doubt, having, last_line
+from tercet.verify.environments import node, python
 from tercet.verify.harness import Harness
 from tercet.verify.job import Job, Setup
 from tercet.verify.languages import LANGUAGES, tested_languages
@@ -93,6 +94,12 @@ def baseline(job: Job, setup: Setup) -> list[Check]:
         old = _original(job, setup, language)
         failures += old_failures(find_suite(old, old, language))
     return without_private(failures, job.project)
+
+
+def tidy(job: Job, setup: Setup) -> None:
+    """Leave one set of installed packages in the job's folder."""
+    python.keep_only_last(job, setup)
+    node.keep_only_last(job, setup)
 
 
 def _original(job: Job, setup: Setup, language: Language) -> Harness:

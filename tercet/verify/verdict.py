@@ -137,9 +137,15 @@ def undecided(report: Report) -> list[Check]:
     ]
 
 
+def lacking(report: Report) -> list[Check]:
+    """What is undecided, and what no check reached if the verdict suffers from it."""
+    is_unverified = report["verdict"] == "unverified"
+    return undecided(report) or [each for each in report["checks"] if each["name"] == COVERAGE and is_unverified]
+
+
 def failures(report: Report) -> str:
     """What the programmer is told."""
-    wrong = having(report["checks"], "failed") or undecided(report)
+    wrong = having(report["checks"], "failed") or lacking(report)
     return "\n".join(f"- {each['name']}: {each['detail']}" for each in wrong[:8])
 
 

@@ -18,6 +18,7 @@ from tercet.nodes.chatchain.records import CALLS, LOG, SUMMARY
 from tercet.privacy.masks import mask_for
 from tercet.project import bases
 from tercet.project.private import mask_of
+from tercet.project.records import FOLDER as RECORDS
 from tercet.project.snapshot import Snapshot
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
@@ -138,7 +139,9 @@ def _as_it_is(value: Any) -> Any:
 
 
 def _record(folder: Path, name: str) -> Path:
-    """A record gets the prefix for as long as its name is taken, so the latest run's has the most."""
+    """Formats 1 and 2 kept a record beside the code, with a prefix for as long as its name was taken."""
+    if (folder / RECORDS / LOG).is_file():
+        return folder / RECORDS / name
     while (folder / f"tercet-{name}").exists():
         name = f"tercet-{name}"
     return folder / name

@@ -36,7 +36,7 @@ def test_a_file_with_secrets_is_edited_without_the_model_seeing_them(cli, server
     def rewritten(asked):
         return block(re.search(r"PASSWORD = .*?PORT = ", asked.text, re.S)[0] + "2\n")
 
-    server.script = Script(code=rewritten, tests="None.")
+    server.script = Script(code=rewritten, tests=block("import main\ndef test_port():\n    assert main.PORT == 2\n"))
     result = cli("build", "Set PORT in main.py to 2.", *CHANGE).json
     assert Path("out/main.py").read_text() == source.replace("PORT = 1", "PORT = 2")
     assert result["verdict"] == "verified"

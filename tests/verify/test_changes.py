@@ -114,7 +114,7 @@ def test_a_flaky_test_is_told_from_a_broken_one():
     [({"calc.py": CODE.replace("n / 2", "n / 3")}, "calc.py: half"), ({"README.md": "Hello.\n"}, "README.md")],
 )
 def test_a_change_that_nothing_exercises_is_not_verified(changes, place):
-    report = changed(PROJECT | {"tests/test_old.py": OLD_FAILURE}, changes)
+    report = changed(PROJECT | {"tests/test_old.py": OLD_FAILURE}, changes, judge=says(mends_tests=False))
     assert report["verdict"] == "unverified"
     assert f"nothing exercises the change ({place})" in report["reason"]
 

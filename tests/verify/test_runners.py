@@ -11,7 +11,7 @@ from tercet.project.snapshot import Snapshot
 from tercet.verify import Job, verify
 from tercet.verify.suites import pytests, scripts
 from tests.conftest import write
-from tests.verify.projects import changed, needs_loopback, needs_node, setup, statuses
+from tests.verify.projects import changed, needs_loopback, needs_node, says, setup, statuses
 
 CODE = "def double(n):\n    return n + n\n\n\ndef half(n):\n    return n / 2\n"
 RIGHT, WRONG = CODE.replace("n + n", "2 * n"), CODE.replace("n + n", "n * n")
@@ -159,7 +159,7 @@ def test_a_version_that_comes_from_git(tmp_path):
             f"git -c user.name=a -c user.email=a {step}".split(), cwd=tmp_path, capture_output=True, check=True
         )
     original = Snapshot.read(tmp_path)
-    job = Job("Tidy it.", original.apply({"calc.py": RIGHT}), original, source=tmp_path)
+    job = Job("Tidy it.", original.apply({"calc.py": RIGHT}), original, source=tmp_path, judge=says())
     assert verify(job, setup())["verdict"] == "verified"
 
 
@@ -255,9 +255,8 @@ def test_a_package_script_is_read_step_by_step_and_test_by_test(tmp_path, test, 
         write(tmp_path / "node_modules" / path, text).chmod(0o755)
         (tmp_path / "node_modules/.bin" / name).symlink_to(f"../{path}")
     original = Snapshot.read(tmp_path)
-    report = verify(
-        Job("Tidy.", original.apply({"calc.js": SCRIPT.replace("n + n", new)}), original, source=tmp_path), setup()
-    )
+    project = original.apply({"calc.js": SCRIPT.replace("n + n", new)})
+    report = verify(Job("Tidy.", project, original, source=tmp_path, judge=says()), setup())
     assert (report["verdict"], statuses(report)["calc.test.js::calc > old"]) == (verdict, "preexisting")
     assert not list(tmp_path.glob("node_modules/**/cache"))
     assert not any(name.startswith("the project's tests") for name in statuses(report))  # since one of them fails

@@ -39,10 +39,10 @@ def phase_node(step: Step) -> Node:
         caller = runtime.context
         work = Work(state, caller)
         said = PHASES[work.company.kind(step.phase)](Dialogue(work, step.phase, step))
-        if work.company.kind(step.phase) == "code":
+        if work.company.kind(step.phase) == "code" and not work.turn:
             tests.revise_failing_tests(work)
         update = work.update()
-        if step.phase in work.company.quoted:
+        if step.phase in work.company.quoted and not work.turn:
             update["conclusions"] = {step.phase: said}
         return update
 

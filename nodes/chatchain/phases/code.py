@@ -7,6 +7,7 @@ from tercet.nodes.chatchain.phases.endings import conclusion
 from tercet.nodes.chatchain.phases.programmer import Programmer, change_files
 from tercet.nodes.chatchain.work import Work
 from tercet.project.snapshot import Snapshot
+from tercet.project.symbols import main_language
 from tercet.project.views import fenced
 from tercet.prompts import prompt
 
@@ -15,11 +16,14 @@ SHOWN_FAILURES = 3
 
 def solve(dialogue: Dialogue) -> str:
     work = dialogue.work
-    if work.files.original and not work.requests:
+    if work.files.original and not work.requests and not work.turn:
         _note_failing_tests(work)
     name = work.company.coding(bool(work.start), dialogue.step.phase)
     work.findings["solutions"] = 1
-    return change_files(_laid_out(Dialogue(work, name, dialogue.step)), needed=True)
+    said = change_files(_laid_out(Dialogue(work, name, dialogue.step)), needed=True)
+    if work.findings.get("language") == prompt("chatchain.any_language") and work.code and not work.turn:
+        work.findings["language"] = main_language(work.code)
+    return said
 
 
 def complete(dialogue: Dialogue) -> str:
@@ -85,6 +89,6 @@ def fix(dialogue: Dialogue) -> str:
     if tests_fail:
         dialogue.fields["dispute_request"] = prompt("chatchain.dispute", tests=tests)
     said = change_files(dialogue, needed=False, show_tests=tests_fail)
-    if "files" not in work.turns[-1] and (conclusion(said) or "").lower().startswith("dispute"):
+    if not dialogue.has_changed and (conclusion(said) or "").lower().startswith("dispute"):
         work.findings["dispute"] = said
     return said

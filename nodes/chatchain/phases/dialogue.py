@@ -7,10 +7,11 @@ from tercet.errors import BadReply
 from tercet.models.messages import Message, Prompt, clip, size
 from tercet.nodes.chatchain.company import PLACEHOLDERS, Step
 from tercet.nodes.chatchain.phases.endings import conclusion
-from tercet.nodes.chatchain.state import REQUIREMENTS
+from tercet.nodes.chatchain.state import REQUIREMENTS, Turn
 from tercet.nodes.chatchain.strategy import Strategy, strategy_for
 from tercet.nodes.chatchain.work import Work
-from tercet.project.views import view
+from tercet.project.snapshot import Snapshot
+from tercet.project.views import fenced, view
 from tercet.prompts import prompt
 from tercet.runtime.caller import ATTEMPTS, Speaker, Unusable
 
@@ -18,18 +19,29 @@ T = TypeVar("T")
 DEFAULT_TURNS = 10  # ChatDev's meaning of a max_turn_step of 0 or less
 RECENT = 6  # the messages of a long dialogue that a prompt keeps
 CEO = "Chief Executive Officer"
-_UNBOUNDED = ("comments", "test_reports", "check_results", "failing_before", "error_summary", "description", "question")
+_UNBOUNDED = (
+    "comments",
+    "test_reports",
+    "check_results",
+    "failing_before",
+    "error_summary",
+    "description",
+    "question",
+    "guidance",
+    "summary",
+)
 
 
 class Dialogue:
     def __init__(self, work: Work, name: str, step: Step | None = None) -> None:
-        self.work, self.company = work, work.company
+        self.work, self.company, self.name = work, work.company, name
         self.step = step or Step(phase=name, phaseType="SimplePhase")
         self.phase = self.company.phases[name]
         self.assistant, self.instructor = self.phase.assistant_role_name, self.phase.user_role_name
         self.template = "\n\n".join(self.phase.phase_prompt)
         self.variation = 0
         self.postscript = ""
+        self.has_changed = False  # the programmer's last turn changed the files
         self.show: Callable[[int], dict[str, str]] = self._show_code  # fills `{codes}` within some tokens
         self.fields: dict[str, str] = {
             **dict.fromkeys([*PLACEHOLDERS, *self.company.quoted], ""),
@@ -38,6 +50,8 @@ class Dialogue:
             "language": "Python",
             **{key: value for key, value in work.findings.items() if isinstance(value, str)},
             "task": work.task,
+            "guidance": _guidance(work.files),
+            "summary": prompt("chatchain.summary", summary=work.summary) if work.summary else "",
             "gui": prompt("chatchain.gui") if self.company.switches.gui_design else "",
             "requirements": work.files.get(REQUIREMENTS, ""),
             "chatdev_prompt": self.company.switches.background_prompt,
@@ -69,7 +83,7 @@ class Dialogue:
         caller, turns = self.work.caller, self.work.turns
 
         def logged(reply: str) -> T:
-            self._log(role, reply)
+            self.log(role, reply)
             try:
                 return read(reply)
             except BadReply as error:
@@ -81,13 +95,13 @@ class Dialogue:
             return caller.decide(speaker, prompt or self.opening(role), logged, schema, attempts)
         except Unusable as error:
             if not turns or turns[-1].get("call") != caller.last_call:
-                self._log(role, error.reply)
+                self.log(role, error.reply)
             turns[-1]["refused"] = str(error)
             return None
 
     def say(self, role: str, prompt: Prompt) -> str:
         reply = self.work.caller.say(Speaker(role), prompt).text
-        self._log(role, reply)
+        self.log(role, reply)
         return reply
 
     def converse(self, settles: Callable[[Prompt], bool] | None = None) -> str:
@@ -122,7 +136,7 @@ class Dialogue:
 
         def fit(room: int) -> list[Message]:
             later = _recent(said, room // 2)
-            fields = self.fields | {key: clip(self.fields[key], room // 5) for key in _UNBOUNDED if key in self.fields}
+            fields = self.clipped_fields(room)
 
             def render(shown: dict[str, str]) -> list[Message]:
                 system, instruction = self._inception(role, template, fields | shown)
@@ -136,6 +150,18 @@ class Dialogue:
             return render(self.show(self.strategy.code_room(left)))
 
         return fit
+
+    def clipped_fields(self, room: int) -> dict[str, str]:
+        return self.fields | {key: clip(self.fields[key], room // 5) for key in _UNBOUNDED if key in self.fields}
+
+    def system(self, role: str) -> str:
+        return "\n".join(self.company.roles[role]).format_map(self.fields)
+
+    def log(self, role: str, reply: str) -> Turn:
+        entry = self.work.log(role, reply)
+        entry["to"] = self.instructor if role == self.assistant else self.assistant
+        entry["call"] = self.work.caller.last_call
+        return entry
 
     def _show_code(self, room: int) -> dict[str, str]:
         return {"codes": view(self.work.code, self.focus, room).text}
@@ -160,10 +186,13 @@ class Dialogue:
         self.work.turns[-1]["to"] = "Counselor"
         return reply
 
-    def _log(self, role: str, reply: str) -> None:
-        entry = self.work.log(role, reply)
-        entry["to"] = self.instructor if role == self.assistant else self.assistant
-        entry["call"] = self.work.caller.last_call
+
+def _guidance(project: Snapshot) -> str:
+    """The project's AGENTS.md files, the outermost first."""
+    names = [name for name in project.names if f"/{name}".lower().endswith("/agents.md")]
+    found = {name: project.get(project.followed(name)) for name in sorted(names, key=lambda name: (len(name), name))}
+    files = [fenced(name, text) for name, text in found.items() if text]
+    return prompt("chatchain.guidance", files="\n\n".join(files)) if files else ""
 
 
 def _recent(said: Sequence[str], room: int) -> list[str]:

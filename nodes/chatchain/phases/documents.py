@@ -27,7 +27,7 @@ def describe(dialogue: Dialogue) -> str:
     work = dialogue.work
     if dialogue.step.if_needed and work.files.original:  # a project has its own documentation
         return ""
-    form = f"chatchain.manual_{dialogue.strategy.manual_form}"
+    form = f"chatchain.manual_{dialogue.strategy.length}"
     dialogue.fields["manual_form"] = prompt(form, modality=dialogue.fields["modality"])
     unwanted = dialogue.step.if_needed and check(work)["verdict"] == "failed"
     work.findings["manual"] = dialogue.converse() if work.code and not unwanted else ""
@@ -39,22 +39,26 @@ def borne_out(text: str, evidence: str, commands: Sequence[str]) -> str:
 
     The product's own words, such as `add milk`, may stay. A command of any other program must stand in `evidence`.
     """
-    own_words = set(re.findall(r"\w+", evidence)) - {word for command in commands for word in command.split()[:1]}
+    programs = {word for command in commands for word in command.split()[:1]}
+    own_words = set(re.findall(r"\w+", evidence)) - programs
     is_made_up = partial(_is_made_up, evidence, own_words)
     text, wrapped = re.subn(r"\A(?:\W*manual\.md\W*\n)?```(?:markdown|md)\n", "", text.strip())
     if wrapped and in_fence(text):  # the wrapper's closing fence, which a model may also forget
         text = "".join(text.rsplit("```", 1))
     text = re.sub(r"\A\W*manual\.md\W*\n", "", text)
     parts = re.split(r"(```.*?(?:```|\Z))", text, flags=re.S)
-    text = "".join(_block(part, is_made_up) if at % 2 else _prose(part, is_made_up) for at, part in enumerate(parts))
+    parts[::2] = [_prose(part, is_made_up) for part in parts[::2]]
+    parts[1::2] = [_block(part, is_made_up, programs) for part in parts[1::2]]
+    text = "".join(parts)
     text = re.sub(rf"(?:^.*:\**\n\s*)?[ \t]*{_GONE}\n?", "", text, flags=re.M)  # with the line that led up to it
     text = re.sub(r"^(#{2,}) .*\n\s*(?=\1 |\Z)", "", f"{text.strip()}\n", flags=re.M)  # headings left with nothing
     return re.sub(r"\n{3,}", "\n\n", text).strip()
 
 
-def _block(block: str, is_made_up: Callable[[str], bool]) -> str:
+def _block(block: str, is_made_up: Callable[[str], bool], programs: set[str]) -> str:
     language, *lines = block.strip("`").splitlines() or [""]
-    if language.strip().lower() in _SHELLS:
+    is_shell = language.strip().lower() in _SHELLS
+    if is_shell or any(line.partition(" ")[0] in programs for line in lines[:1]):
         lines = [f"$ {line.strip().removeprefix('$ ')}" for line in lines if line.strip()]
     return _GONE if any(map(is_made_up, lines)) else block
 

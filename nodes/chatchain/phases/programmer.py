@@ -1,12 +1,13 @@
-"""A turn that changes files: what the programmer is shown, the form that is asked for, and what it may look up."""
+"""A turn that changes files by edits in its text: what the programmer is shown, and the form that is asked for."""
 
 from dataclasses import replace
 
 from tercet.errors import BadReply
 from tercet.models.messages import Prompt, tokens
 from tercet.nodes.chatchain.checking import is_library
+from tercet.nodes.chatchain.phases import tool_turn
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
-from tercet.project.edits.replies import Unseen, read_changes
+from tercet.project.edits.replies import Unseen, prose_of, read_changes
 from tercet.project.lines import with_final_newline
 from tercet.project.snapshot import Changes, Snapshot
 from tercet.project.views import lookups, view
@@ -21,7 +22,7 @@ class Programmer:
         """`needed`: a reply that changes nothing is sent back."""
         self.dialogue, self.files, self.needed = dialogue, files, needed
         self.hidden = list(dialogue.work.extras)
-        self.owns_tests = False  # it may change the tester's file
+        self.protected = dialogue.work.findings.get("tests", "")  # the tester's file, which it may not change
         self.wanted: set[str] = set()
         self.seen: set[str] = set()  # the files that the latest prompt showed whole
         self.by_function = False  # the latest prompt asked for functions
@@ -51,8 +52,7 @@ class Programmer:
         except Unseen as error:
             self.wanted.update(error.names)
             raise
-        if not self.owns_tests:
-            changes.pop(work.findings.get("tests", ""), None)
+        changes.pop(self.protected, None)
         if self.needed and all(text == self.files.get(name) for name, text in changes.items()):
             # A block always ends its last line, so that is all that it can have changed.
             changes = {name: text and with_final_newline(text) for name, text in changes.items()}
@@ -92,20 +92,17 @@ class Programmer:
 
 
 def change_files(dialogue: Dialogue, *, needed: bool, show_tests: bool = False) -> str:
-    """Let the programmer change the present files. Gives the last word."""
+    """Let the programmer change the present files. Gives the last word, or "" while its tool calls wait."""
     work = dialogue.work
+    if (work.turn or tool_turn.applies(dialogue)) and (said := tool_turn.take(dialogue, needed=needed)) is not None:
+        return said
     programmer = Programmer(dialogue, work.files, needed=needed)
-    if show_tests:
-        programmer.hidden = list(work.aside)
-    tests = work.findings.get("tests", "")
-    if needed and tests and not work.findings.get("tester_asked"):  # a request may be about the earlier tests
-        programmer.owns_tests = dialogue.strategy.may_see(tests, work.task)
-    if programmer.owns_tests:
+    programmer.protected = work.protected
+    if show_tests or not work.protected:
         programmer.hidden = list(work.aside)
     said = programmer.write()
-    work.change(programmer.changes)
-    # What the programmer has changed is the programmer's from now on.
-    work.aside = [name for name in work.aside if name not in programmer.changes]
-    if tests in work.turns[-1].get("files", {}):
-        work.findings["tests"] = ""
+    work.take(programmer.changes)
+    dialogue.has_changed = "files" in work.turns[-1]
+    if needed and not dialogue.has_changed and prose_of(said) == said.strip():
+        work.summarise(said, is_finding=False)
     return said

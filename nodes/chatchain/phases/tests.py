@@ -13,6 +13,7 @@ from tercet.models.messages import tokens
 from tercet.nodes.chatchain.checking import check, job
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.phases.earlier_tests import EarlierTests, failing_tests
+from tercet.nodes.chatchain.state import Findings
 from tercet.nodes.chatchain.work import Work
 from tercet.project import syntax, views
 from tercet.project.edits.fences import blocks
@@ -33,14 +34,15 @@ _IMPORTS = {
 
 def write_tests(dialogue: Dialogue) -> str:
     work = dialogue.work
-    work.findings["tester_asked"] = True
+    work.findings |= Findings(tester_asked=True, has_heard=False)
     code = work.code
     product = verify.describe(job(work, code))
-    form = _form(product)
+    form = _form(product, code)
     # A company's own prompt asks for plain pytest.
     if not form or ("{test_form}" not in dialogue.template and product["language"] != "python"):
         return ""
-    dialogue.fields["test_form"] = prompt(f"chatchain.tests_{form}", name=product["test_file"])
+    wording = dialogue.strategy.test_form(form, bool(code.original))
+    dialogue.fields["test_form"] = prompt(f"chatchain.tests_{wording}", name=product["test_file"])
     if product["form"] == "command":
         requests = ["subprocess"] if form == "pytest" else ["child_process"]
         if product["takes_input"]:
@@ -55,7 +57,7 @@ def write_tests(dialogue: Dialogue) -> str:
         dialogue.postscript = earlier.request(dialogue.work.caller.room(Speaker(dialogue.assistant)) // 3)
 
     def read_new(reply: str) -> str:
-        return read_node_tests(reply, code) if form == "node" else read_tests(reply, code, _FIXTURES.get(form))
+        return read_node_tests(reply, code) if form in ("node", "own") else read_tests(reply, code, _FIXTURES.get(form))
 
     def read(reply: str) -> str:
         if sample := read_sample(reply):
@@ -79,10 +81,12 @@ def revise_failing_tests(work: Work) -> None:
         work.caller.phase = phase
 
 
-def _form(product: Interface) -> str:
+def _form(product: Interface, code: Snapshot) -> str:
     if product["test_file"].endswith(".py") and product["language"]:
         return product["form"] if product["form"] in _FIXTURES else "pytest"
-    return "node" if product["language"] == "javascript" else ""
+    if product["language"] != "javascript":
+        return ""
+    return "own" if views.test_files(code.original, PurePosixPath(product["test_file"]).suffix) else "node"
 
 
 def _interface(code: Snapshot, product: Interface, focus: str, room: int) -> str:
@@ -106,12 +110,12 @@ def read_sample(reply: str) -> Sample | None:
 
 
 def read_node_tests(reply: str, project: Mapping[str, str]) -> str:
-    written = [block.code for block in blocks(reply) if re.search(r"\bassert\b[.(]", block.code)]
+    written = [block.code for block in blocks(reply) if re.search(r"\b(assert|expect|should|t)\b[.(]", block.code)]
     if not written or re.search(r"^\s*def test", written[0], re.M):
-        raise BadReply("it has no tests. Give node:test tests, with node:assert, in one code block.")
-    scripts = [PurePosixPath(name) for name in project if name.endswith((".js", ".mjs", ".cjs"))]
+        raise BadReply("it has no tests. Give them, with their assertions, in one code block.")
+    scripts = [PurePosixPath(name) for name in project if re.search(r"\.[cm]?[jt]sx?$", name) and not is_test(name)]
     stems = "|".join(re.escape(path.stem) for path in scripts)
-    if not re.search(rf"""[/'"` ]({stems})(\.[mc]?js)?['"` ]|['"]\.\.?/?['"]""", written[0]):
+    if not re.search(rf"""[/'"` ]({stems})(\.\w+)?['"` ]|['"](\.\.?|[@~#](?=/))[\w./-]*['"]""", written[0]):
         raise BadReply("the tests neither load nor run the project's code, so they test nothing.")
     return written[0]
 

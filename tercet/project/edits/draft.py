@@ -8,6 +8,8 @@ from tercet.errors import BadReply, suggest
 from tercet.project.edits.fences import Block
 from tercet.project.snapshot import Changes, Snapshot
 
+_OUTSIDE = {"..", ".git", ".venv", "node_modules", ".tercet"}
+
 
 class Draft(Mapping[str, str]):
     def __init__(
@@ -83,7 +85,7 @@ class Draft(Mapping[str, str]):
     def spelled(self, name: str) -> str:
         path = PurePosixPath(name.replace("\\", "/"))
         parts = [part.lower() for part in path.parts]
-        is_outside = path.is_absolute() or re.match(r"~|\w:", name) or {"..", ".git", ".venv"} & set(parts)
+        is_outside = path.is_absolute() or re.match(r"~|\w:", name) or _OUTSIDE & set(parts)
         if is_outside or not parts or not name.isprintable():
             raise BadReply(f"{name} is a path outside the project. Use a relative path inside it.")
         if max(len(part.encode()) for part in parts) > 200 or len(name) > 500:

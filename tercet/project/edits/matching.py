@@ -88,7 +88,7 @@ def _within_lines(name: str, lines: list[str], old: list[str], new: list[str]) -
             return (before + replacement + after).split("\n")
     raise BadReply(
         f"the old lines of an edit are not in {name}:\n{_quoted(old[:8])}\n{_nearest(lines, old)}\n"
-        "Copy the old lines exactly, and send all the edits again: none was made."
+        "Copy the old lines exactly."
     )
 
 
@@ -154,7 +154,7 @@ def _ambiguous(name: str, lines: list[str], places: list[range]) -> str:
         [
             f"the old lines of an edit stand in {count} places in {name}.",
             *shown,
-            "Add lines around them until only one place fits, and send all the edits again: none was made.",
+            "Add lines around them until only one place fits.",
         ]
     )
 

@@ -51,7 +51,10 @@ class Replace:
                 raise BadReply(f"an edit of {self.name} does not say where it goes. Give the lines around the place.")
             edited = self.new
         else:
-            edited, exact = matching.replaced(self.name, lines, self.old, self.new, self.hint)
+            try:
+                edited, exact = matching.replaced(self.name, lines, self.old, self.new, self.hint)
+            except BadReply as error:
+                raise BadReply(f"{error} Send all the edits again: none was made.") from None
             if not exact:
                 draft.reindented.add(self.name)
         draft.put(self.name, in_style_of(with_final_newline(text) if self.ends_file else text, edited))

@@ -13,7 +13,7 @@ from tercet.project.edits.fragments import Unseen
 from tercet.project.edits.operations import Edit
 from tercet.project.snapshot import Changes
 
-__all__ = ["Unseen", "read_changes", "same_code"]
+__all__ = ["Unseen", "has_explicit_edits", "prose_of", "read_changes", "same_code"]
 
 # A form is a module with `recognises(block)` and `read(block, draft)`. The first that recognises a block reads it.
 FORMS = (search_replace, unified, delete_rename, whole)
@@ -47,6 +47,23 @@ def read_changes(
         if name in draft and symbols.parses(name, draft.before.get(name, "")) and not symbols.parses(name, draft[name]):
             raise BadReply(f"the edits leave {name} with a syntax error. Copy its lines with their exact indentation.")
     return {name: text for name, text in draft.changes.items() if text is not None or draft.before.has(name)}
+
+
+def has_explicit_edits(reply: str, project: Mapping[str, str]) -> bool:
+    """Whether a reply has markers, a diff, a block under a file's name, or an order in capitals."""
+    return bool(re.search(r"^(DELETE|RENAME) ", reply, re.M)) or any(
+        search_replace.recognises(block)
+        or unified.recognises(block)
+        or names.label(block.prose.rpartition("\n")[2], project) == (block.stated_name(project) or "")
+        for block in split_reply(markers.standardised(reply))[0]
+    )
+
+
+def prose_of(reply: str) -> str:
+    """A reply without its blocks, and without the names above them."""
+    blocks, closing = split_reply(reply)
+    parts = [block.prose.rpartition("\n")[0] if block.stated_name() else block.prose for block in blocks]
+    return "\n\n".join(filter(None, map(str.strip, [*parts, closing])))
 
 
 def same_code(old: str | None, new: str | None) -> bool:

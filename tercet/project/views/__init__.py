@@ -11,9 +11,9 @@ from tercet.project.snapshot import Snapshot
 from tercet.project.views.excerpts import Page, View, fenced
 from tercet.project.views.lookups import mentions
 from tercet.project.views.relevance import WINDOW, Focus, Part, changed_definitions, ranked_files, ranked_parts
-from tercet.project.views.surface import interface, test_sample
+from tercet.project.views.surface import interface, test_files, test_sample
 
-__all__ = ["View", "change_view", "fenced", "interface", "test_sample", "view"]
+__all__ = ["View", "change_view", "fenced", "interface", "test_files", "test_sample", "view"]
 
 # In tokens. Only files that the run wrote, or that a model asked for, may take more of a large window.
 SMALL_PROJECT = 6000

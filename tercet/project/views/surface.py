@@ -1,12 +1,14 @@
 """What a tester is shown: how the code is called, and how the project's own tests are written, but no bodies."""
 
+import ast
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
+from textwrap import dedent
 
 from tercet.files import is_test
 from tercet.models.messages import tokens
-from tercet.project import symbols
+from tercet.project import symbols, syntax
 from tercet.project.lines import indent_of, lines_of
 from tercet.project.snapshot import Snapshot
 from tercet.project.symbols import Definition
@@ -15,6 +17,7 @@ from tercet.project.views.relevance import Focus, changed_definitions, ranked_fi
 
 INTERFACE = 2500  # tokens
 SAMPLE = 1000
+MAX_FIELDS = 40  # lines
 
 # Routes, arguments, prompts, exports and a page's controls.
 _ENTRY = re.compile(
@@ -23,6 +26,7 @@ _ENTRY = re.compile(
     r"|\b(self\.path|req\.url|pathname)\b.{0,20}['\"]/|^(module\.exports|exports\.|export (default|\{)|__all__)"
     r"|<(input|button|select|textarea|form)\b|<\w+ [^>]{0,200}\bid="
 )
+_TEST = re.compile(r"^[ \t]*((async )?def test|func Test|@Test|#\[(\w+::)?test|(it|test)(\.\w+)*[( `])", re.M)
 _DOCSTRING = re.compile(r"\s*[rR]?(\"\"\"|''')")
 _COMMENT = re.compile(r"\s*(//|/\*|\*|#)")
 
@@ -44,14 +48,27 @@ def interface(project: Mapping[str, str], focus: str, room: int) -> str:
         if text:
             texts.append(text)
             left -= tokens(text) + 1
+    used = set(re.findall(r"\b[A-Z]\w+", "\n".join(texts)))
+    for name in (name for name in ranked if name not in chosen and any(word in project[name] for word in used)):
+        lines = lines_of(project[name])
+        types = [each for each in symbols.definitions(name, project[name]) if each.name in used and not each.depth]
+        text = fenced(name, "\n".join(_signature(name, lines, each) for each in types), "types that it uses")
+        if types and tokens(text) < left:
+            texts.append(text)
+            left -= tokens(text) + 1
     return "\n\n".join(texts)
+
+
+def test_files(project: Mapping[str, str], endings: str | tuple[str, ...] = "") -> list[str]:
+    """The files that hold a test, and not only helpers."""
+    names = (name for name in project if is_test(name) and symbols.is_code(name) and name.endswith(endings))
+    return [name for name in names if _TEST.search(project[name])]
 
 
 def test_sample(project: Snapshot, focus: str, room: int) -> str:
     """The start of the project's most relevant test file, and its most relevant tests."""
     original = project.original
-    names = [name for name in original if is_test(name) and symbols.is_code(name) and original[name].strip()]
-    names = [name for name in names if not name.endswith(("conftest.py", "__init__.py"))]
+    names = test_files(original)
     if not names:
         return ""
     changed = [name for name in project.changes if name in project and not is_test(name)][:5]
@@ -64,8 +81,14 @@ def test_sample(project: Snapshot, focus: str, room: int) -> str:
         head = min([30, *(each.start for each in symbols.definitions(name, original[name])[:1])])
         if not page.add_lines(name, range(head), page.room // 2):
             page.add_lines(name, range(head // 2), page.room // 2)
-        for part in [part for part in parts if part.name == name][:3]:
-            rows = range(part.start, part.end)
+        lines = lines_of(original[name])
+        starts = [at for at, line in enumerate(lines) if _TEST.match(line)]
+        tests = [(at, end) for at, end in zip(starts, [*starts[1:], len(lines)], strict=True)]
+        scores = about.scores(["\n".join(lines[at:end]) for at, end in tests])
+        for _, (at, end) in sorted(zip(scores, tests, strict=True), key=lambda pair: -pair[0])[:3]:
+            around = [each for each in symbols.definitions(name, original[name]) if each.start <= at < each.end]
+            start = min([at, *(each.start for each in around if each.line == at)])
+            rows = [*(each.line for each in around), *range(start, min([end, *(each.end for each in around)]))]
             if not page.add_lines(name, rows, page.left):
                 page.add_lines(name, rows[:15], page.left)
     return page.view().text
@@ -95,6 +118,8 @@ def _of_file(project: Mapping[str, str], name: str, about: Focus, room: int, eve
 def _signature(name: str, lines: list[str], definition: Definition) -> str:
     indent = indent_of(lines[definition.line])[:16]
     above = lines[definition.start : definition.line]
+    if re.search(r"\b(interface|enum|struct|type) ", definition.header.partition("(")[0]):  # it has no bodies
+        return "\n".join(lines[definition.start : min(definition.end, definition.start + MAX_FIELDS)])
     if not name.endswith(".py"):
         at = definition.start
         while at and definition.start - at < 12 and _COMMENT.match(lines[at - 1]):
@@ -109,7 +134,15 @@ def _signature(name: str, lines: list[str], definition: Definition) -> str:
         text = "\n".join(body[start : start + 20])
         inside = text[quote.end() :].partition(quote[1])[0][:900]
         docstring = [f"{quote[0]}{inside}{quote[1]}"]
-    return "\n".join([*above, indent + definition.header, *docstring])
+    fields = _fields(body[start:]) if definition.header.startswith("class ") else []
+    return "\n".join([*above, indent + definition.header, *(docstring if quote or not fields else []), *fields])
+
+
+def _fields(body: list[str]) -> list[str]:
+    """The assignments in a class's own body: the fields of a model, or the members of an enum."""
+    nodes = syntax.statements(dedent("\n".join(body)))
+    fields = [node for node in nodes if isinstance(node, ast.AnnAssign | ast.Assign)]
+    return [line[:200] for node in fields for line in body[node.lineno - 1 : node.end_lineno]][:MAX_FIELDS]
 
 
 def _entry_points(lines: list[str], start: int, end: int) -> Iterator[tuple[int, str]]:

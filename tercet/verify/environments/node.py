@@ -83,6 +83,23 @@ def environment(job: Job, setup: Setup) -> Environment:
     )
 
 
+def keep_only_last(job: Job, setup: Setup) -> None:
+    """Of the packages that earlier versions needed, leave the job's own, as `node_modules` if that is Tercet's."""
+    others = list(job.folder.glob(f".tercet/*/node_modules/{_RECORD}")) if job.folder and setup.install else []
+    if not others or not job.folder:
+        return
+    usual = job.folder / "node_modules"
+    needed = next(
+        (Path(each) for each in environment(job, setup).scratch if Path(each).is_relative_to(job.folder)), usual
+    )
+    if needed != usual and (usual / _RECORD).is_file() and not usual.is_symlink():
+        shutil.rmtree(usual)
+        needed.rename(usual)
+    for record in others:
+        if record.parent != needed or not needed.exists():
+            shutil.rmtree(record.parent.parent)
+
+
 def _beyond_install(job: Job, wanted: dict[str, str]) -> str:
     """What only the project's own tool can install, or ""."""
     if manifest(job.project, "workspaces") or "packages:" in job.project.get("pnpm-workspace.yaml", ""):

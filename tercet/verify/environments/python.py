@@ -3,8 +3,10 @@
 import importlib.metadata
 import importlib.util
 import json
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,8 +20,9 @@ from packaging.utils import canonicalize_name
 
 from tercet.errors import TercetError, redact
 from tercet.files import digest, home
+from tercet.project import history
 from tercet.verify.checks import Check, check, doubt, last_line
-from tercet.verify.environments import declarations, linting, packages, repository, requirements
+from tercet.verify.environments import declarations, linting, packages, requirements
 from tercet.verify.harness import Environment
 from tercet.verify.job import Job, Setup
 
@@ -51,6 +54,23 @@ def environment(job: Job, setup: Setup) -> Environment:
         links=links,
         notes=_notes(job, refused) if setup.install else (),
     )
+
+
+def keep_only_last(job: Job, setup: Setup) -> None:
+    """Of the environments that earlier versions needed, leave the job's own, as `.venv` unless that is the user's."""
+    made = [pins.parent for pins in job.folder.glob(f".venv*/{_PINS}")] if job.folder and setup.install else []
+    if len(made) < 2:
+        return
+    needed = Path(environment(job, setup).path[-1]).parent
+    for place in made:
+        if place != needed and not place.is_symlink():
+            shutil.rmtree(place)
+    usual = needed.with_name(".venv")
+    if needed in made and not os.path.lexists(usual):
+        needed.rename(usual)
+        for script in (path for path in usual.glob("bin/*") if path.is_file() and not path.is_symlink()):
+            if (text := script.read_bytes()).startswith(b"#"):  # it names its interpreter, or the folder
+                script.write_bytes(text.replace(needed.name.encode(), b".venv"))
 
 
 def is_projects_own(job: Job, setup: Setup) -> bool:
@@ -133,7 +153,7 @@ def _as_if_installed(job: Job, python: str, install: bool) -> dict[str, str]:
         options[command] = f"-c {shlex.quote(code)}"
     files = {f"../verify/bin/{command}": start.replace("%s", option) for command, option in options.items()}
     name = declarations.name(job.project)
-    version = declarations.version(job.project, repository.latest_tag(job.source))
+    version = declarations.version(job.project, history.latest_tag(job.source))
     if install and (module := declarations.version_file(job.project)):
         numbers = tuple(map(int, re.findall(r"\d+", version)))
         files[module] = f"__version__ = version = {version!r}\n__version_tuple__ = version_tuple = {numbers!r}\n"

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tercet.files import is_test
-from tercet.project import symbols
+from tercet.project import symbols, views
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Outcome
 from tercet.verify.checks import Check, check
@@ -175,7 +175,15 @@ class JavaScript(Language):
         return replace(results, tests=tests)
 
     def test_file(self, job: Job, program: Program | None) -> str:
-        return "test_server.py" if program and program.form == "server" else "main.test.js"
+        """Beside the project's own tests, and with their ending, so that its runner finds the file."""
+        own = views.test_files(job.original, self.suffixes)
+        if not own or not scripts.runners(job):
+            return "test_server.py" if program and program.form == "server" else "main.test.js"
+        changed = job.changed_sources(*self.suffixes)[:1] or ["task"]
+        nearest = max(own, key=lambda name: len(posixpath.commonprefix([name, *changed])))
+        like = re.fullmatch(r"(.*/)?(test[-_])?.*?((?:[._-](?:test|spec))?\.\w+)", nearest)
+        assert like
+        return f"{like[1] or ''}{like[2] or ''}task{like[3]}"
 
     def drives(self, job: Job, text: str) -> bool:
         text = text or "\n".join(job.project[name] for name in self.test_files(job.project))

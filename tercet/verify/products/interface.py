@@ -30,8 +30,7 @@ def describe(job: Job) -> Interface:
     program = language.program(job)
     form = program.form if program else "library"
     wished = language.test_file(job, program)
-    stem, dot, suffix = wished.partition(".")
-    names = [wished, *(f"{stem}_{number}{dot}{suffix}" for number in range(2, 100))]
+    names = [wished, *(re.sub(r"(task|main|server)(?=[^/]*$)", rf"\1_{number}", wished) for number in range(2, 100))]
     return Interface(
         language=language.name if wished else "",
         form="window" if form == "terminal" else form,

@@ -29,8 +29,11 @@ def test_a_clean_run_is_cheap_and_delivers_everything():
     assert sum(len(asked.text) for asked in script.asked) < 20_000
     assert script.of("review")[0].text.startswith("You are Code Reviewer")
     assert {path.name for path in Path("out").iterdir()} == {
-        *("main.py", "test_main.py", "requirements.txt", "manual.md", "task.txt", "verdict.md", "run.json"),
-        *("dialogue.jsonl", "calls.jsonl", "ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json"),
+        *("main.py", "test_main.py", "requirements.txt", "manual.md", "verdict.md", ".tercet")
+    }
+    assert {path.name for path in Path("out/.tercet").iterdir()} == {
+        *("task.txt", "run.json", "dialogue.jsonl", "calls.jsonl"),
+        *("ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json"),
     }
     assert "python main.py" in result["files"]["manual.md"]
     assert "wrong.py" not in result["files"]["manual.md"]
