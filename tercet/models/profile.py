@@ -1,4 +1,4 @@
-"""What a model needs, so that help for a small one is not forced on a capable one."""
+"""How capable a model is. Each workflow chooses its strategy from this, in one place."""
 
 import re
 from dataclasses import dataclass, replace
@@ -12,9 +12,6 @@ _LEAST_SIZE = 5e7  # a name's "1m" is the length of its window
 @dataclass(frozen=True)
 class Profile:
     name: str
-    writes_edits: bool  # it copies lines exactly enough for search and replace
-    candidates: int  # the most solutions to try, in waves side by side
-    judges_code: bool  # its tests and review comments are worth a call once the user's own checks have passed
     parameters: float | None = None  # the model's size, if it is known
 
     @property
@@ -23,18 +20,7 @@ class Profile:
         return self.name != "small" and (self.parameters or JUDGES_FROM) >= JUDGES_FROM
 
 
-SMALL = Profile(
-    "small",
-    writes_edits=False,
-    candidates=13,
-    judges_code=False,
-)
-CAPABLE = Profile(
-    "capable",
-    writes_edits=True,
-    candidates=1,
-    judges_code=True,
-)
+SMALL, CAPABLE = Profile("small"), Profile("capable")
 PROFILES = {profile.name: profile for profile in (SMALL, CAPABLE)}
 
 
