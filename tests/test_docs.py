@@ -36,7 +36,12 @@ def test_examples_and_links(page, cli, server):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / (path or page.name)
         assert target.exists(), path
-        assert not anchor or re.search(rf"^#+ {anchor.replace('-', ' ')}$", target.read_text(), re.I | re.M), anchor
+        assert not anchor or anchor in anchors(target), anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)

@@ -10,7 +10,7 @@ import pytest
 from tercet.files import home
 from tercet.project.records import records_in
 from tercet.sandbox import Sandbox
-from tests.conftest import write
+from tests.conftest import contents, write
 from tests.scripted import PROGRAM, Script, block, plan
 
 JOKE = '{"workflow": "chat", "team": "joke"}'
@@ -176,12 +176,12 @@ def test_a_fork_has_its_own_folder(cli, server, source, step, tmp_path):
     write("old/main.py", "print(1)\n")
     first = cli("build", "Double it.", *source, "--out", tmp_path / "out", "--json").json
     write(tmp_path / "out/main.py", "mine")
-    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    before = contents(tmp_path / "out")
     shutil.rmtree("old")
     branch = cli("fork", "last", "--at", step, "--json").json
     assert (branch["status"], branch["base"]) == ("done", first["base"])
     assert Path(branch["path"], "main.py").read_text() == PROGRAM
-    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+    assert contents(tmp_path / "out") == before
 
 
 @pytest.mark.parametrize("release", ["this", "the last"])
@@ -190,11 +190,11 @@ def test_records_stay_until_they_are_replaced_and_an_edited_one_for_good(cli, se
     if release == "the last":
         shutil.rmtree(home() / "written")
     os.utime(write("out/verdict.md", "mine"), (2e9, 2e9))
-    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    before = contents("out")
     assert cli("resume", "last", "--reply", "Add task.txt.", "--max-calls", len(server.chats)).returncode == 1
-    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    assert contents("out") == before
     server.script = Script(code=block(PROGRAM + "print(2)\n") + "task.txt\n```\nThe project's.\n```")
     assert "verdict.md.tercet-new" in cli("resume", "last", "--max-calls", 99).stderr
     assert [Path("out", name).read_text() for name in ("verdict.md", "task.txt")] == ["mine", "The project's.\n"]
-    assert "Add task.txt." in Path("out/tercet-task.txt").read_text()
+    assert "Add task.txt." in Path("out/.tercet/task.txt").read_text()
     assert [path.name for path in Path("out").glob("*.tercet-new")] == ["verdict.md.tercet-new"]

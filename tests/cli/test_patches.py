@@ -32,7 +32,7 @@ def test_a_follow_up_takes_the_place_of_what_was_applied(cli, server, how):
         subprocess.run(["git", "apply"], input=cli("diff", "last").stdout, text=True, cwd=folder, check=True)
     assert project() == {"lib.py": LIB.replace("1", "10"), "extra.py": "X = 1\n"}
     write("repo/my api/lib.py", LIB.replace("1", "10").replace("2", "7"))
-    server.script = Script(code=block(LIB.replace("1", "11"), "lib.py") + "DELETE extra.py\n")
+    server.script = Script(code=block("def a():\n    return 11\n", "lib.py") + "DELETE extra.py\n")
     cli("resume", "last", "--reply", "Make it 11, and drop extra.py.")
     assert cli("apply", "last", "--json").json["changed"] == {"extra.py": "deleted", "lib.py": "modified"}
     assert project() == {"lib.py": LIB.replace("1", "11").replace("2", "7")}

@@ -85,14 +85,14 @@ def test_ctrl_c(held, store, presses, calls):
 
 
 def test_a_budget_holds_across_resumes_and_the_model_can_change(cli, server):
-    stopped = cli("build", "Double it.", "--max-calls", 3, "--out", "out", "--json")
+    stopped = cli("build", "Double it.", "--max-calls", 2, "--out", "out", "--json")
     assert (stopped.returncode, stopped.json["status"], stopped.json["stop_reason"]) == (1, "stopped", "budget")
     assert f"tercet resume {stopped.json['run']} --max-calls" in stopped.stderr
     assert Path("out/main.py").read_text() == PROGRAM
-    assert cli("resume", "last", "--json").json["usage"]["calls"] == len(server.chats) == 3
-    assert cli("resume", "last", "--max-calls", 99, "--max-tokens", 60, "--model", "ollama:m").returncode == 1
+    assert cli("resume", "last", "--json").json["usage"]["calls"] == len(server.chats) == 2
+    assert cli("resume", "last", "--max-calls", 99, "--max-tokens", 40, "--model", "ollama:m").returncode == 1
     assert cli("resume", "last", "--max-tokens", 999, "--json").json["verdict"] == "verified"
-    assert [request["path"] == "/api/chat" for request in server.chats] == [False] * 3 + [True] * 3
+    assert [request["path"] == "/api/chat" for request in server.chats] == [False] * 2 + [True] * 2
 
 
 def test_parallel_steps_cannot_overspend_on_any_saver():

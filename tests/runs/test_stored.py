@@ -86,7 +86,7 @@ def test_an_export_has_the_same_files_and_an_old_one_opens(cli, results):
     for name in FINISHED:
         cli("export", name, "again/" + name)
         old, new = Path("exported", name), Path("again", name)
-        assert {path.name for path in old.iterdir()} <= {path.name for path in new.iterdir()}
+        assert {path.name for path in old.iterdir()} <= {path.name for path in new.rglob("*")}
         for own in [*results[name].get("files", []), *(path.name for path in old.glob("*.bin"))]:
             assert (new / own).read_bytes() == (old / own).read_bytes()
     assert "Scheldt" in Path("again/answered/report.md").read_text()

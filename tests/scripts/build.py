@@ -28,14 +28,14 @@ DEFAULTS = {
     "fix": "I cannot see the fault.",
     "tests": block(TESTS, "test_main.py"),
     "manual": "It doubles a number.",
-    "judge": lambda asked: "yes" if "only a refactoring" in asked.last else "no",
+    "meaning": lambda asked: "yes" if "only a refactoring" in asked.last else "no",
 }
 
 
 def kind(phase, agent):
     phase = phase.rstrip("'")
     if agent == "Judge":
-        return "judge"
+        return "meaning"
     if agent == "Software Test Engineer" and phase not in BY_PHASE:
         return "tests"
     if (phase, agent) == ("CodeReviewModification", "Code Reviewer"):

@@ -88,7 +88,7 @@ def test_the_command_line_starts_a_run_and_studio_finishes_it(studio, cli):
     state = studio.client.threads.get_state(run)
     assert (state["next"], state["interrupts"][0]["value"]["kind"]) == (["CodeReviewHuman"], "review")
     assert studio.client.runs.wait(run, "chatchain", command={"resume": "exit"})["verdict"] == "verified"
-    assert cli("show", run, "--json").json["usage"]["calls"] == len(studio.models.script.asked) == 6
+    assert cli("show", run, "--json").json["usage"]["calls"] == len(studio.models.script.asked) == 4
 
 
 def test_a_run_in_studio_has_one_owner(studio, cli):

@@ -123,18 +123,24 @@ def test_the_switches(server, monkeypatch):
     assert log.split() == ["Coding", "Test", "EnvironmentDoc", "Deliver"]
 
 
-def test_a_person_reviews_later_and_their_edit_is_kept(store, nothing_runs):
-    script = Script(modify=block(PROGRAM + "# as asked\n"))
+def test_a_person_reviews_later_and_the_work_goes_on_from_their_edit(store, nothing_runs):
+    script = Script(modify=block(PROGRAM + "# mine\n# as asked\n"))
     paused = build_graph(script.model, store, company="Human").invoke(TASK, thread())
     assert paused["__interrupt__"][0].value["kind"] == "review"
-    write("out/main.py", "mine")
+    write("out/main.py", PROGRAM + "# mine\n")
     later = build_graph(script.model, store)  # the run itself knows its company
     later.invoke(Command(resume="Add a remark."), thread())
     result = later.invoke(Command(resume=""), thread())
-    assert "Add a remark." in script.of("modify")[0].text
+    assert "Add a remark." in script.of("modify")[0].text and "# mine" in script.of("modify")[0].text
     assert result["loops"]["HumanAgentInteraction"]["ended_by"] == "person"
+    assert Path("out/main.py").read_text().endswith("# mine\n# as asked\n")
+
+
+def test_a_file_that_is_edited_while_the_run_changes_it_is_kept(nothing_runs):
+    script = Script(review="Add a remark.", modify=lambda _: write("out/main.py", "mine") and block(PROGRAM + "# a\n"))
+    result = build(script)
     assert Path("out/main.py").read_text() == "mine"
-    assert Path("out/main.py.tercet-new").read_text().endswith("# as asked\n")
+    assert Path("out/main.py.tercet-new").read_text().endswith("# a\n")
     assert "main.py.tercet-new" in result["notes"][0]
 
 
@@ -249,7 +255,7 @@ def test_a_follow_up_is_the_next_change_on_top_of_the_last(cli, server):
     assert (second["run"], second["path"], second["verdict"]) == (first["run"], first["path"], "verified")
     assert all(part in script.asked[0].last for part in ("return 2 * n", "Double a number", "Triple it instead"))
     assert Path("out/main.py").read_text() == tripled
-    assert "Triple it" in Path("out/task.txt").read_text()
+    assert "Triple it" in Path("out/.tercet/task.txt").read_text()
     assert not list(Path("out").glob("*tercet*"))
     server.script = Script(code=block(tripled))
     third = cli("resume", "last", "--reply", "Print a farewell too.", "--json").json

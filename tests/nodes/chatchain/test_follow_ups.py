@@ -7,7 +7,7 @@ import pytest
 from tercet.errors import BadReply
 from tercet.graphs.chatchain import build_graph
 from tercet.nodes.chatchain.phases.earlier_tests import EarlierTests
-from tests.conftest import thread
+from tests.conftest import contents, thread
 from tests.nodes.chatchain.companies import TASK
 from tests.scripted import PROGRAM, Script, block
 
@@ -33,9 +33,9 @@ def follow_up(store):
 
 
 def test_they_stay_when_it_stops(follow_up):
-    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    before = contents("out")
     assert "__interrupt__" in follow_up("Triple it.", Script(), max_calls=0)
-    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    assert contents("out") == before
 
 
 def test_new_tests_join_them(follow_up):
@@ -62,7 +62,7 @@ def test_one_that_it_does_not_overrule_catches_a_regression(follow_up):
 
 def test_a_request_may_be_about_them(follow_up):
     more = file_of(ZERO, TWO, "def test_negative():\n    assert double(-1) == -2\n")
-    script = Script(code=block(more, "test_main.py"), tests="None.", judge="yes")
+    script = Script(code=block(more, "test_main.py"), tests="None.", meaning="yes")
     result = follow_up("Test a negative number too.", script)
     assert TWO in script.of("code")[0].last
     assert (result["verdict"], result["files"]["test_main.py"]) == ("verified", more)
