@@ -21,6 +21,7 @@ def take_folder_edits(work: Work) -> None:
     if edits:
         work.log("Tercet", f"Took up your edits in {work.folder.name}.")
         work.take(edits)
+        work.written = work.files
 
 
 def take_source_edits(work: Work) -> None:

@@ -25,6 +25,7 @@ class Work:
         self.options, self.state, self.caller = caller.options, state, caller
         self.company = caller.options.company
         self.files = self._saved = working(state)
+        self.written = self.files  # what the folder holds
         caller.mask = mask_of(self.files)
         self.findings = cast(Findings, dict(state["findings"]))
         self.loop: Loop = state["loop"].copy()
@@ -150,10 +151,9 @@ class Work:
 
     def move_to(self, files: Snapshot) -> None:
         """Go on with a project that has another original, and bring the folder in step."""
-        self.save()
         names = [name for name in self.files.names | files.names if self.files.content(name) != files.content(name)]
-        self.notes += folder.save(self.folder, self.files, files, names)
-        self.files = self._saved = files
+        self.notes += folder.save(self.ready_folder(), self.written, files, names)
+        self.files = self._saved = self.written = files
         self.caller.mask = mask_of(files)
 
     def update(self) -> Update:
@@ -187,12 +187,12 @@ class Work:
 
     def ready_folder(self) -> Path:
         """The folder, made again if it is a fork's or the user has removed it."""
-        folder.create(self.folder, self._saved)
+        folder.create(self.folder, self.written)
         return self.folder
 
     def save(self) -> None:
         place = self.ready_folder()
-        self.notes += folder.save(place, self._saved, self.files)
+        self.notes += folder.save(place, self.written, self.files)
         if self.company.switches.git_management:
             number = self.loop.get("round")
             folder.commit(place, f"{self.caller.phase}, round {number}" if number else self.caller.phase)

@@ -110,7 +110,7 @@ def test_a_build_through_server_arrives_here_and_reloads_nothing(studio, cli):
     assert (done["verdict"], Path("mine/main.py").read_text(), len(studio.models.script.asked)) == (
         "verified",
         PROGRAM,
-        6,
+        4,
     )
     assert done["run"] in [each["run"] for each in cli("runs", "--server", studio.url, "--json").json]
     assert "CodeReviewComment" in cli("show", done["run"], "--server", studio.url).stdout

@@ -256,7 +256,7 @@ def test_a_follow_up_is_the_next_change_on_top_of_the_last(cli, server):
     assert all(part in script.asked[0].last for part in ("return 2 * n", "Double a number", "Triple it instead"))
     assert Path("out/main.py").read_text() == tripled
     assert "Triple it" in Path("out/.tercet/task.txt").read_text()
-    assert not list(Path("out").glob("*tercet*"))
+    assert not list(Path("out").glob("*tercet-*"))
     server.script = Script(code=block(tripled))
     third = cli("resume", "last", "--reply", "Print a farewell too.", "--json").json
     assert (third["verdict"], third["report"]["checks"][0]["name"]) == ("failed", "request")
