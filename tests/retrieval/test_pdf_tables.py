@@ -110,3 +110,14 @@ def test_a_report_with_group_headings_and_totals():
     rows += [["South"], ["   Pin", "4", "1"], ["Total:", "4", "1"]]
     drawn = page(rows).replace(b"Td (   ", b"Td 8 0 Td (")
     assert tables("a.pdf", document(drawn)) == [["Bolt,12,3", "Nut,7,2", "Pin,4,1"]]
+
+
+@pytest.mark.parametrize(("title", "over"), [("Our prices", ""), ("", "Continued from page one")])
+def test_a_line_above_the_header_does_not_part_a_table(title, over):
+    pages = [page([[line], *PRICES], bold=[1], top=240) for line in (title, over)]
+    assert tables("a.pdf", document(*pages)) == [ROWS * 2]
+
+
+def test_a_table_runs_on_in_the_next_column_of_its_page():
+    drawn = grid(PRICES, (20, 60, 100, 140)) + b" " + grid(PRICES, (160, 200, 240, 280))
+    assert tables("a.pdf", document(drawn)) == [ROWS * 2]

@@ -82,6 +82,11 @@ LAYOUTS = {
         " *Total costs,75 / *Net result,50",
         ["Sales,100", "Grants,25", "Staff,60", "Rent,15"],
     ),
+    "a sum that is carried forward": (
+        "Item,Cost / Bolt,12.25 / Nut,7.1 / Pin,3.02 / Carried on,22.37 / Brought over,22.37 / Rod,5 / -----,----",
+        ["Bolt,12.25", "Nut,7.1", "Pin,3.02", "Rod,5"],
+    ),
+    "a price list": ("Pack,Cost / One,10.25 / Two,20.5 / Three,30.75", ["One,10.25", "Two,20.5", "Three,30.75"]),
     "a total that was typed wrong": ("Item,Count / Bolt,12 / Nut,7 / Total,20", STOCK),
     "a last group with no total yet": (
         "Region,Item,Sales / North,Pans,120 / North,Pots,45 / North total,,165 / South,Pans,99 / South,Lids,61",
@@ -116,6 +121,7 @@ def test_a_table_is_described_by_its_title_and_all_other_text_is_found():
     ("content", "note"),
     [
         ("Item,Count\nBolt,12\nNut,7\nTotal,40", "less than its own total"),
+        ("2023\nItem,Count\nBolt,1\nNut,7\n\n2024\nItem,Count\nBolt,3\nNut,4", "same file and columns: t_table2"),
         ("Item,Count\nBolts,12\n,7\nNuts,3\n,4", "empty in 2 rows, which may belong to the label above"),
     ],
 )

@@ -11,7 +11,7 @@ from typing import TypedDict
 from tercet.errors import TercetError
 from tercet.retrieval.blocks import numbered
 from tercet.retrieval.chunks import storable
-from tercet.retrieval.tables import Table, describe
+from tercet.retrieval.tables import Table, describe, identifier
 
 SECONDS = 10
 MAX_ROWS = 200
@@ -80,7 +80,7 @@ class Database:
             count=len(rows),
             partial=partial,
             location="; ".join(table["location"] for table in used) or "SQL",
-            notes=[note for table in used for note in _notes(table, read)],
+            notes=[note for table in used for note in _notes(table, read)] + _unread_twins(used, self.tables),
         )
 
     def _run(self, sql: str, read: set[tuple[str, str]]) -> tuple[list[str], list[list[str]], bool]:
@@ -160,6 +160,18 @@ def _refuse_sums_of_text(sql: str, tables: Sequence[Table], read: set[tuple[str,
         if columns and not is_alias and all(column["type"] == "TEXT" for column in columns):
             cause = columns[0]["note"] or f"text, such as {', '.join(columns[0]['examples'][:3])}"
             raise QueryError(f"The column {columns[0]['name']} cannot be added up as it is: it is {cause}.")
+
+
+def _unread_twins(used: Sequence[Table], tables: Sequence[Table]) -> list[str]:
+    """A note on the tables that may be further parts of those that a query read."""
+
+    def shape(table: Table) -> list[str]:
+        return [table["path"], *(column["name"] for column in table["columns"])]
+
+    shapes = list(map(shape, used))
+    twins = [identifier(table["name"]) for table in tables if shape(table) in shapes and table not in used]
+    listed = ", ".join(twins[:10]) + ", …" * (len(twins) > 10)
+    return [f"The query did not read these tables, which have the same file and columns: {listed}."] if twins else []
 
 
 def _strict(sql: str) -> str:

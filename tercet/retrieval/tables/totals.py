@@ -19,6 +19,7 @@ _WORDS = (
     r"totals?|sum|summe|gesamt|insgesamt|ergebnis|totale|totaal|totalt|summa|suma|razem|итого|всего|合計|合计|总计|합계"
 )
 _TOTAL = re.compile(rf"\W*(?:{_WORDS}|average|mean|median|avg)\W*(?:\(.*\))?", re.I)
+_RULE = re.compile(r"[-=_ +|]{8,}")
 _MAY_BE_TOTAL = re.compile(rf"\b(?:{_WORDS})\b", re.I)
 _SURELY_TOTAL = re.compile(r"\b(?:(?:sub|grand|sous)[- ]?totals?|zwischensumme|gesamtsumme|小計|小计)\b", re.I)
 
@@ -78,7 +79,7 @@ def row_kinds(rows: Iterable[Row], columns: int) -> Iterator[tuple[Row, Kind]]:
             line.is_total = _is_named_total(line, above, below)
         has_ended = has_ended or (is_at_end and _ends_table(line, above, below, columns))
         is_heading = line.row.bold and line.stands_out and columns > 1 and len(line.filled) == 1 and not line.numbers
-        if not (line.is_total or has_ended or is_heading):
+        if not (line.is_total or has_ended or is_heading or _RULE.fullmatch("".join(line.row.cells))):
             yield line.row, "data"
         else:
             yield line.row, "excess" if is_short and not below and _is_excess(line, above) else "other"
@@ -93,19 +94,27 @@ def _mark_totals(lines: Sequence[_Line]) -> None:
     for line in lines:
         line.stands_out = not line.filled.issuperset(labels[-1:]) or (line.row.bold and is_bold_rare)
     looks: dict[object, list[_Line]] = {}
+    running: dict[tuple[int, str], list[float]] = {}  # the sums of all rows so far, and of those since a total
     for at, line in enumerate(lines):
+        may_be_sum = any(
+            abs(each - value) < 1e-6 for key, value in line.numbers.items() if value for each in running.get(key, ())
+        )
         if line.is_labelled:
             line.is_total = _is_named_total(line, lines[:at][::-1], lines[at + 1 :])
-        elif line.numbers and (line.stands_out or (line.words and at in (0, len(lines) - 1))):
+        elif line.numbers and (line.stands_out or (line.words and (may_be_sum or at == 0))):
             least = 3 if not line.stands_out else 1 if line.filled < lines[at - 1].filled else 2
             line.agreement = _agreement(line, lines[:at][::-1], least) or _agreement(
                 line, lines[at + 1 :], max(least, 2)
             )
-            line.is_total = bool(line.agreement)
-            looks.setdefault((line.words, line.row.bold) if line.stands_out else at, []).append(line)
+            line.is_total = line.agreement > (0 if line.stands_out else max(CERTAIN, len(line.filled - line.words)))
+            looks.setdefault((line.words, line.row.bold) if line.stands_out else None, []).append(line)
+        for key, value in line.numbers.items():
+            whole, recent = running.get(key, (0, 0))
+            running[key] = [whole, 0] if line.is_total else [whole + value, recent + value]
+    looks.pop(None, None)
     for alike in looks.values():
         first = alike[0]
-        needed = CERTAIN + 1 if not first.stands_out else 1 if first.row.bold or not first.words else CERTAIN
+        needed = 1 if first.row.bold or not first.words else CERTAIN
         is_usual = first.row.bold or 2 * sum(line.is_total for line in alike) > len(alike)
         has_enough = is_usual and sum(line.agreement for line in alike) >= needed
         for line in alike:
@@ -170,7 +179,7 @@ def _group_sums(lines: Iterable[_Line]) -> Iterator[tuple[int, dict[tuple[int, s
     """The number and the sums of the nearest rows, at each place where a group may end."""
     count, sums = 0, dict[tuple[int, str], float]()
     for line in lines:
-        if count and (line.is_labelled or line.stands_out or not line.numbers):
+        if count and (line.is_total or line.is_labelled or line.stands_out or not line.numbers):
             yield count, sums
         if line.numbers and not (line.is_total or (line.stands_out and (line.is_labelled or line.row.bold))):
             count += 1

@@ -16,6 +16,7 @@ MARGIN_LINES = 5  # of other text, between two parts of a table on either side o
 CAPTION_GAP = 2.5  # in heights of a line
 LONGEST_TITLE = 120
 NARROWEST = 15  # points, of a column that is empty on one page
+_CONTINUED = re.compile(r"\b(?:continu(?:ed|ación|ação|a)|cont[’'.]d?|suite|fortsetzung|vervolg)\b|[续続]", re.I)
 _TWO_NUMBERS = re.compile(r"[-−$€£]?\d[\d,]*\.\d+%?( [-−$€£]?\d[\d,]*\.\d+%?)+")
 
 
@@ -241,7 +242,8 @@ def _is_title(header: Sequence[Piece], region: Region, rules: Rules) -> bool:
     line, below, columns = header[0], header[1], region.columns
     if region.ruled:
         return len(line.parts) == 1 and all(names([line], columns, rules, ruled=True))
-    if len(line.parts) > 1 or (len(line.over(columns)) == 1 and gap(line, below) < 0.5):
+    is_wrapped = len(line.over(columns)) == 1 and gap(line, below) < 0.5
+    if len(line.parts) > 1 or (is_wrapped and any(part.style == line.style for part in below.parts)):
         return False
     leaves = [part.text for part in header[-1].parts]
     is_ruled = any(line.top - line.height < rule.at < line.middle and rule.start < line.left for rule in rules.across)
@@ -284,13 +286,18 @@ def _goes_on(earlier: Part, part: Part, between: Sequence[Piece], same_page: boo
     label, own_label = CAPTION.match(table.caption), CAPTION.match(own.caption)
     if label and own_label and label[0] == own_label[0]:
         between = []
-    elif own_label or (same_page and (_is_beside(earlier, part) or gap(earlier.lines[-1], part.lines[0]) > 6)):
+    elif same_page and _is_beside(earlier, part):  # a narrow table may run on in the page's next column
+        if own.caption not in ("", table.caption) or not part.has_header or own.header != table.header:
+            return False
+        between, same_page = [], False
+    elif own_label or (same_page and gap(earlier.lines[-1], part.lines[0]) > 6):
         return False
-    between = [line for line in between if not (table.caption and line.text.startswith(table.caption))]
-    title = table.caption.replace(" ", "")  # it may stand so close that it passes for a line of the header
-    if part.has_header and "".join(_letters(own.header)).removeprefix(title) == "".join(
-        _letters(table.header)
-    ).removeprefix(title):
+    between = [
+        line
+        for line in between
+        if not (table.caption and line.text.startswith(table.caption)) and not _CONTINUED.search(line.text)
+    ]
+    if part.has_header and _has_names_of(table, own):
         if between or same_page:
             return False
     elif (part.has_header and part.is_sure) or len(between) > (2 if same_page else MARGIN_LINES):
@@ -315,6 +322,13 @@ def _goes_on(earlier: Part, part: Part, between: Sequence[Piece], same_page: boo
     part.table = table
     part.body.figures = part.body.figures | earlier.body.figures
     return True
+
+
+def _has_names_of(table: Table, other: Table) -> bool:
+    """A title may stand so close that it passes for the start of the first column's name."""
+    (one, *ours), (two, *theirs) = _letters(table.header), _letters(other.header)
+    is_titled = bool(one and two) and (one.endswith(two) or two.endswith(one))
+    return ours == theirs and (one == two or is_titled)
 
 
 def _is_rest_of_row(cells: Sequence[str], earlier: Part) -> bool:
