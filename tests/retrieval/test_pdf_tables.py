@@ -121,3 +121,13 @@ def test_a_line_above_the_header_does_not_part_a_table(title, over):
 def test_a_table_runs_on_in_the_next_column_of_its_page():
     drawn = grid(PRICES, (20, 60, 100, 140)) + b" " + grid(PRICES, (160, 200, 240, 280))
     assert tables("a.pdf", document(drawn)) == [ROWS * 2]
+
+
+def test_the_next_heading_is_no_row():
+    heading = page([["5.1", "Terms of sale"]], top=196).replace(b" 9 Tf", b" 12 Tf")
+    assert tables("a.pdf", document(page(PRICES) + b" " + heading)) == [ROWS]
+
+
+def test_a_caption_under_the_last_part_is_the_whole_table_s():
+    (table,) = indexed({"a.pdf": document(page(PRICES), page([*PRICES, ["Table 4: Prices"]]))}).tables()
+    assert (table["rows"], table["surveyed"]["heading"]) == (6, "Table 4: Prices")

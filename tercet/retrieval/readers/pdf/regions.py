@@ -23,6 +23,7 @@ from tercet.retrieval.readers.pdf.geometry import (
 
 ROW_GAP = 3.5  # in heights of a line: the most between two rows
 FURTHER = 1.5  # than a table's rows are from each other, and a line is not one of them
+LARGER = 1.15
 MOST_WRAPPED = 15  # lines in a cell
 PROSE_WORDS = 5
 # A table's number, unless a sentence goes on from it.
@@ -145,7 +146,9 @@ def grown(flow: Sequence[Piece], seed: int, columns: Sequence[Span], rules: Rule
             line = fitted(flow[at], columns, is_interleaved=space < INTERLEAVED)
             is_plain = len(flow[at].parts) == 1 or (line and len(line.parts) > max(2, 0.6 * len(columns)))
             limit = ROW_GAP if is_plain else min(max(gaps, default=ROW_GAP) + FURTHER, ROW_GAP)
-            if space > limit or CAPTION.match(flow[at].text):
+            # A section's heading is in larger type, and its number may stand in line with the first column.
+            is_heading = space > 0.5 and min(part.height for part in flow[at].parts) > LARGER * flow[seed].height
+            if space > limit or CAPTION.match(flow[at].text) or (is_heading and len(flow[at].parts) <= 2 < len(columns)):
                 break
             if line and (len(line.parts) > 1 or space < INTERLEAVED):
                 taken |= waiting | {at: line}
@@ -269,12 +272,13 @@ def _cut_at_rules(line: Piece, edges: Sequence[float], rules: Rules) -> Piece:
 
 
 def _parted(column: Span, found: Sequence[Piece]) -> list[Span]:
-    """One pair of rules may hold several columns of figures."""
+    """One pair of rules may hold several columns: of figures, or with a cell in every line."""
     inside = [[part for part in line.parts if column[0] < part.centre < column[1]] for line in found]
     several = [joined(parts) for parts in inside if len(parts) > 1]
     with_figures = sum(any(FIGURE.fullmatch(part.text) for part in line.parts[1:]) for line in several)
     has_names = any(not FIGURE.fullmatch(line.parts[-1].text) for line in several[:3])
-    if with_figures < 2 or with_figures < (0.5 if has_names else 0.75) * sum(map(bool, inside)):
+    is_even = len(several) == len(found) > 3 and {len(line.parts) for line in several} == {len(text_columns(several))}
+    if not is_even and (with_figures < 2 or with_figures < (0.5 if has_names else 0.75) * sum(map(bool, inside))):
         return [column]
     gutters = [(one[1] + other[0]) / 2 for one, other in pairwise(text_columns(several))]
     return list(pairwise([column[0], *gutters, column[1]]))

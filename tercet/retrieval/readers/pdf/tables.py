@@ -284,6 +284,8 @@ def _goes_on(earlier: Part, part: Part, between: Sequence[Piece], same_page: boo
     """Join the part to the table before it, if it has that table's columns, and its header or none."""
     table, own = earlier.table, part.table
     label, own_label = CAPTION.match(table.caption), CAPTION.match(own.caption)
+    if own_label and not table.caption and not same_page and part.caption[0].top > part.lines[-1].top:
+        own_label = None  # it stands under the last part of the table
     if label and own_label and label[0] == own_label[0]:
         between = []
     elif same_page and _is_beside(earlier, part):  # a narrow table may run on in the page's next column
@@ -319,6 +321,7 @@ def _goes_on(earlier: Part, part: Part, between: Sequence[Piece], same_page: boo
     if not same_page and len(first) == len(last) > 1 and _is_rest_of_row(first, earlier):
         last[:] = [f"{one} {other}".strip() for one, other in zip(last, first, strict=True)]
         del part.rows[0]
+    table.caption = table.caption or (own.caption if CAPTION.match(own.caption) else "")
     part.table = table
     part.body.figures = part.body.figures | earlier.body.figures
     return True
