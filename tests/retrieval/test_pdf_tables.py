@@ -131,3 +131,11 @@ def test_the_next_heading_is_no_row():
 def test_a_caption_under_the_last_part_is_the_whole_table_s():
     (table,) = indexed({"a.pdf": document(page(PRICES), page([*PRICES, ["Table 4: Prices"]]))}).tables()
     assert (table["rows"], table["surveyed"]["heading"]) == (6, "Table 4: Prices")
+
+
+def test_a_narrower_table_under_another_is_its_own():
+    upper = [["Item", "Jan", "Feb", "Mar", "Apr"], ["Bolt", "1", "2", "3", "4"], ["Nut", "5", "6", "7", "8"]]
+    lower = [["Costs"], ["Depot", "Rent", "Heat"], ["Ghent", "90", "15"], ["Riga", "70", "25"]]
+    rules = b" 16 217 m 150 217 l S 16 201 m 150 201 l S"
+    drawn = page([*upper, *lower], (20, 70, 120, 170, 220)) + rules
+    assert tables("a.pdf", document(drawn)) == [["Bolt,1,2,3,4", "Nut,5,6,7,8"], ["Ghent,90,15", "Riga,70,25"]]

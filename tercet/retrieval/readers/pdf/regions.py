@@ -148,7 +148,11 @@ def grown(flow: Sequence[Piece], seed: int, columns: Sequence[Span], rules: Rule
             limit = ROW_GAP if is_plain else min(max(gaps, default=ROW_GAP) + FURTHER, ROW_GAP)
             # A section's heading is in larger type, and its number may stand in line with the first column.
             is_heading = space > 0.5 and min(part.height for part in flow[at].parts) > LARGER * flow[seed].height
-            if space > limit or CAPTION.match(flow[at].text) or (is_heading and len(flow[at].parts) <= 2 < len(columns)):
+            if (
+                space > limit
+                or CAPTION.match(flow[at].text)
+                or (is_heading and len(flow[at].parts) <= 2 < len(columns))
+            ):
                 break
             if line and (len(line.parts) > 1 or space < INTERLEAVED):
                 taken |= waiting | {at: line}

@@ -84,8 +84,17 @@ class Body:
         first = next((at for at, line in enumerate(self.lines) if self.is_record(line)), first)
         for at, (above, line) in enumerate(pairwise(self.lines[first:-1]), first + 1):
             names = [c for c, cell in line.cells.items() if not _is_value(cell.text) or _PERIOD.fullmatch(cell.text)]
+            if self.is_record(line) or len(line.cells) < 2:
+                continue
             covered = self.figures or set(range(len(self.columns)))
-            if self.is_record(line) or len(line.cells) < 2 or 3 * len(covered & set(names)) < 2 * len(covered):
+            span = line.piece.left, line.piece.right
+            is_framed = all(
+                self.rules.between(a.piece, b.piece, *span) for a, b in pairwise(self.lines[at - 1 : at + 2])
+            )
+            least = (
+                min(2, len(covered)) if is_framed and self.figures and not self.region.ruled else 2 * len(covered) / 3
+            )
+            if len(covered & set(names)) < least:
                 continue
             is_apart = (
                 self.figures and not self.region.ruled and (gap(above.piece, line.piece) > 1 or len(above.cells) == 1)

@@ -130,6 +130,8 @@ class Finder:
             fit = regions.fitted(line, known.columns)
             if not fit or len(fit.parts) < 2 or any(len(part.over(known.columns)) != 1 for part in fit.parts):
                 continue
+            if len(fit.parts) == 2 and fit.height > regions.LARGER * known.lines[-1].piece.height:
+                return  # a section's heading
             body = Body(Region([fit], known.columns), rules)
             if known.is_record(body.lines[0]) if known.figures else not known.stands_out(body.lines[0]):
                 first, region = regions.grown(flow, at, known.columns, rules)
@@ -167,7 +169,9 @@ def _unruled(flow: Sequence[Piece], rules: Rules) -> Iterator[Part]:
             end = first + len(region.lines)
             tried.update(range(first, end))
             if split := Body(region, rules).second_header():
-                while len(flow[first + split - 1].parts) == 1 and flow[first + split - 1].left > region.columns[0][1]:
+                while split > 1 and len((line := flow[first + split - 1]).parts) == 1:
+                    if line.left <= region.columns[0][1] and gap(flow[first + split - 2], line) < 0.3:
+                        break  # it is the end of a label, and no title
                     split -= 1
                 first = end = first + max(split, 1)
             elif found := [part for part in _parts(region, rules) if len(part.rows) > 1 or part.is_sure]:
