@@ -1,13 +1,14 @@
 """Sheets as people keep them."""
 
 import io
+import random
 from datetime import date, timedelta
 
 import pytest
 import xlsxwriter
 import xlwt
 
-from tercet.retrieval.tables import sheets
+from tercet.retrieval.tables import sheets, totals
 from tercet.retrieval.tables.sql import QueryError
 from tests.retrieval.made import Read, indexed, tables
 
@@ -86,6 +87,12 @@ LAYOUTS = {
         "Item,Cost / Bolt,12.25 / Nut,7.1 / Pin,3.02 / Carried on,22.37 / Brought over,22.37 / Rod,5 / -----,----",
         ["Bolt,12.25", "Nut,7.1", "Pin,3.02", "Rod,5"],
     ),
+    "an amount like a year": ("Item,Count / Bolt,12 / Nut,7 / / Pin,1982 / Rod,40", [*STOCK, "Pin,1982", "Rod,40"]),
+    "years as names": (
+        "Item,Count / Bolt,12 / Nut,7 / / Town,2023,2024 / Riga,5,6 / Oslo,7,9",
+        STOCK,
+        ["Riga,5,6", "Oslo,7,9"],
+    ),
     "a price list": ("Pack,Cost / One,10.25 / Two,20.5 / Three,30.75", ["One,10.25", "Two,20.5", "Three,30.75"]),
     "a total that was typed wrong": ("Item,Count / Bolt,12 / Nut,7 / Total,20", STOCK),
     "a last group with no total yet": (
@@ -133,6 +140,20 @@ def test_a_table_too_long_for_memory_ends_where_the_next_starts(monkeypatch):
     monkeypatch.setattr(sheets, "ROWS_IN_MEMORY", 40)
     long = [f"Part {chr(65 + at % 26)},{at * 7 % 101}" for at in range(150)]
     assert tables("a.csv", "\n".join(["Item,Count", *long, "", "Name,Job,Hours", *STAFF])) == [long, STAFF]
+
+
+def test_a_word_for_total_in_every_row_marks_none():
+    chance = random.Random(0)
+    rows = [f"Land {chance.choice('ABC')},Total people,{round(10 ** chance.uniform(2, 5))}" for _ in range(300)]
+    assert tables("a.csv", "\n".join(["Land,Measure,Value", *rows])) == [rows]
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_the_subtotals_of_a_long_table_are_all_left_out(monkeypatch, label):
+    monkeypatch.setattr(totals, "SUMMED_ROWS", 20)
+    groups = [[f"Bolt,{100 + at}", f"Nut,{at}", f"{label},{100 + 2 * at}"] for at in range(1, 30)]
+    content = "\n".join(["Item,Count", *(row for group in groups for row in group)])
+    assert tables("a.csv", content) == [[row for group in groups for row in group[:2]]]
 
 
 def formatted(ending, columns):

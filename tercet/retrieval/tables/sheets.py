@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 
 from tercet.retrieval.blocks import Block, Grid, Row
 from tercet.retrieval.tables.grids import LONGEST_NAME, PERIOD, SAMPLE, VALUE, plain_row
-from tercet.retrieval.tables.totals import has_total_label
+from tercet.retrieval.tables.totals import total_label
 
 ROWS_IN_MEMORY = 5000  # a longer table is passed on as a stream
 MOST_NOTES = 4  # more lines of one cell each may be a list
@@ -131,7 +131,7 @@ def _inner_headers(box: _Box) -> Iterator[int]:
         before = list(box.cells(above).values())
         has_figures = has_figures or (len(before) > 1 and any(map(_is_figure, before)))
         is_titled = len(before) == 1 and not VALUE.fullmatch(before[0])
-        if has_figures and (row.bold or is_titled or has_total_label(before)) and _is_header(box, at):
+        if has_figures and (row.bold or is_titled or total_label(before)) and _is_header(box, at):
             has_figures = False
             yield at - is_titled
 
@@ -143,6 +143,10 @@ def _is_header(box: _Box, at: int) -> bool:
         return False
     under = box.cells(box.rows[min(at + 1, len(box.rows) - 1)])
     names = [cells[each] for each in box.figures(at) & cells.keys() if not PERIOD.fullmatch(under.get(each, ""))]
+    if all(name.isdigit() for name in names):  # amounts may look like years, which come in runs
+        years = sorted(map(int, names))
+        is_run = len(years) > 1 and all(0 < b - a <= 10 for a, b in pairwise(years))
+        return is_run or (bool(years) and at == box.head() and (box.rows[at].bold or at > 0))
     return any(name[0].isalnum() and name.casefold() not in ("n/a", "na") for name in names)
 
 

@@ -4,13 +4,16 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from typing import Literal
 
 from tercet.retrieval.blocks import Row
 from tercet.retrieval.tables.values import FORMS
 
 Kind = Literal["data", "other", "excess"]  # the last is a total that the rows do not reach
+Votes = dict[str, list[bool]]  # whether the first rows were totals: for each label, and under "" for all
+VOTES = 10
+NEAR_ROWS = 100  # against which a row is checked that only lacks a label
 LONGEST_LABEL = 60
 SUMMED_ROWS = 2000  # the most that a total is checked against
 CLOSING_ROWS = 10  # the most that are taken for remarks, or for figures derived from the total
@@ -20,8 +23,8 @@ _WORDS = (
 )
 _TOTAL = re.compile(rf"\W*(?:{_WORDS}|average|mean|median|avg)\W*(?:\(.*\))?", re.I)
 _RULE = re.compile(r"[-=_ +|]{8,}")
-_MAY_BE_TOTAL = re.compile(rf"\b(?:{_WORDS})\b", re.I)
 _SURELY_TOTAL = re.compile(r"\b(?:(?:sub|grand|sous)[- ]?totals?|zwischensumme|gesamtsumme|小計|小计)\b", re.I)
+_ANY_TOTAL = re.compile(rf"\b(?:{_WORDS})\b|{_SURELY_TOTAL.pattern}", re.I)
 
 
 class _Line:
@@ -29,7 +32,7 @@ class _Line:
 
     def __init__(self, row: Row) -> None:
         self.row = row
-        self.is_labelled = has_total_label(row.cells)
+        self.name = total_label(row.cells)
         self.stands_out = False  # it is bold, or lacks a label that the other rows have
         self.agreement = 0  # the digits in which it equals a sum of its neighbours
         self.is_total = False
@@ -57,68 +60,105 @@ class _Line:
         return self.row.cells[min(self.filled)]
 
 
-def has_total_label(cells: Sequence[str]) -> bool:
-    labels = " | ".join(cell for cell in islice(filter(None, cells), 3) if len(cell) <= LONGEST_LABEL)
-    return bool(_MAY_BE_TOTAL.search(labels) or _SURELY_TOTAL.search(labels))
+def total_label(cells: Sequence[str]) -> str:
+    """The cell that calls a row a total, without its digits, or nothing."""
+    labels = (cell for cell in islice(filter(None, cells), 3) if len(cell) <= LONGEST_LABEL)
+    found = next((cell for cell in labels if _ANY_TOTAL.search(cell)), "")
+    return found and re.sub(r"\d+", "", found)
 
 
 def row_kinds(rows: Iterable[Row], columns: int) -> Iterator[tuple[Row, Kind]]:
-    """Each row, and its kind. In a long table, only the rows with a total's label are checked."""
+    """Each row, and its kind. In a long table, the first rows show what its totals look like."""
     lines = map(_Line, rows)
     below = deque(islice(lines, SUMMED_ROWS))
-    is_short = len(below) < SUMMED_ROWS
-    if is_short:
-        _mark_totals(list(below))
     above: deque[_Line] = deque(maxlen=SUMMED_ROWS)
+    votes = _mark_totals(list(below))
+    looks = {(line.filled, line.row.bold) for line in below if line.is_total and line.stands_out}
     has_ended = False
-    while below:
+    for at in count():
+        if not below:
+            return
         line = below.popleft()
         below.extend(islice(lines, 1))
+        if at >= SUMMED_ROWS and line.name:
+            line.is_total = _voted(line, above, below, votes)
+        elif at >= SUMMED_ROWS and looks and (line.filled, line.row.bold) in looks:
+            line.stands_out = True
+            line.is_total = bool(_agreement(line, above, 1) or _agreement(line, below, 2))
         is_at_end = len(below) < CLOSING_ROWS and len(above) > 1
-        if line.is_labelled and not is_short:
-            line.is_total = _is_named_total(line, above, below)
         has_ended = has_ended or (is_at_end and _ends_table(line, above, below, columns))
         is_heading = line.row.bold and line.stands_out and columns > 1 and len(line.filled) == 1 and not line.numbers
         if not (line.is_total or has_ended or is_heading or _RULE.fullmatch("".join(line.row.cells))):
             yield line.row, "data"
         else:
-            yield line.row, "excess" if is_short and not below and _is_excess(line, above) else "other"
+            yield line.row, "excess" if not below and at < SUMMED_ROWS and _is_excess(line, above) else "other"
         above.appendleft(line)
 
 
-def _mark_totals(lines: Sequence[_Line]) -> None:
+def _mark_totals(lines: Sequence[_Line]) -> Votes:
     """A row can equal a sum by chance. So unlabelled rows of one look count only if most do, in enough digits."""
     width = max((len(line.row.cells) for line in lines), default=0)
     labels = [at for at in range(width) if 2 * sum(at in line.words for line in lines) > len(lines)]
     is_bold_rare = 3 * sum(line.row.bold for line in lines) < 2 * len(lines)
+    looks: dict[object, list[_Line]] = {}
     for line in lines:
         line.stands_out = not line.filled.issuperset(labels[-1:]) or (line.row.bold and is_bold_rare)
-    looks: dict[object, list[_Line]] = {}
-    running: dict[tuple[int, str], list[float]] = {}  # the sums of all rows so far, and of those since a total
+        if line.stands_out and line.numbers and not (line.name or line.row.bold):
+            looks.setdefault(line.words, []).append(line)
+    votes = _check_sums(lines)
+    for alike in looks.values():
+        digits = sum(line.agreement for line in alike)
+        if 2 * sum(line.is_total for line in alike) <= len(alike) or (alike[0].words and digits < CERTAIN):
+            for line in alike:
+                line.stands_out = line.agreement > CERTAIN
+    return _check_sums(lines) if looks else votes
+
+
+def _check_sums(lines: Sequence[_Line]) -> Votes:
+    votes: Votes = {}
+    running: dict[tuple[int, str], tuple[float, float]] = {}  # the sums of all rows so far, and of those since a total
+    for line in lines:
+        line.is_total = False
     for at, line in enumerate(lines):
-        may_be_sum = any(
-            abs(each - value) < 1e-6 for key, value in line.numbers.items() if value for each in running.get(key, ())
-        )
-        if line.is_labelled:
-            line.is_total = _is_named_total(line, lines[:at][::-1], lines[at + 1 :])
-        elif line.numbers and (line.stands_out or (line.words and (may_be_sum or at == 0))):
+        sums = ((each, value) for key, value in line.numbers.items() if value for each in running.get(key, ()))
+        is_likely = at == 0 or any(abs(each - value) < 1e-6 for each, value in sums)
+        reach = len(lines) if is_likely or line.name or line.row.bold else NEAR_ROWS
+        above, below = (lines[max(at - reach, 0) : at][::-1], lines[at + 1 : at + reach])
+        if line.name:
+            line.is_total = _voted(line, above, below, votes)
+        elif line.numbers and (line.stands_out or is_likely):
             least = 3 if not line.stands_out else 1 if line.filled < lines[at - 1].filled else 2
-            line.agreement = _agreement(line, lines[:at][::-1], least) or _agreement(
-                line, lines[at + 1 :], max(least, 2)
-            )
+            line.agreement = _agreement(line, above, least) or _agreement(line, below, max(least, 2))
             line.is_total = line.agreement > (0 if line.stands_out else max(CERTAIN, len(line.filled - line.words)))
-            looks.setdefault((line.words, line.row.bold) if line.stands_out else None, []).append(line)
         for key, value in line.numbers.items():
             whole, recent = running.get(key, (0, 0))
-            running[key] = [whole, 0] if line.is_total else [whole + value, recent + value]
-    looks.pop(None, None)
-    for alike in looks.values():
-        first = alike[0]
-        needed = 1 if first.row.bold or not first.words else CERTAIN
-        is_usual = first.row.bold or 2 * sum(line.is_total for line in alike) > len(alike)
-        has_enough = is_usual and sum(line.agreement for line in alike) >= needed
-        for line in alike:
-            line.is_total &= has_enough or line.agreement > CERTAIN
+            running[key] = (whole, 0) if line.is_total else (whole + value, recent + value)
+    for line in lines:
+        if line.name and (len(votes[line.name]) > 3 or _is_mere_word(line, votes)):
+            line.is_total = _is_usually_total(line, votes)
+    return votes
+
+
+def _voted(line: _Line, above: Sequence[_Line], below: Sequence[_Line], votes: Votes) -> bool:
+    """A label that recurs, such as "Population, total", marks totals in all of its rows or in none."""
+    own = votes.setdefault(line.name, [])
+    if len(own) == VOTES or _is_mere_word(line, votes):
+        return _is_usually_total(line, votes)
+    own.append(_is_named_total(line, above, below))
+    votes.setdefault("", []).append(own[-1])
+    return own[-1]
+
+
+def _is_usually_total(line: _Line, votes: Votes) -> bool:
+    own = votes[line.name]
+    return 2 * sum(own) > len(own) and bool(line.numbers) and not _is_mere_word(line, votes)
+
+
+def _is_mere_word(line: _Line, votes: Votes) -> bool:
+    """Whether the word is part of a longer label, in a table where such rows are seldom sums."""
+    every = votes.get("", [])
+    is_rare = len(every) >= 2 * VOTES and 4 * sum(every) < len(every)
+    return is_rare and not (_TOTAL.fullmatch(line.name) or _SURELY_TOTAL.search(line.name))
 
 
 def _is_named_total(line: _Line, above: Sequence[_Line], below: Sequence[_Line]) -> bool:
@@ -146,12 +186,12 @@ def _ends_table(line: _Line, above: Sequence[_Line], below: Sequence[_Line], col
     usual = frozenset.intersection(*(each.filled for each in above if each.numbers or each is above[0]))
     has_records = any(each.filled >= usual and not each.label.endswith(":") for each in below)
     is_whole = bool(_TOTAL.fullmatch(line.label)) and len(below) <= len(above)
-    return not has_records or (is_whole and not any(each.is_labelled or each.is_total for each in below))
+    return not has_records or (is_whole and not any(each.name or each.is_total for each in below))
 
 
 def _is_excess(line: _Line, above: Sequence[_Line]) -> bool:
     """Whether a closing total is more than its rows add up to, as it is when some are missing."""
-    if not line.is_labelled or _agreement(line, above, 1):
+    if not line.name or _agreement(line, above, 1):
         return False
     sums = {key: sum(each.numbers.get(key, 0) for each in above if not each.is_total) for key in line.numbers}
     return any(0 < sums[key] < value for key, value in line.numbers.items())
@@ -167,23 +207,23 @@ def _is_footer(line: _Line, columns: int) -> bool:
 def _agreement(line: _Line, others: Iterable[_Line], least: int) -> int:
     """In how many digits a row equals the sums of the nearest rows, of which there must be `least`."""
     stated = {key: value for key, value in line.numbers.items() if value}
-    for count, sums in _group_sums(others) if stated else ():
-        margin = 0.005 if line.is_labelled and count > 1 else 1e-9  # printed figures are rounded, each by itself
+    for rows, sums in _group_sums(others) if stated else ():
+        margin = 0.005 if line.name and rows > 1 else 1e-9  # printed figures are rounded, each by itself
         equal = {key[0]: value for key, value in stated.items() if abs(sums.get(key, 0) - value) <= margin * abs(value)}
-        if count >= least and equal and (line.is_labelled or 2 * len(equal) >= len({at for at, _ in stated})):
+        if rows >= least and equal and (line.name or 2 * len(equal) >= len({at for at, _ in stated})):
             return sum(len(f"{abs(value):.10g}".replace(".", "").strip("0")) for value in equal.values())
     return 0
 
 
 def _group_sums(lines: Iterable[_Line]) -> Iterator[tuple[int, dict[tuple[int, str], float]]]:
     """The number and the sums of the nearest rows, at each place where a group may end."""
-    count, sums = 0, dict[tuple[int, str], float]()
+    rows, sums = 0, dict[tuple[int, str], float]()
     for line in lines:
-        if count and (line.is_total or line.is_labelled or line.stands_out or not line.numbers):
-            yield count, sums
-        if line.numbers and not (line.is_total or (line.stands_out and (line.is_labelled or line.row.bold))):
-            count += 1
+        if rows and (line.is_total or line.name or line.stands_out or not line.numbers):
+            yield rows, sums
+        if line.numbers and not (line.is_total or (line.stands_out and (line.name or line.row.bold))):
+            rows += 1
             for key, value in line.numbers.items():
                 sums[key] = sums.get(key, 0) + value
-    if count:
-        yield count, sums
+    if rows:
+        yield rows, sums
