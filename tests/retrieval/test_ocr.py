@@ -10,10 +10,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from tercet.files import home
+from tercet.graphs.rewoo import build_graph
 from tercet.retrieval.readers import ocr
 from tercet.retrieval.search.index import Index
 from tests.conftest import write
 from tests.retrieval.made import Read, indexed, pdf, saved
+from tests.scripted import Script
 
 LINES = ["The boiler was serviced on 14 March.", "Its pressure was 2.4 bar."]
 SCAN = b"300 0 0 300 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
@@ -69,6 +71,16 @@ def test_a_scan_that_was_put_off_is_read_by_the_next_refresh(recognise):
     assert index.refresh() == [] and index.search("scanned", 1)
 
 
+def test_ask_takes_a_folder_that_holds_only_a_scan(recognise):
+    write("scans/a.png", picture())
+    inputs = {"question": "Which words?", "docs": ["scans"], "plan": "#E1 = Search[words]"}
+    result = build_graph(Script().model).invoke(inputs)
+    assert [(source["text"], source["location"][-10:]) for source in result["sources"]] == [
+        ("Scanned words.", "a.png, OCR")
+    ]
+    assert not any("Skipped" in note for note in result["notes"])
+
+
 def test_a_word_file_that_holds_only_a_scan(recognise):
     document = docx.Document()
     document.add_picture(io.BytesIO(picture()))
@@ -78,4 +90,4 @@ def test_a_word_file_that_holds_only_a_scan(recognise):
 @pytest.mark.usefixtures("without_ocr")
 def test_without_the_extra_the_problem_names_it():
     (problem,) = Read("a.jpg", picture(format="JPEG")).problems
-    assert "tercet[ocr]" in problem
+    assert "`ocr` extra" in problem

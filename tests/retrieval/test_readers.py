@@ -28,7 +28,7 @@ def test_a_scanned_page_is_named_and_a_blank_one_is_not():
     scan = b"300 0 0 300 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
     read = Read("a.pdf", saved(pdf("Typed.", scan, b"", b"BT /F 9 Tf (Stamp) Tj ET " + scan)))
     assert read.lines == ["Typed.", "Stamp"]
-    assert ["pages 2, 4: a scan" in problem and "tercet[ocr]" in problem for problem in read.problems] == [True]
+    assert ["pages 2, 4: a scan" in problem and "`ocr` extra" in problem for problem in read.problems] == [True]
 
 
 @pytest.mark.parametrize("listed", [True, False])

@@ -78,7 +78,7 @@ def _details(source: Source, package: Package | None) -> _Details:
         return _Ods(source, package)
     if "xl/workbook.xml" in package:
         return _Xlsx(source, package)
-    source.lost("its comments and number formats are not read, so 15% is 0.15. Save it as .xlsx.")
+    source.lost("its comments, links and number formats are not read, so 15% is 0.15. Save it as .xlsx.")
     return _Details(source)
 
 
