@@ -1,7 +1,8 @@
-"""`build --path` on published projects, with a scripted model: python -m benchmarks.published [NAME...]
+"""`build --path` on published projects, with a scripted model: python -m benchmarks.published FOLDER [NAME...]
 
 Each project is fetched, and gets one change that is right and one that is subtly wrong. It needs pip, npm, cargo and
-go, and Debian's apt for the projects whose registries leave their tests out.
+go, and Debian's apt for the projects whose registries leave their tests out. FOLDER keeps the sources, the builds and
+their reports, so a second run does only what is missing.
 """
 
 import json
@@ -11,7 +12,6 @@ import shutil
 import subprocess
 import sys
 import tarfile
-import tempfile
 from pathlib import Path
 
 import yaml
@@ -65,6 +65,15 @@ def as_checkout(source: Path, version: str) -> None:
         shell("git", "-c", "user.name=benchmark", "-c", "user.email=benchmark", *step.split(), cwd=source)
 
 
+def fetched(case: dict, folder: Path) -> Path:
+    source = folder / "project"
+    if not source.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        fetch(case, folder).rename(source)
+    return source
+
+
 def fetch(case: dict, folder: Path) -> Path:
     if "crate" in case:
         return debian_workspace(case, folder)
@@ -85,6 +94,10 @@ def fetch(case: dict, folder: Path) -> Path:
 
 
 def build(case: dict, line: str, source: Path, out: Path) -> dict:
+    saved = out.with_suffix(".json")
+    if saved.exists():
+        return json.loads(saved.read_text())["report"]
+    shutil.rmtree(out, ignore_errors=True)
     edit = f"{case['file']}\n```\n<<<<<<< SEARCH\n{case['old']}\n=======\n{line}\n>>>>>>> REPLACE\n```"
     with Loopback(Script(code=edit, tests="I have no tests.")) as server:
         environment = {**os.environ, "OPENAI_BASE_URL": f"{server.url}/v1", "TERCET_HOME": str(out.with_name("home"))}
@@ -94,17 +107,17 @@ def build(case: dict, line: str, source: Path, out: Path) -> dict:
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if not done.stdout:
         sys.exit(done.stderr)
+    saved.write_text(done.stdout)
     return json.loads(done.stdout)["report"]
 
 
 def main() -> None:
     print("| Project | Its tests | Failed before | Right change | Wrong change | Why |\n|---|---|---|---|---|---|")
     mistakes = 0
-    for name in sys.argv[1:] or CASES:
-        case = CASES[name]
-        with tempfile.TemporaryDirectory() as folder:
-            source = fetch(case, Path(folder))
-            right, wrong = (build(case, case[kind], source, Path(folder, kind)) for kind in ("right", "wrong"))
+    for name in sys.argv[2:] or CASES:
+        case, folder = CASES[name], Path(sys.argv[1], name).resolve()
+        source = fetched(case, folder)
+        right, wrong = (build(case, case[kind], source, folder / kind) for kind in ("right", "wrong"))
         mistakes += (right["verdict"] == "failed") + (wrong["verdict"] == "verified")
         passed = [each for each in right["checks"] if each["origin"] == "project" and each["status"] == "passed"]
         own = ", ".join(f"{each['name']}: {each['detail']}" for each in passed)
