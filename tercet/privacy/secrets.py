@@ -4,8 +4,10 @@ Kingfisher's rules know the formats of services' keys and tokens. It runs offlin
 It has no rule for a plain password, which only the name that it is assigned to gives away.
 """
 
+import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -14,9 +16,10 @@ from typing import Any
 SECRET_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube")
 # Files that exist to hold credentials, in formats that need not say which part is the secret.
 _SECRET_FILES = (
-    *(".env", ".env[._-]*", "*.env", ".envrc", "[._]netrc", ".pypirc", ".git-credentials", ".htpasswd"),
+    *(".env", ".env[._-]*", "*.env", ".envrc", "*netrc", ".pypirc", ".git-credentials", ".htpasswd"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "id_rsa*", "id_ed25519*", "id_ecdsa*", "*.tfvars", "*.tfstate*"),
     *("credentials", "credentials.json", "secrets.json", "secrets.y*ml", "secrets.toml", ".pgpass", "pgpass.conf"),
+    *(".secrets", "passwords", "passwords.txt", "cookies.txt"),
 )
 _TEMPLATE_FILE = re.compile(r"(?:\b|_)(example|sample|template|dist|pub)\b")
 # In these, a value without quotes is an expression.
@@ -28,22 +31,24 @@ KEY_START = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)?-----")
 # The last words of the names that a credential is assigned to. Each is a search of its own, which is quicker than one.
 _PASSWORD_NAMES = (
     *(b"pass(?:w(?:or)?d|phrase)?", b"pwd?", b"secret(?:[_-]?key(?:_base)?)?", b"credentials?"),
-    *(b"api[_-]?key", b"access[_-]?key"),
+    *(b"api[_ -]?key", b"access[_ -]?key", b"identified by"),
 )
 _TOKEN_NAMES = (b"token", b"auth(?:orization)?", b"key(?:-data)?")
-_NAMES = [
-    (re.compile(word + rb"""(?=["'\]]{0,2}[ \t]*[:=>]|(?<=password) ["'])"""), word in _PASSWORD_NAMES)
-    for word in (*_PASSWORD_NAMES, *_TOKEN_NAMES)
-]
+_NAMES = [(re.compile(word + rb"(?!\w)"), word in _PASSWORD_NAMES) for word in (*_PASSWORD_NAMES, *_TOKEN_NAMES)]
+_CREDENTIAL = re.compile(f"(?<![a-z])({b'|'.join(_PASSWORD_NAMES).decode()}|token)$")  # as a file's or a column's name
 _VALUE = re.compile(
-    rb"""["'\]]{0,2}(?:[ \t]*:[ \t]*\w+[ \t]*=|[ \t]*(?::=|=>|[:=>])| )[ \t]*"""
-    rb"""(?:[bru]?(?P<quote>["'`])(?:Bearer |Basic )?(?P<quoted>(?:\\.|(?!(?P=quote))[^\\\n]){4,4000})(?P=quote)"""
+    rb"""\\?["'\])]{0,2}(?:"""
+    rb""",?\s+"?value"?[ \t]*[:=]|: [>|]-?\s+"""  # an attribute or a key beside the name; a block in YAML
+    rb"""|[ \t]*:[ \t]*\w+[ \t]*=|[ \t]*(?::=|=>|[:=>])|(?<=password) (?=["'])"""
+    rb"""|(?P<beside>[ \t]*(?:,|\|\||\?\?| or | )))[ \t]*"""  # a default, the next argument, or the next word
+    rb"""(?:[bru]?(?P<quote>\\?["'`])(?:Bearer |Basic )?(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){4,4000})(?P=quote)"""
     rb"""|(?:Bearer |Basic )?(?P<bare>[^\s"'`<=][^\s"'`<;,]{3,4000}))"""
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@\"']*:([^/\s\"']{5,200})@")
 _NOT_LITERAL = re.compile(
     r"^[$%*][A-Za-z_]*$|\$[{(]|\{\w*\}|\{[{%]|%\(|^[<{\[(/~.,;)\s]|^\w+://|^(.)\1*$|\.\.\.$|<secret"
 )
+_GENERATED = re.compile(r"(?=(\D*\d){3})[^\s{}<>/.]{32,}")  # its signs are there by chance, as in Django's SECRET_KEY
 _EXPRESSION = re.compile(r"[\w.]+[(\[].*|[A-Za-z_]\w*(\.\w+)+\W*|[A-Za-z_]+[)\]}:.]+")
 
 
@@ -52,8 +57,12 @@ def is_secret(name: str, data: bytes) -> bool:
     path = PurePosixPath(name.lower())
     if any(part in SECRET_FOLDERS for part in path.parts):
         return True
-    is_named = any(fnmatch(path.name, pattern) for pattern in _SECRET_FILES)
     head = data[:HEAD_BYTES]
+    stem = re.sub(r"(\.(bak|backup|old|orig|save|local)|(?<=tfvars)\.json|~)$", "", path.name)
+    is_named = any(fnmatch(each, pattern) for each in (path.name, stem) for pattern in _SECRET_FILES)
+    is_named |= bool(_CREDENTIAL.search(stem.removesuffix(".txt"))) and len(head.split()) == 1  # it holds only that
+    if head.startswith(b"PuTTY-User-Key-File-"):
+        return True
     if b"PRIVATE KEY" in head and not _SOURCE.fullmatch(path.name):
         text = head.decode(errors="replace")
         key_size = sum(map(len, _key_lines(text)))
@@ -87,13 +96,17 @@ def find(text: str, name: str = "", *, passwords: bool = True) -> dict[str, str]
         if len(secret) >= 12 and not re.search(r"\s|-----", secret) and (finding.visible or _is_random(secret)):
             found[secret] = secret
     if passwords:
-        for place, value in _passwords(text, data, bool(_SOURCE.fullmatch(name.lower()))):
+        for place, value in [*_passwords(text, data, bool(_SOURCE.fullmatch(name.lower()))), *_fields(text, name)]:
             found[value if _is_distinct(value) else place] = value
     return found
 
 
 def _key_lines(text: str) -> Iterator[str]:
     """The lines of each private key. They are found one by one, so that an excerpt of a key is hidden too."""
+    if '"kty"' in text:  # a JSON Web Key
+        yield from re.findall(r'"(?:[dpqk]|d[pq]|qi)":\s*"([\w-]{20,})"', text)
+    for lines in re.findall(r"Private-Lines: \d+\s([\w+/=\s]+)Private-MAC", text):  # PuTTY's
+        yield from (line for line in lines.split() if len(line) >= 12)
     for start in KEY_START.finditer(text):
         body, ended, _ = re.sub(r"\\+[rn]", "\n", text[start.end() : start.end() + LONGEST_KEY]).partition("-----END")
         if re.search(r"[A-Za-z0-9+/]{40}", body[:250]) or (ended and re.fullmatch(r"[\w+/=\s-]+", body)):
@@ -112,7 +125,11 @@ def _passwords(text: str, data: bytes, is_source: bool) -> Iterator[tuple[str, s
             if not given or (given["bare"] and is_source):
                 continue
             value = (given["quoted"] or given["bare"]).decode(errors="ignore")
-            if _NOT_LITERAL.search(value) or (given["bare"] and _EXPRESSION.fullmatch(value)):
+            if _is_reference(value) or (given["bare"] and _EXPRESSION.fullmatch(value)):
+                continue
+            # Most of what stands beside a name is prose or another name. Not so a variable's default.
+            is_default = given["quoted"] and data[name.start() : name.end()].isupper() and not value.isupper()
+            if given["beside"] and not (_is_mixed(value) and name[0] != b"key") and not is_default:
                 continue
             if is_password:
                 counts = _is_password(value, data, name.start(), given)
@@ -122,10 +139,38 @@ def _passwords(text: str, data: bytes, is_source: bool) -> Iterator[tuple[str, s
                 yield data[name.start() : given.end()].decode(errors="ignore"), value
 
 
+def _fields(text: str, name: str) -> Iterator[tuple[str, str]]:
+    """The same for the values of a Kubernetes Secret, and for those in a table's column of credentials."""
+    for document in text.split("\n---") if "kind: Secret" in text else ():
+        if re.search(r"^kind: Secret\s", document + "\n", re.M):
+            for block in re.findall(r"^(?:data|stringData):.*((?:\n(?: .*|\r)?)+)", document, re.M):
+                entries = re.finditer(r"""\S+: ["']?([^\s"']{4,})""", block)
+                yield from ((each[0], each[1]) for each in entries if not _is_reference(each[1]))
+    if name.lower().endswith((".csv", ".tsv")):
+        first, *lines = text.removeprefix("\ufeff").splitlines() or [""]
+        delimiter = max(",;\t", key=first.count)
+        columns = [
+            at for at, title in enumerate(first.lower().split(delimiter)) if _CREDENTIAL.search(title.strip('" '))
+        ]
+        with suppress(csv.Error):
+            for row in csv.reader(lines if columns else (), delimiter=delimiter):
+                for at in (at for at in columns if at < len(row) and len(row[at]) >= 6):
+                    yield delimiter * (at > 0) + row[at], row[at]
+
+
+def _is_reference(value: str) -> bool:
+    return bool(_NOT_LITERAL.search(value)) and not _GENERATED.fullmatch(value)
+
+
+def _is_mixed(value: str) -> bool:
+    """Whether letters and digits alternate more than they do in a name such as `sha256` or `new_password1`."""
+    return len(value) >= 8 and bool(re.search(r"[A-Za-z]\d+[A-Za-z]", value)) and not re.search(r"[\s_/.]", value)
+
+
 def _is_password(value: str, data: bytes, start: int, given: re.Match[bytes]) -> bool:
     """`data` has a password's name at `start`, and `given` follows that name."""
     name, before = data[start : given.start()], data[start - 1 : start]
-    if name in (b"pass", b"pw") and before.isalpha():  # as in "bypass"
+    if name in (b"pass", b"pw") and before.isalpha() and not _is_mixed(value):  # as in "bypass"
         return False
     if _is_distinct(value):
         return True

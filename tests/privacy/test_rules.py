@@ -34,6 +34,21 @@ ENCODED_KEY = b64encode(KEY.encode()).decode()
         ("app.ini", "db_pass = mysecretpassword", "mysecretpassword"),
         ("deploy.sh", f"export PGPASSWORD={PASSWORD}", PASSWORD),
         ("notes.txt", "é Authorization: Bearer 9f8e7d6c5b4a3210", "9f8e7d6c5b4a3210"),
+        ("wp-config.php", "define( 'DB_PASSWORD', 'swordfish' );", "swordfish"),
+        ("settings.py", f'word = os.environ.get("DB_PASSWORD", "{PASSWORD}")', PASSWORD),
+        ("db.js", f'const word = process.env.DB_PASSWORD || "{PASSWORD}";', PASSWORD),
+        ("settings.py", "SECRET_KEY = '(k$(2%(a=b!c#4y2ls6mzk40wpjy6bayj4qidkyqifd'", "4y2ls6mzk40"),
+        ("web.config", '<add key="DbPassword" value="swordfish" />', "swordfish"),
+        ("pod.yaml", f"- name: DB_PASSWORD\n  value: {PASSWORD}\n", PASSWORD),
+        ("values.yaml", f"password: >-\n  {PASSWORD}\n", PASSWORD),
+        ("db.yaml", "kind: Secret\r\ndata:\r\n  a: aHVudGVyMg==\r\n  b: c3dvcmRmaXNo\r\n", "c3dvcmRmaXNo"),
+        ("Dockerfile", f"ENV DB_PASSWORD {PASSWORD}", PASSWORD),
+        ("redis.conf", f"requirepass {PASSWORD}", PASSWORD),
+        ("users.sql", f"CREATE USER bob IDENTIFIED BY '{PASSWORD}';", PASSWORD),
+        ("study.ipynb", json.dumps({"source": ['password = "swordfish"\n']}), "swordfish"),
+        ("export.csv", "site;user;Password\nshop;bob;swordfish\n", "swordfish"),
+        ("signing.json", json.dumps({"kty": "EC", "d": "Qa" * 20}), "Qa" * 20),
+        ("wiki.md", f"Private-Lines: 1\n{KEY_LINES[0]}\nPrivate-MAC: 0", KEY_LINES[0]),
     ],
 )
 def test_a_secret_is_found_hidden_and_restored(name, text, secret):
@@ -46,6 +61,9 @@ def test_a_secret_is_found_hidden_and_restored(name, text, secret):
     [
         ("login.py", 'password = form.password1\nPASSWORD_FIELD = "user-pw1"\nBAD_PASSWORD = "Try once more."'),
         ("lexer.py", 'token = "IDENTIFIER"\ncache_key = "user-17"\nbypass = "no-cache"'),
+        ("forms.py", 'fields = ["password", "new_password1"]\nNAMES = ["DB_PASSWORD", "DB_HOST"]'),
+        ("guide.md", "Hash the password using argon2id. The secret sha256 digest, or a token base64 encoded."),
+        ("pod.yaml", "kind: SecretStore\ndata:\n  region: eu-west-1\n"),
         ("ci.yml", "password: ${{ secrets.PYPI }}\ntoken: $TOKEN\nurl: https://bob:${PASSWORD}@host"),
         ("README.md", "Password: required\n\n    def login(name, password=None):\n    password = request.form['p']"),
         ("parse.py", 'START = "-----BEGIN PRIVATE KEY-----"\nlongest_line_so_far = 0\nEND = "-----END"'),
@@ -64,8 +82,11 @@ def test_hiding_and_restoring_changes_no_byte(around, value):
 
 def test_secret_files_are_left_out_and_a_test_keeps_its_fixtures():
     private = dict.fromkeys([".pgpass", ".env-prod", "terraform.tfvars", ".kube/config"], PASSWORD) | {"ops/box": KEY}
+    private |= dict.fromkeys(["prod.env.bak", "a.tfvars.json", ".vault-token", "run/db_password.txt"], PASSWORD)
+    private["deploy.txt"] = "PuTTY-User-Key-File-3: ssh-rsa"
     fixtures = {"tests/keys/server.key": KEY, "tests/.env": "A=1"}
     shown = {"keys.py": f'KEY = """{KEY}"""\n', "id_rsa.pub": "ssh-rsa A", "public.pem": "-----BEGIN PUBLIC KEY-----"}
+    shown |= {"password.txt": "Choose a long one.", "token.py": "x=1"}
     snapshot = Snapshot.read(folder("old", private | fixtures | shown))
     assert dict(snapshot) == shown and snapshot.names == {*shown, *fixtures} and len(snapshot.left_out) == len(private)
 

@@ -45,7 +45,10 @@ def standardised(reply: str) -> str:
 def refuse_as_content(old: Sequence[str], new: Sequence[str]) -> None:
     """Markers with any other words, such as git's own, must not end up in a file either."""
     known = set(old)
-    signs = [line.lstrip()[:4] for line in new if line.strip() and line not in known]
+    added = [line.strip() for line in new if line.strip() and line not in known]
+    signs, words = [line[:4] for line in added], [re.sub(r"\W", "", line) for line in added]
+    if old and words[:1] == ["SEARCH"] and "REPLACE" in words:
+        raise BadReply(SHAPE)
     if "<<<<" in signs and ">>>>" in signs and (old or signs[0] == "<<<<"):
         raise BadReply(SHAPE)
 
