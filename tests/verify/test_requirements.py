@@ -3,8 +3,11 @@
 import pytest
 
 from tercet.project.snapshot import Snapshot
+from tercet.verify import Job
 from tercet.verify import requirements as completed
+from tercet.verify.environments import node
 from tercet.verify.environments.requirements import needs, pins
+from tests.conftest import write
 from tests.verify.projects import changed, setup
 
 POETRY = """[tool.poetry.dependencies]
@@ -48,7 +51,7 @@ def test_a_projects_list_gains_only_what_the_change_brings_in():
     [
         (
             {
-                "requirements.txt": "\ufeffa==2.1.0  # pin\r\n-r req/more.txt\r\n--index-url http://x\r\n-e .\r\n",
+                "requirements.txt": "\ufeffa==2.1.0  # pin\r\n-r req/more.txt\r\n--pre\r\n-e .\r\n",
                 "req/more.txt": "b>=1 \\\n  --hash=sha256:00\nc @ https://example.org/c.whl\n",
                 "requirements-dev.txt": "d\n",
             },
@@ -88,6 +91,17 @@ def test_a_projects_list_gains_only_what_the_change_brings_in():
             "a, b[x]>=2, c==1",
         ),
         ({"tox.ini": "[testenv]\ndeps =\n  a\n  old: b<1\n"}, "a"),
+        (
+            {
+                "pyproject.toml": '[project]\nname = "me"\n[project.optional-dependencies]\nci = ["b"]\n'
+                '[tool.setuptools.dynamic]\ndependencies = {file = "a.in"}\n'
+                '[[tool.uv.index]]\nurl = "x"\nexplicit = true',
+                "tox.ini": "[testenv]\nextras = ci\ndeps = -r {toxinidir}/c.in\n",
+                "a.in": "a",
+                "c.in": "c",
+            },
+            "a, b, c",
+        ),
         ({"setup.py": "setup(install_requires=['a<2'], extras_require={'test': ['b']})"}, "a<2, b"),
         ({"setup.cfg": "[options]\ninstall_requires =\n  a\n  b\n"}, "a, b"),
     ],
@@ -108,10 +122,21 @@ def test_a_lock_file_pins():
         {"pyproject.toml": '[tool.poetry.dependencies]\nours = {version = "^1", source = "private"}'},
         {"Pipfile": '[packages]\nours = {git = "https://x/y"}'},
         {"requirements.txt": "git+https://x/ours\n"},
+        {"requirements.txt": "--extra-index-url https://x/simple\nours==1\n"},
+        {"pyproject.toml": '[project]\ndependencies = ["ours"]\n[[tool.uv.index]]\nurl = "https://x/simple"'},
+        {"pyproject.toml": '[tool.poetry.dependencies]\nours = "^1"\n[[tool.poetry.source]]\nurl = "https://x/simple"'},
+        {"Pipfile": '[[source]]\nurl = "https://x/simple"\n[packages]\nours = "*"'},
     ],
 )
 def test_a_package_from_elsewhere_is_never_taken_from_the_registry(files):
     assert needs(files) == ([], ["ours"])
+
+
+def test_a_package_of_a_private_npm_registry_is_not_fetched(tmp_path):
+    write(tmp_path / ".npmrc", "@ours:registry=https://x/\n//x/:_authToken=abc\n")
+    project = Snapshot.of({"package.json": '{"dependencies": {"@ours/lib": "1"}}'})
+    notes = node.environment(Job("Tidy it.", project, project, source=tmp_path), setup(install=True)).notes
+    assert "the registry that .npmrc names" in notes[0]["detail"]
 
 
 def test_what_install_cannot_fetch_is_named(tmp_path):

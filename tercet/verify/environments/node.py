@@ -104,6 +104,11 @@ def _beyond_install(job: Job, wanted: dict[str, str]) -> str:
     """What only the project's own tool can install, or ""."""
     if manifest(job.project, "workspaces") or "packages:" in job.project.get("pnpm-workspace.yaml", ""):
         return "the packages of a workspace"
+    for name in (".npmrc", ".yarnrc", ".yarnrc.yml"):  # read in place, since one with a token is not copied
+        settings = job.source / name if job.source else None
+        text = settings.read_text(errors="replace") if settings and settings.is_file() else ""
+        if re.search(r"^[^#;\n/]*registry\w*\W+https?://(?!registry\.(npmjs|yarnpkg)\.)", text, re.I | re.M):
+            return f"from the registry that {name} names"
     return ", ".join(name for name, version in wanted.items() if not _FROM_REGISTRY.fullmatch(version))
 
 

@@ -98,7 +98,7 @@ def _notes(job: Job, refused: dict[str, str]) -> tuple[Check, ...]:
         check("install", "static", "skipped", why) if job.is_change and wanted not in new else doubt("install", why)
         for wanted, why in refused.items()
     ]
-    if elsewhere := ", ".join(requirements.needs(job.project).elsewhere):
+    if elsewhere := ", ".join(requirements.needs(job.project).elsewhere[:10]):
         why = f"--install fetches only from the default registry, so not {elsewhere}"
         notes.append(doubt("install", f"{why}. Install the project with its own tool, and pass --python instead"))
     return tuple(notes)

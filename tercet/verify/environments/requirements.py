@@ -22,6 +22,7 @@ FILE = "requirements.txt"
 _FOR_TESTS = re.compile(r"tests?|testing|hatch-test", re.I)
 _FOR_DEVELOPMENT = re.compile(r"dev|develop|development", re.I)
 _LIST = re.compile(r"(?:requirements[-_/]([a-z]+)|([a-z]+)[-_/]requirements)\.txt", re.I)
+_INDEX = re.compile(r"(?:-[if]|--(?:extra-)?index-url|--find-links)[ =]*(\S+)")
 _ELSEWHERE = ("git", "url", "path", "file", "source")  # the keys with which Poetry takes a package from another place
 
 
@@ -38,13 +39,14 @@ def needs(project: Mapping[str, str]) -> Needs:
     waiting = [(project, group) for group in ("", *_groups_for_tests(project))]
     found: dict[str, Requirement] = {}
     elsewhere: list[str] = []
+    is_private = _has_own_index(project)  # then a stranger may have published any of its names
     for owner, group in waiting:  # it grows, where the project requires extras or packages of its own
         for line in map(str, _groups(owner).get(group, [])):
             requirement = _parsed(line)
             name = canonicalize_name(requirement.name) if requirement else ""
             if requirement and name in own:
                 waiting += [(own[name], each) for each in ("", *requirement.extras) if (own[name], each) not in waiting]
-            elif requirement and not requirement.url and name not in sources:
+            elif requirement and not requirement.url and name not in sources and not is_private:
                 found[str(requirement)] = requirement
             elif requirement or re.match(r"(-e +)?(\w+\+|https?:|\.\./)", line):
                 elsewhere.append(name or line.rpartition("/")[2])
@@ -98,6 +100,18 @@ def completed(code: Snapshot) -> str | None:
     return kept + gap + "".join(package + ending for package in sorted(wanted))
 
 
+def _has_own_index(project: Mapping[str, str]) -> bool:
+    """Whether the project's tool would look for every package in another index than the default one."""
+    indexes = [*table(project, "tool", "uv", "index"), *table(project, "index", file="uv.toml")]
+    indexes += [each for tool in ("poetry", "pdm") for each in table(project, "tool", tool, "source")]
+    indexes += list(table(project, "source", file="Pipfile"))[:1]
+    urls = [each.get("url") for each in indexes if not each.get("explicit") and each.get("priority") != "explicit"]
+    urls += [table(project, "tool", "uv", "index-url"), *table(project, "tool", "uv", "extra-index-url")]
+    options = (_INDEX.match(str(line)) for lines in _groups(project).values() for line in lines)
+    urls += [option[1] for option in options if option]
+    return any(url and not re.search(r"//pypi\.(python\.)?org/", url) for url in urls)
+
+
 def _groups_for_tests(project: Mapping[str, str]) -> list[str]:
     """Development tools stand in where tests have no list of their own, and where the project's tool installs them."""
     groups, tool = _groups(project), table(project, "tool")
@@ -119,8 +133,10 @@ def _groups(project: Mapping[str, str]) -> dict[str, list[Any]]:
     poetry = table(project, "tool", "poetry")
     hatch = table(project, "tool", "hatch", "envs") | table(project, "envs", file="hatch.toml")
     tox = section(project.get("tox.ini", ""), "testenv")
+    dynamic = table(project, "tool", "setuptools", "dynamic", "dependencies", "file")
     sources: list[tuple[str, Any]] = [
         ("", table(project, "project", "dependencies")),
+        *(("", _lines(project, file)) for file in ([dynamic] if isinstance(dynamic, str) else dynamic)),
         ("", setup.get("install_requires")),
         ("", section(config, "options").get("install_requires", "").splitlines()),
         ("", _lines(project, FILE)),
@@ -130,7 +146,8 @@ def _groups(project: Mapping[str, str]) -> dict[str, list[Any]]:
         ("dev", _from_poetry(poetry.get("dev-dependencies", {}))),
         ("dev", _from_pipfile(table(project, "dev-packages", file="Pipfile"))),
         ("dev", table(project, "tool", "uv", "dev-dependencies")),
-        ("tox", tox.get("deps", "").splitlines()),
+        ("tox", _lines(project, "tox.ini", text=tox.get("deps", "").replace("{toxinidir}/", ""))),
+        ("tox", [f"{own}[{extra}]" for extra in re.findall(r"[\w-]+", tox.get("extras", ""))]),
         *table(project, "project", "optional-dependencies").items(),
         *table(project, "tool", "pdm", "dev-dependencies").items(),
         *setup.get("extras_require", {}).items(),
@@ -165,9 +182,10 @@ def _included(groups: Mapping[str, Any], group: str, seen: set[str]) -> Iterator
             yield entry
 
 
-def _lines(project: Mapping[str, str], file: str, depth: int = 0) -> list[str]:
+def _lines(project: Mapping[str, str], file: str, depth: int = 0, text: str | None = None) -> list[str]:
+    text = project.get(file, "") if text is None else text
     lines = []
-    for line in re.sub(r"\\\r?\n", " ", project.get(file, "").removeprefix("\ufeff")).splitlines():
+    for line in re.sub(r"\\\r?\n", " ", text.removeprefix("\ufeff")).splitlines():
         line = re.sub(r"(^|\s)(#|--hash).*", "", line).strip()
         included = re.fullmatch(r"(?:-r|--requirement)[ =]*(\S+)", line)
         if included and depth < 5:
