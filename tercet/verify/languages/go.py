@@ -1,6 +1,8 @@
 """Go modules, with `go test`."""
 
 import json
+import os
+import posixpath
 import re
 import shlex
 import shutil
@@ -10,6 +12,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from filelock import FileLock
+
+from tercet.files import digest, home, write_atomically
 from tercet.sandbox import Outcome
 from tercet.verify.checks import Check
 from tercet.verify.harness import Environment, Harness
@@ -37,7 +42,10 @@ class Go(Language):
             "GOFLAGS": "-buildvcs=false",
         }
         tools = str(Path(go).resolve().parent)
-        return Environment(path=(tools,), readable=(root, modules, tools), variables=offline)
+        built = _standard_library(go, offline)
+        links = {f"../home/go-build/{path.relative_to(built)}": str(path) for path in built.glob("*/*-[ad]")}
+        variables = offline | {"GOCACHE": "{copy}/../home/go-build"}
+        return Environment(path=(tools,), readable=(root, modules, tools, str(built)), variables=variables, links=links)
 
     def prepare(self, harness: Harness) -> list[Check]:
         if not shutil.which("go"):
@@ -52,7 +60,12 @@ class Go(Language):
         return compiled(harness, ["go", "build", "./..."])
 
     def runners(self, job: Job) -> list[Runner]:
-        starts = [f"cd {shlex.quote(folder)} && " if folder else "" for folder in project_folders(job, "go.mod")]
+        """Of a workspace every module is tested, since one may depend on another."""
+        used = map(posixpath.normpath, re.findall(r"^\s*(?:use\s+)?(\./\S+)", job.original.get("go.work", ""), re.M))
+        folders = sorted(
+            {*project_folders(job, "go.mod"), *(each for each in used if f"{each}/go.mod" in job.original)}
+        )
+        starts = [f"cd {shlex.quote(folder)} && " if folder else "" for folder in folders]
         return [Runner(f"{start}go test -json -count=1 ./...") for start in starts if shutil.which("go")]
 
     def read_tests(self, outcome: Outcome, heard: dict[str, Result]) -> dict[str, Result]:
@@ -79,6 +92,18 @@ def _is_explained(package: str, tests: dict[str, Result], printed: dict[str, str
     """Whether a package failed by its tests alone. After a panic, the rest of them did not run."""
     failed = [name for name, each in tests.items() if name.startswith(f"{package}::") and each.state == "failed"]
     return bool(failed) and not any("\npanic: " in f"\n{printed[name]}" for name in failed)
+
+
+def _standard_library(go: str, variables: dict[str, str]) -> Path:
+    """A build cache of what every test imports, which each run would else compile. No project's code is in it."""
+    folder = home() / "go" / digest(Path(go).resolve(), Path(go).stat().st_mtime_ns)
+    write_atomically(folder / "go.mod", "module empty\n")
+    with FileLock(folder / "lock"):
+        if not (folder / "empty_test.go").exists():
+            write_atomically(folder / "empty_test.go", "package empty\n")
+            environment = {"PATH": os.defpath, "HOME": str(folder), "GOCACHE": str(folder / "cache"), **variables}
+            subprocess.run([go, "test"], cwd=folder, env=environment, capture_output=True)
+    return folder / "cache"
 
 
 @cache
