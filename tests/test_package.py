@@ -5,8 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+from itertools import chain
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 from tests.conftest import ROOT, write
 
@@ -39,3 +44,11 @@ def test_the_wheel(server, tmp_path):
         )
         assert json.loads(output)["status"] == "done"
     assert Path("WareHouse").is_dir()
+
+
+def test_a_dependency_below_one_is_bound_to_its_minor_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for each in map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())):
+        least = next((Version(bound.version) for bound in each.specifier if bound.operator == ">="), None)
+        if least and not least.major:
+            assert f"0.{least.minor + 1}" not in each.specifier, each
