@@ -41,7 +41,8 @@ _VALUE = re.compile(
     rb""",?\s+"?value"?[ \t]*[:=]|: [>|]-?\s+"""  # an attribute or a key beside the name; a block in YAML
     rb"""|[ \t]*:[ \t]*\w+[ \t]*=|[ \t]*(?::=|=>|[:=>])|(?<=password) (?=["'])"""
     rb"""|(?P<beside>[ \t]*(?:,|\|\||\?\?| or | )))[ \t]*"""  # a default, the next argument, or the next word
-    rb"""(?:[bru]?(?P<quote>\\?["'`])(?:Bearer |Basic )?(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){4,4000})(?P=quote)"""
+    rb"""(?:[bru]?(?P<quote>\\?["'`])(?:Bearer |Basic )?"""
+    rb"""(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){4,4000})(?P=quote)"""
     rb"""|(?:Bearer |Basic )?(?P<bare>[^\s"'`<=][^\s"'`<;,]{3,4000}))"""
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@\"']*:([^/\s\"']{5,200})@")

@@ -1,5 +1,6 @@
 """One check, and the report that holds a version's checks. Both are plain JSON."""
 
+import re
 from typing import Literal, NotRequired, TypedDict
 
 Kind = Literal["static", "run", "binding", "test"]  # binding: the user's examples and commands
@@ -71,6 +72,12 @@ def with_status(original: Check, status: Status) -> Check:
 
 def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2].strip()[:300]
+
+
+def error_line(detail: str) -> str:
+    """The line of a test's failure that says what went wrong. pytest marks it, and other runners end with it."""
+    marked = re.search(r"^E +(\S.*)", detail, re.M)
+    return marked[1][:300] if marked else last_line(detail)
 
 
 def counted(number: int, noun: str) -> str:

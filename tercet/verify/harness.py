@@ -38,6 +38,9 @@ _BARRIERS = {
     r"Network is unreachable|name resolution|Name or service not known|EAI_AGAIN|ENOTFOUND|ENETUNREACH": (
         "the program needs the network, which the sandbox does not give"
     ),
+    r"async def functions are not natively supported|fixture '\w+' not found": (
+        "it needs a plug-in of pytest: pass --install, or name its environment with --python"
+    ),
     r"AppRegistryNotReady|settings are not configured": "it needs Django's settings: give the command as a --check",
     r"(Permission denied|Read-only file system|EACCES|EROFS)[^\n]*['\" ]/(?!.*/project/)\w": (
         "the program uses a file outside its folder, which the sandbox does not allow"

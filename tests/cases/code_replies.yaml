@@ -382,6 +382,10 @@
   before: {a.txt: "A = 1\n"}
   reply: "a.txt\n```\n<<<<<<< HEAD\nA = 1\n=======\nA = 2\n>>>>>>> fix\n```"
   refuse: an edit is not complete
+- case: markers without signs
+  before: {a.txt: "one\n"}
+  reply: "a.txt\n```\nSEARCH:\none\nREPLACE:\nuno\n```"
+  refuse: an edit is not complete
 - case: headings and banners are no markers
   reply: "a.md\n```\n## SEARCH\nTitle\n=====\n## REPLACE\n```\na.py\n```python\n# ---- SEARCH ----\nSEARCH = 1\n# ---- REPLACE ----\n```\na.txt\n```\n- SEARCH\n- REPLACE\n=== OLD ===\n=====\n=== NEW ===\n--- Search ---\nTitle\n=====\n```"
   after: {a.md: "## SEARCH\nTitle\n=====\n## REPLACE\n", a.py: "# ---- SEARCH ----\nSEARCH = 1\n# ---- REPLACE ----\n", a.txt: "- SEARCH\n- REPLACE\n=== OLD ===\n=====\n=== NEW ===\n--- Search ---\nTitle\n=====\n"}

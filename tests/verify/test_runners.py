@@ -9,6 +9,7 @@ import pytest
 
 from tercet.project.snapshot import Snapshot
 from tercet.verify import Job, verify
+from tercet.verify.languages.go import Go
 from tercet.verify.suites import pytests, scripts
 from tests.conftest import write
 from tests.verify.projects import changed, needs_loopback, needs_node, says, setup, statuses
@@ -103,10 +104,14 @@ def test_the_command_that_a_project_has_written_down(files, command):
         ("raise RuntimeError('no settings')\n" + WEAK, "RuntimeError: no settings"),
         (WEAK.replace("(2)", "(int(open('/srv/number').read()))"), "FileNotFoundError"),
         (WEAK.replace("(2)", "(int(__import__('os').environ['THE_NUMBER']))"), "THE_NUMBER"),
+        (WEAK.replace("(2)", "(len(__import__('subprocess').getoutput('git tag 2>&-')))"), "assert 0 == 4"),
+        ("import pytest\npytest.importorskip('absent_package')\n" + WEAK, "the package absent_package"),
+        (WEAK.replace("def ", "async def "), "a plug-in of pytest"),
     ],
 )
 def test_what_could_not_run_is_never_preexisting(test, cause):
-    report = changed(PROJECT | {"tests/test_strict.py": test}, {"calc.py": WRONG}, "Tidy it: double(2) returns 4.")
+    files, task = PROJECT | {"tests/test_strict.py": test}, "Tidy it: double(2) returns 4."
+    report = changed(files, {"calc.py": WRONG}, task, judge=says(mends_tests=False))
     assert (report["verdict"], cause in report["reason"]) == ("unverified", True)
     assert "preexisting" not in statuses(report).values()
 
@@ -123,6 +128,50 @@ def test_a_test_of_other_code_that_cannot_run_is_named_and_does_not_count():
 def test_only_a_check_that_runs_tests_takes_the_place_of_the_guess(command, verdict):
     files = PROJECT | {"tests/test_other.py": "import absent_package\n" + WEAK}
     assert changed(files, {"calc.py": RIGHT}, using=setup(checks=[command]))["verdict"] == verdict
+
+
+EXAMPLE = ">>> from calc import double\n>>> double(3)\n6\n"
+UNIT = "import unittest, calc\nclass T(unittest.TestCase):\n    def test(self):\n        assert calc.double(3) == 6\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests/check_calc.py": UNIT, "Makefile": "test:\n\tpython -m unittest discover -s tests -p 'check_*.py'\n"},
+        {"README.rst": EXAMPLE, "Makefile": "test:\n\tpytest\n\tpython -m doctest -v README.rst\n"},
+        {"use.py": f'"""\n{EXAMPLE}"""\n', "tox.ini": "[testenv]\ncommands = pytest --cov --doctest-modules {posargs}"},
+    ],
+)
+def test_tests_that_only_the_projects_own_command_finds(files):
+    assert changed(PROJECT | files, {"calc.py": WRONG})["verdict"] == "failed"
+
+
+def test_options_for_a_plug_in_that_is_not_installed_are_dropped():
+    files = PROJECT | {"pytest.ini": "[pytest]\naddopts = --absent=calc\n"}
+    assert changed(files, {"calc.py": RIGHT})["verdict"] == "verified"
+
+
+@pytest.mark.parametrize(("code", "verdict"), [(RIGHT, "verified"), (WRONG, "unverified")])
+def test_an_old_failure_hides_no_new_one_at_an_earlier_line(code, verdict):
+    test = "import calc\ndef test_both():\n    assert calc.double(3) == 6\n    assert calc.half(1) == 0\n"
+    report = changed(PROJECT | {"tests/test_both.py": test}, {"calc.py": code}, judge=says(mends_tests=False))
+    assert report["verdict"] == verdict
+
+
+def test_a_change_that_makes_a_test_flaky_is_not_verified():
+    test = "import calc\ndef test_three():\n    assert calc.double(3) == 6\n"
+    at_times = "if n == 3 and not os.path.exists('seen'):\n        return open('seen', 'w')\n    return n + n"
+    code = "import os\n" + CODE.replace("return n + n", at_times)
+    report = changed(PROJECT | {"tests/test_three.py": test}, {"calc.py": code})
+    assert (report["verdict"], "test_three fails at times" in report["reason"]) == ("unverified", True)
+
+
+def test_every_module_of_a_go_workspace_is_tested(monkeypatch):
+    monkeypatch.setattr(shutil, "which", str)
+    files = {"go.work": "use (\n\t./a\n\t./b\n)\nuse ./c/\n", "a/a.go": ""}
+    original = Snapshot.of(files | {f"{name}/go.mod": "" for name in "abcd"})
+    runners = Go().runners(Job("Tidy it.", original.apply({"a/a.go": "package a\n"}), original))
+    assert [runner.command.split()[1] for runner in runners] == ["a", "b", "c"]
 
 
 def test_a_narrow_check_hides_no_broken_test():

@@ -22,6 +22,14 @@ def explanation(report: Any) -> str:
     return "\n".join(line[:300] for line in text.splitlines() if not _NOISE.fullmatch(line))[-900:]
 
 
+def lacking(report: Any) -> str:
+    """Why importorskip skipped a test, where the packages are Tercet's and the user may well have that one."""
+    found = (
+        report.skipped and settings().get("is_borrowed") and re.search("No module named '.*?'", str(report.longrepr))
+    )
+    return found[0] if found else ""
+
+
 class Reporter:
     def __init__(self, config: Any) -> None:
         self.root = os.path.relpath(str(config.rootdir), settings()["folder"])
@@ -44,6 +52,8 @@ class Reporter:
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
             reporting.end(self._name(report.nodeid or "."), "failed", detail=explanation(report), is_error=True)
+        elif lacking(report):
+            reporting.end(self._name(report.nodeid), "failed", detail=lacking(report))
 
     def pytest_collection_finish(self) -> None:
         tell(state="passed")  # what the imports reached belongs to no test
@@ -61,10 +71,11 @@ class Reporter:
             tell(test=case, state="failed", file=name.partition("::")[0], detail=explanation(part), is_subtest=True)
         failed = [report for report in own if report.failed]
         state = "skipped" if any(report.skipped for report in own) else "passed"
+        absent = "".join(map(lacking, own))
         reporting.end(
             name,
-            "failed" if failed else "parts" if parts else state,
-            detail=explanation(failed[0]) if failed else "",
+            "failed" if failed or absent else "parts" if parts else state,
+            detail=explanation(failed[0]) if failed else absent,
             is_error=bool(failed) and failed[0].when != "call",
             is_doctest=location[2].startswith("[doctest]"),
         )

@@ -74,7 +74,7 @@ def run() -> None:
     plugins += [Server()] if settings()["server"] else []
     plugins += [Page()] if settings()["page"] else []
     django_setup.start()
-    code = pytest.main(options, plugins)
+    code = pytest.main([*options], plugins)  # it adds the project's options to the list
     if code == USAGE_ERROR:  # the project's options may be for a plug-in that is not installed
         code = pytest.main([*options, "-o", "addopts=", "-o", "required_plugins="], plugins)
     if code in (0, 1, 5):

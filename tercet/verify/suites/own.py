@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tercet.files import is_test
 from tercet.project.snapshot import Changes, Snapshot
-from tercet.verify.checks import Check, Status, check, counted, doubt, last_line
+from tercet.verify.checks import Check, Status, check, counted, doubt, error_line
 from tercet.verify.coverage import Coverage
 from tercet.verify.examples import has_examples
 from tercet.verify.harness import Harness
@@ -23,6 +23,8 @@ _OUTSIDE = re.compile(
     r"|\[Errno \d+\]|\bE(NOENT|ACCES|PERM|CONNREFUSED)\b|KeyError: '[A-Z_\d]{4,}'|ImproperlyConfigured"
     r"|(?i:no such file or directory|permission denied|connection refused|not a git repository)"
 )
+# A test that asks for these may fail in any way, since the copy has neither the history nor the user's variables.
+_WITHHELD = re.compile(r"""["'`]git\b|\benviron\b|\b[Gg]etenv\b|\bprocess\.env\b|\benv::var\b""")
 
 
 def old_failures(suite: Suite) -> list[Check]:
@@ -67,9 +69,9 @@ def own_tests(harness: Harness, suite: Suite) -> tuple[list[Check], list[str]]:
     done += _summary(harness, suite, after)
     mended = {name: each for name, each in after.tests.items() if name in baseline.failed and each.state == "passed"}
     done += _listed(mended, "passed", baseline)
-    done += doubts
+    done += doubts + _fail_sooner(old, baseline) + _newly_flaky(harness, suite, after)
     old = {name: each for name, each in old.items() if name not in due}
-    obstacles = {name: cause for name, each in old.items() if (cause := _obstacle(harness, each, after))}
+    obstacles = {name: cause for name in old if (cause := _obstacle(harness, name, after))}
     done += _not_run(harness, suite, after, obstacles)
     done += _listed({name: each for name, each in old.items() if name not in obstacles}, "preexisting")
     done += _listed({name: each for name, each in after.tests.items() if each.state == "flaky"}, "flaky")
@@ -158,7 +160,35 @@ def _still_failing(
         return {}, []
     related = [name for name in named or old if named or harness.coverage.is_named_in(job, texts[name])]
     why = "failed before and still does, and no model could tell whether the task is to mend it"
-    return {}, [doubt(STILL_FAILING, f"{name} {why}: {last_line(old[name].detail)}") for name in related[:1]]
+    return {}, [doubt(STILL_FAILING, f"{name} {why}: {error_line(old[name].detail)}") for name in related[:1]]
+
+
+def _fail_sooner(old: dict[str, Result], baseline: Results) -> list[Check]:
+    """A test that failed before hides a new fault, if it now stops at a line that it used to get past."""
+
+    def line(result: Result) -> int:
+        found = re.search(rf'{re.escape(result.file or "?")}(?::|", line )(\d+)', result.detail)
+        return int(found[1]) if found else 0
+
+    sooner = [
+        name for name, each in old.items() if name in baseline.tests and 0 < line(each) < line(baseline.tests[name])
+    ]
+    why = "failed before the change too, but now fails at an earlier line"
+    return [doubt(STILL_FAILING, f"{name} {why}: {error_line(old[name].detail)}") for name in sooner[:1]]
+
+
+def _newly_flaky(harness: Harness, suite: Suite, after: Results) -> list[Check]:
+    """A flaky test of the changed code is excused only if it is flaky on the original too."""
+    job = harness.job
+    flaky = {name: job.original.get(each.file, "") for name, each in after.tests.items() if each.state == "flaky"}
+    steady = {name for name, text in flaky.items() if harness.coverage.is_named_in(job, rewrites.text_of(name, text))}
+    if steady:
+        with replace(harness, coverage=Coverage()).copy(job.original) as copy:
+            for _ in range(RERUNS * 2):
+                steady &= suite.run(copy, sorted(steady), again=True).passed if steady else set()
+    return [
+        doubt("flaky", f"{name} fails at times since the change, and never did without it") for name in sorted(steady)
+    ]
 
 
 def _summary(harness: Harness, suite: Suite, after: Results) -> list[Check]:
@@ -172,8 +202,9 @@ def _summary(harness: Harness, suite: Suite, after: Results) -> list[Check]:
     return [check(name, "test", True, detail, exercised(harness, suite.language, after), "project")]
 
 
-def _obstacle(harness: Harness, result: Result, after: Results) -> str | None:
+def _obstacle(harness: Harness, name: str, after: Results) -> str | None:
     """Why a test that failed before the change, and fails now, says nothing. None if it is truly an old failure."""
+    result = after.tests[name]
     if cause := harness.barrier(result.detail):
         return cause
     if result.timed_out:
@@ -181,9 +212,10 @@ def _obstacle(harness: Harness, result: Result, after: Results) -> str | None:
     outside = _OUTSIDE.search(result.detail)
     lacks_a_file = any(entry.rpartition(" (")[0] in result.detail for entry in harness.job.original.left_out)
     nothing_runs = not after.passed and not re.search(r"assert|expect", result.detail, re.I)
-    if result.is_error or result.is_command or outside or lacks_a_file or nothing_runs:
-        error = result.detail[outside.start() :].partition("\n")[0] if outside else last_line(result.detail)
-        return f"it fails in the copy of the original too, with: {error.removeprefix('E ').strip()[:200]}"
+    is_deprived = _WITHHELD.search(rewrites.text_of(name, harness.job.original.get(result.file, "")))
+    if result.is_error or result.is_command or outside or lacks_a_file or nothing_runs or is_deprived:
+        error = result.detail[outside.start() :].partition("\n")[0] if outside else error_line(result.detail)
+        return f"it fails in the copy of the original too, with: {error[:200]}"
     return None
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from tercet.project.snapshot import Snapshot
 from tercet.verify.environments import declarations
+from tercet.verify.environments.python import is_projects_own
 from tercet.verify.harness import OWN_DRIVER, PROJECT_DRIVER, Copy
 from tercet.verify.job import is_aside
 from tercet.verify.products import pages
@@ -19,6 +20,7 @@ _SCRIPT = re.compile(r"(?:[^/]+/){0,2}(?:run_?tests|manage)\.py")
 # The files in which a project writes down how it is tested.
 _RECIPES = re.compile(r"tox\.ini|(GNU)?[Mm]akefile|[Jj]ustfile|pyproject\.toml|Pipfile|\.github/workflows/[^/]+\.ya?ml")
 _RECIPE = re.compile(r"(-m django|django-admin(?:\.py)?[`)]?|[\w./-]*manage\.py) +test\b([^\n\"'&|;#]*)")
+_EXTRA = re.compile(r"(?:-m (unittest|doctest)|(?<![\w-])pytest) ([^\n&|;#]*)")
 _SETTINGS = re.compile(r"""(?:DJANGO_SETTINGS_MODULE["'\]]*\s*[,=:]+|--settings[= ])\s*["']?([A-Za-z_][\w.]*)""")
 
 
@@ -31,8 +33,24 @@ def runners(project: Snapshot) -> list[Runner]:
     """pytest comes first where the project is set up for it, and else last."""
     own = [Runner(command, "spare") for command in dict.fromkeys(_django_commands(project))]
     if not own or has_settings(project) or any(posixpath.basename(name) == "conftest.py" for name in project):
-        return [PYTEST, *own[:3]]
+        return [PYTEST, *own[:3], *map(Runner, list(dict.fromkeys(_further_commands(project)))[:3])]
     return [*own[:3], Runner(PYTEST.command, "spare")]
+
+
+def _further_commands(project: Snapshot) -> Iterator[str]:
+    """The project's commands for tests that plain pytest would miss: doctests, and files of other names."""
+    for name in filter(_RECIPES.fullmatch, project):
+        for module, rest in _EXTRA.findall(re.sub(r"\{posargs:([^{}]*)\}", r"\1", project[name])):
+            words = [word.replace('"', "").replace("'", "") for word in rest.split()]
+            words = [word for word in words if not re.search(r"[{}$\\]", word)]
+            paths = [word for word in words if any(f"{file}/".startswith(f"{word.rstrip('/')}/") for file in project)]
+            if module == "unittest" and any(word.startswith(("-p", "--pattern")) for word in words):
+                yield shlex.join(["python", "-m", "unittest", *words])
+            elif module == "doctest" and paths:
+                yield shlex.join(["pytest", "--doctest-modules", "--doctest-glob=*", *paths])
+            elif not module and any(word.startswith("--doctest-") for word in words):
+                kept = [word for word in words if word in paths or word.startswith(("--doctest-", "--ignore"))]
+                yield shlex.join(["pytest", *kept])
 
 
 def _django_commands(project: Snapshot) -> Iterator[str]:
@@ -101,6 +119,9 @@ def run(copy: Copy, only: Sequence[str], program: Program | None) -> Results:
         "own_driver": OWN_DRIVER,
         "page": program.entry if program and uses_browser else None,
         "browser": pages.browser() if uses_browser else None,
+        "is_borrowed": harness.job.is_change
+        and not harness.setup.install
+        and not is_projects_own(harness.job, harness.setup),
         "django": "" if is_set_up else django_settings(copy.files),
     }
     is_python = program is None or program.entry.endswith(".py")
