@@ -84,6 +84,11 @@ def is_secret_file(path: Path, name: str) -> bool:
         return is_secret(name, b"")
 
 
+def names_passwords(column: str) -> bool:
+    """Whether a column's name leaves no doubt. One called `pass` or `token` may hold mountains or words."""
+    return bool(re.fullmatch(r"passw(or)?d|passphrase|(api|secret|secret.access).?key", column.strip().lower()))
+
+
 def find(text: str, name: str = "", *, passwords: bool = True) -> dict[str, str]:
     """The secrets in the text of the file `name`, each under the string that gives it away.
 
@@ -150,13 +155,13 @@ def _fields(text: str, name: str) -> Iterator[tuple[str, str]]:
     if name.lower().endswith((".csv", ".tsv")):
         first, *lines = text.removeprefix("\ufeff").splitlines() or [""]
         delimiter = max(",;\t", key=first.count)
-        columns = [
-            at for at, title in enumerate(first.lower().split(delimiter)) if _CREDENTIAL.search(title.strip('" '))
-        ]
+        titles = dict(enumerate(first.lower().replace('"', "").split(delimiter)))
+        titles = {at: title for at, title in titles.items() if _CREDENTIAL.search(title.strip())}
         with suppress(csv.Error):
-            for row in csv.reader(lines if columns else (), delimiter=delimiter):
-                for at in (at for at in columns if at < len(row) and len(row[at]) >= 6):
-                    yield delimiter * (at > 0) + row[at], row[at]
+            for row in csv.reader(lines if titles else (), delimiter=delimiter):
+                for at, cell in enumerate(row):
+                    if at in titles and (_is_mixed(cell) or (names_passwords(titles[at]) and len(cell) >= 6)):
+                        yield delimiter * (at > 0) + cell, cell
 
 
 def _is_reference(value: str) -> bool:

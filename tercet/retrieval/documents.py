@@ -7,11 +7,11 @@ from pathlib import Path
 from tercet.errors import InputError
 from tercet.privacy import secrets
 from tercet.privacy.ignored import Ignored
-from tercet.privacy.masks import Mask, scrubbed
+from tercet.privacy.masks import MARK, Mask, scrubbed
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import Block, Grid, Source
 from tercet.retrieval.chunks import Chunk, chunks, storable
-from tercet.retrieval.tables.columns import Survey, Surveyed
+from tercet.retrieval.tables.columns import LONGEST_EXAMPLE, Survey, Surveyed
 from tercet.retrieval.tables.grids import layout, row_blocks, with_tables
 from tercet.retrieval.tables.values import Value
 
@@ -92,6 +92,11 @@ class Document:
         for chunk in self._without_secrets(chunks(self.name, readers.guarded(self.source, self._blocks()))):
             has_text = True
             yield chunk
+        # A planner is shown the starts of each column's first values.
+        starts = {secret[:LONGEST_EXAMPLE] for secret in self._secrets.values()}
+        for column in (column for table in self.tables for column in table["columns"]):
+            if secrets.names_passwords(column["name"]) or any(a in b for a in starts for b in column["examples"]):
+                column["examples"] = []
         if not has_text and not self.problems:
             self.source.problems.append(f"{self.name} has no text.")
 
@@ -113,7 +118,14 @@ class Document:
         """The tables' values in batches, each with its table's `part`."""
         mask = Mask(self._secrets)
         for table, survey in zip(self.tables, self._surveys, strict=True):
-            yield from ((table["part"], mask.hide(batch)) for batch in survey.batches(table["columns"]))
+            hidden = [secrets.names_passwords(column["name"]) for column in table["columns"] if column["name"]]
+            for batch in survey.batches(table["columns"]):
+                if any(hidden):
+                    batch = [
+                        [MARK if hide and cell else cell for hide, cell in zip(hidden, row, strict=True)]
+                        for row in batch
+                    ]
+                yield table["part"], mask.hide(batch)
 
     def _blocks(self) -> Iterator[Block]:
         for found in with_tables(readers.read(self.source, self.named)):

@@ -64,6 +64,15 @@ def test_documents_are_indexed_without_secrets_and_ignored_files(cli, server):
     assert "classified" in cli("read", "docs/drafts").stdout
 
 
+def test_a_planner_and_a_query_see_no_column_of_passwords(cli, server):
+    rows = f"name,password,note,pass\nann,swordfish,{TOKEN},Gotthard\nbob,Xk29dLq0aa,,Brenner\n"
+    folder("docs", {"users.csv": rows, "keys.json": '[{"a": 1, "db_secret": "Zq81mmP0aaB7"}, {"a": 2}]'})
+    server.script = Script(plan=plan(("SQL", "SELECT password AS p, pass AS q FROM users")))
+    assert "<secret> | Brenner" in cli("ask", "Who?", "--docs", "docs", "--json").json["steps"][0]["output"]
+    everything = seen(cli, server)
+    assert [each for each in ("swordfish", "Xk29dLq0aa", "Zq81mmP0aaB7", TOKEN[:30]) if each in everything] == []
+
+
 def test_an_executor_gets_no_key_and_prints_no_password(cli, server):
     folder("data", {"backup.txt": KEY, "app.ini": f"password = {PASSWORD}\n", "a.csv": f"name,key\nbob,{TOKEN}\n"})
     write("team.yaml", "agents: [name: A, {name: X, code_execution_config: {work_dir: data}}]\nmax_round: 3")
