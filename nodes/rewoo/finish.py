@@ -120,8 +120,12 @@ def _not_covered(state: AskState, library: Library) -> list[str]:
     """Where a request may be about all of the material: why this evidence is not all of it."""
     ran = {step["tool"] for step in state["steps"] if step["status"] in ("ok", "empty")}
     if ran - {"Search", "LLM", "Calculator"}:
-        skipped = library.problems and (state["exhaustive"] or "Grep" in ran)
-        return ["some files, or parts of them, could not be read"] if skipped else []
+        files = {each["location"].partition(", ")[0] for found in state["evidence"].values() for each in found}
+        is_wide = any(step["tool"] != "SQL" and "*" in step["input"] for step in state["steps"])
+        is_wide = is_wide or "Grep" in ran or len(files) > 1
+        skipped = [problem for problem in library.problems if is_wide or problem.startswith(tuple(files))]
+        is_asked = state["exhaustive"] or "Grep" in ran
+        return ["some files, or parts of them, could not be read"] if skipped and is_asked else []
     shown = [source for source in state["sources"] if source["id"] in state["shown"]]
     if reasons := _some_rows(shown, library.data_tables(state["question"])):
         return reasons

@@ -135,7 +135,9 @@ def _numbered(claims: Sequence[Claim], pieces: Sequence[Piece]) -> str:
     for at, piece in enumerate(pieces):
         if not piece.claim:
             frame = [*frame, at][-3:]
-        elif piece.claim in numbers:
+        elif "|" not in piece.text:
+            frame = [before for before in frame if "|" not in pieces[before].text]
+        if piece.claim and piece.claim in numbers:
             for before in [*frame, *range(max(at - 1, 0), at)]:
                 lines.setdefault(before, prompt("rewoo.context", text=clip(pieces[before].text.strip(), 150)))
             lines[at] = prompt("rewoo.to_verify", number=numbers.pop(piece.claim), text=piece.text.strip())

@@ -174,7 +174,7 @@ def test_the_tables_in_a_document_can_be_queried(name, content):
     found = index.query("SELECT (SELECT sum(v) FROM a), sum(v) FROM a_table2")
     assert found["text"].endswith("3 | 30") and found["location"].endswith("table 2")
     assert describe(index.tables(), "What is new?").startswith('a_table2 (2 rows, under "New")')
-    assert "1 more tables" in describe(index.tables(), "What is new?")
+    assert len(describe(index.tables(), "Was ist neu?").splitlines()) == len(index.tables())
 
 
 def test_a_data_file_keeps_its_name_beside_a_document_with_a_table():

@@ -111,7 +111,8 @@ class Index:
         wanted = comparable(storable(text))
         with self._open() as db:
             db.create_function("has_it", 1, lambda held: wanted in comparable(held))
-            select = f"{_SELECT} WHERE has_it(subject || ' ' || text) ORDER BY path, passages.id"
+            titles = "SELECT min(id) FROM passages WHERE subject != '' AND has_it(subject) GROUP BY file, subject"
+            select = f"{_SELECT} WHERE has_it(text) OR passages.id IN ({titles}) ORDER BY path, passages.id"
             return [_passage(row) for row in db.execute(select)]
 
     def passages(self, path: str) -> list[Passage]:

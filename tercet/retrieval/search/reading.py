@@ -26,9 +26,9 @@ class Names:
         return location.removeprefix(self.root)
 
     def label(self, passage: Passage) -> str:
-        """A passage's place, and its title if that is more than its file's name."""
+        """A passage's place, and its title unless the place has that or a heading."""
         place = self.of(place_of(passage))
-        return place if passage["title"] in place else f"{place} ({passage['title']})"
+        return place if passage["title"] in place or "heading" in passage else f"{place} ({passage['title']})"
 
     def stretch(self, first: Passage, last: Passage) -> str:
         """Where a run of passages starts and ends."""

@@ -85,7 +85,8 @@ class Evidence:
     @cached_property
     def _cuts(self) -> list[int]:
         unwrapped = re.sub(r"(?<=[\w,])\n(?=[a-z](?![^\n:]{0,40}:))", " ", self.text)  # rows with labels stay apart
-        return [0, *accumulate(map(len, sentences(unwrapped)))]
+        lines = unwrapped.splitlines(keepends=True)
+        return [0, *accumulate(end - start for line in lines for start, end in whole_sentences(line))]
 
 
 def verbatim(claim: Claim, sources: Sequence[Evidence]) -> Support | None:

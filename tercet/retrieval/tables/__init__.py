@@ -58,10 +58,9 @@ def catalogue(files: Iterable[tuple[str, list[Surveyed]]]) -> list[Table]:
 
 def describe(tables: Sequence[Table], question: str = "", limit: int = 6000) -> str:
     """A line for each table, within `limit` characters. Those that share words with the question come first."""
-    wanted = [table for table in tables if may_bear_on(table, question)] or tables
     lines: list[str] = []
     room = limit - 40  # for the last line
-    for table in sorted(wanted, key=lambda table: -_relevance(table, question)):
+    for table in sorted(tables, key=lambda table: -_relevance(table, question)):
         line = _line(table, examples=True)
         if len(line) >= room:
             line = _line(table, examples=False)

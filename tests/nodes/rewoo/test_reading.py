@@ -145,6 +145,13 @@ def test_a_full_list_that_rests_on_a_search_or_lacks_a_file_is_partial(pages):
     assert "partial" not in answer(("Search", "asbestos"), False)
     write("pages/broken.pdf", "not a PDF")
     assert "partial: some files" in answer(("Grep", "asbestos"), True)
+    assert "partial" not in answer(("Read", "3.txt"), True)
+
+
+def test_grep_counts_a_title_once():
+    write("page.html", "<title>Asbestos</title>" + "<h2>Room</h2><p>It is clean.</p>" * 3)
+    step = ask(Script(), docs="page.html", plan="#E1 = Grep[asbestos]")["steps"][0]
+    assert "in all documents: 1." in step["output"]
 
 
 OUTLINE = "OUTLINE\n# Ghent\n## Rivers | which | 2000\n## Boats | what floats | 2000\n## Locks | how many | 2000"

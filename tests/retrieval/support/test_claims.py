@@ -79,6 +79,9 @@ def test_a_verdict_is_void_if_no_source_has_its_quote(quote):
 
 def test_a_quote_is_widened_to_its_sentence_or_row():
     assert supported_by("be split", Evidence(1, LEAVE))["quote"] == "It may not be split."
+    assert supported_by("and cheaper", Evidence(1, "No. Better (3 vs. 2) and cheaper."))["quote"].endswith(
+        "(3 vs. 2) and cheaper."
+    )
     assert supported_by("salary: 50,000", Evidence(1, ROWS))["quote"] == ROWS.splitlines()[1]
 
 
