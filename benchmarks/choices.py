@@ -1,20 +1,18 @@
-"""How a small model fares through ask's first call, in which it chooses the tool.
+"""Which tool a small model's one step gets, and whether ask still finds StackFAQ's answers. It calls no model.
 
-python -m benchmarks.choices DATA MODEL RESULTS.jsonl QUESTIONS
-
-It asks every few of StackFAQ's questions, which one search answers, and requests that need another tool. Each run stops
-after its first step. It goes on from the results that are there.
+python -m benchmarks.choices DATA
 """
 
 import sys
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
-from benchmarks.resumable import collect, rows_of
+from benchmarks.resumable import rows_of
 from tercet.graphs.rewoo import build_graph
-from tercet.retrieval.search.index import Index
+from tercet.nodes.rewoo.small import kind_of_request
+from tests.scripted import Script
 
+QUESTIONS = ("stackfaq_questions", "hotpotqa_dev_500_questions", "xquad_questions")
 REQUESTS = {  # model-written
     "Read": [
         "Summarize the book",
@@ -38,37 +36,18 @@ REQUESTS = {  # model-written
 }
 
 
-def first_step(graph, question, docs):
-    titles, tool = [], ""
-    for update in graph.stream({"question": question, "docs": docs}, stream_mode="updates"):
-        if "plan" in update:
-            tool = update["plan"]["steps"][0]["tool"]
-        if "worker" in update:
-            titles = [each["title"] for passages in update["worker"]["evidence"].values() for each in passages[:3]]
-            break
-    return {"tool": tool, "titles": titles}
-
-
 if __name__ == "__main__":
-    data, model, results, count = Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]), int(sys.argv[4])
-    graph = build_graph(model, allow=[data], temperature=0, seed=0, max_output_tokens=64)
-    faq, book = [str(data / "stackfaq_answers.jsonl")], [str(data / "jekyll_and_hyde.txt")]
-    rows = rows_of(data / "stackfaq_questions.jsonl")
-    rows = rows[:: len(rows) // count][:count]
-    index = Index(faq)
-    index.refresh()
-    work = {row["question"]: partial(first_step, graph, row["question"], faq) for row in rows}
-    work |= {text: partial(first_step, graph, text, book) for texts in REQUESTS.values() for text in texts}
-    done = collect(results, work)
-    found = {
-        "ask": [done[row["question"]]["titles"] for row in rows],
-        "the search alone": [[each["title"] for each in index.search(row["question"], 3)] for row in rows],
-    }
-    for name, rankings in found.items():
-        pairs = list(zip(rows, rankings, strict=True))
-        first, three = (sum(bool({*row["any_of_titles"]} & {*titles[:n]}) for row, titles in pairs) for n in (1, 3))
-        print(
-            f"StackFAQ, {len(rows)} questions, {name}: the right answer is first for {first}, in the top three {three}"
-        )
-    for tool, texts in {"Search": [row["question"] for row in rows], **REQUESTS}.items():
-        print(f"Requests for {tool}: {dict(Counter(done[text]['tool'] for text in texts))}")
+    data = Path(sys.argv[1]).resolve()
+    sets = {name: [row["question"] for row in rows_of(data / f"{name}.jsonl")] for name in QUESTIONS}
+    for name, texts in (sets | {f"Requests for {tool}": texts for tool, texts in REQUESTS.items()}).items():
+        print(f"{name}: {dict(Counter(kind_of_request(text, False)[0] for text in texts))}", flush=True)
+
+    graph = build_graph(Script().model, allow=[data], profile="small", context_window=8192)
+    rows, ranks = rows_of(data / "stackfaq_questions.jsonl"), []
+    for row in rows:
+        sources = graph.invoke({"question": row["question"], "docs": [str(data / "stackfaq_answers.jsonl")]})["sources"]
+        ranks.append(next((each["id"] for each in sources if each["title"] in row["any_of_titles"]), 99))
+    first, three = (sum(rank <= most for rank in ranks) / len(rows) for most in (1, 3))
+    print(
+        f"StackFAQ: the right answer is ask's first source for {first:.1%}, and among its first three for {three:.1%}"
+    )

@@ -103,20 +103,61 @@ verify: |
   {{"verdicts": [{{"sentence": its number, "is_claim": false only if it states no fact or only says what the sources lack, "quote": "the few words of a source or calculation that settle it, copied exactly, with each further place on a new line", "reason": "if it is not supported, why, in a few words", "supported": true or false}}]}}
 
 # For a small model, which follows an example better than a rule.
-choose: |
-  You choose the tool for a request about some documents. Search answers a question. Read writes a summary. Grep lists every place that mentions a word. SQL counts, adds up or lists the rows of a table.
-choices: |
-  Who founded the company that built the bridge? | Search | founder
-  Summarize these documents. | Read | *
-  How many orders are still open? | SQL | open orders
-  List every page that mentions asbestos. | Grep | asbestos
-  Changing the colour of a link. | Search | link colour
-  Give me an overview of the refund rules. | Read | refund
-  What is the total cost for each team? | SQL | total cost
-  Are Mons and Ghent both in Belgium? | Search | Mons
-  Which files mention Dr. Weiss? | Grep | Weiss
-  What is this report about? | Read | *
-  How long does parental leave last? | Search | parental leave
+# It cannot choose a tool, so a request is taken to be of the kind whose examples it is most like.
+requests_for_a_fact: |
+  Who founded the company that built the bridge?
+  Changing the colour of a link.
+  Are Mons and Ghent both in Belgium?
+  How do I reset my password?
+  When was the treaty signed?
+  What is the name of the river that runs through the capital?
+  Why did the engine fail?
+  Is there a way to export my contacts?
+  I want to cancel my subscription.
+  What does the warranty say about water damage?
+  Which actor starred in the film about the lighthouse?
+  Where was the author of the novel born?
+  Can I take unpaid leave?
+  Finding an old message in the archive.
+  What did the committee decide about the roof?
+  How long does delivery take?
+  What is a neutron star?
+  Tell me the address of the main office.
+requests_for_a_summary: |
+  Summarize these documents.
+  Summarise the report in a few sentences.
+  Write a short summary of this text.
+  Give me an overview of the material.
+  What is this paper about?
+  What are the key points?
+  Sum up the notes for me.
+  Recap the whole story.
+  Summarize the beekeeping guidelines.
+  Give me a brief summary of the file on glaciers.
+  What is the gist of it?
+  List the main takeaways of the book.
+  tl;dr
+  Résume ce document. Resume el texto. Fasse den Text zusammen.
+requests_for_every_mention: |
+  List every page that mentions asbestos.
+  Which files mention Dr. Weiss?
+  Find all mentions of the merger.
+  Where does the word tariff appear?
+  How many times is zinc mentioned?
+  Show every place that refers to the harbour.
+  In which documents does the name Okafor occur?
+  Find each occurrence of the phrase late fee.
+requests_over_rows: |
+  How many orders are still open?
+  What is the total cost for each team?
+  Which product has the highest price?
+  List all overdue invoices.
+  What is the average age of the members?
+  Count the tickets by status.
+  Who sold the most?
+  Show the top five cities by revenue.
+  How much did we spend in March?
+  Number of rows with a score below 50
 write_query: |
   You answer a request with one SQLite SELECT over all rows of these tables:
   {tables}

@@ -26,7 +26,7 @@ def test_ask():
     write("notes.txt", "The lighthouse at Kelm was built in 1874.")
     result = built(rewoo).invoke({"question": "When was the lighthouse at Kelm built?", "docs": ["notes.txt"]})
     assert "1874" in result["answer"] and result["sources"]
-    assert result["steps"][0]["status"] == "ok" and result["usage"]["calls"] >= 2
+    assert result["steps"][0]["status"] == "ok" and result["usage"]["output_tokens"]
     assert "unsupported" not in [entry["status"] for entry in result["support"]]
     assert [entry["source"] for entry in result["support"]][:1] == [1]
 

@@ -1,7 +1,7 @@
 """All of ask's help for small models: their versions of the nodes `plan`, `schedule`, `worker` and `solve`.
 
-A small model follows an example better than a rule, loses its way in many passages, and cannot cite. So it chooses one
-tool where a capable model plans, sees only the best sentences, and is asked for plain prose.
+A small model follows an example better than a rule, loses its way in many passages, and cannot cite. So it gets one
+step where a capable model plans, sees only the best sentences, and is asked for plain prose.
 """
 
 import json
@@ -11,6 +11,7 @@ from functools import wraps
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 from langgraph.runtime import Runtime
 
 from tercet.models.messages import Message, clip, size, tokens
@@ -27,7 +28,7 @@ from tercet.nodes.rewoo.workers import READER, Result, Task
 from tercet.plans.reading import plan_schema, read_plan
 from tercet.plans.steps import Step, new_step
 from tercet.prompts import prompt
-from tercet.retrieval.passages import keywords, sentences, titled
+from tercet.retrieval.passages import keywords, sentences, titled, words
 from tercet.retrieval.search.reading import Names
 from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.tables import Table, describe, identifier
@@ -42,6 +43,8 @@ LEADING = 3  # passages that are shown whole
 PART_TOKENS = 3000  # a note of a few sentences loses too much of more
 USUAL_PARTS = 24  # beyond this, parts grow to fill the window
 ON_TOPIC = 0.3  # of the question's words; tuned on the even lines of the XQuAD questions
+KINDS = {"Search": "for_a_fact", "Read": "for_a_summary", "Grep": "for_every_mention", "SQL": "over_rows"}
+MARGIN = 0.2  # by which another kind must fit a request better than a search, which is the cheapest to get wrong
 MOST_WORDS = 6  # of a bare answer
 
 
@@ -76,13 +79,16 @@ def plan(state: AskState, runtime: Context) -> Update:
     if library.index:
         leading = {passage.get("table") for passage in library.index.search(question, 2, last_exchange(state))}
         tables = [table for table in library.data_tables(question) if table["name"] in leading]
-        kind, subject = ("SQL", "") if state["steps"] else _kind_of_request(state, caller, bool(tables))
+        kind, subject = ("SQL", "") if state["steps"] else kind_of_request(question, bool(tables))
         if kind == "SQL" and (query := _query(state, caller, tables or library.tables)):
             tool, text, update["may_replan"] = "SQL", query, not state["plans"]
-        elif kind == "Grep" and library.index.containing(subject):
+        elif kind == "Grep" and subject and library.index.containing(subject):
             tool, text = "Grep", subject
         elif kind == "Read" and (pattern := _to_read(subject, state, caller)):
             tool, text = "Read", pattern
+            if pattern != "*":
+                note = f"Read only the files that are named, or that bear on the topic: {len(pattern.splitlines())}."
+                update["notes"] = [*state["notes"], note]
         elif kind != "Search":
             update["exhaustive"] = True
     step: Step = {**new_step(f"E{len(state['steps']) + 1}", tool, text), "needs": []}
@@ -93,25 +99,25 @@ def plan(state: AskState, runtime: Context) -> Update:
     return update | {"steps": [step]}
 
 
-def _kind_of_request(state: AskState, caller: Caller[Options], has_tables: bool) -> tuple[str, str]:
-    """The tool that the model chooses for the request, and what it names as the subject."""
-    tools = ["Search", "Read", "Grep", *["SQL"] * has_tables]
-    messages = [Message("system", prompt("rewoo.choose"))]
-    for line in prompt("rewoo.choices").split("\n"):
-        request, tool, subject = line.split(" | ")
-        if tool in tools:
-            messages += [Message("user", request), Message("assistant", json.dumps({"tool": tool, "input": subject}))]
-    schema = plan_schema(tools, 1, 1)["properties"]["steps"]["items"]
+def kind_of_request(question: str, has_tables: bool) -> tuple[str, str]:
+    """The tool for a request, and the words for its subject.
 
-    def fit(room: int) -> list[Message]:
-        shown = messages if size(messages) < room * 3 // 4 else messages[:1]
-        return [*shown, Message("user", clip(state["question"], min(room // 4, 300)))]
-
-    try:
-        step = caller.decide(PLANNER, fit, lambda reply: read_plan(reply, tools)[0], schema, attempts=1)
-    except Unusable:
-        return "Search", ""
-    return step["tool"], step["input"]
+    Asked to choose, a 350M model sends most plain questions to the wrong tool. So this fits a ridge regression to the
+    example requests of each kind, by the stems that they share.
+    """
+    examples = {tool: prompt(f"rewoo.requests_{kind}").split("\n") for tool, kind in KINDS.items()}
+    stems = [{word[:5] for word in words(text)} for texts in (*examples.values(), [question]) for text in texts]
+    shared = np.array(
+        [[len(one & other) / max(len(one) * len(other), 1) ** 0.5 for other in stems[:-1]] for one in stems]
+    )
+    labels = np.array([[tool == other for other in KINDS] for tool, texts in examples.items() for _ in texts], float)
+    fitted = shared[-1] @ np.linalg.solve(shared[:-1] + 0.3 * np.eye(len(labels)), labels)
+    scores = dict(zip(KINDS, fitted.tolist(), strict=True))
+    scores["Search"] += MARGIN
+    scores["SQL"] += MARGIN if has_tables else -np.inf
+    tool = max(scores, key=lambda tool: scores[tool])
+    usual = _stems(" ".join(examples[tool]))
+    return tool, " ".join(word.strip("?!.,:;\"'“”") for word in question.split() if _stems(word) - usual)
 
 
 def _query(state: AskState, caller: Caller[Options], tables: Sequence[Table]) -> str:
@@ -130,14 +136,13 @@ def _query(state: AskState, caller: Caller[Options], tables: Sequence[Table]) ->
 
 
 def _to_read(subject: str, state: AskState, caller: Caller[Options]) -> str:
-    """The files that the question names; or else those that mention the subject; or else all. None, if too long."""
+    """The files that the question names, or that a search for its subject finds, or else all. Empty if too long."""
     index, names = open_library(state["docs"], caller).index, Names(state["docs"])
     assert index
     lengths, asked = index.lengths(), set(keywords(state["question"]))
     paths = [path for path in lengths if asked >= set(keywords(PurePath(path).stem) or [""])]
-    if not paths and subject != "*":
-        paths = names.matching(subject, list(lengths))
-        paths = paths or list(dict.fromkeys(each["span"]["path"] for each in index.containing(subject)))
+    if not paths and subject:
+        paths = list(dict.fromkeys(each["span"]["path"] for each in index.search(subject, workers.MOST_HITS)))
     if sum(lengths[path] for path in paths or lengths) > min(workers.MOST_READ, MOST_PARTS * caller.room(READER) * 2):
         return ""
     return "\n".join(map(names.of, paths)) if 0 < len(paths) < len(lengths) else "*"
