@@ -113,6 +113,22 @@ def build_folder(folder: Path) -> None:
     outputs.adopt(folder, [name for name, at in times.items() if abs(at - written) < 2])
 
 
+def build_record(folder: Path, name: str) -> Path:
+    """Formats 1 and 2 kept a record beside the code, with a prefix for as long as its name was taken."""
+    if (folder / ".tercet/dialogue.jsonl").is_file():
+        return folder / ".tercet" / name
+    while (folder / f"tercet-{name}").exists():
+        name = f"tercet-{name}"
+    return folder / name
+
+
+def loop_ends(values: Values, loop: str, last_turn: int) -> list[Values]:
+    """Each ending of a build's loop. Format 1 kept only its outcome, which is placed after the loop's `last_turn`."""
+    ends = [end for end in values.get("loop_ends") or [] if end["loop"] == loop]
+    outcome = (values.get("loops") or {}).get(loop)
+    return [{**outcome, "turn": last_turn}] if outcome and not ends else ends
+
+
 def _build(values: Values) -> Values:
     """Format 1 had no `base`, and its dialogue was the only record of the code's versions."""
     if "base" in values or not values.get("dialogue"):

@@ -61,11 +61,13 @@ class SqliteFile(Listing):
             lock.release()
 
     def _is_owned(self, run: str) -> bool:
-        try:
-            with self._lock(run, patience=0):
-                return False
-        except TercetError:
-            return True
+        # One looks at a time, or two would take each other for the owner.
+        with self._explained(), FileLock(self._locks / "looking"):
+            try:
+                with self._lock(run, patience=0):
+                    return False
+            except TercetError:
+                return True
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,12 +1,13 @@
 """What the page can do to a run. A resume goes through the command line's runner, in a process of its own."""
 
-import json
+import multiprocessing
 import os
-import subprocess
 import sys
 import threading
 from bisect import bisect_left
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
 from typing import Any, TypedDict
 
 from pydantic import Field
@@ -18,9 +19,12 @@ from tercet.models.settings import chosen
 from tercet.runs.local import Local
 from tercet.runs.views import view_of
 from tercet.validation import Strict
+from tercet.viewer import worker
 
-EXIT_SECONDS = 15  # for the process of a run that has just paused or ended
 PATIENCE = 1.0  # seconds for which a request waits, so that a refusal comes back as its answer
+# On Linux each worker is forked from one process that has loaded these, so only the first action waits for imports.
+PRELOADED = ["tercet.viewer.worker", "tercet.graphs.chat", "tercet.graphs.chatchain", "tercet.graphs.rewoo"]
+_PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
 
 class Order(Strict):
@@ -43,41 +47,46 @@ class ForkPoints(TypedDict):
 class Worker:
     """One resume, in `tercet.viewer.worker`."""
 
-    def __init__(self, order: dict[str, Any], failures: dict[str, str]) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tercet.viewer.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            start_new_session=True,  # Ctrl-C reaches it through `stop`
-        )
-        self.ready, self.started = threading.Event(), threading.Event()
-        self.listener = threading.Thread(target=self._listen, args=(order, failures), daemon=True)
-        self.listener.start()
+    def __init__(self, job: worker.Resumption, failures: dict[str, str]) -> None:
+        self.found = job.run["updated"]  # the run has been taken up once this differs
+        self.ready, self.started, self.over = threading.Event(), threading.Event(), threading.Event()
+        (stop, self._stop), (answers, told) = _PROCESSES.Pipe(duplex=False), _PROCESSES.Pipe(duplex=False)
+        self.process = _PROCESSES.Process(target=worker.main, args=(job, stop, told))
+        _PROCESSES.set_forkserver_preload(PRELOADED)
+        with stop, told, _safe_path():
+            self.process.start()
+        threading.Thread(target=self._listen, args=(answers, job.run["run"], failures), daemon=True).start()
 
     def stop(self) -> None:
-        assert self.process.stdin
         with suppress(OSError):
-            self.process.stdin.close()
+            self._stop.close()
 
-    def _listen(self, order: dict[str, Any], failures: dict[str, str]) -> None:
-        assert self.process.stdin and self.process.stdout
-        run = order["run"]["run"]
-        with suppress(OSError, ValueError):  # it has ended, or was stopped at once
-            self.process.stdin.write(f"{json.dumps(order)}\n".encode())
-            self.process.stdin.flush()
-        with self.process.stdout:
-            for answer in map(json.loads, self.process.stdout):
-                if isinstance(answer, dict):
-                    failures[run] = answer["failure"]
-                self.ready.set()
-                if answer != "ready":
-                    self.started.set()
-        if self.process.wait() and not self.started.is_set():
-            failures.setdefault(run, f"The run's process ended with status {self.process.returncode}.")
+    def _listen(self, answers: Connection, run: str, failures: dict[str, str]) -> None:
+        with answers:
+            try:
+                while isinstance(answer := answers.recv(), str):
+                    (self.ready if answer == "ready" else self.started).set()
+                failure = answer["failure"]
+            except EOFError:
+                self.process.join()
+                failure = f"The run's process ended with status {self.process.exitcode}."
+        if failure:
+            failures[run] = failure
         self.stop()
-        self.started.set()
-        self.ready.set()
+        for event in self.over, self.started, self.ready:
+            event.set()
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """A Python that is started within it imports nothing from the current folder, which may hold a model's code."""
+    is_ours = "PYTHONSAFEPATH" not in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    try:
+        yield
+    finally:
+        if is_ours:
+            del os.environ["PYTHONSAFEPATH"]
 
 
 class Actions:
@@ -93,17 +102,17 @@ class Actions:
         if run["status"] == "done" and not (reply or "").strip():
             raise InputError("The follow-up is empty. Write what you want in a sentence or more.")
         earlier = self._workers.get(name)
-        if earlier and earlier.started.is_set() and run["status"] != "running":
-            earlier.listener.join(EXIT_SECONDS)
+        if earlier and earlier.found != run["updated"] and run["status"] != "running":
+            earlier.over.wait()  # the store shows the run's new status a moment before its worker lets go
         with self._guard:
             self._workers = {other: self._workers[other] for other in self.running()}
             if name in self._workers:
                 raise self._local.store.busy(name)
             self.failures.pop(name, None)
-            order = {"store": self._local.store.location, "run": run, "reply": reply, "settings": settings}
-            worker = self._workers[name] = Worker(order, self.failures)
-        worker.ready.wait()
-        worker.started.wait(PATIENCE)
+            job = worker.Resumption(self._local.store.location, run, reply, settings, dict(os.environ))
+            own = self._workers[name] = Worker(job, self.failures)
+        own.ready.wait()
+        own.started.wait(PATIENCE)
         if name in self.failures:
             raise InputError(self.failures.pop(name))
 
@@ -121,19 +130,20 @@ class Actions:
         self._local.store.request_stop(run["run"])
 
     def running(self) -> list[str]:
-        return [name for name, worker in list(self._workers.items()) if worker.listener.is_alive()]
+        return [name for name, each in list(self._workers.items()) if not each.over.is_set()]
 
     def finish(self) -> None:
         """Stop the runs that the page has started at their next checkpoints, or at once after Ctrl-C."""
         workers = list(self._workers.values())
         try:
-            for worker in workers:
-                worker.stop()
-            for worker in workers:
-                worker.listener.join()
+            for each in workers:
+                each.stop()
+            for each in workers:
+                each.over.wait()
         finally:
-            for worker in workers:
-                worker.process.kill()
+            for each in workers:
+                if not each.over.is_set():
+                    each.process.kill()
 
 
 def fork_points(local: Local, run: Run, turn: int, around: int = 30) -> ForkPoints:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
+from tercet.checkpoints import migrations
 from tercet.nodes.chatchain.company import CHANGING, Company, Step
 from tercet.viewer.cards import Card
 
@@ -85,9 +86,6 @@ def _phase(company: Company, name: str, node: str) -> Stage:
 
 
 def _endings(loop: str, nodes_so_far: list[str], state: Mapping[str, Any], cards: Sequence[Card]) -> list[Ending]:
-    ends = [end for end in state.get("loop_ends") or [] if end["loop"] == loop]
-    outcome = (state.get("loops") or {}).get(loop)
-    if not ends and outcome:  # an earlier release kept only the outcome
-        within = [card["number"] for card in cards if card["node"] in nodes_so_far]
-        ends = [{**outcome, "turn": max(within, default=0)}]
+    last_turn = max((card["number"] for card in cards if card["node"] in nodes_so_far), default=0)
+    ends = migrations.loop_ends(state, loop, last_turn)
     return [{"rounds": end["rounds"], "ended_by": end["ended_by"], "turn": end["turn"]} for end in ends]

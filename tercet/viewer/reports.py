@@ -9,6 +9,7 @@ from typing import Any, NotRequired, TypedDict
 
 from tercet import compat
 from tercet.checkpoints import Run
+from tercet.checkpoints.migrations import build_record
 from tercet.checkpoints.records import Call
 from tercet.errors import InputError
 from tercet.files import numbered_lines, read_config
@@ -18,7 +19,6 @@ from tercet.nodes.chatchain.records import CALLS, LOG, SUMMARY
 from tercet.privacy.masks import mask_for
 from tercet.project import bases
 from tercet.project.private import mask_of
-from tercet.project.records import FOLDER as RECORDS
 from tercet.project.snapshot import Snapshot
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
@@ -97,13 +97,13 @@ def read_run(local: Local, run: Run, shared: bool = False, with_parent: bool = T
 
 
 def folder_report(folder: Path) -> Report:
-    if not _record(folder, LOG).is_file():
+    if not build_record(folder, LOG).is_file():
         raise InputError(f"{folder} has no {LOG}. Name a folder that `tercet build` made.")
     try:
-        turns, calls = (_entries(_record(folder, name)) for name in (LOG, CALLS))
-        configs = {name: read_config(_record(folder, name)) for name in FILES if _record(folder, name).exists()}
+        turns, calls = (_entries(build_record(folder, name)) for name in (LOG, CALLS))
+        configs = {name: read_config(build_record(folder, name)) for name in FILES if build_record(folder, name).exists()}
         company = load_company(configs or "default").configs
-        state = {**read_config(_record(folder, SUMMARY)), "company": company}
+        state = {**read_config(build_record(folder, SUMMARY)), "company": company}
         status = "done" if state.get("verdict") else state.get("status") or "unfinished"
         run = {"run": state.get("run") or folder.resolve().name, "workflow": "build", "task": state["task"]}
         graph = chatchain.build_graph(company=company)
@@ -136,15 +136,6 @@ def _for_sharing(state: Mapping[str, Any], log: object, options: Mapping[str, An
 
 def _as_it_is(value: Any) -> Any:
     return value
-
-
-def _record(folder: Path, name: str) -> Path:
-    """Formats 1 and 2 kept a record beside the code, with a prefix for as long as its name was taken."""
-    if (folder / RECORDS / LOG).is_file():
-        return folder / RECORDS / name
-    while (folder / f"tercet-{name}").exists():
-        name = f"tercet-{name}"
-    return folder / name
 
 
 def _entries(path: Path) -> list[Any]:

@@ -1,19 +1,19 @@
 """The process in which the viewer resumes a run, so that each run has its own folder, keys and modules.
 
-It reads one order as a line of JSON, and stops at the next checkpoint once its input ends. It answers in lines of JSON:
-"ready", then "started", and last {"failure": TEXT} if something went wrong that the store has not recorded.
+It stops at the next checkpoint once the viewer's end of the pipe closes. It sends "ready", then "started", and last
+{"failure": TEXT}, where the text is what went wrong and was not recorded in the store.
 """
 
-import json
 import os
 import sys
 import threading
 from contextlib import suppress
 from functools import cache
-from typing import IO
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
 
 from tercet import environment
-from tercet.checkpoints import open_store
+from tercet.checkpoints import Run, open_store
 from tercet.errors import TercetError, redact
 from tercet.runs.export import deliver
 from tercet.runs.folder import in_folder_of
@@ -21,31 +21,37 @@ from tercet.runs.local import Local
 from tercet.runs.runner import Result
 
 
-def main() -> None:
-    # A tool may print, or start a program that reads.
-    orders, answers = os.fdopen(os.dup(0), "rb", buffering=0), os.dup(1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(sys.stderr.fileno(), 1)
+class Resumption(NamedTuple):
+    store: str
+    run: Run
+    reply: str | None
+    settings: dict[str, Any]
+    variables: dict[str, str]  # the viewer's environment
 
-    @cache
-    def tell(line: str) -> None:
+
+def main(job: Resumption, stop: Connection, answers: Connection) -> None:
+    os.setsid()  # Ctrl-C reaches it through `stop`
+    os.dup2(sys.stderr.fileno(), 1)  # a tool may print
+    os.environ.clear()
+    os.environ.update(job.variables)
+
+    def tell(answer: object) -> None:
         with suppress(OSError):  # the viewer is gone
-            os.write(answers, f"{line}\n".encode())
+            answers.send(answer)
 
+    tell_once = cache(tell)
     try:
-        order = json.loads(orders.readline())
-        with environment.exported(), open_store(order["store"]) as store:
+        with environment.exported(), open_store(job.store) as store:
             local = Local(store)
-            threading.Thread(target=_stop_at_end, args=(orders, local), daemon=True).start()
-            local.reader(order["run"])  # loads the workflow
-            tell('"ready"')
-            with in_folder_of(store, order["run"]["run"]):
-                result = local.resume(order["run"], order["reply"], order["settings"], lambda _: tell('"started"'))
+            threading.Thread(target=_stop_at_end, args=(stop, local), daemon=True).start()
+            local.reader(job.run)  # loads the workflow
+            tell("ready")
+            with in_folder_of(store, job.run["run"]):
+                result = local.resume(job.run, job.reply, job.settings, lambda _: tell_once("started"))
                 failure = _finish(local, result)
     except Exception as error:  # nobody else would hear of it
         failure = str(error) if isinstance(error, TercetError) else redact(repr(error))
-    if failure:
-        tell(json.dumps({"failure": failure}))
+    tell({"failure": failure})
 
 
 def _finish(local: Local, result: Result) -> str:
@@ -55,10 +61,6 @@ def _finish(local: Local, result: Result) -> str:
     return "" if is_recorded else result.get("error") or ""
 
 
-def _stop_at_end(orders: IO[bytes], local: Local) -> None:
-    orders.read()
+def _stop_at_end(stop: Connection, local: Local) -> None:
+    stop.poll(None)
     local.stop()
-
-
-if __name__ == "__main__":
-    main()

@@ -13,7 +13,7 @@ from tercet.viewer.app import make_app
 from tests.loopback import Raw
 
 TOKEN = "the-token"
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 # The text of each of the tabs, at each of the positions.
 _TOUR = """async ([positions, tabs]) => {

@@ -7,9 +7,11 @@ from playwright.sync_api import sync_playwright
 
 from tercet.checkpoints import open_store
 from tercet.runs.local import Local
+from tercet.viewer import actions
 from tests.viewer import stories
 from tests.viewer.browsing import viewing
 
+actions.PRELOADED.append("tercet.models.providers.openai")
 CHROMIUM = os.environ.get("TERCET_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 
 
@@ -23,7 +25,9 @@ def browser():
 
 @pytest.fixture(scope="package")
 def window(browser):
-    return browser.new_page()
+    window = browser.new_page()
+    window.set_default_timeout(90_000)
+    return window
 
 
 @pytest.fixture

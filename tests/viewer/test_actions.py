@@ -1,6 +1,8 @@
 """Answering and carrying on from the page, and who may."""
 
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
@@ -8,8 +10,10 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tercet.checkpoints import RunBusy
 from tercet.graphs import chat, chatchain, rewoo
 from tercet.runs.local import Local
+from tercet.viewer.actions import Actions
 from tercet.viewer.reports import run_report
 from tests.conftest import TERCET, thread, write
 from tests.loopback import Ending, Status
@@ -52,6 +56,20 @@ def test_choosing_a_speaker_and_replying(page, viewer, server, store):
     page.keyboard.press("Control+Enter")
     expect(page.locator("[data-turn='2']")).to_contain_text("My own words.")
     expect(status(page)).to_have_text("done")
+
+
+def test_an_answer_is_taken_the_moment_that_it_is_asked_for_and_only_once(server, store):
+    person = {"name": "Me", "llm_config": False, "human_input_mode": "ALWAYS"}
+    chatting(store, person, {"name": "A"}, speaker_selection_method="manual", max_round=1)
+    actions, first = Actions(Local(store)), store.find("t")
+    with ThreadPoolExecutor() as pool:
+        clicks = [pool.submit(actions.resume, first, "Me", {}) for _ in range(2)]
+        while (run := store.find("t"))["status"] != "waiting" or run == first:
+            time.sleep(0.002)
+        actions.resume(run, "Mine.", {})
+    assert {type(click.exception()) for click in clicks} == {type(None), RunBusy}
+    wait_until(lambda: not actions.running())
+    assert Local(store).state(store.find("t"))["messages"][-1]["content"] == "Mine."
 
 
 def test_raising_a_budget_and_following_up(page, viewer, server, store):

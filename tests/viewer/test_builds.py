@@ -130,7 +130,7 @@ def test_a_folder_shows_what_the_store_does(page, story, shelf):
     page.goto(story("reviewed").url)
     stored = tour(page, [12, None])
     with viewing(folder_report(shelf.folder / "reviewed")) as viewer:
-        page.goto(viewer.url)
+        page.goto(viewer.at())
         assert tour(page, [12, None]) == stored
 
 
@@ -141,7 +141,7 @@ def test_a_folder_shows_its_own_run_and_status(page, story, shelf, cli, tmp_path
     graph.invoke(inputs, thread("again"), interrupt_after=["Coding"])
     assert cli("export", "again", tmp_path / "exported").returncode == 0
     with viewing(folder_report(tmp_path / "exported")) as viewer:
-        page.goto(viewer.url)
+        page.goto(viewer.at())
         expect(page.locator("h1")).to_have_text("Change it again.")
         expect(status(page)).to_have_text("interrupted")
         assert tour(page)["Verdict null"] == "Nothing has been checked at this point."
@@ -149,7 +149,7 @@ def test_a_folder_shows_its_own_run_and_status(page, story, shelf, cli, tmp_path
 
 def test_a_company_that_has_not_run(page):
     with viewing(company_report("human")) as viewer:
-        page.goto(viewer.url)
+        page.goto(viewer.at())
         expect(page.locator(".loop").nth(2)).to_contain_text("CodeReviewHuman Code Reviewer → Programmer")
         for text in "TestWriting", "up to 1 turn", "chooses from: Python", "You are Programmer", "git_management":
             expect(page.locator(".view")).to_contain_text(text)
