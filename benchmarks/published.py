@@ -17,7 +17,7 @@ from pathlib import Path
 import yaml
 
 from tests.loopback import Loopback
-from tests.scripted import Asked, Script
+from tests.scripted import Script
 
 CASES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 
@@ -93,18 +93,13 @@ def fetch(case: dict, folder: Path) -> Path:
     return source
 
 
-def judge(asked: Asked) -> str:
-    """Each task is a refactoring, and is not about the project's tests."""
-    return "yes" if "only a refactoring" in asked.last else "no"
-
-
 def build(case: dict, line: str, source: Path, out: Path) -> dict:
     saved = out.with_suffix(".json")
     if saved.exists():
         return json.loads(saved.read_text())["report"]
     shutil.rmtree(out, ignore_errors=True)
     edit = f"{case['file']}\n```\n<<<<<<< SEARCH\n{case['old']}\n=======\n{line}\n>>>>>>> REPLACE\n```"
-    with Loopback(Script(code=edit, tests="I have no tests.", judge=judge)) as server:
+    with Loopback(Script(code=edit, tests="I have no tests.")) as server:
         environment = {**os.environ, "OPENAI_BASE_URL": f"{server.url}/v1", "TERCET_HOME": str(out.with_name("home"))}
         command = [sys.executable, "-m", "tercet", "build", f"Simplify {case['function']} in {case['file']}.", "--json"]
         command += ["--path", str(source), "--out", str(out), "--install", "--model", "openai:scripted"]

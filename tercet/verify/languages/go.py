@@ -42,10 +42,11 @@ class Go(Language):
             "GOFLAGS": "-buildvcs=false",
         }
         tools = str(Path(go).resolve().parent)
-        built = _standard_library(go, offline)
-        links = {f"../home/go-build/{path.relative_to(built)}": str(path) for path in built.glob("*/*-[ad]")}
+        built = _standard_library(go, offline) if any(name.endswith(".go") for name in job.project) else []
+        links = {f"../home/go-build/{path.parent.name}/{path.name}": str(path) for path in built}
+        readable = (root, modules, tools, *(str(path.parent.parent) for path in built[:1]))
         variables = offline | {"GOCACHE": "{copy}/../home/go-build"}
-        return Environment(path=(tools,), readable=(root, modules, tools, str(built)), variables=variables, links=links)
+        return Environment(path=(tools,), readable=readable, variables=variables, links=links)
 
     def prepare(self, harness: Harness) -> list[Check]:
         if not shutil.which("go"):
@@ -94,8 +95,8 @@ def _is_explained(package: str, tests: dict[str, Result], printed: dict[str, str
     return bool(failed) and not any("\npanic: " in f"\n{printed[name]}" for name in failed)
 
 
-def _standard_library(go: str, variables: dict[str, str]) -> Path:
-    """A build cache of what every test imports, which each run would else compile. No project's code is in it."""
+def _standard_library(go: str, variables: dict[str, str]) -> list[Path]:
+    """The files of a build cache with what every test imports, which each run would else compile anew."""
     folder = home() / "go" / digest(Path(go).resolve(), Path(go).stat().st_mtime_ns)
     write_atomically(folder / "go.mod", "module empty\n")
     with FileLock(folder / "lock"):
@@ -103,7 +104,7 @@ def _standard_library(go: str, variables: dict[str, str]) -> Path:
             write_atomically(folder / "empty_test.go", "package empty\n")
             environment = {"PATH": os.defpath, "HOME": str(folder), "GOCACHE": str(folder / "cache"), **variables}
             subprocess.run([go, "test"], cwd=folder, env=environment, capture_output=True)
-    return folder / "cache"
+    return sorted(folder.glob("cache/*/*-[ad]"))
 
 
 @cache
