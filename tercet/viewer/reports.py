@@ -101,7 +101,9 @@ def folder_report(folder: Path) -> Report:
         raise InputError(f"{folder} has no {LOG}. Name a folder that `tercet build` made.")
     try:
         turns, calls = (_entries(build_record(folder, name)) for name in (LOG, CALLS))
-        configs = {name: read_config(build_record(folder, name)) for name in FILES if build_record(folder, name).exists()}
+        configs = {
+            name: read_config(build_record(folder, name)) for name in FILES if build_record(folder, name).exists()
+        }
         company = load_company(configs or "default").configs
         state = {**read_config(build_record(folder, SUMMARY)), "company": company}
         status = "done" if state.get("verdict") else state.get("status") or "unfinished"
