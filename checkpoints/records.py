@@ -32,6 +32,8 @@ class Call(TypedDict):
     about: NotRequired[str]  # the step, message or candidate that it was for
     estimated: NotRequired[bool]  # the provider counted no tokens
     reasoning_tokens: NotRequired[int]
+    cached_tokens: NotRequired[int]
+    cache_write_tokens: NotRequired[int]
     tool_calls: NotRequired[list["ToolCall"]]
     broken_calls: NotRequired[list["ToolCall"]]  # tool calls that could not be read
     thought: NotRequired[str]  # what the provider wants back with this reply

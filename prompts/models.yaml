@@ -12,6 +12,9 @@ tool_result: |
 broken_call: |
   The call was not run, because its arguments are not a valid JSON object: {text}
   Make the call again with valid JSON.
+bad_call: |
+  The call was not run, because the server could not read it: {error}
+  Make the call again, with one of your tools and valid JSON.
 empty: |
   Your reply was empty. Give your answer now.
 image_left_out: |

@@ -82,9 +82,9 @@ CHAT = Spec(
     graph="chat",
     description="Let a team of agents talk until a rule ends the conversation.",
     text="message",
-    inputs=("message", "messages"),
+    inputs=("message", "messages", "context_variables"),
     options=("team", "sandbox"),
-    outputs={"messages": [], "summary": "", "files": {}, "chats": []},
+    outputs={"messages": [], "summary": "", "files": {}, "chats": [], "context_variables": {}},
     operators={"sandbox": "--sandbox"},
     privileges=("sandbox",),
 )

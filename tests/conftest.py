@@ -14,7 +14,7 @@ from tercet.checkpoints import open_store
 from tests.loopback import Loopback
 
 ROOT = Path(__file__).parent.parent
-SERVICES = "TERCET|OPENAI|OLLAMA|WATSONX|ANTHROPIC|AZURE|AWS|GOOGLE|SERPER|TAVILY|LANGSMITH|LANGCHAIN"
+SERVICES = "TERCET|OPENAI|OLLAMA|WATSONX|ANTHROPIC|AZURE|AWS|GOOGLE|GEMINI|DEEPSEEK|SERPER|TAVILY|LANGSMITH|LANGCHAIN"
 TERCET = [sys.executable, "-m", "tercet"]
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)

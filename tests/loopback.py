@@ -1,15 +1,15 @@
-"""A loopback server that speaks Ollama's, OpenAI's, Anthropic's and watsonx.ai's protocols to their real clients."""
+"""A loopback server that speaks the providers' protocols to their real clients."""
 
 import base64
 import json
 import threading
 import time
-import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from tests.protocols import protocol_of
 from tests.scripted import Asked, Script
 
 
@@ -27,6 +27,8 @@ class Ending:
     tool_call: dict | list | None = None  # {name, arguments}, or several; arguments may be raw text
     refusal: str | None = None
     usage: dict = field(default_factory=dict)  # in OpenAI's terms
+    thought: str | None = None
+    cached: int = 0  # of the prompt's ten tokens
 
     @property
     def calls(self):
@@ -50,6 +52,7 @@ class Loopback(ThreadingHTTPServer):
         self.script, self.window = script or Script(), window
         self.routes = {}  # path: a JSON value, a Status, or a function of the request that gives one
         self.requests = []
+        self.issued, self.is_strict = {}, True  # the thought behind each call; whether to refuse as the services do
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
@@ -64,7 +67,7 @@ class Loopback(ThreadingHTTPServer):
 
     @property
     def chats(self):
-        return [request for request in self.requests if "messages" in request["body"]]
+        return [request for request in self.requests if protocol_of(request["path"], request["body"])]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -94,15 +97,13 @@ class _Handler(BaseHTTPRequestHandler):
         } | server.routes
         if path in routes:
             reply = routes[path](request) if callable(routes[path]) else routes[path]
-        elif "messages" in body:
-            caller = dict(parse_qsl(self.headers.get("x-tercet-call", "")))
-            system = [{"role": "system", "content": body["system"]}] if "system" in body else []
-            reply = server.script(Asked(system + body["messages"], **caller))
+        elif kind := protocol_of(path, body):
+            protocol, caller = kind(path, body, server.issued), dict(parse_qsl(self.headers.get("x-tercet-call", "")))
+            refusal = server.is_strict and protocol.refusal()
+            reply = Status(*refusal) if refusal else server.script(Asked(protocol.messages(), **caller))
             if not isinstance(reply, Status | Raw):
-                ending = Ending(reply) if isinstance(reply, str) else reply
-                if path == "/v1/messages":
-                    return self._anthropic(ending, body)
-                return self._ollama(ending) if path == "/api/chat" else self._openai(ending, body, path)
+                text, content_type = protocol.reply(Ending(reply) if isinstance(reply, str) else reply)
+                return self._send(text, kind=content_type)
         else:
             reply = Status(404)
         if isinstance(reply, Raw):
@@ -111,60 +112,6 @@ class _Handler(BaseHTTPRequestHandler):
         return self._send(json.dumps({"error": reply.body} if isinstance(reply.body, str) else reply.body), reply)
 
     do_POST = do_PATCH = do_GET
-
-    def _ollama(self, ending):
-        frames = [{"message": {"role": "assistant", "content": part}, "done": False} for part in _halves(ending.text)]
-        if ending.calls:
-            frames[0]["message"]["tool_calls"] = [{"function": call} for call in ending.calls]
-        if ending.reason:
-            counts = {"prompt_eval_count": 10, "eval_count": 5}
-            frames.append({"message": {"role": "assistant"}, "done": True, "done_reason": ending.reason, **counts})
-        self._send("".join(json.dumps({"model": "m", **frame}) + "\n" for frame in frames))
-
-    def _openai(self, ending, body, path):
-        head = {"id": uuid.uuid4().hex, "model": "m", "created": 0, "object": "chat.completion"}
-        usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15} | ending.usage
-        tools = {"refusal": ending.refusal} if ending.refusal else {}
-        for number, call in enumerate(ending.calls):
-            function = {"name": call["name"], "arguments": _written(call["arguments"])}
-            written = {"index": number, "id": f"c{number}", "type": "function", "function": function}
-            tools.setdefault("tool_calls", []).append(written)
-        if not (body.get("stream") or path.endswith("_stream")):
-            message = {"role": "assistant", "content": ending.text, **tools}
-            choice = {"index": 0, "message": message, "finish_reason": ending.reason}
-            return self._send(json.dumps({**head, "choices": [choice], "usage": usage}))
-        first, second = _halves(ending.text)
-        deltas = [{"role": "assistant", "content": first, **tools}, {"content": second}]
-        frames = [{**head, "choices": [{"index": 0, "delta": delta}]} for delta in deltas]
-        if ending.reason:
-            last = {"index": 0, "delta": {"content": ""}, "finish_reason": ending.reason}
-            frames.append({**head, "choices": [last], "usage": usage})
-        return self._send("".join(f"data: {json.dumps(frame)}\n\n" for frame in frames), kind="text/event-stream")
-
-    def _anthropic(self, ending, body):
-        blocks = [{"type": "text", "text": ending.text}] if ending.text else []
-        for number, call in enumerate(ending.calls):
-            blocks.append({"type": "tool_use", "id": f"c{number}", "name": call["name"], "input": call["arguments"]})
-        reason = {"stop": "end_turn", "length": "max_tokens"}.get(ending.reason, ending.reason)
-        finish = {"stop_reason": "refusal" if ending.refusal else reason, "stop_sequence": None}
-        usage = {"input_tokens": 10, "output_tokens": 5}
-        message = {"id": uuid.uuid4().hex, "type": "message", "role": "assistant", "model": "m", "usage": usage}
-        if not body.get("stream"):
-            return self._send(json.dumps({**message, "content": blocks, **finish}))
-        events = [("message_start", {"message": {**message, "content": []}})]
-        for index, block in enumerate(blocks):
-            if block["type"] == "text":
-                start, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
-            else:
-                start = {**block, "input": {}}
-                delta = {"type": "input_json_delta", "partial_json": _written(block["input"])}
-            events.append(("content_block_start", {"index": index, "content_block": start}))
-            events.append(("content_block_delta", {"index": index, "delta": delta}))
-            events.append(("content_block_stop", {"index": index}))
-        if ending.reason:
-            events += [("message_delta", {"delta": finish, "usage": usage}), ("message_stop", {})]
-        frames = (f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events)
-        return self._send("".join(frames), kind="text/event-stream")
 
     def _raw(self, reply):
         self.send_response(200)
@@ -181,11 +128,3 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
-
-
-def _written(arguments):
-    return arguments if isinstance(arguments, str) else json.dumps(arguments)
-
-
-def _halves(text):
-    return text[: len(text) // 2], text[len(text) // 2 :]

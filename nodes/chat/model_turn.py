@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, cast
 
 from tercet.agent import loop
@@ -17,8 +17,8 @@ from tercet.nodes.chat.tools import toolset_of
 from tercet.nodes.chat.transcript import RESULT_TOKENS, render
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller, Speaker, Unusable
-from tercet.teams.labels import own_words
 from tercet.teams.messages import Details, ToolUse
+from tercet.teams.small_models import own_words
 from tercet.teams.team import Agent
 from tercet.teams.typed import Schema, as_json_schema, read_value
 from tercet.tools.results import Excerpt, storable
@@ -52,7 +52,7 @@ def model_turn(conversation: Conversation, caller: Caller[Options]) -> tuple[Sai
         return Said("\n\n".join(call["result"] for call in calls), _details(history), streamed=False), history
 
     speaker, schema = speaker_of(conversation, agent, caller), agent.output_schema
-    opening = partial(render, conversation, agent, history=history)
+    opening = cache(partial(render, conversation, agent, history=history))
     if schema is not None and not speaker.tools:
         return _typed(speaker, loop.prompt_for(opening, history), schema, history, caller), history
     step = loop.step(caller, speaker, opening, history, agent.max_tool_iterations)
@@ -74,7 +74,7 @@ def model_turn(conversation: Conversation, caller: Caller[Options]) -> tuple[Sai
             return _handed_over(_uses(after), caller, agent.name), after
         text = prompt(f"chat.{step.stop}", limit=agent.max_tool_iterations)
         return Said(text, _details(after) | {"stopped": step.stop}, streamed=False), after
-    needs_approval = any(agent.needs_approval(call["name"]) for call in waiting)
+    needs_approval = any(agent.needs_approval(toolset.names_of(call["name"])) for call in waiting)
     return turn | {"next": "approve" if needs_approval else "tools", "calls": calls}, after
 
 

@@ -54,7 +54,7 @@ def speak(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
             return update | {"turn": outcome}
         said = _reply(conversation, outcome.text, outcome.details)
         if not outcome.streamed:
-            _stream(said)
+            _stream(said, caller)
     else:
         said = announced(conversation, prompt("chat.no_code") if agent.code_execution_config else "", {}, caller)
     return update | ending_with(said, conversation)
@@ -127,14 +127,16 @@ def _reply(conversation: Conversation, text: str, details: Details) -> ChatMessa
 def announced(conversation: Conversation, text: str, details: Details, caller: Caller) -> ChatMessage:
     """A reply that no model streamed."""
     said = _reply(conversation, text, details)
-    _stream(said)
-    caller.emit({"event": "said", "agent": said["name"], "text": said["content"]})
+    _stream(said, caller)
+    is_shown = any(each["content"] == text for each in details.get("deliberation", [])[-1:])
+    caller.emit({"event": "said", "agent": said["name"], "text": "(as above)" if is_shown else said["content"]})
     return said
 
 
-def _stream(said: ChatMessage) -> None:
+def _stream(said: ChatMessage, caller: Caller) -> None:
     """Show it under `stream_mode="messages"`, beside the replies that come token by token."""
-    push_message(AIMessage(said["content"], id=said["id"], name=said["name"]), state_key=None)
+    if caller.is_streamed:
+        push_message(AIMessage(said["content"], id=said["id"], name=said["name"]), state_key=None)
 
 
 def _function_reply(conversation: Conversation, caller: Caller) -> str:

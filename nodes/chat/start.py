@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.messages import convert_to_messages
 from langchain_core.runnables import ensure_config
 from langgraph.runtime import Runtime
+from pydantic_core import to_jsonable_python
 
 from tercet.errors import InputError
 from tercet.models.messages import images_in
@@ -45,7 +46,8 @@ def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, 
     stored = as_json(team)
     if team.seed is None:
         stored["seed"] = secrets.randbits(32)
-    return text_of(messages[-1]) or "(an image)", {"team": stored, "messages": tuple(messages)}
+    values = {"context_variables": to_jsonable_python(given.context_variables)} if given.context_variables else {}
+    return text_of(messages[-1]) or "(an image)", {"team": stored, "messages": tuple(messages), **values}
 
 
 def _team(options: Options, given: ChatInput) -> Team:
@@ -115,8 +117,7 @@ def start(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
         if team.chats:
             progress["request"] = text_of(opening)
             update["chats"] = []
-    # Values that an earlier chat of the same team left behind stay as they are.
-    known = state["context_variables"] if earlier.get("shape") == progress["shape"] else {}
+    known = state["context_variables"]  # from the input, or from an earlier chat of this thread
     teams = [team.of_chat(number) for number in reversed(range(len(team.chats)))]
     values = {name: value for each in (*teams, team) for name, value in each.context_variables.items()}
     if new := {name: value for name, value in values.items() if name not in known}:

@@ -63,6 +63,9 @@ def _set_variables(values: dict[str, Any], writes: Sequence[dict[str, Any]]) -> 
     return {**values, **{name: value for write in writes for name, value in write.items()}}
 
 
+VARIABLES = by_changes(_set_variables)
+
+
 class Progress(TypedDict, total=False):
     """Where the thread stands. Messages are named by id, since earlier ones may be removed."""
 
@@ -90,6 +93,7 @@ class ChatInput(Strict):
     team: str | dict[str, Any] = Field("", description="A bundled team such as email, a team file, or a team as JSON.")
     message: str = Field("", description="The opening message. A bundled team has one of its own.")
     messages: Annotated[list[Any], MESSAGES] = Field([], description="In place of message, as chat mode sends it.")
+    context_variables: Annotated[dict[str, Any], VARIABLES] = Field({}, description="Values in place of the team's.")
 
 
 class ChatOutput(RunOutput):
@@ -97,7 +101,7 @@ class ChatOutput(RunOutput):
     summary: str
     files: NotRequired[dict[str, str]]  # what an executor made: text, or a data: URL
     chats: NotRequired[list[Outcome]]
-    context_variables: Annotated[dict[str, Any], by_changes(_set_variables)]
+    context_variables: Annotated[dict[str, Any], VARIABLES]
 
 
 class ChatState(ChatOutput, RunState):

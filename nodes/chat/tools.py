@@ -22,7 +22,7 @@ from tercet.teams.team import Agent, Team
 from tercet.tools.approval import Decision, read_decisions
 from tercet.tools.toolset import Toolset
 
-HOW = 'Reply yes to allow it, or {"args": {...}} to edit it. Anything else refuses, and is passed on as the reason.'
+HOW = 'Reply yes to allow it, no and any reason to refuse it, or {"args": {...}} to edit it.'
 
 
 class ToolJob(TypedDict):
@@ -43,21 +43,21 @@ def own_tools(options: Options, agent: Agent, handoffs: dict[str, str] | None = 
 
 
 def toolset_of(team: Team, agent: Agent, caller: Caller[Options]) -> Toolset:
-    """The agent's own tools, its hand-offs, and the tools of its MCP servers."""
+    """The agent's own tools, its hand-offs, and the tools that its MCP servers offer now."""
     key = f"tools {id(team)} {agent.name}"
     if key not in caller.shared:
         targets = filter(None, map(team.agent_by_name, agent.handoffs))
         described = {each.name: clip(each.description or each.system_message, 100) for each in targets}
-        toolset = own_tools(caller.options, agent, described).with_servers(agent.mcp_servers, caller)
-        check_approvals(agent, toolset)
-        caller.shared[key] = toolset
-    return cast(Toolset, caller.shared[key])
+        own = own_tools(caller.options, agent, described)
+        check_approvals(agent, own.with_servers(agent.mcp_servers, caller))
+        caller.shared[key] = own
+    return cast(Toolset, caller.shared[key]).with_servers(agent.mcp_servers, caller)
 
 
 def check_approvals(agent: Agent, toolset: Toolset) -> None:
     """A misspelt name would let its tool run unasked."""
     for name in [] if isinstance(agent.approve_tools, bool) else agent.approve_tools:
-        if name not in toolset.tools:
+        if not any(name in toolset.names_of(each) for each in toolset.tools):
             raise InputError(f"approve_tools: {agent.name} has no tool {name!r}. {suggest(name, toolset.tools)}")
 
 
@@ -66,7 +66,9 @@ def approve(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
     caller = runtime.context
     conversation = conversation_of(state, caller)
     agent, calls = conversation.speaker, list(conversation.turn["calls"])
-    asked = [index for index, call in enumerate(calls) if "result" not in call and agent.needs_approval(call["name"])]
+    toolset = toolset_of(conversation.team, agent, caller)
+    waiting = {index: toolset.names_of(call["name"]) for index, call in enumerate(calls) if "result" not in call}
+    asked = [index for index, names in waiting.items() if agent.needs_approval(names)]
     listed = "; ".join(f"{calls[index]['name']}({calls[index]['args']})" for index in asked)
     decided = decide(agent.name, f"{agent.name} wants to call {listed}.", [calls[index] for index in asked])
     for index, call in zip(asked, decided, strict=True):
@@ -131,6 +133,8 @@ def call_tool(job: ToolJob, runtime: Runtime[Caller[Options]]) -> Update:
         use["result"], use["failed"] = f"Error: {use['result']}", True
     if "artifact" in result:
         use["artifact"] = result["artifact"]
+    if "variables" in result:
+        use["variables"] = result["variables"]
     if "documents" in result:
         use["sources"] = result["documents"]
     caller.emit({"event": "note", "text": f"{use['name']}({use['args']}) returned: {clip(use['result'], 60)}"})

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from tercet.teams.typed import as_json_schema
 from tercet.teams.variables import filled
 
 RESULT_TOKENS = 8000  # the most of one tool's result that any agent sees
-KEPT = 1 / 3  # the share of a full view that stays. The less it is, the longer a provider's cache holds
+KEPT = 1 / 4  # the share of a full view that stays. The less it is, the longer a provider's cache holds
 BESIDE_TOOLS = 0.7  # the share of its room that the view may take if the agent has tools, whose results need the rest
 _MARKS = 40  # tokens kept for the note that something is left out, and for "go on"
 
@@ -107,6 +108,8 @@ def part_of(conversation: Conversation, message: ChatMessage, reader: str, limit
     history = [] if brief else conversation.steps.get(message["id"], [])
     if message is conversation.messages[conversation.opening]:
         return _task(conversation, reader, limit)
+    if not history and "tool_uses" not in message and isinstance(message["content"], str):
+        return _plain_part(message["name"], message["content"], reader, message["role"])
     if not (message["content"] or "tool_uses" in message):
         shown = []
     elif not _is_own(message, reader):
@@ -120,6 +123,16 @@ def part_of(conversation: Conversation, message: ChatMessage, reader: str, limit
         calls = _tool_lines(message, limit)
         shown = [*([Message("user", calls)] if calls else []), Message("assistant", text_of(message))]
     return Part(shown, size(shown) + (_MARKS // 4 if _is_own(message, reader) else 0))  # it may need a "go on"
+
+
+@lru_cache(maxsize=16_384)  # a long chat shows the same messages turn after turn
+def _plain_part(name: str, content: str, reader: str, role: str) -> Part:
+    if not content:
+        return Part((), 0)
+    if name == reader and role == "assistant":
+        return Part([said := Message("assistant", content)], size([said]) + _MARKS // 4)
+    heard = Message("user", prompt("chat.opened", content=content) if name == reader else f"{name}: {content}")
+    return Part([heard], size([heard]))
 
 
 def _task(conversation: Conversation, reader: str, limit: int) -> Part:

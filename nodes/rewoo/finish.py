@@ -18,7 +18,7 @@ from tercet.retrieval.search.library import Library
 from tercet.retrieval.support.claims import Support, draws_on, put_together
 from tercet.retrieval.support.sentences import Claim, take_apart
 from tercet.retrieval.tables import Table
-from tercet.runtime.caller import Caller
+from tercet.runtime.caller import CURRENT, Caller
 from tercet.runtime.node import Update, journaled
 
 UNSOURCED = "No evidence was found, so this answer is the model's own knowledge and has no source."
@@ -70,7 +70,8 @@ def concluded(state: AskState, result: Update) -> Update:
     id = question_id(state)
     asked = state["messages"] or [{"id": id, "role": "user", "content": state["question"]}]
     reply: Said = {"id": answer_id(id), "role": "assistant", "content": result["answer"]}
-    push_message(AIMessage(reply["content"], id=reply["id"], name="Solver"), state_key=None)
+    if (caller := CURRENT.get()) and caller.is_streamed:
+        push_message(AIMessage(reply["content"], id=reply["id"], name="Solver"), state_key=None)
     # A parent graph has the other messages, with their images and tool calls, and must not get plain copies back.
     messages = [reply] if parent_task() else [*asked, reply]
     exchange = exchange_of({**state, **result}, id, time.time())

@@ -11,10 +11,12 @@ import typer
 
 from tercet.cli.options import Json
 from tercet.cli.settings import with_settings
-from tercet.cli.terminal import print_json, say
+from tercet.cli.terminal import note, print_json, say
 from tercet.errors import TercetError, redact
 
-PATIENCE = 30  # seconds; a server may have to load its model first
+PATIENCE = 30  # seconds for each part but the model, which has as long as in a run
+SLOW = 5  # seconds after which the wait for the model is explained
+WHY_SLOW = "A local model has to load first, and on a processor it may take minutes to answer. Ctrl-C stops."
 
 
 class Part(NamedTuple):
@@ -84,11 +86,16 @@ def _examine(settings: dict[str, Any]) -> list[Finding]:
         if part.name == "model":
             probe = partial(probe, settings)
         # A daemon, so that a server which never answers does not hold the command open.
-        threads.append(threading.Thread(target=run, args=(part.name, probe), daemon=True))
+        threads.append(threading.Thread(target=run, args=(part.name, probe), name=part.name, daemon=True))
     for thread in threads:
         thread.start()
     deadline = time.monotonic() + PATIENCE
     for thread in threads:
+        if thread.name == "model":
+            thread.join(SLOW)
+            if thread.is_alive():
+                note(f"Waiting for {settings['model']}. {WHY_SLOW}")
+                thread.join()
         thread.join(max(deadline - time.monotonic(), 0))
     findings: list[Finding] = []
     for part in PARTS:

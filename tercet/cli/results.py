@@ -22,4 +22,5 @@ def print_result(result: dict[str, Any]) -> None:
 
 def spent(usage: dict[str, Any]) -> str:
     cost = f", cost {usage['cost']:.4f}" if "cost" in usage else ""
-    return f"{usage['calls']} calls, {usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out{cost}"
+    cached = f" ({usage['cached_tokens']:,} cached)" if usage.get("cached_tokens") else ""
+    return f"{usage['calls']} calls, {usage['input_tokens']:,} tokens in{cached}, {usage['output_tokens']:,} out{cost}"

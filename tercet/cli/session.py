@@ -14,6 +14,7 @@ from tercet.cli.terminal import complain, err, note, print_json
 from tercet.errors import InputError, TercetError
 from tercet.runs.export import deliver
 from tercet.runs.runner import Listener, Result, Runner
+from tercet.tools.approval import is_clear
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def attend(runner: Runner, run: str, action: Callable[[Listener | None], Result]
             break
         _show_question(result["interrupt"])
         try:
-            reply = _read_reply(result["interrupt"]["kind"])
+            reply = _read_reply(result["interrupt"])
         except (EOFError, KeyboardInterrupt):
             break
         action = partial(runner.resume, runner.find(run), reply, {})
@@ -81,9 +82,12 @@ def _show_question(pause: dict[str, Any]) -> None:
     note(pause["question"], "bold")
 
 
-def _read_reply(kind: str) -> str:
+def _read_reply(pause: dict[str, Any]) -> str:
     lines = [err.input("> ")]
-    while kind == "plan" and "=" in lines[0] and lines[-1].strip():  # a plan ends at an empty line
+    while pause["kind"] == "approval" and not is_clear(lines[0], len(pause.get("calls", [None]))):
+        note('That is not a clear answer. Type yes, no and any reason, or {"args": {...}}.')
+        lines = [err.input("> ")]
+    while pause["kind"] == "plan" and "=" in lines[0] and lines[-1].strip():  # a plan ends at an empty line
         lines.append(err.input("> "))
     return "\n".join(lines)
 

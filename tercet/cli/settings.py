@@ -27,7 +27,7 @@ _SETTINGS = {
     "seed": _setting(int, "Sampling seed."),
     "max_output_tokens": _setting(int, "The longest reply to one call. Longer ones are continued."),
     "context_window": _setting(int, "The model's window, if its provider's answer is not right."),
-    "price": _setting(list[str], "The price of a million input and output tokens.", "MODEL=IN,OUT"),
+    "price": _setting(list[str], "The price of a million input, output and cached tokens.", "MODEL=IN,OUT[,CACHED]"),
 }
 
 

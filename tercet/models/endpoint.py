@@ -8,24 +8,25 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any, ClassVar
 
-from langchain_core.callbacks import BaseCallbackManager
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 
+from tercet import compat
 from tercet.environment import variable
-from tercet.models import answer, http, thoughts
+from tercet.models import answer, completions, http, thoughts
 from tercet.models.answer import Answer, Listener
-from tercet.models.faults import Malformed, Overflow, Rejected, with_retries
+from tercet.models.faults import BadCall, Malformed, OutOfRoom, Overflow, Rejected, Unsendable, with_retries
 from tercet.models.limits import ASSUMED_WINDOW, Limits
 from tercet.models.profile import Profile, profile_of
 from tercet.models.providers import OTHER, PROVIDERS
 from tercet.models.request import Request, response_format
-from tercet.models.runnables import ChatModel, binds_tools, models_in, with_temperature, with_tools
+from tercet.models.runnables import ChatModel, binds_tools, heard_first, models_in, with_temperature, with_tools
 from tercet.models.settings import number
 
 __all__ = ["ChatModel", "Endpoint", "connect", "endpoint_class"]
 
 _REASONERS = re.compile(r"gpt-[5-9]|gpt-oss|\bo\d\b|\br1\b|qwen3(?!.*(?:instruct|coder))|qwq|think|reason|magistral")
+_OWN_TEMPERATURE = re.compile(r"gemini-[3-9]")  # Google warns that these loop below their default
 _PROFILE_KEYS = {"tools": "tool_calling", "temperature": "temperature", "images": "image_inputs"}
 _SHARED_VARIABLES = ("TERCET_TIMEOUT", "TERCET_CA_BUNDLE", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
@@ -34,7 +35,7 @@ class Endpoint:
     """Any LangChain chat model, used as its owner configured it. Each provider is a subclass, made from its name."""
 
     parallel: ClassVar[int | None] = None  # calls at once, over all of the provider's models
-    reports_finish: ClassVar[bool] = False  # if so, a reply with no finish reason broke off
+    reports_finish: ClassVar[bool] = False  # Tercet sets its client up, so a reply with no finish reason broke off
     variables: ClassVar[tuple[str, ...]] = ()  # those of the environment that a connection is made from
     image_schemes: ClassVar[tuple[str, ...]] = ("data:", "https:", "http:")
 
@@ -55,6 +56,10 @@ class Endpoint:
         )
         if not all(map(binds_tools, models)):
             self.limits.lacks.add("tools")
+        if _OWN_TEMPERATURE.search(name.lower()):
+            self.limits.temperature = None
+        for client in filter(None, map(compat.openai_http_client, models)):
+            http.take_part(client)
 
     @property
     def profile(self) -> Profile:
@@ -90,6 +95,8 @@ class Endpoint:
         if request.schema is None or len(libraries) > 1:
             return {}
         form = response_format(request.schema)
+        if getattr(models[0], "use_responses_api", False):
+            return {"response_format": form}
         # Given `response_format` itself, OpenAI's client raises an error for a reply that was cut off.
         body = {**(getattr(models[0], "extra_body", None) or {}), "response_format": form}
         by_library: dict[str, dict[str, Any]] = {
@@ -99,19 +106,31 @@ class Endpoint:
         }
         return by_library.get(libraries.pop(), {})
 
-    def invoke(self, request: Request, config: RunnableConfig) -> BaseMessage:
+    def invoke(self, request: Request, config: RunnableConfig, listener: Listener) -> BaseMessage:
         messages = list(map(thoughts.to_langchain, request.messages))
-        reply: BaseMessage = self.model_for(request).invoke(messages, config, **self.arguments(request))
+        reply: BaseMessage = heard_first(self.model_for(request), listener).invoke(
+            messages, config, **self.arguments(request)
+        )
         return reply
+
+    def amend(self, body: dict[str, Any], request: Request) -> None:
+        """Put back into a request's body what the client has dropped."""
+        completions.amend(body, request.messages, always="bare_replies" in self.limits.lacks)
+
+    def restore(self, reply: AIMessage, frames: list[dict[str, Any]]) -> None:
+        """Put back into a reply what the client has dropped of the server's frames."""
+        completions.restore(reply, frames)
 
     def send(self, request: Request, config: RunnableConfig, attempts: int | None = None) -> Answer:
         """Make one model call, with retries and without what the model refuses. Nothing else in Tercet calls one."""
         advice = self.advice(self.name.partition(":")[2])
         while True:
             lacked = self.limits.lacks
-            sent = thoughts.valid_for(self.limits.shape(request, self.image_schemes), self.name)
+            sent = thoughts.valid_for(self.limits.shape(request, self.image_schemes), self.name, self.limits.refuses)
             try:
                 return with_retries(partial(self._attempt, sent, config), self.name, advice, attempts)
+            except (BadCall, OutOfRoom) as error:
+                return answer.from_refusal(error, sent)
             except Overflow as overflow:
                 self.limits.learn_window(self.name, overflow)
                 raise
@@ -121,16 +140,18 @@ class Endpoint:
 
     def _attempt(self, request: Request, config: RunnableConfig) -> Answer:
         listener = Listener(request)
-        callbacks = config.get("callbacks")
-        if isinstance(callbacks, BaseCallbackManager) and callbacks.handlers:
-            config = {**config, "callbacks": listener.ahead_of(callbacks)}
-        with _slots(type(self).__name__, self.parallel), http.calling_for(request.phase, request.agent):
+        exchanging = http.calling_for(request.phase, request.agent, partial(self.amend, request=request))
+        with _slots(type(self).__name__, self.parallel), exchanging as exchange:
             try:
-                reply = self.invoke(request, config)
+                reply = self.invoke(request, config, listener)
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 if "other" not in self.advice(""):
                     raise
-                raise Malformed(f"{type(error).__name__}: {error}") from error  # how a client meets an empty 200
+                # Once a request is sent, this is how a client meets an empty 200.
+                kind = Unsendable if self.reports_finish and not exchange.was_sent else Malformed
+                raise kind(f"{type(error).__name__}: {error}") from error
+        if isinstance(reply, AIMessage):
+            self.restore(reply, exchange.frames())
         given = answer.read(reply, listener, self.name)
         given.finish = given.finish or ("broken" if self.reports_finish else "stop")
         given.constrained = bool(request.schema and self.reports_finish)

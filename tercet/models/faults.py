@@ -27,6 +27,12 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 _TOO_LARGE = re.compile(r"request (?:entity )?too large|request_too_large", re.IGNORECASE)
+_OUT_OF_ROOM = re.compile(r"try again with higher max_tokens|Could not finish the \w+(?: call)? because max_tokens")
+_BAD_CALL = re.compile(  # Groq's, Ollama's and llama.cpp's
+    r"tool_use_failed|output_parse_failed|Failed to call a function|tool call (?:validation|parsing) failed"
+    r"|(?:parsing|parse) tool call|XML syntax error",
+    re.IGNORECASE,
+)
 _SPENT = re.compile(r"quota_reached|insufficient_quota|credit balance is too low")
 _STATED_WAIT = re.compile(r"(?:retryDelay|retry_delay|(?:try again|retry) (?:in|after))\W+((?:[\d.]+ ?(?:ms|[hms]))+)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -57,6 +63,18 @@ class EmptyReply(ModelError):
 
 class Rejected(ModelError):
     """The server refused the form of the request, perhaps for a feature that the call can do without."""
+
+
+class OutOfRoom(ModelError):
+    """The model reached its limit on output, and the server gave an error in place of a reply that is cut off."""
+
+
+class BadCall(ModelError):
+    """The model wrote a tool call that the server could not read."""
+
+
+class Unsendable(Exception):
+    """A client refused to send the request."""
 
 
 class Malformed(Exception):
@@ -124,6 +142,10 @@ def _diagnose(fault: _Fault) -> _Diagnosis:
     recover = "Resume when it has recovered."
     if "SSLCertVerificationError" in kinds:
         return _Diagnosis("the server's certificate is not trusted, so nothing was sent", "tls")
+    if _BAD_CALL.search(text):  # first, since it quotes whatever the model wrote
+        return _Diagnosis("the model's tool call cannot be read", "", kind=BadCall)
+    if _OUT_OF_ROOM.search(text):
+        return _Diagnosis("the reply did not fit its limit", "Raise --max-output-tokens.", kind=OutOfRoom)
     if status == 402 or _SPENT.search(text):
         return _Diagnosis("the quota is spent", "Raise the plan's quota, or resume with another --model.")
     too_long = "ContextOverflowError" in kinds or (status != 429 and _OVERFLOW.search(text))
@@ -131,8 +153,12 @@ def _diagnose(fault: _Fault) -> _Diagnosis:
         return _Diagnosis("the prompt does not fit the model's window", "Set --context-window.", kind=Overflow)
     if status in (401, 403) or "CredentialsError" in kinds or "resolve authentication" in text:
         return _Diagnosis("the key was refused", "key")
+    if "Unsendable" in kinds:
+        return _Diagnosis("the provider's client refused the request, so nothing was sent", "", kind=Rejected)
     # llama.cpp answers 500, and OpenRouter 404, where a template or a missing feature rules the request out.
-    if status in (404, 500) and re.search(r"not supported|(?:does not|that) support|requires? --|must alternate", text):
+    if status in (404, 500) and re.search(
+        r"(?:not|only) supported|(?:does not|that) support|requires? --|must alternate", text
+    ):
         return _Diagnosis(f"the request was refused with {status}", "", kind=Rejected)
     if status == 404:
         return _Diagnosis("the model was not found", "model")
@@ -186,7 +212,7 @@ def _message_in(body: str) -> str:
         error = data.get("error", data)
         if isinstance(error, str):
             return error
-        blamed = [f"{key}: {error[key]}" for key in ("param", "n_ctx") if error.get(key)]
+        blamed = [f"{key}: {error[key]}" for key in ("param", "n_ctx", "failed_generation") if error.get(key)]
         return ", ".join([error["message"], *blamed])
     return body
 

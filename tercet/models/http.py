@@ -1,11 +1,14 @@
 """The one HTTP set-up: whom to trust, which proxy to use, and how long and how large a reply may be."""
 
+import json
 import ssl
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -20,7 +23,7 @@ MAX_BYTES = 64 * 2**20
 SILENT_SECONDS = 600
 TOTAL_SECONDS = 3600  # a slow local model streams a long reply for more than ten minutes
 _NEVER_PROXIED = ("all://localhost", "all://127.0.0.1", "all://0.0.0.0", "all://[::1]")
-_call: ContextVar[str] = ContextVar("tercet_call", default="")
+_exchange: ContextVar["Exchange | None"] = ContextVar("tercet_exchange", default=None)
 
 
 class TooLarge(httpx.HTTPError):
@@ -38,20 +41,18 @@ def options(
     """The arguments of `client`, for a package that makes the client itself, perhaps with a fork of httpx."""
     silent = seconds or silent_seconds()
     total = seconds or number("TERCET_TIMEOUT", TOTAL_SECONDS)
-    stream = type("Bounded", (_Bounded, library.SyncByteStream), {})
 
     def start(request: httpx.Request) -> None:
         request.extensions.setdefault("deadline", time.monotonic() + total)  # a redirect keeps it
-        if _call.get():
-            request.headers["X-Tercet-Call"] = _call.get()
 
     def bound(response: httpx.Response) -> None:
+        library = sys.modules[type(response).__module__.partition(".")[0]]
         body: Any = response.stream
         pieces = body
         if "content-encoding" in response.headers:  # so that its true size counts
             pieces = library.Response(200, headers=response.headers, stream=body, request=response.request).iter_bytes()
             del response.headers["content-encoding"]
-        response.stream = stream(pieces, body.close, response.request, max_bytes)
+        response.stream = _bounded_for(library)(pieces, body.close, response.request, max_bytes)
 
     hooks = arguments.pop("event_hooks", {})
     return {
@@ -59,8 +60,8 @@ def options(
         "timeout": library.Timeout(silent, connect=min(silent, 10)),
         "limits": library.Limits(max_connections=None),
         "event_hooks": {
-            "request": [start, *hooks.get("request", [])],
-            "response": [bound, *hooks.get("response", [])],
+            "request": [start, _sending, *hooks.get("request", [])],
+            "response": [bound, _receiving, *hooks.get("response", [])],
         },
         **arguments,
     }
@@ -71,14 +72,66 @@ def route() -> dict[str, Any]:
     return {"verify": trust(), "mounts": dict.fromkeys(_NEVER_PROXIED)}
 
 
+@dataclass
+class Exchange:
+    """One model call as it goes over HTTP, where what a client drops can be put back and read."""
+
+    label: str  # tells a proxy's or a server's log which phase and agent it is for
+    amend: Callable[[dict[str, Any]], None] | None
+    was_sent: bool = False
+    received: list[bytes] = field(default_factory=list)
+
+    def frames(self) -> list[dict[str, Any]]:
+        """The reply's JSON objects: one, or those of its lines or its server-sent events."""
+        body, found = b"".join(self.received), []
+        for pieces in [body], body.splitlines():
+            for piece in pieces:
+                with suppress(ValueError):
+                    found.append(json.loads(piece.removeprefix(b"data:")))
+            if found:
+                break
+        return [frame for frame in found if isinstance(frame, dict)]
+
+
 @contextmanager
-def calling_for(phase: str, agent: str) -> Iterator[None]:
-    """Within it, requests tell a proxy's or a server's log which phase and agent they are for."""
-    token = _call.set(urlencode({"phase": phase, "agent": agent}))
+def calling_for(phase: str, agent: str, amend: Callable[[dict[str, Any]], None] | None = None) -> Iterator[Exchange]:
+    """Within it, requests are for this call, and `amend` may change their JSON bodies."""
+    token = _exchange.set(exchange := Exchange(urlencode({"phase": phase, "agent": agent}), amend))
     try:
-        yield
+        yield exchange
     finally:
-        _call.reset(token)
+        _exchange.reset(token)
+
+
+def take_part(client: httpx.Client) -> None:
+    """Let a client that someone else set up take part in an Exchange. Outside one, it works as before."""
+    for event, hook in ("request", _sending), ("response", _receiving):
+        if hook not in client.event_hooks[event]:
+            client.event_hooks[event].append(hook)
+
+
+def _sending(request: Any) -> None:
+    if exchange := _exchange.get():
+        exchange.was_sent, request.headers["X-Tercet-Call"] = True, exchange.label
+        if exchange.amend and "json" in request.headers.get("content-type", ""):
+            exchange.amend(body := json.loads(request.read()))
+            written = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+            request.stream, request.headers["content-length"] = type(request.stream)(written), str(len(written))
+
+
+def _receiving(response: Any) -> None:
+    """Every way to read a response goes through its `iter_bytes`."""
+    exchange, pieces = _exchange.get(), response.iter_bytes
+
+    def noted(*arguments: Any, **keywords: Any) -> Iterator[bytes]:
+        assert exchange
+        exchange.received = []
+        for piece in pieces(*arguments, **keywords):
+            exchange.received.append(piece)
+            yield piece
+
+    if exchange:
+        response.iter_bytes = noted
 
 
 def silent_seconds() -> float:
@@ -115,3 +168,8 @@ class _Bounded:
             if time.monotonic() > self.request.extensions["deadline"]:
                 raise httpx.ReadTimeout("the reply did not end in time", request=self.request)
             yield piece
+
+
+@cache
+def _bounded_for(library: Any) -> Any:
+    return type("Bounded", (_Bounded, library.SyncByteStream), {})

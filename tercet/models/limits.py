@@ -13,9 +13,15 @@ from tercet.models.request import Request, keeping_images, without_system
 log = logging.getLogger(__name__)
 ASSUMED_WINDOW = 32_768
 LEAST_WINDOW = 256
+TEMPERATURE = 0.2
 # How a refusal names each feature that a call can do without.
 _NAMES = {
     "max_tokens": r"use \W?max_completion_tokens",
+    "completions": r"v1/responses|Responses API|not a chat model",
+    "budget": r"type\W+enabled.{0,120}adaptive",
+    "bare_replies": r"reasoning_content.{0,60}(?:must be passed|missing)|missing.{0,20}reasoning_content",
+    "thought": r"reasoning_(?:content|details)|extra_content|signature|encrypted|thinking.{0,20} block|'reasoning' is",
+    "cache": r"cache_control",
     "output": r"max[_ ]?(?:completion|output|new)?[_ ]?tokens|num_predict|output tokens",
     "temperature": r"temperature",
     "seed": r"\bseed\b",
@@ -27,6 +33,7 @@ _NAMES = {
     "system": r"system(?:'| role| message| prompt| instruction)|role\W+system|developer instruction|must alternate",
     "images": r"image|vision|multimodal",
 }
+_TELLING = ("max_tokens", "completions", "budget", "bare_replies", "thought", "cache")  # these win over the rest
 _ECHO = re.compile(r"""['"]input['"]: .*""", re.DOTALL)  # a validation error goes on to quote the request
 _NUMBER = re.compile(r"(?<![\w.-])(\d{2,7})(?![\w-])( \(exclusive\))?")
 _WINDOW = re.compile(
@@ -44,6 +51,7 @@ class Limits:
     proven_window: int | None = None  # what the server has refused to exceed, whatever the user sets
     output: int | None = None  # the most tokens in one reply
     parameters: float | None = None
+    temperature: float | None = TEMPERATURE  # unless the user sets one
     reasons: bool = False  # it thinks before it answers, and needs room for that
     lacks: set[str] = field(default_factory=set)  # keys of _NAMES, or one of them with the value that was refused
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -87,10 +95,16 @@ class Limits:
         places = {name: found.start() for name, found in named.items() if found}
         if not places:
             return False
-        name = "max_tokens" if "max_tokens" in places else min(places, key=places.__getitem__)
+        name = next((each for each in _TELLING if each in places), min(places, key=places.__getitem__))
         if name == "output":
             return self._lower_output(model, sent.max_output_tokens, said)
-        is_faulty = re.search("invalid", said, re.IGNORECASE) and not re.search("support", said, re.IGNORECASE)
+        is_faulty = re.search("invalid|verif|modified", said, re.IGNORECASE) and not re.search(
+            "support", said, re.IGNORECASE
+        )
+        if name == "thought" and is_faulty:  # as when the key has changed. New thoughts will be taken
+            with self._lock:
+                self.lacks = self.lacks | {_valued("thought", hash(each.thought)) for each in sent.messages}
+            return True
         if name == "schema" and (is_faulty or "Invalid schema" in said):
             name = _valued("schema", sent.schema)
         elif name == "tools" and is_faulty:
@@ -104,6 +118,9 @@ class Limits:
                 log.info("%s refused %.60s, so calls go without it: %s", model, name, refusal)
                 self.lacks = self.lacks | {name}  # a new set, so that a call can tell what it knew
         return name not in lacked
+
+    def refuses(self, thought: str) -> bool:
+        return "thought" in self.lacks or _valued("thought", hash(thought)) in self.lacks
 
     def learn_window(self, model: str, overflow: Overflow) -> None:
         stated = _WINDOW.search(overflow.said)
@@ -147,12 +164,22 @@ def _used(request: Request) -> set[str]:
         "seed": request.seed is not None,
         "template_switch": request.reasoning,
         "reasoning": request.reasoning,
+        "budget": request.reasoning,
+        "bare_replies": any(message.role == "assistant" for message in request.messages),
+        "thought": any(message.thought for message in request.messages),
         "schema": request.schema,
         "tools": request.tools,
         "system": request.messages[0].role == "system",
         "images": any(message.images for message in request.messages),
     }
-    return {"max_tokens", "output", "stream_options", *(name for name, used in features.items() if used)}
+    return {
+        "max_tokens",
+        "output",
+        "stream_options",
+        "completions",
+        "cache",
+        *(name for name, used in features.items() if used),
+    }
 
 
 def _valued(feature: str, value: object) -> str:

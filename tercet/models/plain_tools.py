@@ -10,7 +10,7 @@ from tercet.models.replies import json_spans, json_values
 from tercet.prompts import prompt
 
 _TAGGED = re.compile(r"<tool_call>((?:(?!</?tool_call>).)*)(?:</tool_call>)?", re.DOTALL)
-_NAMED = re.compile(r"""["'](?:tool|name)["']\s*:\s*["']([^"'\n]{1,100})["']""")
+_NAMED = re.compile(r"""["'](?:tool|name)["']\s*:\s*["']([^"'\n]{1,100})["']|<function=([\w-]+)""")
 _OPENING = re.compile(r"""(?:```\w*\s*)?(?:\[\s*)?\{\s*["'](?:tool|name)["']""")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args")
 # What holds calls, once a NUL stands in place of each.
@@ -54,12 +54,12 @@ def read(reply: str, tools: Sequence[dict[str, Any]]) -> Written:
         calls = list(_calls(tagged[1]))
         written.calls.extend(calls)
         if not calls and "{" in tagged[1]:
-            written.broken.append(broken_call(_name_in(tagged[1]), tagged[1]))
+            written.broken.append(broken_call(name_in(tagged[1]), tagged[1]))
     if not (written.calls or written.broken):
         written.calls.extend(call for call in _calls(reply) if call["name"] in names)
     looks_like_call = _OPENING.match(reply.lstrip()) and any(key in reply for key in _ARGUMENT_KEYS)
-    if not (written.calls or written.broken) and looks_like_call and _name_in(reply) in names:
-        written.broken.append(broken_call(_name_in(reply), reply))
+    if not (written.calls or written.broken) and looks_like_call and name_in(reply) in names:
+        written.broken.append(broken_call(name_in(reply), reply))
     return written
 
 
@@ -108,6 +108,6 @@ def _as_call(value: Any) -> ToolCall | None:
     return None
 
 
-def _name_in(text: str) -> str | None:
+def name_in(text: str) -> str | None:
     found = _NAMED.search(text)
-    return found[1] if found else None
+    return found[1] or found[2] if found else None

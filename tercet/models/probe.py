@@ -1,7 +1,6 @@
 """Trying a model for `tercet doctor`, with two calls of a few tokens."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +10,10 @@ from tercet.models.endpoint import Endpoint, connect, endpoint_class
 from tercet.models.messages import Message
 from tercet.models.replies import choice_schema, find_json
 from tercet.models.request import Request
+from tercet.models.settings import Reasoning
 from tercet.prompts import prompt
 
+_NO_THOUGHT: Reasoning = "off"  # it would use up a trial's few tokens
 _SCHEMA = choice_schema("colour", ["red", "blue"])
 _TOOL = {
     "type": "function",
@@ -31,17 +32,19 @@ def probe(settings: dict[str, Any]) -> tuple[bool, str]:
         return True, described
     endpoint = connect(spec, attempts=1)
     window = endpoint.limits.window_for(settings.get("context_window"))
-    request = Request((), window, 256, temperature=0, reasoning=settings.get("reasoning"), phase="doctor")
-    trials: list[Callable[[Endpoint, Request], str]] = [_schemas, _tools]
-    with ThreadPoolExecutor() as pool:
-        schemas, tools = pool.map(lambda trial: trial(endpoint, request), trials)
+    reasoning = settings.get("reasoning") or (_NO_THOUGHT if endpoint.limits.reasons else None)
+    request = Request((), window, 256, temperature=0, reasoning=reasoning, phase="doctor")
+    schemas = _schemas(endpoint, request)  # a local model loads during this call, so the next one is timed
+    started = time.monotonic()
+    answer = _ask(endpoint, replace(request, tools=[_TOOL], agent="Tools"), prompt("models.probe_tool"))
     known = endpoint.limits.window_is_known or settings.get("context_window")
     facts = [
         f"{spec} answers",
         f"window {window:,}" if known else f"window assumed to be {window:,} (set --context-window)",
         f"profile {settings.get('profile') or endpoint.profile.name}",
         schemas,
-        tools,
+        _tools(answer),
+        _speed(answer, time.monotonic() - started),
     ]
     return True, "; ".join(facts)
 
@@ -57,8 +60,15 @@ def _schemas(endpoint: Endpoint, request: Request) -> str:
     return "schemas are ignored, so decisions are read from plain text"
 
 
-def _tools(endpoint: Endpoint, request: Request) -> str:
-    answer = _ask(endpoint, replace(request, tools=[_TOOL], agent="Tools"), prompt("models.probe_tool"))
+def _speed(answer: Answer, seconds: float) -> str:
+    read, written = answer.counts["input_tokens"], answer.counts["output_tokens"]
+    reading, writing = answer.facts.get("prompt_eval_duration"), answer.facts.get("eval_duration")  # Ollama's, in ns
+    if reading and writing:
+        return f"reads {read / reading * 1e9:,.1f} tokens a second and writes {written / writing * 1e9:,.1f}"
+    return f"took {seconds:.1f} s to read {read} tokens and write {written}"
+
+
+def _tools(answer: Answer) -> str:
     way = "natively" if answer.sent.tools else "as text"
     if answer.tool_calls or plain_tools.read(answer.text, [_TOOL]).calls:
         return f"calls tools {way}"

@@ -32,6 +32,11 @@ def template_switches(reasoning: Reasoning) -> dict[str, bool]:
     return dict.fromkeys(("enable_thinking", "thinking"), reasoning != "off")
 
 
+def responses_settings(reasons: bool) -> dict[str, Any]:
+    """For OpenAI's Responses API. The service is to keep nothing, so a model's thought comes back encrypted."""
+    return {"use_responses_api": True, "store": False, "include": ["reasoning.encrypted_content"] if reasons else None}
+
+
 def without_system(messages: Sequence[Message]) -> Sequence[Message]:
     """The system message as the start of the first user message."""
     if messages[0].role != "system":

@@ -1,11 +1,14 @@
 """Seeing through what wraps a chat model: `bind`, `with_config`, `with_retry` and `with_fallbacks`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableWithFallbacks
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
 from langchain_core.runnables.configurable import DynamicRunnable
 
 ChatModel = Runnable[Any, Any]
@@ -43,6 +46,24 @@ def with_temperature(chat: ChatModel, temperature: float) -> ChatModel:
         return model.bind(temperature=temperature)
 
     return _rewrapped(chat, warmed)
+
+
+def heard_first(chat: ChatModel, handler: BaseCallbackHandler) -> ChatModel:
+    """Give the handler each chunk before any other gets it. It goes in beneath the wrappers, which shuffle handlers."""
+    return _rewrapped(chat, lambda model: _HeardFirst(model, handler))
+
+
+@dataclass
+class _HeardFirst(Runnable[Any, Any]):
+    model: ChatModel
+    handler: BaseCallbackHandler
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        config = ensure_config(config)
+        callbacks = get_callback_manager_for_config(config)
+        callbacks.handlers.insert(0, self.handler)
+        callbacks.inheritable_handlers.insert(0, self.handler)
+        return self.model.invoke(input, {**config, "callbacks": callbacks}, **kwargs)
 
 
 def _rewrapped(chat: ChatModel, change: Callable[[Any], ChatModel]) -> ChatModel:

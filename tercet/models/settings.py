@@ -7,7 +7,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, NonNegat
 
 from tercet.environment import variable
 from tercet.errors import InputError, spelled
-from tercet.models import compat
 from tercet.models.providers import ALIASES, OTHER, PROVIDERS
 from tercet.validation import validated
 
@@ -33,6 +32,8 @@ def full_name(spec: str) -> str:
 def _known_provider(provider: str) -> str:
     if provider in PROVIDERS:  # which spares importing LangChain's list
         return provider
+    from tercet import compat
+
     try:
         provider = spelled(provider, [*PROVIDERS, *compat.langchain_providers()], "provider")
     except InputError as error:
@@ -65,8 +66,9 @@ class Settings(BaseModel):
     context_window: int | None = Field(None, ge=256, description="The model's window; asked of its provider if empty.")
     max_calls: int | None = Field(None, ge=0, description="Pause the run after this many model calls.")
     max_tokens: int | None = Field(None, ge=0, description="Pause the run once it has used this many tokens.")
-    prices: dict[ModelName, tuple[NonNegativeFloat, NonNegativeFloat]] | None = Field(
-        None, description="For each model, the price of a million input and of a million output tokens."
+    prices: dict[ModelName, Annotated[list[NonNegativeFloat], Field(min_length=2, max_length=4)]] | None = Field(
+        None,
+        description="For each model, the price of a million tokens: input, output and, if you like, cached.",
     )
 
 

@@ -1,12 +1,12 @@
 """A reasoning model's thought: kept with its reply as opaque JSON, and sent back in the form that it came in.
 
 LangChain's integrations hold it in a reply's content blocks (Anthropic, OpenAI's Responses API) or beside them
-(Gemini's signatures, `reasoning_content`). Both are kept as they are, whatever a thought looks like.
+(Gemini's signatures). Where they drop it, an endpoint attaches the server's own fields. All are kept as they are.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -18,11 +18,33 @@ from tercet.models.request import Request
 
 _NOT_THOUGHT = {"function_call", "tool_calls", "refusal", "parsed", "audio"}
 _SAID = {"text", "tool_use", "tool_call", "function_call"}  # the blocks that a Message holds in its own fields
+_FIELDS = "tercet_fields"
 _BOUND = {"anthropic", "bedrock", "bedrock_converse"}  # they refuse a thought once anything before it has changed
 
 
+def attach(reply: AIMessage, fields: dict[str, Any]) -> None:
+    """Keep the fields in which the server sent its thought, in place of the client's own copy."""
+    for key in "reasoning_content", "reasoning":
+        reply.additional_kwargs.pop(key, None)
+    reply.additional_kwargs[_FIELDS] = fields
+
+
+def attached(message: Message) -> dict[str, Any]:
+    fields: dict[str, Any] = json.loads(message.thought or "{}").get("beside", {}).get(_FIELDS, {})
+    return fields
+
+
+def text_of(reply: AIMessage) -> str:
+    """As much of the thought as can be read, to estimate its tokens."""
+    texts = [each for each in reply.additional_kwargs.get(_FIELDS, {}).values() if isinstance(each, str)]
+    blocks = [block.get("reasoning", "") for block in reply.content_blocks if block["type"] == "reasoning"]
+    return max([*texts, "".join(blocks)], key=len)
+
+
 def kept(reply: AIMessage, sent: Request, model: str, tokens: int) -> str:
-    """What must go back with this reply besides its text and its calls. Empty if there is nothing."""
+    """What must go back with this reply besides its text and its calls. Only a tool loop needs anything."""
+    if not sent.tools:
+        return ""
     blocks = [] if isinstance(reply.content, str) else [_as_block(each) for each in reply.content]
     if all(block.get("type") in _SAID and not block.keys() & {"extras", "phase"} for block in blocks):
         blocks = []
@@ -41,7 +63,7 @@ def kept(reply: AIMessage, sent: Request, model: str, tokens: int) -> str:
     return json.dumps(to_jsonable_python(thought, serialize_unknown=True, bytes_mode="base64"))
 
 
-def valid_for(request: Request, model: str) -> Request:
+def valid_for(request: Request, model: str, is_refused: Callable[[str], bool]) -> Request:
     """The request without the thoughts that would be refused: another model's, and those of an edited history."""
     if not any(message.thought for message in request.messages):
         return request
@@ -49,14 +71,13 @@ def valid_for(request: Request, model: str) -> Request:
     for message in request.messages:
         if message.thought:
             thought, before = json.loads(message.thought), digest.hexdigest()
-            if thought["model"] != model or thought.get("after", before) != before:
+            if thought["model"] != model or thought.get("after", before) != before or is_refused(message.thought):
                 message = message._replace(thought="")
         digest.update(json.dumps(message).encode())
         messages.append(message)
     return replace(request, messages=messages)
 
 
-@lru_cache(maxsize=8192)  # a long chat sends the same messages turn after turn
 def to_langchain(message: Message) -> BaseMessage:
     if message.role == "system":
         return SystemMessage(message.content)

@@ -166,7 +166,7 @@ class Local:
         try:
             events = graph.stream(
                 given,
-                _thread(run) | {"tags": list(tags)},
+                _thread(run) | {"tags": list(tags), "metadata": {"show_inner_calls": True}},
                 context=settings,
                 stream_mode=modes,
                 subgraphs=bool(listener),

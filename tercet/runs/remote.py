@@ -9,6 +9,7 @@ from typing import Any, cast
 from uuid import UUID
 
 import httpx
+from langchain_core.messages import AIMessage
 from langgraph_sdk import get_sync_client
 
 from tercet.checkpoints import Run
@@ -155,8 +156,8 @@ class Remote:
                         failures.append(data.get("message"))
                     elif listener and event.startswith("custom"):
                         listener(data)
-                    elif listener and event.startswith("messages") and isinstance(data[0]["content"], str):
-                        listener(token_event(data[0]["content"], data[-1]))
+                    elif listener and event.startswith("messages"):
+                        listener(token_event(str(AIMessage(data[0]["content"]).text), data[-1]))
             ended.set()
 
         Thread(target=relay, daemon=True).start()

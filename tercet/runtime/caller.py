@@ -82,6 +82,11 @@ class Caller(Generic[OptionsT]):
     def settings(self) -> dict[str, Any]:
         return self.run.settings(self.stored_settings)
 
+    @property
+    def is_streamed(self) -> bool:
+        """A workflow inside a turn is no part of the conversation. Only the command line's progress shows it."""
+        return not self.run.parent or "show_inner_calls" in get_config()["metadata"]
+
     def model(self, speaker: Speaker) -> SpeakerModel:
         return SpeakerModel(speaker, self.settings, self.run)
 
@@ -227,7 +232,7 @@ class Caller(Generic[OptionsT]):
             "run_name": f"{self.phase}: {speaker.name}",
             "metadata": {**node["metadata"], **who, "about": self.about, "run": self.run_id, "call": key},
             "callbacks": node.get("callbacks"),
-            "tags": [TAG_NOSTREAM] if speaker.hidden else [],
+            "tags": [TAG_NOSTREAM] if speaker.hidden or not self.is_streamed else [],
         }
         with self.run.account.reserve(key, lambda: self.settings):  # pauses the run if its budget is spent
             self.emit({"event": "call", "id": key, **who})
@@ -264,8 +269,9 @@ class Caller(Generic[OptionsT]):
             call["about"] = self.about
         if answer.estimated:
             call["estimated"] = True
-        if "reasoning_tokens" in answer.counts:
-            call["reasoning_tokens"] = answer.counts["reasoning_tokens"]
+        for part in "reasoning_tokens", "cached_tokens", "cache_write_tokens":
+            if part in answer.counts:
+                call[part] = answer.counts[part]
         if answer.tool_calls:
             call["tool_calls"] = answer.tool_calls
         if answer.broken_calls:
@@ -273,7 +279,7 @@ class Caller(Generic[OptionsT]):
         if answer.thought:
             call["thought"] = answer.thought
         if price := self.settings.get("prices", {}).get(model):
-            call["cost"] = (call["input_tokens"] * price[0] + call["output_tokens"] * price[1]) / 1e6
+            call["cost"] = usage.cost(answer.counts, price)
         return call
 
 

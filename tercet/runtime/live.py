@@ -37,9 +37,9 @@ class LiveCalls(BaseCallbackHandler):
                 "text": "",
             }
 
-    def on_llm_new_token(self, token: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        if run_id in self.calls and isinstance(token, str):
-            self.calls[run_id]["text"] += token
+    def on_llm_new_token(self, token: Any, *, run_id: UUID, chunk: Any = None, **kwargs: Any) -> None:
+        if run_id in self.calls:  # with some providers the token is a list of blocks
+            self.calls[run_id]["text"] += chunk.text if chunk else str(token)
 
     def on_llm_end(self, response: Any, *, run_id: UUID, **kwargs: Any) -> None:
         self.calls.pop(run_id, None)

@@ -16,7 +16,6 @@ from tercet.runtime.invocation import Invocation
 
 REPLY_TOKENS = 4096
 THINKING_TOKENS = 32_768  # OpenAI advises at least 25,000, and Qwen 32,768
-TEMPERATURE = 0.2
 VARIED_TEMPERATURE = 0.7
 
 
@@ -66,9 +65,9 @@ class SpeakerModel:
         speaker, settings = self._speaker, self._settings
         temperature, seed = speaker.temperature, settings.get("seed")
         if temperature is None:
-            temperature = settings.get("temperature", TEMPERATURE)
+            temperature = settings.get("temperature", self.endpoint.limits.temperature)
         if speaker.variation:
-            temperature = max(temperature, VARIED_TEMPERATURE)
+            temperature = None if temperature is None else max(temperature, VARIED_TEMPERATURE)
             seed = None if seed is None else seed + speaker.variation
         window, output = self.window, self.reply_room
         reasoning = settings.get("reasoning")
@@ -92,6 +91,7 @@ class SpeakerModel:
             phase=phase,
             agent=speaker.name,
             message_id=speaker.message_id,
+            own_temperature=speaker.temperature is not None,
         )
 
     def _size_of_tools(self) -> int:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import partial
+from importlib.metadata import version
 from itertools import count
 from typing import Any
 from uuid import uuid4
@@ -71,7 +72,19 @@ class Tools:
         tools = []
         for name, schema in schemas.items():
             schema["properties"] |= {budget: known[budget] for budget in BUDGETS}
-            tools.append(types.Tool(name=name, description=descriptions[name], input_schema=schema))
+            # Each stores a run and calls a model. A team's tools may do anything, also in a resumed chat.
+            hints = types.ToolAnnotations(
+                read_only_hint=name == "ask",
+                destructive_hint=name in ("chat", "resume"),
+                idempotent_hint=False,
+                open_world_hint=True,
+            )
+            title = f"Tercet: {name}"
+            tools.append(
+                types.Tool(
+                    name=name, title=title, description=descriptions[name], input_schema=schema, annotations=hints
+                )
+            )
         return tools
 
     def _action(self, name: str, arguments: dict[str, Any]) -> tuple[str, Callable[[Listener], Result]]:
@@ -98,7 +111,7 @@ def _shortened(result: Result) -> Result:
 
 def server(runner: Local, settings: dict[str, Any]) -> Server[Any]:
     tools = Tools(runner, settings)
-    return Server("tercet", on_list_tools=tools.listed, on_call_tool=tools.call)
+    return Server("tercet", version=version("tercet"), on_list_tools=tools.listed, on_call_tool=tools.call)
 
 
 async def serve(runner: Local, settings: dict[str, Any]) -> None:

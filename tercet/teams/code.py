@@ -1,8 +1,6 @@
 """The code in a chat's messages that an executor is to run."""
 
-import ast
 import textwrap
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +8,7 @@ from tercet.errors import BadReply
 from tercet.project.edits import fences
 from tercet.runtime.caller import CUT_OFF
 from tercet.teams.messages import ChatMessage, text_of
+from tercet.teams.small_models import is_program
 from tercet.teams.stopping import STOP_WORD
 
 # For each language, its program and the ending of its files.
@@ -31,7 +30,7 @@ def latest_code(messages: Sequence[ChatMessage], name: str) -> list[Block]:
         if message["name"] == name:
             break
         text = text_of(message)
-        if message["role"] == "assistant" and _is_program(text):
+        if message["role"] == "assistant" and is_program(text):
             return [Block("python", text)]
         blocks = [block for block in _fenced(text) if block.language in PROGRAMS]
         if blocks:  # beside labelled blocks, an unlabelled one is sample output
@@ -48,15 +47,3 @@ def _fenced(text: str) -> list[Block]:
     if found and found[-1].code.rstrip().endswith(CUT_OFF):
         return []
     return [Block(block.language, textwrap.dedent(block.code)) for block in found]
-
-
-def _is_program(text: str) -> bool:
-    """Whether a whole reply is Python that a model left unfenced. No prose both imports and parses."""
-    if not text.startswith(("import ", "from ", "# ")):
-        return False
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return len(statements) > 1 and any(isinstance(each, ast.Import | ast.ImportFrom) for each in statements)

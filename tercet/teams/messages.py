@@ -24,6 +24,7 @@ class ToolUse(TypedDict):
     said: NotRequired[str]  # the text of that reply, on its first call
     proposed: NotRequired[dict[str, Any]]  # the arguments before a person edited them
     artifact: NotRequired[Any]
+    variables: NotRequired[dict[str, Any]]  # the context variables that it changed
     sources: NotRequired[list[Excerpt]]
     handoff: NotRequired[str]
 

@@ -158,8 +158,9 @@ class Agent(_Part):
         """Its own model, as settings and state name one."""
         return self.model if isinstance(self.model, str | None) else f"{OBJECT}{self.name}"
 
-    def needs_approval(self, tool: str) -> bool:
-        return self.approve_tools if isinstance(self.approve_tools, bool) else tool in self.approve_tools
+    def needs_approval(self, names: set[str]) -> bool:
+        """Whether a person must approve the tool that has these names."""
+        return self.approve_tools if isinstance(self.approve_tools, bool) else bool(names & set(self.approve_tools))
 
 
 class Chat(Strict):

@@ -1,12 +1,13 @@
 """A person's answer to a request for approval. Whatever is not clearly a yes is a no."""
 
 import json
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
 from pydantic import JsonValue
 
-_YES = frozenset({"y", "yes", "ok", "okay", "true", "approve", "approved", "allow", "accept"})
+_YES = frozenset({"y", "yes", "ok", "okay", "true", "approve", "approved", "allow", "accept", "go ahead", "do it"})
 _NO = frozenset({"", "n", "no", "false", "reject", "refuse", "deny"})
 
 
@@ -22,8 +23,10 @@ def read_decision(answer: object) -> Decision:
     if isinstance(answer, dict):
         return _from_object(answer)
     if isinstance(answer, str):
-        word = answer.strip(" .!\r\n\t").casefold()
-        return Decision(word in _YES, reason="" if word in _YES | _NO else answer.strip())
+        phrases = _phrases(answer)
+        if phrases and _YES.issuperset(phrases):
+            return Decision(True)
+        return Decision(False, reason="" if _NO.issuperset(phrases) else answer.strip())
     return Decision(answer is True)
 
 
@@ -40,6 +43,18 @@ def read_decisions(answer: object, count: int) -> list[Decision]:
     if decision.edit is not None and count > 1:
         return [Decision(False, reason=f"One edit was given for {count} calls.")] * count
     return [decision] * count
+
+
+def is_clear(answer: str, count: int) -> bool:
+    """Whether typed text allows, edits or plainly refuses the calls. Anything else may be a yes in other words."""
+    if isinstance(parsed := _parsed(answer), str):
+        return read_decision(answer).allowed or "".join(answer.casefold().split()[:1]).strip(".,:;!") in _NO
+    return all(each.allowed for each in read_decisions(parsed, count)) or isinstance(parsed, list) or "reject" in answer
+
+
+def _phrases(answer: str) -> list[str]:
+    parts = re.split(r"[.,;!\n]|\bplease\b|\bthanks\b", answer.casefold())
+    return [part.strip() for part in parts if part.strip()]
 
 
 def _parsed(answer: object) -> object:

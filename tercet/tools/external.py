@@ -14,7 +14,7 @@ from langchain_core.tools import BaseTool, StructuredTool, create_retriever_tool
 from tercet.environment import exported
 from tercet.errors import InputError, suggest
 from tercet.prompts import prompt
-from tercet.tools.results import function_name
+from tercet.tools.results import tool_name
 
 Loadable = BaseTool | BaseRetriever | Callable[..., Any] | str
 
@@ -36,13 +36,13 @@ def as_tool(tool: Loadable, folder: str = "") -> BaseTool:
     if isinstance(tool, BaseTool):
         return tool
     if isinstance(tool, BaseRetriever):
-        return create_retriever_tool(tool, function_name(tool.get_name()), prompt("tools.retriever"))
+        return create_retriever_tool(tool, tool_name(tool.get_name()), prompt("tools.retriever"))
     if not callable(tool):
         raise InputError(f"{tool!r} is neither a LangChain tool nor a function.")
     if not hasattr(tool, "__name__"):
         raise InputError(f"The tool {tool!r} has no name. Wrap it in a function, or in a LangChain tool.")
-    name = function_name(tool.__name__)
-    description = inspect.getdoc(tool) or name
+    name = tool_name(tool.__name__)
+    description = inspect.getdoc(tool) or tool.__name__
     if inspect.iscoroutinefunction(tool):
         return StructuredTool.from_function(coroutine=tool, name=name, description=description)
     return StructuredTool.from_function(tool, name=name, description=description)

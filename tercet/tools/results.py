@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Any, NotRequired
 
 from pydantic import JsonValue
@@ -48,6 +49,7 @@ class Tool:
     parameters: dict[str, Any]  # a JSON schema of what the model gives, so without injected arguments
     run: Callable[[Invocation], ToolResult]
     direct: bool = False  # its result is the agent's reply
+    own_name: str = ""  # as its MCP server names it
 
 
 def failure(text: str) -> ToolResult:
@@ -57,6 +59,14 @@ def failure(text: str) -> ToolResult:
 def function_name(text: str) -> str:
     """`text` in the letters and the length that providers accept for a tool's name."""
     return re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:60]
+
+
+def tool_name(text: str, marked: bool = False) -> str:
+    """`function_name`, with a digest of the text if that is asked for, or if letters would be lost."""
+    name = function_name(text)
+    if marked or not text.isascii() or len(text) > len(name) >= 60:
+        return f"{name.strip('_')[:53] or 'tool'}_{blake2b(text.encode(errors='replace')).hexdigest()[:6]}"
+    return name
 
 
 def storable(value: Any, redacted: bool = True) -> Any:

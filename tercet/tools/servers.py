@@ -58,6 +58,11 @@ class Server(Strict):
             raise ValueError("give either command or url.")
         if self.url and not self.url.lower().startswith(("http://", "https://", "${")):
             raise ValueError("url must start with http:// or https://.")
+        if asked := re.search(r"\$\{input:([^}]*)\}", str(self.model_dump())):
+            name = re.sub(r"\W", "_", asked[1]).upper()
+            raise ValueError(
+                f"{asked[0]} asks VS Code to prompt for a value. Write ${{{name}}}, and set that variable."
+            )
         written = " ".join([self.url, *self.args])
         fixed = _VARIABLE.sub("", written)
         if redact(fixed) != fixed or _SECRET_OPTION.search(written):

@@ -1,6 +1,7 @@
 """The tools of one agent or one plan, by name. Every call is recorded, so it is never made twice."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from tercet.errors import InputError, TercetError
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.tools.external import Loadable, as_tool
-from tercet.tools.results import Arguments, Invocation, Tool, ToolResult, failure, function_name, storable
+from tercet.tools.results import Arguments, Invocation, Tool, ToolResult, failure, function_name, storable, tool_name
 from tercet.tools.servers import Server
 
 __all__ = ["Tool", "Toolset"]
@@ -56,11 +57,14 @@ class Toolset:
         from tercet.tools.client import tools_of  # the mcp package takes a second to import
 
         offered = [(name, tool) for name, server in servers.items() for tool in tools_of(name, server, caller)]
-        names = [*self.tools, *self.handoffs, *(tool.name for _, tool in offered)]
-        distinct = [
-            tool if names.count(tool.name) == 1 else replace(tool, name=function_name(f"{server}_{tool.name}"))
-            for server, tool in offered
-        ]
+        taken = [*self.tools, *self.handoffs]
+        sources = Counter([*taken, *(name for _, name in {(server, tool_name(tool.name)) for server, tool in offered})])
+        wanted = [f"{server}_" * (sources[tool_name(tool.name)] > 1) + tool.name for server, tool in offered]
+        counts, distinct = Counter([*taken, *map(tool_name, wanted)]), []
+        for name, (_, tool) in zip(wanted, offered, strict=True):
+            is_marked = counts[tool_name(name)] > 1 and (name != tool_name(name) or name in taken)
+            description = tool.description if name.isascii() and not is_marked else f"{name}: {tool.description}"
+            distinct.append(replace(tool, name=tool_name(name, is_marked), description=description, own_name=tool.name))
         return Toolset([*self.tools.values(), *distinct], handoffs=self._targets)
 
     def handoff(self, name: str) -> str | None:
@@ -68,6 +72,10 @@ class Toolset:
         folded = {tool.casefold(): agent for tool, agent in self.handoffs.items()}
         agent = self.handoffs.get(name) or folded.get(name.casefold())
         return agent if name not in self.tools else None
+
+    def names_of(self, name: str) -> set[str]:
+        """The names by which a user may know the tool."""
+        return {name, self.tools[name].own_name or name} if name in self.tools else {name}
 
     def is_direct(self, name: str) -> bool:
         return name in self.tools and self.tools[name].direct

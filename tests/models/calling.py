@@ -58,7 +58,9 @@ def reply_to(server, *replies, prompt=HELLO, speaker=None, schema=None, streamed
 
 
 def limit_in(body):
-    return body.get("max_tokens") or body.get("max_completion_tokens") or body["options"]["num_predict"]
+    settings = body | body.get("options", {}) | body.get("generationConfig", {})
+    keys = "max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict", "maxOutputTokens"
+    return next(settings[key] for key in keys if key in settings)
 
 
 def bodies(server):

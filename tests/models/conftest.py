@@ -23,11 +23,12 @@ def watsonx(monkeypatch, tmp_path):
         yield running
 
 
-@pytest.fixture(params=["openai", "ollama", "watsonx", "anthropic"])
+@pytest.fixture(params=["openai", "ollama", "watsonx", "anthropic", "responses", "google"])
 def provider(request, monkeypatch):
-    monkeypatch.setenv("TERCET_MODEL", f"{request.param}:m")
+    model = {"responses": "openai:gpt-5.4", "google": "google_genai:m"}.get(request.param, f"{request.param}:m")
+    monkeypatch.setenv("TERCET_MODEL", model)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    return request.getfixturevalue(request.param if request.param in ("watsonx", "anthropic") else "server")
+    return request.getfixturevalue(request.param if request.param in ("watsonx", "anthropic", "google") else "server")
 
 
 @pytest.fixture
@@ -36,6 +37,13 @@ def anthropic(server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
     monkeypatch.delenv("ANTHROPIC_API_URL", raising=False)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    return server
+
+
+@pytest.fixture
+def google(server, monkeypatch):
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
+    monkeypatch.setenv("GOOGLE_API_KEY", KEY)
     return server
 
 

@@ -65,7 +65,7 @@ def test_a_continuation_leaves_the_thought_out():
 @pytest.mark.parametrize(
     ("model", "level", "sent"),
     [
-        ("openai:gpt-5.1", "HIGH", {"reasoning_effort": "high", "chat_template_kwargs": None}),
+        ("openai:gpt-5.1", "HIGH", {"reasoning": {"effort": "high"}, "chat_template_kwargs": None}),
         ("openai:m", "off", {"chat_template_kwargs": {"enable_thinking": False, "thinking": False}}),
         ("ollama:qwen3", "off", {"think": False}),
         ("ollama:qwen3", "low", {"think": True}),
@@ -90,7 +90,8 @@ def test_a_model_that_cannot_stop_thinking_thinks_little_and_one_that_cannot_thi
     reply_to(server, never_off, "Four.", model="openai:o3", reasoning="off")
     unknown = Status(400, "Unrecognized request argument supplied: reasoning_effort")
     reply_to(server, unknown, "Four.", model="openai:gpt-4o", reasoning="high")
-    assert [body.get("reasoning_effort") for body in bodies(server)] == ["none", "low", "high", None]
+    efforts = [body.get("reasoning_effort") or body.get("reasoning", {}).get("effort") for body in bodies(server)]
+    assert efforts == ["none", "low", "high", None]
 
 
 def test_an_empty_reply_is_asked_again_and_then_is_an_error(provider):
@@ -144,7 +145,9 @@ def test_chunks_carry_the_speakers_id_and_name(provider):
     step.run(streamed=True)
     assert {(chunk.id, chunk.name) for chunk in step.chunks} == {("m7", "Ann")}
     assert "".join(chunk.text for chunk in step.chunks) == "One, two."
-    assert bodies(provider)[0].get("options", bodies(provider)[0])["temperature"] == 0.9
+    body = bodies(provider)[0]
+    settings = body | body.get("options", {}) | body.get("generationConfig", {})
+    assert settings.get("temperature") == (None if "input" in body else 0.9)  # gpt-5.4 takes none
 
 
 def test_a_model_that_does_not_stream_is_named_too():

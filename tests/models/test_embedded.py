@@ -7,8 +7,7 @@ from itertools import islice
 
 import pytest
 
-from tercet import TercetError
-from tercet.models import compat
+from tercet import TercetError, compat
 from tercet.models.endpoint import connect
 from tercet.models.messages import Message, answering, calling
 from tercet.models.probe import probe

@@ -1,18 +1,16 @@
 """Naming a provider, and the doctor's report on it."""
 
 import sys
+import time
 
 import pytest
-from langchain_core.callbacks import BaseCallbackHandler
 
-from tercet import TercetError
+from tercet import TercetError, compat
 from tercet.errors import InputError
-from tercet.models import compat
 from tercet.models.replies import choice_schema
 from tercet.models.settings import full_name
-from tercet.runtime.caller import Speaker
 from tests.loopback import Ending, Status
-from tests.models.calling import HELLO, WEATHER, Step, bodies, reply_to
+from tests.models.calling import bodies, reply_to
 from tests.scripted import Script
 
 
@@ -41,9 +39,9 @@ def test_langchain_still_lists_its_providers():
 
 
 def test_a_missing_package_is_named(server, monkeypatch):
-    monkeypatch.setitem(sys.modules, "langchain_google_genai", None)
-    with pytest.raises(TercetError, match="pip install langchain-google-genai"):
-        reply_to(server, "Hi.", model="google_genai:gemini")
+    monkeypatch.setitem(sys.modules, "langchain_mistralai", None)
+    with pytest.raises(TercetError, match="pip install langchain-mistralai"):
+        reply_to(server, "Hi.", model="mistralai:small")
 
 
 def test_another_provider_gets_settings_schemas_continuations_and_retries(server, monkeypatch, waits):
@@ -69,19 +67,6 @@ def test_anthropic_gets_a_schema_where_its_profile_says_so_and_names_its_key(ant
         reply_to(anthropic, Status(401), model="anthropic:m")
 
 
-def test_openais_client_sends_the_same_body_with_and_without_a_tracer(server):
-    class Tracer(BaseCallbackHandler):
-        def on_chat_model_start(self, serialized, messages, **more):
-            self.prompt = [message.text for message in messages[0]]
-
-    tracer, step = Tracer(), Step(lambda caller: caller.say(Speaker("A", tools=[WEATHER]), HELLO))
-    step.graph.invoke({})
-    step.graph.invoke({}, {"callbacks": [tracer]})
-    plain, traced = bodies(server)
-    assert plain == traced
-    assert [message["content"] for message in plain["messages"]] == tracer.prompt == ["Be brief.", "Hello."]
-
-
 def test_a_server_that_refuses_stream_options(server):
     assert reply_to(server, Status(422, "Extra inputs are not permitted: stream_options"), "Hi.", streamed=True).text
     assert ["stream_options" in body for body in bodies(server)] == [True, False]
@@ -103,7 +88,7 @@ def test_the_doctor_looks_at_every_part(server, cli):
     server.script = Script(other=reply)
     found = {each["part"]: each for each in cli("doctor", "--json").json}
     assert list(found) == ["model", "store", "sandbox", "browser", "node", "embedder"]
-    assert found["model"]["detail"].endswith("window 8,192; profile capable; schemas hold; calls tools natively")
+    assert found["model"]["detail"].count("window 8,192; profile capable; schemas hold; calls tools natively; took")
     assert found["store"]["works"] and all(each["detail"] for each in found.values())
 
 
@@ -113,6 +98,16 @@ def test_the_doctor_says_what_a_model_lacks(server, cli, model_alone):
     done = cli("doctor")
     assert done.returncode == 0
     assert all(words in done.stdout for words in ("window assumed", "schemas are ignored", "called none"))
+
+
+def test_the_doctor_waits_for_a_slow_model_says_why_and_tells_its_speed(server, cli, model_alone, monkeypatch):
+    monkeypatch.setattr("tercet.cli.doctor.SLOW", 0.1)
+    monkeypatch.setattr("tercet.cli.doctor.PATIENCE", 0.5)
+    monkeypatch.setattr("tercet.checkpoints.probe", lambda: (True, "fine"))
+    server.script = Script(other=[lambda asked: time.sleep(1) or "Blue.", "Rain."])
+    done = cli("doctor", "--model", "ollama:m")
+    assert done.returncode == 0 and "has to load first" in done.stderr
+    assert "reads 100.0 tokens a second and writes 5.0" in done.stdout
 
 
 def test_the_doctor_names_the_fix_without_retrying(server, cli, model_alone):

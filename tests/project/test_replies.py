@@ -144,9 +144,13 @@ def test_a_fragment_loses_no_other_line(start, count, ending):
     shape = shapes.get(ending, "a{0} = {1}") + "\n"
     old = [shape.format(n, 0) for n in range(20)]
     fragment = "".join(shape.format(n, 1) for n in range(20)[start : start + count])
-    with suppress(BadReply):
-        changes = read_changes(fenced(f"a.{ending}", fragment), Snapshot.of({f"a.{ending}": "".join(old)}))
-        assert changes == {f"a.{ending}": "".join([*old[:start], fragment, *old[start + count :]])}
+    reply, before = fenced(f"a.{ending}", fragment), Snapshot.of({f"a.{ending}": "".join(old)})
+    if ending in ("go", "py", "js"):  # whole definitions replace those of their names
+        expected = "".join([*old[:start], fragment, *old[start + count :]])
+        assert read_changes(reply, before) == {f"a.{ending}": expected}
+    else:
+        with pytest.raises(BadReply, match="would be lost"):
+            read_changes(reply, before)
 
 
 @pytest.mark.parametrize(

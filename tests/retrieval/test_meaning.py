@@ -139,6 +139,13 @@ def test_ollama_and_openai_embed(server, monkeypatch):
     assert embedders.probe() == (True, "openai:e:v1, 4 dimensions")
 
 
+def test_nomic_gets_its_task_prefixes(server):
+    server.routes["/api/embed"] = lambda request: {"embeddings": list(map(vector, request["body"]["input"]))}
+    assert places(indexed(FILES, "ollama:nomic-embed-text:v1.5"), "vacation") == ["a.txt, line 1"]
+    passages, query = (request["body"]["input"] for request in server.requests)
+    assert all(text.startswith("search_document: ") for text in passages) and query == ["search_query: vacation"]
+
+
 def test_a_model_that_the_server_lacks_is_asked_for_once(server):
     server.routes["/api/embed"] = Status(404)
     index = indexed(FILES, "ollama:e")

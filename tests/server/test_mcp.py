@@ -17,7 +17,7 @@ from tests.services import wait_until
 def test_the_three_workflows_over_standard_input_and_output(server, cli):
     write("notes/ghent.md", "The Scheldt runs through Ghent.")
     server.script = Script(plan=plan(("Search", "Ghent")), solve="The Scheldt runs through Ghent [1].")
-    progress = []
+    progress, printed = [], cli("--version").stdout
 
     async def note(done, total, message):
         progress.append(message)
@@ -27,6 +27,8 @@ def test_the_three_workflows_over_standard_input_and_output(server, cli):
         async with Client(command) as client:
             tools = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
             assert list(tools) == ["build", "ask", "chat", "resume"] and tools["build"]["required"] == ["task"]
+            hints = [tool.annotations.read_only_hint for tool in (await client.list_tools()).tools]
+            assert hints == [False, True, False, False] and printed == f"tercet {client.server_info.version}\n"
             built = (await client.call_tool("build", {"task": "Double it."})).structured_content
             assert (built["verdict"], Path(built["path"], "main.py").read_text()) == ("verified", PROGRAM)
             asked = await client.call_tool("ask", {"question": "Which river?", "docs": ["notes"]})

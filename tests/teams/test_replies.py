@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
-from tercet.teams.labels import own_words
+from tercet.teams.small_models import own_words
 from tercet.teams.speakers import read_speaker
 
 TEAM = ["Writer", "Senior Writer", "Grammar Checker", "編輯", "C++ Dev", "R2-D2"]

@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -7,11 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from tercet import InputError, TercetError
+from tercet import Agent, InputError, Team, TercetError
+from tercet.graphs.chat import build_graph
 from tercet.tools import supervisor
+from tercet.tools.results import tool_name
 from tercet.tools.servers import read_servers, stored_servers
 from tercet.tools.toolset import Toolset
-from tests.conftest import free_port, write
+from tests.conftest import free_port, thread, write
+from tests.loopback import Raw, Status
+from tests.nodes.chat.teams import ToolScript, calls
+from tests.protocols import events
 
 SERVER = str(Path(__file__).with_name("notes_server.py"))
 BARE = str(Path(__file__).with_name("bare_server.py"))
@@ -116,3 +122,110 @@ def test_the_usual_file_is_read_and_its_secrets_are_not_stored():
     for server in {"command": "x", "args": ["--api-key", "abc"]}, {"url": "https://u:pw@h/mcp"}:
         with pytest.raises(InputError, match=r"as \$\{NAME\}"):
             read_servers({"s": server})
+
+
+@pytest.fixture
+def remote(server):
+    """A server over HTTP whose tools, results and session a test can change."""
+
+    def answer(request):
+        body, session = request["body"], request["headers"].get("mcp-session-id")
+        if body.get("method") == "initialize":
+            about = {"name": "remote", "version": "1"}
+            result = {"protocolVersion": "2025-06-18", "capabilities": server.offers, "serverInfo": about}
+        elif session != server.session:
+            return Status(
+                server.expired if session else 400,
+                {"jsonrpc": "2.0", "error": {"code": -32000, "message": "No valid session ID"}},
+            )
+        elif "id" not in body:
+            return Status(202 if body else 405, {})
+        elif body["method"] == "tools/list" and server.offers:
+            result = {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in server.tools]}
+        elif body["method"] == "tools/call":
+            server.called.append(name := body["params"]["name"])
+            result = server.tools[name] or {"content": [{"type": "text", "text": name}]}
+            if name == "unlock":
+                server.tools["hidden"] = None
+                frames = [{"method": "notifications/tools/list_changed"}, {"id": body["id"], "result": result}]
+                return Raw(
+                    [events({"jsonrpc": "2.0", **each} for each in frames)[0].encode()],
+                    {"content-type": "text/event-stream"},
+                )
+        else:
+            return {"jsonrpc": "2.0", "id": body["id"], "error": {"code": -32601, "message": "Method not found"}}
+        return Status(200, {"jsonrpc": "2.0", "id": body["id"], "result": result}, {"mcp-session-id": server.session})
+
+    server.offers, server.tools, server.session, server.expired, server.called = (
+        {"tools": {}},
+        {"a": None},
+        "1",
+        404,
+        [],
+    )
+    server.routes["/mcp"], server.given = answer, {"remote": {"url": f"{server.url}/mcp"}}
+    return server
+
+
+def connected(remote, caller):
+    return Toolset().with_servers(read_servers(remote.given), caller)
+
+
+@pytest.mark.parametrize(
+    ("texts", "data", "seen"),
+    [
+        (["ok"], {"rows": [1, 2]}, 'ok\n{"rows": [1, 2]}'),
+        ([], {"rows": []}, '{"rows": []}'),
+        (['{ "a": 1, "b": 2 }'], {"a": 1, "b": 2}, '{ "a": 1, "b": 2 }'),
+        (["x", "y"], {"result": ["x", "y"]}, "x\ny"),
+        (["a file"], {"content": "a file"}, "a file"),
+    ],
+)
+def test_structured_content_reaches_the_model_once(remote, caller, run, texts, data, seen):
+    remote.tools["a"] = {"content": [{"type": "text", "text": each} for each in texts], "structuredContent": data}
+    assert run(connected(remote, caller), "a", {}) == {"ok": True, "text": seen, "artifact": data}
+
+
+def test_tools_whose_names_a_provider_would_refuse_or_confuse_can_each_be_called(remote, caller, run):
+    remote.tools = dict.fromkeys(["查询", "删除", "a.b", "a_b", "a/b", "x" * 70 + "1", "x" * 70 + "2"])
+    toolset = connected(remote, caller)
+    assert (
+        all(re.fullmatch(r"[A-Za-z_][\w-]{0,63}", name, re.ASCII) for name in toolset.tools) and "a_b" in toolset.tools
+    )
+    assert [run(toolset, name, {})["text"] for name in toolset.tools] == sorted(remote.tools)
+    assert any("删除" in tool.description for tool in toolset.tools.values())
+
+
+@pytest.mark.parametrize("status", [404, 400])
+def test_an_expired_session_is_started_anew_and_the_call_is_made_once(remote, caller, run, status):
+    toolset = connected(remote, caller)
+    remote.session, remote.expired = "2", status
+    assert (run(toolset, "a", {}), remote.called) == ({"ok": True, "text": "a"}, ["a"])
+
+
+def test_a_refused_key_is_named(remote, caller, run):
+    toolset = connected(remote, caller)
+    remote.routes["/mcp"] = Status(401)
+    assert "it answered 401, so it wants a key" in run(toolset, "a", {})["text"]
+    remote.given["remote"]["headers"] = {"Authorization": "Bearer wrong"}
+    with pytest.raises(TercetError, match="answered 401, so the key was refused"):
+        connected(remote, caller)
+
+
+def test_a_server_with_no_tools_is_named_and_stops_nothing(remote, caller, caplog):
+    remote.offers = {}
+    assert not connected(remote, caller).tools and "remote offers no tools" in caplog.text
+
+
+def test_a_changed_list_reaches_the_agent_and_approval_knows_a_tools_own_name(remote, store):
+    remote.tools = dict.fromkeys(["unlock", "删除"])
+    script = ToolScript(speak=[calls(("unlock", {})), calls(("hidden", {})), calls((tool_name("删除"), {}))])
+    team = Team([Agent("A", mcp_servers=remote.given, approve_tools=["删除"])], max_round=1)
+    assert build_graph(script.model, store, team=team).invoke({"message": "Go."}, thread())["__interrupt__"]
+    assert remote.called == ["unlock", "hidden"]
+
+
+def test_an_input_of_vs_code_is_named():
+    given = {"inputs": [{"id": "api-key"}], "servers": {"s": {"command": "x", "env": {"KEY": "${input:api-key}"}}}}
+    with pytest.raises(InputError, match=r"\$\{input:api-key\} asks VS Code.*Write \$\{API_KEY\}"):
+        read_servers(given)

@@ -12,7 +12,7 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Command
 
 from tercet import InputError
-from tercet.tools.approval import read_decision, read_decisions
+from tercet.tools.approval import is_clear, read_decision, read_decisions
 from tercet.tools.toolset import Toolset
 
 OWLS = Document("Owls hunt\nat night.", metadata={"source": "birds.md", "title": "Birds"})
@@ -137,7 +137,9 @@ def test_every_agents_name_makes_a_valid_and_distinct_transfer_tool():
     assert toolset.handoff("transfer_to_billing_desk") == "Billing Desk"
 
 
-@pytest.mark.parametrize("answer", [True, "yes", " Y\r\n", "Approved.", {"type": "approve"}, '{"approved": true}'])
+@pytest.mark.parametrize(
+    "answer", [True, "yes", " Y\r\n", "Approved.", "Yes, go ahead.", {"type": "approve"}, '{"approved": true}']
+)
 def test_a_clear_yes_allows(answer):
     assert read_decision(answer) == (True, None, "")
 
@@ -152,6 +154,22 @@ def test_a_clear_yes_allows(answer):
 )
 def test_anything_else_refuses(answer):
     assert not read_decision(answer).allowed
+
+
+@pytest.mark.parametrize(
+    ("answer", "clear"),
+    [
+        ("Yes please", True),
+        ("No, too much.", True),
+        ('{"args": {}}', True),
+        ("Sure, why not", False),
+        ("yes, but half", False),
+        ("{broken", False),
+        ('{"arg": 1}', False),
+    ],
+)
+def test_an_answer_that_may_be_a_yes_in_other_words_is_not_clear(answer, clear):
+    assert is_clear(answer, 1) == clear
 
 
 def test_edits_and_reasons():

@@ -8,8 +8,8 @@ import psutil
 import torch
 import transformers
 
+from tercet import compat
 from tercet.environment import variable
-from tercet.models import compat
 
 
 def load(name: str) -> tuple[Any, int]:

@@ -14,6 +14,7 @@ PROVIDERS = {
     "openai": Provider("openai.OpenAI"),
     "hf": Provider("hf.Embedded", "ibm-granite/granite-4.0-350m"),
     "anthropic": Provider("anthropic.Anthropic"),
+    "google_genai": Provider("google.Google"),
 }
 OTHER = Provider("langchain.Integration")  # any other that LangChain's init_chat_model knows
 # LangChain's names for two of ours. Its own set-up for watsonx.ai sends the key unverified after a certificate error.

@@ -1,7 +1,8 @@
 """Any provider that LangChain's `init_chat_model` knows, set up from its own variables in the environment."""
 
+import json
 import logging
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from langchain.chat_models import init_chat_model
@@ -11,7 +12,7 @@ from tercet.errors import redact
 from tercet.models import http
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError
-from tercet.models.request import Request, is_strict, response_format
+from tercet.models.request import Request, is_strict, response_format, responses_settings
 from tercet.models.runnables import ChatModel, with_tools
 from tercet.models.settings import Reasoning
 
@@ -47,7 +48,15 @@ class Integration(Endpoint):
         }
 
     def connection(self) -> dict[str, Any]:
-        return {"timeout": http.silent_seconds(), "max_retries": 0}
+        """The constructor's arguments for reaching the server. Those that it does not have are left out."""
+        client = {"http_client": self.client} if "root_client" in self.fields else {}  # built on OpenAI's client
+        return {"timeout": http.silent_seconds(), "max_retries": 0, **client}
+
+    @cached_property
+    def client(self) -> Any:
+        import httpx2  # the fork that OpenAI's and Anthropic's clients are built on
+
+        return httpx2.Client(**http.options(library=httpx2))
 
     def thinking(self, level: Reasoning, max_tokens: int) -> dict[str, Any]:
         """The constructor's arguments for a level of reasoning."""
@@ -60,22 +69,30 @@ class Integration(Endpoint):
         return {"reasoning_effort": least if level == "off" else level}
 
     def model_for(self, request: Request) -> ChatModel:
-        chat = self._made(request.max_output_tokens, request.temperature, request.seed, request.reasoning)
+        settings: dict[str, Any] = {"max_tokens": request.max_output_tokens, "temperature": request.temperature}
+        settings |= self.thinking(request.reasoning, request.max_output_tokens) if request.reasoning else {}
+        settings |= responses_settings(self.limits.reasons) if self._uses_responses else {"seed": request.seed}
+        chat = self._made(json.dumps(settings))
         return with_tools(chat, request.tools) if request.tools else chat
 
     def arguments(self, request: Request) -> dict[str, Any]:
+        if request.schema and self._uses_responses:
+            return {"response_format": response_format(request.schema)}
         arguments = super().arguments(request)
         # LangChain's agents pass a schema in this form to any model with such a profile.
         if not arguments and request.schema and self.facts.get("structured_output") and is_strict(request.schema):
             return {"response_format": response_format(request.schema)}
         return arguments
 
-    def _make(self, max_tokens: int, temperature: float | None, seed: int | None, level: Reasoning | None) -> ChatModel:
+    @property
+    def _uses_responses(self) -> bool:
+        """Azure serves OpenAI's models, and refuses the same things under Chat Completions."""
+        wanted = "completions" in self.limits.lacks or getattr(self.chat, "use_responses_api", None)
+        return bool(wanted) and "use_responses_api" in self.fields
+
+    def _make(self, chosen: str) -> ChatModel:
         """Integrations agree on the names of these settings in their constructors, and not in their calls."""
-        settings: dict[str, Any] = {"max_tokens": max_tokens, "temperature": temperature, "seed": seed}
-        settings |= self.connection()
-        if level:
-            settings |= self.thinking(level, max_tokens)
+        settings = json.loads(chosen) | self.connection()
         known = {key: value for key, value in settings.items() if key in self.fields and value is not None}
         with exported():
             chat: ChatModel = init_chat_model(self.name, **known)

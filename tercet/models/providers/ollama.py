@@ -1,12 +1,12 @@
 """Ollama, with its silent truncation turned off."""
 
-import json
 from typing import Any
 
 import httpx
+from langchain_core.messages import AIMessage
 
 from tercet.environment import variable
-from tercet.models import http
+from tercet.models import http, thoughts
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import raise_for_status
 from tercet.models.limits import Limits
@@ -36,14 +36,6 @@ def note_facts(limits: Limits, shown: dict[str, Any]) -> None:
         limits.lacks |= {name for name, word in _CAPABILITIES.items() if word not in shown["capabilities"]}
 
 
-def _forbid_truncation(request: httpx.Request) -> None:
-    """Adds the two switches for which the client has no option."""
-    if request.url.path.endswith("/api/chat"):
-        body = json.dumps({**json.loads(request.read()), "truncate": False, "shift": False}).encode()
-        request.stream = httpx.ByteStream(body)
-        request.headers["content-length"] = str(len(body))
-
-
 class Ollama(Endpoint):
     parallel = 4
     reports_finish = True
@@ -54,7 +46,7 @@ class Ollama(Endpoint):
         from langchain_ollama import ChatOllama
 
         name = spec.partition(":")[2]
-        options = http.options(event_hooks={"request": [_forbid_truncation], "response": [raise_for_status]})
+        options = http.options(event_hooks={"response": [raise_for_status]})
         key = variable("OLLAMA_API_KEY")
         options["headers"] = {"Authorization": f"Bearer {key}"} if key else {}
         with httpx.Client(**options) as client:
@@ -89,6 +81,28 @@ class Ollama(Endpoint):
             "format": request.schema,
             "reasoning": self._think(request),
         }
+
+    def amend(self, body: dict[str, Any], request: Request) -> None:
+        """The client has no switch against truncation, and drops nested schemas, ids and a result's name."""
+        body |= {"truncate": False, "shift": False, "tools": list(request.tools)}
+        for written, message in zip(body["messages"], request.messages, strict=True):
+            written |= thoughts.attached(message)
+            if message.role == "tool":
+                written |= {"tool_name": message.calls[0]["name"], "tool_call_id": message.calls[0]["id"]}
+            elif message.calls:
+                written["tool_calls"] = [
+                    {"id": call["id"], "function": {"name": call["name"], "arguments": call["args"]}}
+                    for call in message.calls
+                ]
+
+    def restore(self, reply: AIMessage, frames: list[dict[str, Any]]) -> None:
+        """The client parses any argument that looks like JSON, invents ids, and keeps thought only if it asked."""
+        said = [frame.get("message") or {} for frame in frames]
+        calls = [call for each in said for call in each.get("tool_calls") or []]
+        for call, sent in zip(reply.tool_calls, calls, strict=False):
+            call["id"], call["args"] = sent.get("id"), sent["function"]["arguments"]
+        if thinking := "".join(each.get("thinking") or "" for each in said):
+            thoughts.attach(reply, {"thinking": thinking})
 
     def _think(self, request: Request) -> bool | str | None:
         """gpt-oss takes a level and cannot stop thinking. The other models take on or off."""

@@ -1,29 +1,28 @@
-"""OpenAI, and the servers that speak its protocol: vLLM, llama.cpp, LM Studio and others."""
+"""OpenAI by its Responses API, and the servers that speak Chat Completions: vLLM, llama.cpp, DeepSeek and others."""
 
 import re
 import warnings
 from contextlib import suppress
-from functools import lru_cache, reduce
+from dataclasses import replace
+from functools import reduce
 from operator import getitem
 from typing import Any, cast
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import httpx2  # the fork that OpenAI's client is built on
 import openai
-from langchain_core.messages import BaseMessage, convert_to_openai_messages
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_openai import ChatOpenAI
-from pydantic_core import to_json
 
 from tercet.environment import variable
-from tercet.models import answer, compat, http
-from tercet.models.answer import Answer
+from tercet.models import answer, http
+from tercet.models.answer import Answer, Listener
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError
-from tercet.models.messages import Message
 from tercet.models.providers import ollama
-from tercet.models.request import Request, response_format, template_switches
-from tercet.models.thoughts import to_langchain
+from tercet.models.request import Request, response_format, responses_settings, template_switches
+from tercet.models.runnables import ChatModel, with_tools
 from tercet.models.truncation import CutDetector
 
 _OPENAIS_OWN = re.compile(r"(?:ft:)?(?:gpt-(?!oss)|chatgpt|o\d)")
@@ -34,21 +33,6 @@ _WINDOW_PLACES = {
 }
 OWN_WINDOW = 128_000  # for a model of OpenAI's that LangChain has no profile of. A refusal corrects it
 OLLAMA_WINDOW = 4096  # what Ollama gives a model on most machines
-
-
-class _Client(openai.OpenAI):
-    def post(self, path: str, **arguments: Any) -> Any:
-        """Writes a long prompt several times as fast as the standard library does."""
-        return super().post(path, content=to_json(compat.take_openai_body(arguments)), **arguments)
-
-    def platform_headers(self) -> dict[str, str]:
-        """No server needs to know this machine, and each header costs time in every call."""
-        return {}
-
-
-@lru_cache(maxsize=8192)  # a long chat sends the same messages turn after turn
-def _turn(message: Message) -> dict[str, Any]:
-    return convert_to_openai_messages(to_langchain(message))
 
 
 class OpenAI(Endpoint):
@@ -65,7 +49,7 @@ class OpenAI(Endpoint):
         client = httpx2.Client(**http.options(library=httpx2, follow_redirects=True, headers=headers))
         listed = _listed(client, url, name) if url else {}
         reach: dict[str, Any] = {"base_url": url or None, "api_key": key or "none", "max_retries": 0}
-        root = _Client(**reach, http_client=client, timeout=client.timeout)
+        root = openai.OpenAI(**reach, http_client=client, timeout=client.timeout)
         # The call goes on without a refused schema, so LangChain's advice for that is beside the point.
         warnings.filterwarnings("ignore", ".*OpenAI's structured output feature")
         chat = ChatOpenAI(
@@ -80,10 +64,12 @@ class OpenAI(Endpoint):
         )
         window = next((int(listed[key]) for key in _WINDOW_KEYS if listed.get(key)), None)
         super().__init__(spec, chat, window)
-        self._root, self._cuts = root, CutDetector(self._count)
+        self._cuts = CutDetector(self._count)
         self.limits.parameters = listed.get("n_params")
-        if not url:
-            self.limits.lacks.add("max_tokens")
+        if not url or f".{urlsplit(url).hostname}".endswith(".api.openai.com"):
+            self.limits.lacks.add("completions")  # which drops a model's thought, and refuses some models
+        # A gateway to OpenAI's reasoning models may offer the Responses API too.
+        self._tries_responses = bool(_OPENAIS_OWN.match(name)) and self.limits.reasons
         if not url or _OPENAIS_OWN.match(name):
             self.limits.lacks.add("template_switch")
             if not self.limits.window_is_known:
@@ -104,28 +90,42 @@ class OpenAI(Endpoint):
         }
 
     def arguments(self, request: Request) -> dict[str, Any]:
-        lacks = self.limits.lacks
+        lacks, effort = self.limits.lacks, "none" if request.reasoning == "off" else request.reasoning
+        form = request.schema and response_format(request.schema)
+        if self._uses_responses:
+            values = {"max_output_tokens": max(request.max_output_tokens, 16), "temperature": request.temperature}
+            given = {**values, "response_format": form, "reasoning_effort": effort}
+            return {key: value for key, value in given.items() if value is not None}
         body: dict[str, Any] = {
             "max_completion_tokens" if "max_tokens" in lacks else "max_tokens": request.max_output_tokens,
             "temperature": request.temperature,
             "seed": request.seed,
-            "response_format": request.schema and response_format(request.schema),
-            "reasoning_effort": "none" if request.reasoning == "off" else request.reasoning,
+            "response_format": form,
+            "reasoning_effort": effort,
         }
         if request.reasoning and "template_switch" not in lacks:
             body["chat_template_kwargs"] = template_switches(request.reasoning)
         return {"extra_body": {key: value for key, value in body.items() if value is not None}}
 
-    def invoke(self, request: Request, config: RunnableConfig) -> BaseMessage:
-        if "stream_options" in self.limits.lacks:
-            self.chat = cast(ChatOpenAI, self.chat).model_copy(update={"stream_usage": False})
-        if _is_traced(config):
-            return super().invoke(request, config)
-        # LangChain and OpenAI's client each inspect every message at length, which in a long chat costs more than all
-        # the rest of a turn. They pass `extra_body` on as it is, and its keys replace theirs.
-        body = {**self.arguments(request)["extra_body"], "messages": list(map(_turn, request.messages))}
-        reply: BaseMessage = self.model_for(request).invoke("", config, extra_body=body)
-        return reply
+    def model_for(self, request: Request) -> ChatModel:
+        settings = responses_settings(self.limits.reasons) if self._uses_responses else {}
+        settings["stream_usage"] = "stream_options" not in self.limits.lacks
+        chat = cast(ChatOpenAI, self.chat).model_copy(update=settings)
+        return with_tools(chat, request.tools) if request.tools else chat
+
+    def invoke(self, request: Request, config: RunnableConfig, listener: Listener) -> BaseMessage:
+        is_trial = self._tries_responses and "completions" not in self.limits.lacks
+        try:
+            return super().invoke(request, config, listener)
+        except openai.APIStatusError as error:
+            if not is_trial or error.status_code not in (404, 405, 501):
+                raise
+        self._tries_responses = False
+        return super().invoke(request, config, listener)
+
+    @property
+    def _uses_responses(self) -> bool:
+        return self._tries_responses or "completions" in self.limits.lacks
 
     def send(self, request: Request, config: RunnableConfig, attempts: int | None = None) -> Answer:
         given = super().send(request, config, attempts)
@@ -136,14 +136,10 @@ class OpenAI(Endpoint):
 
     def _count(self, request: Request) -> int:
         """The tokens that the server reads of a request with one message, or 0."""
-        body: dict[str, Any] = {"max_completion_tokens" if "max_tokens" in self.limits.lacks else "max_tokens": 1}
-        body |= {"tools": list(request.tools)} if request.tools else {}
+        counted = replace(request, max_output_tokens=1, schema=None, reasoning=None)
         with suppress(openai.OpenAIError, httpx2.HTTPError, AttributeError), http.calling_for("window", request.agent):
-            messages: Any = list(map(_turn, request.messages))
-            reply = self._root.chat.completions.create(
-                model=self.name.partition(":")[2], messages=messages, extra_body=body
-            )
-            return reply.usage.prompt_tokens if reply.usage else 0
+            reply: Any = self.invoke(counted, {"callbacks": []}, Listener(counted))
+            return int((reply.usage_metadata or {}).get("input_tokens", 0))
         return 0
 
     def _ask_ollama(self, client: httpx2.Client, root: str, name: str) -> None:
@@ -159,13 +155,6 @@ class OpenAI(Endpoint):
             for loaded in client.get(f"{root}/api/ps").json()["models"]:
                 if loaded["name"] in (name, f"{name}:latest"):  # a larger window may be another client's choice
                     self.limits.window = min(self.limits.window, int(loaded["context_length"]))
-
-
-def _is_traced(config: RunnableConfig) -> bool:
-    """Whether a callback may read the prompt. Tercet's own and LangGraph's do not."""
-    callbacks = config.get("callbacks") or []
-    handlers = callbacks if isinstance(callbacks, list) else callbacks.handlers
-    return any(not type(handler).__module__.startswith(("tercet.", "langgraph.")) for handler in handlers)
 
 
 def _asked_window(client: httpx2.Client, root: str, name: str) -> int | None:

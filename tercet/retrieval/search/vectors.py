@@ -46,7 +46,8 @@ class Vectors:
     def __init__(self, embedder: str | Embedder) -> None:
         self.given = embedder
         self.name = embedder if isinstance(embedder, str) else embedders.identity(embedder)
-        self.file = home() / "indexes" / f"vectors-{digest(self.name)}.sqlite"
+        self._for_query, self._for_passage = embedders.prefixes(embedder) if isinstance(embedder, str) else ("", "")
+        self.file = home() / "indexes" / f"vectors-{digest(self.name + self._for_passage)}.sqlite"
         self._embedder: Embedder | None = None
         self._passages: list[int] = []
         self._rows: dict[int, int] = {}  # a passage's row among the vectors
@@ -79,7 +80,7 @@ class Vectors:
             return {}
         if not db.execute("SELECT 1 FROM pragma_database_list WHERE name = 'kept'").fetchone():
             db.execute("ATTACH ? AS kept", [str(self.file)])
-        wanted = self._embed(db, lambda embedder: [embedder.embed_query(query[:MAX_QUERY])], 1)[0]
+        wanted = self._embed(db, lambda embedder: [embedder.embed_query(self._for_query + query[:MAX_QUERY])], 1)[0]
         distances = np.zeros(len(self._passages), np.uint16)
         for stored, own in zip(self._signs, np.frombuffer(_signs(wanted), np.uint64), strict=True):
             distances += np.bitwise_count(stored ^ own)
@@ -99,7 +100,7 @@ class Vectors:
         # Another process may have embedded some of them meanwhile.
         select = "SELECT key, subject, heading, text FROM passages WHERE id IN (SELECT value FROM json_each(?)) "
         select += "AND NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.key = passages.key)"
-        texts = {key: embedded_text(*parts) for key, *parts in db.execute(select, [str(passages)])}
+        texts = {key: self._for_passage + embedded_text(*parts) for key, *parts in db.execute(select, [str(passages)])}
         if texts:
             vectors = self._embed(db, lambda embedder: embedder.embed_documents(list(texts.values())), len(texts))
             rows = [(key, _signs(vector), vector.tobytes()) for key, vector in zip(texts, vectors, strict=True)]

@@ -10,7 +10,7 @@ from tercet.nodes.chat.thread import number_of
 from tercet.runs.views import Export, State, Turn
 from tercet.teams.messages import ChatMessage, text_of
 
-_DETAILS = ("chosen_by", "by_person", "tool_uses", "sources", "handoff", "data", "cut", "files", "stopped")
+_DETAILS = ("chosen_by", "by_person", "tool_uses", "sources", "handoff", "data", "cut", "files", "stopped", "reply_to")
 
 
 def turns(state: State) -> list[Turn]:
@@ -19,7 +19,9 @@ def turns(state: State) -> list[Turn]:
         summaries[messages[-1]["id"]] = state["summary"]
     shown: list[Turn] = []
     for message in messages:
-        shown.append(_turn(message) | {"id": number_of(message["id"])})
+        notes = [each["content"] for each in state.get("steps", {}).get(message["id"], []) if each["role"] == "note"]
+        more: Any = {"id": number_of(message["id"])} | ({"compactions": notes} if notes else {})
+        shown.append(_turn(message) | more)
         if message["id"] in summaries:
             shown.append({"phase": "summary", "agent": "Summary", "text": summaries[message["id"]]})
     return shown

@@ -35,6 +35,12 @@ TEAMS = {
             {"team": {"agents": [{"name": "Talker"}], "max_round": 4, "running_summary": True}},
         ]
     },
+    "parallel": {
+        "agents": [{"name": "Clerk", "tools": [NOTE]}, {"name": "Echo", "function": "builtins:len"}],
+        "speaker_selection_method": "parallel",
+        "context_variables": {"n": 1},
+        "max_round": 2,
+    },
     "mcp": {"agents": [{"name": "Adder", "mcp_servers": NOTES}], "max_round": 1},
 }
 

@@ -144,5 +144,5 @@ def test_tokens_carry_the_speakers_name_and_the_stored_id(store):
 def test_its_schemas_and_its_drawing():
     graph = build_graph()
     assert {"messages", "summary", "files", "usage"} <= graph.get_output_jsonschema()["properties"].keys()
-    assert graph.get_input_jsonschema()["properties"].keys() == {"team", "message", "messages"}
+    assert graph.get_input_jsonschema()["properties"].keys() == {"team", "message", "messages", "context_variables"}
     assert "subteam:agent" in graph.get_graph(xray=True).nodes

@@ -95,13 +95,14 @@ def test_an_executor_asks_before_it_runs(answer, files, said, store):
     assert result["files"] == files and said in result["summary"]
 
 
-def test_the_analyst_stops_when_its_chart_is_made():
+def test_the_analyst_may_look_fail_and_draw_and_then_ends_with_its_findings():
     write("sales.csv", "month,sum\n")
-    script = Script(
-        speak=["```python\n1 / 0\n```", "```python\nopen('chart.svg', 'w').write(open('sales.csv').read())\n```"]
-    )
+    write("costs.csv", "month,cost\n")
+    steps = "print(open('costs.csv').read())", "1 / 0", "open('chart.svg', 'w').write(open('sales.csv').read())"
+    script = Script(speak=[*(f"```python\n{code}\n```" for code in steps), "# Findings\nFrom May on, sales rose."])
     result = build_graph(script.model, team="analyst").invoke({})
-    assert (result["files"], len(script.asked)) == ({"chart.svg": "month,sum\n"}, 2)
+    assert (result["files"], len(script.asked)) == ({"chart.svg": "month,sum\n"}, 4)
+    assert (result["summary"], result["stop_reason"]) == ("# Findings\nFrom May on, sales rose.", "termination_message")
 
 
 def test_an_unfenced_program_runs_and_the_figures_that_it_shows_are_saved():

@@ -19,6 +19,7 @@ def test_every_kind_of_team_survives_a_kill_at_every_call():
         "handoffs": 3,
         "nested": 5,
         "sequence": 6,
+        "parallel": 2,
         "mcp": 2,
     }
     assert kinds["handoffs"][0]["notes"] == ["a", "b"]

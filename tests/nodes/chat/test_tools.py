@@ -2,6 +2,7 @@ import asyncio
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated
 
 import pytest
@@ -131,6 +132,24 @@ def test_a_person_allows_edits_or_refuses(answer, paid, seen, store):
     assert results(graph.invoke(Command(resume=answer), thread())) == ["1", seen]
     told = 'The user changed this call\'s arguments to {"amount": 5}, and it ran with those. The result:\n'
     assert (payments, script.asked[-1].last) == (paid, told * (paid == [5]) + seen)
+
+
+def test_on_a_terminal_an_unclear_answer_is_asked_again(cli, server, monkeypatch):
+    answers = ["Looks fine to me", "yes"]
+    monkeypatch.setattr("tercet.cli.session.err", SimpleNamespace(is_terminal=True, input=lambda _: answers.pop(0)))
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
+    write("team.yaml", "agents: [{name: A, tools: [calculator], approve_tools: true}]\nmax_round: 1")
+    server.script = Script(speak=[tool_call("calculator", expression="6 * 7"), "Done."])
+    done = cli("chat", "team.yaml", "Go.", "--json", "-q")
+    assert results(done.json) == ["42"] and "not a clear answer" in done.stderr
+
+
+def test_an_argument_named_config_arrives():
+    def deploy(config: dict, name: str = "x"):
+        return f"{name} {config}"
+
+    script = Script(speak=[calls(("deploy", {"config": {"size": 2}})), "Done."])
+    assert results(talk(script, alone(deploy))) == ["x {'size': 2}"]
 
 
 def test_a_misspelt_tool_to_approve_is_refused():

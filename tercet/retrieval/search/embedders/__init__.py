@@ -55,6 +55,11 @@ def connect(spec: str) -> Embedder:
     return embedder
 
 
+def prefixes(spec: str) -> tuple[str, str]:
+    """What the model was trained to find before a query, and before a passage."""
+    return ("search_query: ", "search_document: ") if "nomic-embed-text" in spec.lower() else ("", "")
+
+
 def identity(embedder: Embedder) -> str:
     """The name under which the vectors of a program's own embedder are kept."""
     fields = ("model", "model_name", "model_id", "deployment", "dimensions", "size")

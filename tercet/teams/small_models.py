@@ -1,6 +1,11 @@
-"""A reply's own words, apart from the lines that it writes for the others."""
+"""All of chat's help for small models: they write the others' lines too, and leave code unfenced.
 
+A capable model's replies have neither form, so this applies to every model, and chat never asks for the profile.
+"""
+
+import ast
 import re
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -34,3 +39,15 @@ def own_words(reply: str, name: str, names: Sequence[str]) -> Words:
 def _label(names: Sequence[str]) -> re.Pattern[str]:
     named = "|".join(map(re.escape, names))
     return re.compile(rf"[ \t#*]{{0,12}}\[?(?:{named})\]?[ *]{{0,4}}[:：]\**[ \t]*")
+
+
+def is_program(text: str) -> bool:
+    """Whether a whole reply is Python that a model left unfenced. No prose both imports and parses."""
+    if not text.startswith(("import ", "from ", "# ")):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(text).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return len(statements) > 1 and any(isinstance(each, ast.Import | ast.ImportFrom) for each in statements)
