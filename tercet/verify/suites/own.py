@@ -1,6 +1,7 @@
 """The project's own tests, judged against how they did before the change."""
 
 import re
+import time
 from dataclasses import replace
 
 from tercet.files import is_test
@@ -16,6 +17,7 @@ from tercet.verify.suites.running import Suite, once
 from tercet.verify.verdict import STILL_FAILING
 
 RERUNS = 3
+PATIENCE = 4  # times a test's limit, for one that may always have been slow
 MAX_LISTED = 20  # of each status, so that a report stays small
 # What a test reaches for outside its own code. The copy may lack it where the user's folder has it.
 _OUTSIDE = re.compile(
@@ -46,6 +48,10 @@ def own_tests(harness: Harness, suite: Suite) -> tuple[list[Check], list[str]]:
         harness = replace(harness, suite_took=baseline.seconds)
     runners = repr((suite.runners, suite.files))
     after = once(harness, ["after", runners, restored.fingerprint], lambda: _settled(harness, suite, restored))
+    if after.seconds > baseline.seconds - harness.seconds / 2:  # no hang was mended: a slow test was only luckier
+        lucky = {name: after.tests[name] for name in after.passed & baseline.failed if baseline.tests[name].timed_out}
+        baseline = replace(baseline, tests=baseline.tests | lucky)
+        suite = replace(suite, baseline=baseline)
     wrong = _regressions(baseline, after)
     old = {name: each for name, each in after.tests.items() if each.state == "failed" and name not in wrong}
     due, doubts = _still_failing(harness, old, baseline, after)
@@ -98,7 +104,16 @@ def _run(harness: Harness, suite: Suite, project: Snapshot) -> Results:
 def _settled(harness: Harness, suite: Suite, project: Snapshot) -> Results:
     """The tests after the change. A new failure that does not come back each time is flaky."""
     with harness.copy(project) as copy:
+        started = time.monotonic()
         results, baseline = suite.run(copy), suite.baseline
+        results = replace(results, seconds=time.monotonic() - started)
+        late = sorted(name for name in results.failed & baseline.passed if results.tests[name].timed_out)
+        if late and baseline.seconds * PATIENCE > harness.seconds:
+            sandbox = replace(harness.setup.sandbox, seconds=harness.seconds * PATIENCE)
+            patient = replace(harness, setup=replace(harness.setup, sandbox=sandbox))
+            slow = suite.run(replace(copy, harness=patient), late, again=True)
+            tests = results.tests | {name: slow.tests[name] for name in slow.passed.intersection(late)}
+            results = replace(results, tests=tests, events=[*results.events, *slow.events])
         failing = {name for name in _regressions(baseline, results) if name in results.tests and name in baseline.tests}
         failing = {name for name in failing if results.tests[name].state == "failed"}
         if len(failing) > MAX_LISTED:
