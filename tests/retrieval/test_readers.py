@@ -247,6 +247,10 @@ def test_the_letters_of_an_arabic_ligature_keep_their_order():
     assert Read("a.pdf", saved(writer)).lines == ["سلام"]
 
 
+def test_a_unit_s_power_in_a_pdf_is_as_people_type_it():
+    assert Read("a.pdf", saved(pdf(b"BT /F 12 Tf 20 200 Td (km) Tj /F 8 Tf 16 5 Td (2) Tj ET"))).lines == ["km2"]
+
+
 def test_a_letter_in_a_font_of_symbols_in_a_pdf():
     writer = pdf(b"BT /F 12 Tf 20 20 Td (a dose of 50 ) Tj /S 12 Tf (m) Tj /F 12 Tf (g) Tj ET")
     font = names(Subtype="/Type1", BaseFont="/OpenSymbol", Encoding="/WinAnsiEncoding")

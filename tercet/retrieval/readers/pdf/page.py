@@ -83,7 +83,7 @@ class Page:
                 after = " " if stop < end else "\n" if "\n" in found[2] else " " if found[2] else ""
                 box = min(lefts[start:stop]), min(tops[start:stop]), max(rights[start:stop]), max(bottoms[start:stop])
                 piece = self._word(start, Piece(word, *box, after=after))
-                if not (words and _absorbs(words[-1], piece)):
+                if not (words and _absorbs(words[-1], piece, touches=start > found.start())):
                     words.append(piece)
                 start = stop
         return words
@@ -169,7 +169,7 @@ class Page:
         return word
 
 
-def _absorbs(word: Piece, other: Piece) -> bool:
+def _absorbs(word: Piece, other: Piece, touches: bool) -> bool:
     """Add to a word its power or footnote mark, the rest of a wrapped date, or the next word of upward text."""
     if word.text[-1] in "-\x02\ufffe" and _BROKEN_DATE.fullmatch(word.text) and other.text[0].isdigit():
         if not (word.middle < other.top < word.bottom + word.height and other.left < word.right):
@@ -186,7 +186,8 @@ def _absorbs(word: Piece, other: Piece) -> bool:
         if other.bottom < word.top or not (word.text[-1].isdigit() or other.text[0].isdigit()):
             return False
         power = other.text.rstrip(".,;:)")
-        text = settled(styled(power, raised=True)) + other.text[len(power) :]
+        is_unit = touches and len(word.text) > 1 and word.text[-2:].isalpha()  # people search for km2
+        text = settled(styled(power, raised=not is_unit)) + other.text[len(power) :]
     else:
         return False
     word.text, word.right, word.after = word.text + text, other.right, other.after
