@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import venv
 from importlib.util import find_spec
 
 import pytest
@@ -144,6 +145,12 @@ UNIT = "import unittest, calc\nclass T(unittest.TestCase):\n    def test(self):\
 )
 def test_tests_that_only_the_projects_own_command_finds(files):
     assert changed(PROJECT | files, {"calc.py": WRONG})["verdict"] == "failed"
+
+
+def test_a_check_may_run_pytest_in_an_environment_that_lacks_it(tmp_path):
+    venv.create(tmp_path / "bare")
+    using = setup(python=str(tmp_path / "bare/bin/python"), checks=["pytest"])
+    assert changed(PROJECT, {"calc.py": RIGHT}, using=using)["verdict"] == "verified"
 
 
 def test_options_for_a_plug_in_that_is_not_installed_are_dropped():

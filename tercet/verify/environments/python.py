@@ -152,6 +152,9 @@ def _as_if_installed(job: Job, python: str, install: bool) -> dict[str, str]:
         code = f"import sys, {module}; sys.argv[0] = '{command}'; sys.exit(sys.modules['{module}'].{function}())"
         options[command] = f"-c {shlex.quote(code)}"
     files = {f"../verify/bin/{command}": start.replace("%s", option) for command, option in options.items()}
+    for lent in ("pytest", "pluggy"):  # pytest asks for their versions
+        facts = f"Metadata-Version: 2.1\nName: {lent}\nVersion: {importlib.metadata.version(lent)}\n"
+        files[f"../verify/spare/{lent}-0.dist-info/METADATA"] = facts
     name = declarations.name(job.project)
     version = declarations.version(job.project, history.latest_tag(job.source))
     if install and (module := declarations.version_file(job.project)):
