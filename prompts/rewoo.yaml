@@ -123,6 +123,12 @@ requests_for_a_fact: |
   How long does delivery take?
   What is a neutron star?
   Tell me the address of the main office.
+  Is it possible to print on both sides of the paper?
+  Putting a picture into the text of a document.
+  What are the options for paying online?
+  Which documents do I need for this visa?
+  Who wrote the book that the series is based on?
+  Which came first, the museum or the library?
 requests_for_a_summary: |
   Summarize these documents.
   Summarise the report in a few sentences.
@@ -137,6 +143,13 @@ requests_for_a_summary: |
   What is the gist of it?
   List the main takeaways of the book.
   tl;dr
+  Summarize
+  Summarize the findings for a beginner, and keep it under 100 words.
+  Please summarize what the minutes say about the budget in two paragraphs.
+  Write an overview of the election.
+  Give a general overview.
+  What is this all about?
+  Could you recap the events?
   Résume ce document. Resume el texto. Fasse den Text zusammen.
 requests_for_every_mention: |
   List every page that mentions asbestos.

@@ -44,7 +44,7 @@ PART_TOKENS = 3000  # a note of a few sentences loses too much of more
 USUAL_PARTS = 24  # beyond this, parts grow to fill the window
 ON_TOPIC = 0.3  # of the question's words; tuned on the even lines of the XQuAD questions
 KINDS = {"Search": "for_a_fact", "Read": "for_a_summary", "Grep": "for_every_mention", "SQL": "over_rows"}
-MARGIN = 0.2  # by which another kind must fit a request better than a search, which is the cheapest to get wrong
+MARGIN = 0.25  # by which another kind must fit a request better than a search, which is the cheapest to get wrong
 MOST_WORDS = 6  # of a bare answer
 
 
@@ -136,13 +136,14 @@ def _query(state: AskState, caller: Caller[Options], tables: Sequence[Table]) ->
 
 
 def _to_read(subject: str, state: AskState, caller: Caller[Options]) -> str:
-    """The files that the question names, or that a search for its subject finds, or else all. Empty if too long."""
+    """The files that the question names, or that have a passage on its subject, or else all. Empty if too long."""
     index, names = open_library(state["docs"], caller).index, Names(state["docs"])
     assert index
     lengths, asked = index.lengths(), set(keywords(state["question"]))
     paths = [path for path in lengths if asked >= set(keywords(PurePath(path).stem) or [""])]
     if not paths and subject:
-        paths = list(dict.fromkeys(each["span"]["path"] for each in index.search(subject, workers.MOST_HITS)))
+        hits, roots = index.search(subject, MOST_PARTS), [word[:4] for word in keywords(subject)]
+        paths = sorted({hit["span"]["path"] for hit in hits if all(root in hit["text"].casefold() for root in roots)})
     if sum(lengths[path] for path in paths or lengths) > min(workers.MOST_READ, MOST_PARTS * caller.room(READER) * 2):
         return ""
     return "\n".join(map(names.of, paths)) if 0 < len(paths) < len(lengths) else "*"

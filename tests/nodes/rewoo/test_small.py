@@ -29,7 +29,12 @@ def test_a_summary_draws_on_the_whole_document(book, window):
 
 @pytest.mark.parametrize(
     ("question", "files"),
-    [("Summarize the refund rules", 1), ("Sum up terms.txt", 1), ("Summarize the zebras", 31)],
+    [
+        ("Summarize the refund rules", 1),
+        ("Sum up terms.txt", 1),
+        ("Summarize the zebras", 31),
+        ("Summarize it for a week-old hire", 31),
+    ],
 )
 def test_a_summary_reads_the_files_that_it_names_or_that_mention_its_subject(many, question, files):
     write("many/terms.txt", "Our rule is that refunds take a week.")
