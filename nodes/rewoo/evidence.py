@@ -12,6 +12,7 @@ from tercet.retrieval.search.reading import Names
 from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.support.claims import Evidence
 
+ANSWERING = ("Search", "LLM", "Calculator")  # their output is an answer, and no source
 EXACT = ("SQL", "Grep", "List")  # that these find nothing is a result too
 
 
@@ -79,7 +80,7 @@ def results(state: AskState, sources: Sequence[Source]) -> list[str]:
     as_sources = {id for source in sources if is_computed(source, state) for id in source["steps"]}
     lines = []
     for step in state["steps"]:
-        if step["id"] in as_sources or (step["status"] == "ok" and step["tool"] not in (*_OWN_WORDS, "Read")):
+        if step["id"] in as_sources or (step["status"] == "ok" and step["tool"] not in (*ANSWERING, "Read")):
             outcome = prompt("rewoo.see_sources")
         else:
             outcome = step["output"] if step["status"] == "ok" else prompt("rewoo.no_result")
@@ -89,13 +90,21 @@ def results(state: AskState, sources: Sequence[Source]) -> list[str]:
     return lines
 
 
-_OWN_WORDS = ("Search", "LLM", "Calculator")
-
-
 def is_computed(source: Source, state: AskState) -> bool:
     """Whether it is a query's or a tool's own result, which is of no use in part."""
     steps = [step for step in state["steps"] if step["id"] in source["steps"]]
     return "span" not in source and any(step["tool"] in ("SQL", source["title"]) for step in steps)
+
+
+def is_needed(source: Source, state: AskState) -> bool:
+    """Whether an answer is partial without all of it. Of a search's passages, the lesser ones may be left out."""
+    whole = {step["id"] for step in state["steps"] if step.get("whole")}
+    return is_computed(source, state) or not whole.isdisjoint(source["steps"])
+
+
+def is_in_notes(source: Source) -> bool:
+    """Whether only the Readers of parts saw it, so that their notes stand for it."""
+    return bool(source["steps"]) and all(id.startswith("R") for id in source["steps"])
 
 
 def as_evidence(sources: Sequence[Source], state: AskState) -> list[Evidence]:

@@ -9,7 +9,7 @@ from langgraph.graph.message import push_message
 from langgraph.runtime import Runtime
 
 from tercet.nodes.rewoo.conversation import answer_id, parent_task, question_id
-from tercet.nodes.rewoo.evidence import as_evidence, citations_of
+from tercet.nodes.rewoo.evidence import ANSWERING, as_evidence, citations_of
 from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.planner import MOST_PLANS
@@ -120,7 +120,7 @@ def _why_partial(state: AskState, library: Library) -> list[str]:
 def _not_covered(state: AskState, library: Library) -> list[str]:
     """Where a request may be about all of the material: why this evidence is not all of it."""
     ran = {step["tool"] for step in state["steps"] if step["status"] in ("ok", "empty")}
-    if ran - {"Search", "LLM", "Calculator"}:
+    if ran.difference(ANSWERING):
         files = {each["location"].partition(", ")[0] for found in state["evidence"].values() for each in found}
         is_wide = any(step["tool"] != "SQL" and "*" in step["input"] for step in state["steps"])
         is_wide = is_wide or "Grep" in ran or len(files) > 1

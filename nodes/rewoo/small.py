@@ -17,7 +17,7 @@ from langgraph.runtime import Runtime
 from tercet.models.messages import Message, clip, size, tokens
 from tercet.nodes.rewoo import planner, solver, workers
 from tercet.nodes.rewoo.conversation import last_exchange, recalled
-from tercet.nodes.rewoo.evidence import is_computed
+from tercet.nodes.rewoo.evidence import ANSWERING, is_computed, is_in_notes, is_needed
 from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.planner import PLANNER
@@ -183,9 +183,7 @@ def solve(state: AskState, runtime: Context) -> Update:
         return {"sources": sources, "shown": [], "draft": ""}
     notes = solver.merge_notes(notes, state, caller, caller.room(SOLVER) * 3 // 4, "rewoo.merge_plainly")
     answered = [step for step in state["steps"] if step["status"] == "ok" and not step.get("retrieves_only")]
-    found = [
-        f"{step['input']} -> {step['output']}" for step in answered if step["tool"] in ("Search", "LLM", "Calculator")
-    ]
+    found = [f"{step['input']} -> {step['output']}" for step in answered if step["tool"] in ANSWERING]
     findings = "\n".join([*found, *notes])
     update: Update = {"sources": sources, "findings": findings}
 
@@ -236,14 +234,14 @@ def _may_hold_answer(state: AskState, sources: Sequence[Source]) -> bool:
 
 def _excerpts(state: AskState, sources: Sequence[Source], about: str, room: int) -> tuple[dict[int, str], list[str]]:
     """Each source as the prompt has it, by id, and what had to be left out of results and of texts that were read."""
-    focus, whole = set(keywords(about)), {step["id"] for step in state["steps"] if step.get("whole")}
+    focus = set(keywords(about))
     texts: dict[int, str] = {}
     omissions = []
     for source in sources:
-        if any(id.startswith("R") for id in source["steps"]):  # the notes stand for it
+        if is_in_notes(source):
             continue
-        is_needed = is_computed(source, state) or bool(whole.intersection(source["steps"]))
-        text = source["text"] if is_needed else _best_sentences(source, focus, state["short"])
+        needed = is_needed(source, state)
+        text = source["text"] if needed else _best_sentences(source, focus, state["short"])
         if state["short"] and not is_computed(source, state):
             line = titled(source["title"], text)
         else:
@@ -251,10 +249,10 @@ def _excerpts(state: AskState, sources: Sequence[Source], about: str, room: int)
         kept = (
             line if len(texts) >= LEADING else clip(line, room // max(min(LEADING, len(sources)) - len(texts), 1) - 1)
         )
-        if text and tokens(kept) < room and (is_needed or len(texts) < max(solver.FEWEST_SOURCES, len(state["steps"]))):
+        if text and tokens(kept) < room and (needed or len(texts) < max(solver.FEWEST_SOURCES, len(state["steps"]))):
             texts[source["id"]] = kept
             room -= tokens(kept) + 1
-        if is_needed and texts.get(source["id"]) != line:
+        if needed and texts.get(source["id"]) != line:
             omissions.append(f"the result of #{source['steps'][0]} did not fit the model's window")
     return texts, list(dict.fromkeys(omissions))
 

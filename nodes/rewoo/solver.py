@@ -10,7 +10,7 @@ from tercet.models.faults import EmptyReply, Overflow
 from tercet.models.messages import Message, clip, size, tokens
 from tercet.models.replies import find_json
 from tercet.nodes.rewoo.conversation import last_exchange, recalled
-from tercet.nodes.rewoo.evidence import citations_of, gather, is_computed, results
+from tercet.nodes.rewoo.evidence import citations_of, gather, is_computed, is_in_notes, is_needed, results
 from tercet.nodes.rewoo.library import open_library, search_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import AskState, Source
@@ -165,13 +165,8 @@ def room_for_evidence(state: AskState, caller: Caller[Options]) -> int:
     """The tokens of the Solver's prompt that its instructions, the request and the steps' results leave free."""
     room = caller.room(SOLVER)
     request = tokens(state["question"]) + tokens(recalled(state, room // 6))
-    return (
-        room
-        - request
-        - tokens(prompt("rewoo.solve", words=0))
-        - min(tokens("".join(results(state, []))), room // 4)
-        - 80
-    )
+    instructions = tokens(prompt("rewoo.solve", words=0)) + 80
+    return room - request - instructions - min(tokens("".join(results(state, []))), room // 4)
 
 
 class Briefing:
@@ -185,14 +180,13 @@ class Briefing:
     def fit(self, room: int) -> list[Message]:
         state = self.state
         earlier = recalled(state, self.caller.room(SOLVER) // 6)
-        ending = (
-            f"{prompt('rewoo.request', conversation=earlier, question=state['question'])}\n\n{self._instructions()}"
-        )
+        request = prompt("rewoo.request", conversation=earlier, question=state["question"])
+        ending = f"{request}\n\n{self._instructions()}"
         room -= tokens(ending) + 40
         findings = clip(state["findings"], room * 7 // 8 if state["sources"] else room)
         self.omissions = ["the steps' results did not all fit the model's window"] * (findings != state["findings"])
         texts = self._sources(room - tokens(findings))
-        noted = Citations({each["id"] for each in state["sources"] if self._is_noted(each)}).named(findings)
+        noted = Citations({each["id"] for each in state["sources"] if is_in_notes(each)}).named(findings)
         self.shown = sorted({*texts, *noted})
         parts = [*(texts[id] for id in sorted(texts)), findings and prompt("rewoo.findings", findings=findings), ending]
         return [Message("user", "\n\n".join(filter(None, parts)))]
@@ -212,27 +206,20 @@ class Briefing:
         words = self.caller.model(SOLVER).reply_room // 2
         return prompt("rewoo.solve" if self.state["sources"] else "rewoo.solve_unsourced", words=words)
 
-    def _is_noted(self, source: Source) -> bool:
-        return any(id.startswith("R") for id in source["steps"])
-
     def _sources(self, room: int) -> dict[int, str]:
         """Results come first, then texts that are to be read whole, and then a search's passages, the best first."""
         state, names = self.state, Names(self.state["docs"])
-        whole = {step["id"] for step in state["steps"] if step.get("whole")}
-        ranks = {
-            each["id"]: 0 if is_computed(each, state) else 1 if whole.intersection(each["steps"]) else 2
-            for each in state["sources"]
-            if not (each["steps"] and all(id.startswith("R") for id in each["steps"]))  # the notes stand for it
-        }
+        sources = [source for source in state["sources"] if not is_in_notes(source)]
+        sources.sort(key=lambda source: (not is_computed(source, state), not is_needed(source, state)))
         texts: dict[int, str] = {}
-        share = room // max(min(len(ranks), 3), 1)  # so that one long source cannot crowd out the next best
-        for source in sorted((each for each in state["sources"] if each["id"] in ranks), key=lambda s: ranks[s["id"]]):
+        share = room // max(min(len(sources), 3), 1)  # so that one long source cannot crowd out the next best
+        for source in sources:
             full = prompt("rewoo.source", id=source["id"], label=names.label(source), text=source["text"])
             text = full if tokens(full) < room or len(texts) >= 3 else clip(full, share - 1)
             if tokens(text) < room:
                 texts[source["id"]] = text
                 room -= tokens(text) + 1
-            if ranks[source["id"]] < 2 and texts.get(source["id"]) != full:
+            if texts.get(source["id"]) != full and is_needed(source, state):
                 self.omissions.append(f"the result of #{source['steps'][0]} did not fit the model's window")
         self.omissions = list(dict.fromkeys(self.omissions))
         return texts

@@ -53,7 +53,7 @@ def one_call(
             return [Message("user", prompt("evaluation.code", task=case.text))]
         shown = clip(evidence, room)
         if case.kind == "answer":
-            return brief_prompt(shown, case.text)  # asked and trimmed as the workflow's, so that wording is no edge
+            return brief_prompt(shown, case.text)  # asked and trimmed as ask does for a small model
         return [Message("user", prompt(_TEMPLATES[case.kind], evidence=shown, question=case.text).strip())]
 
     attempt = _say(fit, Speaker("Model", variation=variation), settings)
