@@ -326,6 +326,16 @@ def test_a_package_script_is_read_step_by_step_and_test_by_test(tmp_path, test, 
     assert not any(name.startswith("the project's tests") for name in statuses(report))  # since one of them fails
 
 
+@needs_node
+@pytest.mark.parametrize(("hook", "verdict"), [("posttest", "verified"), ("pretest", "unverified")])
+def test_a_hook_that_cannot_run_matters_only_before_the_tests(hook, verdict):
+    test = "const calc = {};\nnew Function('exports', require('fs').readFileSync('calc.js', 'utf8'))(calc);\n"
+    test += "console.log(calc.double(3) === 6 ? 'ok 1 - doubles' : 'not ok 1 - doubles');\n"
+    package = json.dumps({"scripts": {"test": "node calc.test.js", hook: "absent-audit"}})
+    files = {"package.json": package, "calc.js": SCRIPT, "calc.test.js": test}
+    assert changed(files, {"calc.js": SCRIPT.replace("n + n", "2 * n")})["verdict"] == verdict
+
+
 @pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
 def test_a_change_that_breaks_another_member_of_a_workspace():
     crate = '[package]\nname = "%s"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'

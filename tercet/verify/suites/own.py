@@ -237,12 +237,14 @@ def _obstacle(harness: Harness, name: str, after: Results) -> str | None:
 def _not_run(harness: Harness, suite: Suite, after: Results, obstacles: dict[str, str]) -> list[Check]:
     """Tests that could not run leave the verdict in doubt, if they might have shown a fault of the change."""
     hooks = {runner.command for runner in suite.runners if runner.role == "hook"}
+    last = max((at for at, runner in enumerate(suite.runners) if runner.role != "hook"), default=len(suite.runners))
+    closing = {runner.command for runner in suite.runners[last + 1 :]}
     is_measured = all(target.file in harness.coverage.measured for target in harness.coverage.targets)
     is_replaced = any(runner.role == "user" for runner in suite.runners)  # the user has said what the tests are
 
     def matters(name: str) -> bool:
         result = after.tests[name]
-        if is_replaced or (name in hooks and is_measured):  # a hook may build what the tests load
+        if is_replaced or name in closing or (name in hooks and is_measured):  # one before may build what tests load
             return False
         text = harness.job.original.get(result.file, "")
         if not after.passed or not text or result.is_error:
