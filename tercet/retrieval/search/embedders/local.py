@@ -103,7 +103,7 @@ def _onnx(weights: Path) -> Network:
 
 def _torch(folder: Path) -> Network:
     if not find_spec("torch") or not find_spec("transformers"):
-        raise TercetError("it has no ONNX file, so it needs PyTorch: install tercet[local]")
+        raise TercetError('it has no ONNX file, so it needs `pip install ".[local]"` in Tercet\'s folder')
     import torch
     import transformers
 
