@@ -9,7 +9,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import yaml
 from platformdirs import user_data_path
 
 from tercet.environment import variable
@@ -55,29 +54,36 @@ def read_text(path: str | Path, max_bytes: int = MAX_CONFIG_BYTES) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-class _Yaml(yaml.SafeLoader):
-    """Refuses a key that is given twice, as after a forgotten dash, and keeps an agent called No from being False."""
+def _yaml_loader() -> Any:
+    import yaml
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+    class Loader(yaml.SafeLoader):
+        """Refuses a key given twice, as after a forgotten dash, and keeps an agent called No from being False."""
 
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+            seen = set()
+            for key, _ in node.value:
+                if str(key.value) in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
+                    )
+                seen.add(str(key.value))
+            return super().construct_mapping(node, deep)
 
-_Yaml.add_constructor(
-    "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)
-)
+    Loader.add_constructor(
+        "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)
+    )
+    return Loader
 
 
 def read_config(path: str | Path) -> Any:
     """The data in a JSON or YAML file."""
+    import yaml  # slow to load, and most commands need none
+
     if not (text := read_text(path)).strip():
         raise InputError(f"{path} is empty.")
     try:
-        return json.loads(text) if str(path).lower().endswith(".json") else yaml.load(text, _Yaml)
+        return json.loads(text) if str(path).lower().endswith(".json") else yaml.load(text, _yaml_loader())
     except json.JSONDecodeError as error:
         line, problem = error.lineno, f"not valid JSON, which has no comments or trailing commas: {error.msg}"
     except yaml.MarkedYAMLError as error:

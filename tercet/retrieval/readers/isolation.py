@@ -4,6 +4,7 @@ The process is kept for the next file. It writes what it finds to a temporary fi
 """
 
 import atexit
+import gc
 import os
 import pickle
 import subprocess
@@ -99,6 +100,7 @@ def _loaded(file: IO[bytes]) -> Iterator[Any]:
 
 def serve() -> None:
     """The main loop of the subprocess, which ends when its standard input closes."""
+    gc.set_threshold(50_000)  # or it would collect again and again while its libraries load
     replies = os.dup(1)
     os.dup2(2, 1)  # a library may print
     with suppress(EOFError):
