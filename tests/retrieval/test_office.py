@@ -258,13 +258,31 @@ def test_the_address_behind_a_link_follows_its_paragraph():
         assert "a.example" not in read.text
 
 
-@pytest.mark.parametrize(("inches", "problems"), [(1, 0), (6, 1)])
-def test_a_large_picture_among_text_is_named(inches, problems):
+@pytest.mark.parametrize("inches", [0.3, 6])
+def test_a_picture_among_text_is_named(inches):
     document = docx.Document()
     document.add_paragraph("The signed page:")
     document.add_picture(io.BytesIO(DOT), docx.shared.Inches(inches))
     found = Read("a.docx", saved(document)).problems
-    assert ["paragraph 2: a picture among" in problem for problem in found] == [True] * problems
+    assert ["paragraph 2: a picture among" in problem for problem in found] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.rtf", r"{\rtf1 Pay {\pict\pngblip\picwgoal300 00} now}"),
+        ("a.html", '<p>Pay <img src="data:image/png;base64,AAAA"> now'),
+        (
+            "a.eml",
+            b"Subject: Pay\nContent-Type: multipart/related; boundary=b\n\n--b\n\nPay now\n--b\n"
+            b"Content-Type: image/png\nContent-Transfer-Encoding: binary\n\n" + DOT + b"\n--b--\n",
+        ),
+    ],
+    ids=["rtf", "html", "eml"],
+)
+def test_a_small_picture_is_named_in_other_formats(name, content):
+    (problem,) = Read(name, content).problems
+    assert "a picture among the text" in problem
 
 
 SYMBOL = '<w:rFonts w:ascii="Symbol" w:hAnsi="Symbol"/>'

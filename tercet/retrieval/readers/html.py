@@ -12,7 +12,6 @@ from tercet.retrieval.readers.formatting import RAISED, STRUCK, in_font, list_nu
 from tercet.retrieval.readers.packages import Element
 from tercet.retrieval.tables.grids import Cell, merged_blocks
 
-INLINE_PICTURE = 4000  # characters of a data: address; a shorter one holds an icon
 _FONT = re.compile(r"""(?<![-\w])font-family:\s*["']?([^,;"']+)""", re.I)
 _LIST_STYLES = {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "lower-roman": "i", "upper-roman": "I"}
 _HIDDEN = ("script", "style", "template", "title", "rp")
@@ -48,7 +47,7 @@ def blocks(markup: str, source: Source) -> Iterator[Block]:
     if any(error.level_name == "FATAL" for error in parser.error_log):
         source.lost("its elements are nested too deeply, so its end was not read.")
     _write_out(page)
-    if any(len(picture.get("src", "")) > INLINE_PICTURE for picture in page.iter("img")):
+    if any(picture.get("src", "").startswith("data:") for picture in page.iter("img")):
         source.lost(PICTURES.format("inside the file"))
     title = page.findtext("head/title") or ""
     for block in _walk(page):

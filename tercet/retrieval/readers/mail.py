@@ -16,9 +16,10 @@ import webencodings
 from bs4.dammit import EncodingDetector
 
 from tercet.retrieval import readers
-from tercet.retrieval.blocks import WIDE_PICTURE, Attachment, Block, Item, Source
+from tercet.retrieval.blocks import PICTURES, Attachment, Block, Item, Source
 from tercet.retrieval.readers import html
 
+LOGO_PIXELS = 230  # a narrower picture in the text is named, and is not worth the time of OCR
 HEADERS = ("Subject", "From", "To", "Cc", "Date")
 _ENVELOPES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature", "text/css")
 
@@ -42,7 +43,7 @@ def _message(source: Source, data: bytes, part: str = "") -> Iterator[Item]:
         elif kind in ("text/plain", "text/html") and not name:
             lines += ["", *_body(source, piece)]
         elif kind.startswith("image/") and not piece.is_attachment() and _is_logo(piece.get_content()):
-            continue
+            source.lost(PICTURES.format("inside the file"))
         elif kind not in _ENVELOPES:
             content = cast(bytes | None, piece.get_payload(decode=True)) or b""
             if piece.get_content_maintype() == "text" and piece.get_content_charset():
@@ -61,11 +62,10 @@ def _letter(
 
 
 def _is_logo(picture: bytes) -> bool:
-    """Whether a picture in the text is too narrow to hold a sentence, at 96 pixels to the inch."""
     from PIL import Image
 
     with suppress(OSError, Image.DecompressionBombError):
-        return Image.open(io.BytesIO(picture)).width < WIDE_PICTURE / 25.4 * 96
+        return Image.open(io.BytesIO(picture)).width < LOGO_PIXELS
     return False
 
 
@@ -155,6 +155,8 @@ def _outlook(source: Source) -> Iterator[Item]:
         name = each.file_name or "unnamed"
         if not each.attached_by_value or each.file_bytes is None:  # oxmsg takes an enclosed message for a file
             source.lost(f"attachment {name} is an Outlook item or a link, and was not read. Save it by itself.")
-        elif not (f"cid:{name}" in (message.html_body or "") and _is_logo(each.file_bytes)):
+        elif f"cid:{name}" in (message.html_body or "") and _is_logo(each.file_bytes):
+            source.lost(PICTURES.format("inside the file"))
+        else:
             attachments.append((name, each.file_bytes))
     yield from _letter(source, message.subject, lines, attachments)

@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from tercet.retrieval.blocks import WIDE_PICTURE, Attachment, Block, Source, link_notes
+from tercet.retrieval.blocks import Attachment, Block, Source, link_notes
 from tercet.retrieval.readers.cell_formats import chart_value
 from tercet.retrieval.readers.formatting import in_font, list_number, settled, styled, symbol_field, with_symbols
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, tag
@@ -16,7 +16,6 @@ from tercet.retrieval.tables.grids import Cell, merged_blocks, table_blocks
 _REMOVED = ("del", "moveFrom", "Fallback")  # a fallback repeats its choice, for older programs
 _SILENT = (*_REMOVED, "pPr", "rPr", "rt", "txbxContent", "drawing", "pict", "object")
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-UNITS_PER_MM = 36_000
 _HYPERLINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 _OFF = ("0", "false", "off")
 
@@ -104,10 +103,8 @@ def hyperlinks(element: Element, addresses: Mapping[str, str]) -> list[str]:
     return link_notes(found)
 
 
-def has_wide_picture(element: Element) -> bool:
-    """Whether a picture has room for text, as a scan or a screenshot does."""
-    sizes = [child(picture, "spPr", "xfrm", "ext") for picture in element.iter("{*}pic")]
-    return any(int(attribute(size, "cx", "0")) > WIDE_PICTURE * UNITS_PER_MM for size in sizes)
+def has_picture(element: Element) -> bool:
+    return next(element.iter("{*}blip", "{*}imagedata"), None) is not None
 
 
 def pictures(package: Package, name: str, element: Element) -> Iterator[Block]:

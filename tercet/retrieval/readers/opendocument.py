@@ -1,9 +1,8 @@
 """OpenDocument text, presentations and drawings."""
 
-import re
 from collections.abc import Iterator
 
-from tercet.retrieval.blocks import PICTURES, WIDE_PICTURE, Block, Source, link_notes, numbered, paragraphs
+from tercet.retrieval.blocks import PICTURES, Block, Source, link_notes, numbered, paragraphs
 from tercet.retrieval.readers.formatting import in_font, list_number, settled, styled, with_symbols
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, opened, resolved, tag
 from tercet.retrieval.tables.grids import MAX_COLUMNS, Cell, merged_blocks
@@ -12,7 +11,6 @@ _BLOCKS = ("p", "h", "table", "note", "annotation", "notes", "desc", "object")
 _ASIDES = {"note": "Footnote", "annotation": "Comment", "notes": "Notes"}
 _SILENT = ("tracked-changes", "note-citation", "ruby-text", "binary-data", "page-number", "title")
 _SIGNS = {"s": " ", "tab": "\t", "line-break": "\n"}
-_MM = {"mm": 1, "cm": 10, "in": 25.4, "pt": 25.4 / 72}
 
 
 def read(source: Source) -> Iterator[Block]:
@@ -28,7 +26,7 @@ def read(source: Source) -> Iterator[Block]:
             if not body_has_text and not any(block.text.strip() for block in blocks):
                 names = [resolved("", attribute(image, "href")) for image in part.iter("{*}image")]
                 blocks += [Block("", picture=package.data(name)) for name in names if name in package]
-            elif has_wide_picture(part):
+            elif has_picture(part):
                 pictures.append(number)
             yield from (block._replace(unit=unit, number=number) for block in blocks)
         if pictures:
@@ -40,10 +38,9 @@ def read(source: Source) -> Iterator[Block]:
                 yield from paragraphs(dict.fromkeys(found), f"page {kind}")
 
 
-def has_wide_picture(element: Element) -> bool:
-    frames = [frame for frame in element.iter("{*}frame") if len(frame) and tag(frame[0]) == "image"]
-    widths = [re.fullmatch(r"([\d.]+)(cm|mm|in|pt)", attribute(frame, "width")) for frame in frames]
-    return any(width and float(width[1]) * _MM[width[2]] > WIDE_PICTURE for width in widths)
+def has_picture(element: Element) -> bool:
+    """A chart or a table may be followed in its frame by a picture of itself."""
+    return any(len(frame) and tag(frame[0]) == "image" for frame in element.iter("{*}frame"))
 
 
 def _find(element: Element, *tags: str) -> Iterator[Element]:

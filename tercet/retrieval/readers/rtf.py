@@ -7,7 +7,7 @@ from itertools import groupby
 
 from striprtf.striprtf import rtf_to_text
 
-from tercet.retrieval.blocks import PICTURES, WIDE_PICTURE, Block, Source, Unreadable, link_notes, paragraphs
+from tercet.retrieval.blocks import PICTURES, Block, Source, Unreadable, link_notes, paragraphs
 from tercet.retrieval.readers.formatting import in_font, settled, styled, symbol_field, with_symbols
 from tercet.retrieval.tables.grids import table_blocks
 
@@ -40,7 +40,7 @@ def read(source: Source) -> Iterator[Block]:
         raise Unreadable("is damaged, or is not RTF.")
     if "\\objdata" in markup:
         source.lost("an embedded object in it was not read. Save the object as a file of its own.")
-    if any(int(twips) * 25.4 / 1440 > WIDE_PICTURE for twips in re.findall(r"\\picwgoal(\d+)", markup)):
+    if re.search(r"\\pict\b", markup):
         source.lost(PICTURES.format("inside the file"))
     markup = _SYMBOL_FIELD.sub(
         lambda field: "".join(f"{{\\uc0\\u{ord(sign)} }}" for sign in symbol_field(field[1])), markup

@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[Item]:
                 yield from (
                     each._replace(unit="slide", number=number) for each in office.pictures(package, name, slide)
                 )
-            elif office.has_wide_picture(slide):
+            elif office.has_picture(slide):
                 pictures.append(number)
         if pictures:
             source.lost(PICTURES.format(numbered("slide", pictures)))

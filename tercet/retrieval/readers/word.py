@@ -46,7 +46,7 @@ def _body(source: Source, package: Package, main: str) -> Iterator[Block]:
             yield from (
                 each._replace(unit="paragraph", number=number) for each in office.pictures(package, main, element)
             )
-        elif office.has_wide_picture(element):
+        elif office.has_picture(element):
             pictures.append(number)
         for mark in office.find(element, "chart", "relIds", *(f"{kind}Reference" for kind in _NOTES)):
             if tag(mark) in ("chart", "relIds"):

@@ -143,7 +143,7 @@ class _Xlsx(_Details):
             for shown in [drawing, *self.package.linked(drawing, "chart")]:
                 for text in office.texts(self.package.xml(shown)):
                     yield Block(text, part=f"sheet {name}, drawings")
-            if office.has_wide_picture(self.package.xml(drawing)):
+            if office.has_picture(self.package.xml(drawing)):
                 self.source.lost(PICTURES.format(f"sheet {name}"))
         yield from office.embedded(self.source, self.package, part, f"sheet {name}")
 
@@ -226,7 +226,7 @@ class _Ods(_Details):
 
     def notes(self, name: str) -> Iterator[Block]:
         yield from (Block(text, part=f"sheet {name}, comments") for text in self.reader.floating(self.sheets[name]))
-        if opendocument.has_wide_picture(self.sheets[name]):
+        if opendocument.has_picture(self.sheets[name]):
             self.source.lost(PICTURES.format(f"sheet {name}"))
 
     def _cells(self, name: str) -> Iterator[tuple[int, int, Element]]:
