@@ -9,7 +9,6 @@ from typing import NamedTuple, TextIO
 
 MAX_FILE_BYTES = 200_000_000
 PICTURES = "{}: a picture among the text. If it shows text, that was not read: save it as a file of its own."
-WIDE_PICTURE = 60  # mm; a narrower one is a logo or an icon, with no room for a sentence
 LONGEST_ADDRESS = 200  # a longer one is shown without its query, which only tracks its reader
 
 
@@ -28,7 +27,7 @@ class Entry(NamedTuple):
     """The cells of a row, in a table that stands in a document's text."""
 
     header: list[str]
-    cells: list[str]
+    cells: list[str]  # only one, if it is a heading or a remark
     opens: bool  # it is the table's first
     caption: str = ""
 

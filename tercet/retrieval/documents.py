@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tercet.errors import InputError
 from tercet.privacy import secrets
-from tercet.privacy.ignored import Ignored
 from tercet.privacy.masks import MARK, Mask, scrubbed
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import Block, Grid, Source
@@ -31,6 +30,8 @@ def find_documents(paths: Iterable[str], skipped: dict[str, str]) -> list[Path]:
 
 
 def _walk(root: Path, skipped: dict[str, str]) -> Iterator[Path]:
+    from tercet.privacy.ignored import Ignored  # slow to load, and a named file needs none
+
     def skip(path: object, why: str) -> None:
         name = storable(str(path))
         skipped[name] = f"{name} {why}"
@@ -97,6 +98,8 @@ class Document:
         for column in (column for table in self.tables for column in table["columns"]):
             if secrets.names_passwords(column["name"]) or any(a in b for a in starts for b in column["examples"]):
                 column["examples"] = []
+        for table in self.tables:
+            table["notes"] = Mask(self._secrets).hide(table["notes"])
         if not has_text and not self.problems:
             self.source.problems.append(f"{self.name} has no text.")
 

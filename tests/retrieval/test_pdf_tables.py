@@ -1,3 +1,5 @@
+from itertools import zip_longest
+
 import pytest
 from pypdf.generic import NameObject
 
@@ -139,3 +141,61 @@ def test_a_narrower_table_under_another_is_its_own():
     rules = b" 16 217 m 150 217 l S 16 201 m 150 201 l S"
     drawn = page([*upper, *lower], (20, 70, 120, 170, 220)) + rules
     assert tables("a.pdf", document(drawn)) == [["Bolt,1,2,3,4", "Nut,5,6,7,8"], ["Ghent,90,15", "Riga,70,25"]]
+
+
+LEFT = [["Item", "Count"], ["Bolt", "12"], ["Nut", "7"], ["Pin", "31"]]
+RIGHT = [["Depot", "Vans"], ["Ghent", "4"], ["Riga", "9"], ["Oslo", "2"]]
+
+
+def rows_of(*listed):
+    return [",".join(row) for rows in listed for row in rows[1:]]
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "top", "rules"),
+    [
+        (LEFT[:3], RIGHT, 270, b""),
+        (LEFT, RIGHT[:3], 270, b""),
+        (LEFT, RIGHT, 254, b""),
+        (LEFT, RIGHT, 262, b""),
+        (LEFT, RIGHT, 270, b"16 265 m 100 265 l S 176 265 m 260 265 l S"),
+    ],
+    ids=["right longer", "left longer", "a row lower", "half a row lower", "a rule under each header"],
+)
+def test_unruled_tables_side_by_side(left, right, top, rules):
+    drawn = b" ".join([page(left, (20, 70), bold=[0]), page(right, (180, 230), bold=[0], top=top), rules])
+    assert tables("a.pdf", document(drawn)) == [rows_of(left), rows_of(right)]
+
+
+@pytest.mark.parametrize("draw", [page, grid])
+@pytest.mark.parametrize("more", [RIGHT, RIGHT[:3]])
+def test_a_table_goes_on_in_a_second_group_of_columns(draw, more):
+    rows = [[*one, *other] for one, other in zip_longest(LEFT, [LEFT[0], *more[1:]], fillvalue=[])]
+    drawn = draw(rows, (20, 80, 140, 200, 260))
+    assert tables("a.pdf", document(drawn, drawn)) == [rows_of(LEFT, more) * 2]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Item,Count,Unit,Amount Bolt,2,box,60 Nut,7,bag,40 ,,Shipping,5 ,,Total,105",
+        "Item,Count,Price,Amount Bolt,2,30,60 Nut,8,5,40 ,,Shipping,5 ,,Tax,21",
+        "Town,Wards,Month,Votes Riga,4,May,60 ,4,June,40 Oslo,9,May,75 ,9,June,30 ,,Share,55",
+    ],
+)
+def test_closing_rows_on_the_right_do_not_part_a_table(rows):
+    drawn = page([row.split(",") for row in rows.split()], (20, 130, 180, 240), bold=[0])
+    assert len(tables("a.pdf", document(drawn))) == 1
+
+
+def test_what_may_be_one_table_or_two_is_named():
+    drawn = page([[*one, *other] for one, other in zip(LEFT, RIGHT, strict=True)], (20, 80, 140, 200))
+    found = indexed({"a.pdf": document(drawn)}).query("SELECT count(*) FROM a")
+    assert found["text"] == "3" and "from Depot on may be another table" in found["notes"][-1]
+
+
+def test_a_result_gives_the_rows_under_each_heading():
+    rows = [["Item", "Count"], ["North"], ["Bolt", "12"], ["Nut", "7"], ["South"], ["Pin", "4"], ["Rod", "5"]]
+    index = indexed({"a.pdf": document(page(rows, bold=[0, 1, 4]))})
+    found = index.query("SELECT sum(Count) FROM a WHERE rowid BETWEEN 3 AND 4")
+    assert found["text"] == "9" and "'North' (rowid 1 to 2), 'South' (rowid 3 to 4)" in " ".join(found["notes"])

@@ -68,7 +68,29 @@ LAYOUTS = {
     ),
     "a label once for its group": (
         "Region,Item,Sales / North,Pans,120 / ,Pots,45 / ,Total,165 / South,Pans,99 / ,Lids,61 / ,Total,160",
-        ["North,Pans,120", ",Pots,45", "South,Pans,99", ",Lids,61"],
+        SALES,
+    ),
+    "a label over its group": ("Region,Item,Sales / North / ,Pans,120 / ,Pots,45 / South / ,Pans,99 / ,Lids,61", SALES),
+    "a label beside its group's sum": (
+        "Region,Item,Sales / *North,,165 / ,Pans,120 / ,Pots,45 / *South,,160 / ,Pans,99 / ,Lids,61",
+        SALES,
+    ),
+    "groups in groups": (
+        "Year,Town,Item,Sales / 2023,Riga,Pans,1 / ,,Pots,5 / ,Oslo,Pans,9 / 2024,Riga,Pans,2 / ,,Lids,8",
+        ["2023,Riga,Pans,1", "2023,Riga,Pots,5", "2023,Oslo,Pans,9", "2024,Riga,Pans,2", "2024,Riga,Lids,8"],
+    ),
+    "labels that are only missing": (
+        "Firm,Name,Age / Acme,Ada,30 / ,Bo,41 / Acme,Cy,25 / ,Di,52 / Crane,Ed,33",
+        ["Acme,Ada,30", ",Bo,41", "Acme,Cy,25", ",Di,52", "Crane,Ed,33"],
+    ),
+    "results of the rows above": (
+        "Line,Plan,Actual / Sales,1200,1100 / Goods,700,650 / Gross profit,500,450 / Rent,120,110 / Staff,90,95 /"
+        " Total costs,210,205 / Operating income,290,245 / Interest,10,5 / Tax,60,50 / Net income,240,200",
+        ["Sales,1200,1100", "Goods,700,650", "Rent,120,110", "Staff,90,95", "Interest,10,5", "Tax,60,50"],
+    ),
+    "a result in one column only": (
+        "Item,Count,Price / Rod,12,30 / Line,7,4 / Net,5,18",
+        ["Rod,12,30", "Line,7,4", "Net,5,18"],
     ),
     "figures under the total": (
         "Item,Count / Bolt,12 / Nut,7 / Total,19 / Share of all:,4% / Last year,17",
@@ -118,6 +140,12 @@ def test_each_table_on_a_sheet_has_just_its_own_rows(name):
     assert tables("a.xlsx", sheet(layout)) == expected
 
 
+@pytest.mark.parametrize("layout", ["Item,Count / DB_PASSWORD=x7Kq92mZp4", "Password,Count / x7Kq92mZp4"])
+def test_a_note_quotes_no_secret(layout):
+    found = indexed({"t.xlsx": sheet(f"{layout} / Bolt,12 / Nut,7")}).query("SELECT count(*) FROM t")
+    assert "may head groups" in str(found) and "x7Kq" not in str(found)
+
+
 def test_a_table_is_described_by_its_title_and_all_other_text_is_found():
     content = sheet(LAYOUTS["beside, with titles"][0] + " / / Counted by Ada")
     assert [table["surveyed"]["heading"] for table in indexed({"a.xlsx": content}).tables()] == ["Stock", "Staff"]
@@ -130,6 +158,10 @@ def test_a_table_is_described_by_its_title_and_all_other_text_is_found():
         ("Item,Count\nBolt,12\nNut,7\nTotal,40", "less than its own total"),
         ("2023\nItem,Count\nBolt,1\nNut,7\n\n2024\nItem,Count\nBolt,3\nNut,4", "same file and columns: t_table2"),
         ("Item,Count\nBolts,12\n,7\nNuts,3\n,4", "empty in 2 rows, which may belong to the label above"),
+        ("Town,Item,Count\nRiga,Bolt,1\n,Nut,7\nOslo,Bolt,3\n,Nut,5", "2 empty cells are taken to repeat"),
+        ("Item,Count\nNorth,\nBolt,1\nNut,7\nSouth,\nPin,3", "'North' (rowid 1 to 3), 'South' (rowid 4 to 5)"),
+        ("Posten,Plan,Ist\nUmsatz,900,800\nWaren,400,350\nRohertrag,500,450", "count values twice: 'Rohertrag'"),
+        ("Item,Count,Item,Count\nBolt,1,Pin,3\nNut,7,Rod,5", "has the column Item twice"),
     ],
 )
 def test_a_result_says_where_rows_may_be_missed(content, note):

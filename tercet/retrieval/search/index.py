@@ -30,7 +30,7 @@ Progress = Callable[[str, int, int], None]  # what is being done, such as "readi
 
 CACHE_KB = 16_000  # SQLite's usual 2,000 make a large index slower to build, per passage, than a small one
 SAVE_SECONDS = 5  # about the most reading that a crash can lose, besides the file in hand
-_VERSION = 5  # of the tables and of how files are read; another version gets another index
+_VERSION = 6  # of the tables and of how files are read; another version gets another index
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
         id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problems TEXT, length INTEGER, tables TEXT);

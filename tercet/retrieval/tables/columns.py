@@ -6,16 +6,20 @@ import tempfile
 import unicodedata
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, repeat
+from itertools import chain, count, islice, pairwise, repeat
 from typing import NotRequired, TypedDict
 
+from tercet.privacy.secrets import names_passwords
 from tercet.retrieval.blocks import Grid, Row
 from tercet.retrieval.chunks import storable
-from tercet.retrieval.tables.totals import row_kinds
+from tercet.retrieval.tables.grids import LONGEST_NAME, PERIOD
+from tercet.retrieval.tables.totals import row_kinds, total_label
 from tercet.retrieval.tables.values import FORMS, Duration, Number, Value, unit_of
 
 EXAMPLES = 8  # a column with no more values than this has them all listed
 LONGEST_EXAMPLE = 40
+LISTED = 20  # of the rows that a note names
+LABEL_COLUMNS = 3  # in which labels may be written once for their groups
 BATCH = 1000  # rows
 SPOOL_BYTES = 100_000  # of a table, in memory
 HOPELESS = 20  # a form that has failed this much more often than it has fitted is tried no more
@@ -41,7 +45,7 @@ class Surveyed(TypedDict):
     rows: int
     columns: list[Column]
     left_out: list[int]  # the numbers of the rows that are totals, headings or closing remarks
-    falls_short: bool  # of its own total
+    notes: list[str]  # what else can make a result wrong
     in_text: bool
     heading: str
 
@@ -73,19 +77,37 @@ class Survey:
         self.rows = 0
         self.left_out: list[int] = []
         self.falls_short = False
+        self.derived: list[str] = []
+        self.headings: dict[int, str] = {}  # by the first row under each, counted as SQL does
+        self.carried: list[int] = []  # the columns whose labels are repeated down their groups
+        # People add totals and remarks. Programs that write records do not.
+        self.is_laid_out = grid.header is None or grid.in_text
         self._spool = tempfile.SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
 
     def watch(self, rows: Iterable[Row]) -> Iterator[Row]:
-        # People add totals and remarks. Programs that write records do not.
-        is_laid_out = self.grid.header is None or self.grid.in_text
         batch: list[list[str]] = []
-        for row, kind in row_kinds(rows, len(self.header)) if is_laid_out else zip(rows, repeat("data")):
+        heading = (0, "")  # the column and the text of a label, in a row that was just left out
+        for row, kind in row_kinds(rows, len(self.header)) if self.is_laid_out else zip(rows, repeat("data")):
             yield row
-            if kind != "data":
+            (start, label), *others = islice((each for each in enumerate(row.cells) if each[1]), 2)
+            is_kept = kind in ("data", "derived")
+            # A plain label alone may also be a row that has no values, unless the table opens with one.
+            if not others and self._may_head(start) and (not is_kept or not self.rows or 1 in self.headings):
+                self.headings[self.rows + 1] = self._quoted(label)
+            if not is_kept:
                 self.falls_short |= kind == "excess"
                 self.left_out.append(row.number)
+                heading = (start, label if (row.bold or not others) and not total_label(row.cells) else "")
                 continue
+            if kind == "derived":
+                self.derived.append(self._quoted(label))
+            if heading[1] and heading[0] < start and not label[0].isdigit():
+                row = row._replace(
+                    cells=[heading[1] if at == heading[0] else each for at, each in enumerate(row.cells)]
+                )
+                self.headings.pop(self.rows + 1, None)
+            heading = (0, "")
             self._add(row)
             batch.append(row.cells)
             if len(batch) == BATCH:
@@ -97,9 +119,21 @@ class Survey:
     def batches(self, columns: Sequence[Column]) -> Iterator[list[list[Value | None]]]:
         """The rows as SQL gets them, once `watch` has ended."""
         kept = [(at, column) for at, column in enumerate(columns) if column["name"]]
+        for batch in self._spooled():
+            yield [[_typed(column, cells[at]) for at, column in kept] for cells in batch]
+
+    def _spooled(self) -> Iterator[list[list[str]]]:
         self._spool.seek(0)
+        above = [""] * len(self.cells)
         for batch in iter(lambda: pickle.load(self._spool), None):
-            yield [[_typed(column, cells[at]) if at < len(cells) else None for at, column in kept] for cells in batch]
+            for cells in batch:
+                cells += [""] * (len(above) - len(cells))
+                for at in self.carried:
+                    if cells[at]:  # it opens a group, and so ends the inner ones
+                        break
+                    cells[at] = above[at]
+                above = cells
+            yield batch
 
     def is_table(self) -> bool:
         """Records with only a title and a text are documents, with nothing to compute."""
@@ -118,9 +152,8 @@ class Survey:
             if name or cells.examples:
                 name = unique(storable(name) or f"column{sum(bool(each['name']) for each in columns) + 1}", taken)
             columns.append(cells.column(name, decimal_comma))
-            empty = self.rows - cells.filled
-            if len(taken) == 1 and name and columns[-1]["type"] == "TEXT" and 4 * empty >= self.rows:
-                columns[-1]["note"] = f"it is empty in {empty:,} rows, which may belong to the label above them"
+        if self.is_laid_out:
+            self._carry_labels(columns)
         part, sheet = storable(self.grid.part), storable(self.grid.name)
         return Surveyed(
             part=part,
@@ -128,10 +161,58 @@ class Survey:
             rows=self.rows,
             columns=columns,
             left_out=self.left_out,
-            falls_short=self.falls_short,
+            notes=list(map(storable, self._notes())),
             in_text=self.grid.in_text,
             heading=storable(self.grid.heading),
         )
+
+    def _quoted(self, label: str) -> str:
+        """Whole or not at all, since a secret that is cut short cannot be hidden."""
+        return "…" if len(label) > LONGEST_NAME or any(map(names_passwords, self.header)) else f"'{label}'"
+
+    def _may_head(self, column: int) -> bool:
+        return self.is_laid_out and len(self.header) > 1 and not any(each.filled for each in self.cells[:column])
+
+    def _carry_labels(self, columns: Sequence[Column]) -> None:
+        """Empty cells belong to the label above if no label comes twice, most have some, and other labels follow."""
+        named = [at for at, column in enumerate(columns) if column["name"]]
+        is_label = [
+            each["type"] in ("TEXT", "DATE") or all(map(PERIOD.fullmatch, each["examples"])) for each in columns
+        ]
+        for depth, at in enumerate(named[:-1][:LABEL_COLUMNS]):
+            empty = self.rows - self.cells[at].filled
+            if empty in (0, self.rows) or (depth and not is_label[at]):
+                continue
+            labels = [cells[at] and (*cells[: at + 1],) for cells in chain.from_iterable(self._spooled())]
+            groups = sum(bool(label and not below) for label, below in pairwise(labels))
+            is_once = labels[0] and 1 < len(set(labels)) - 1 == self.cells[at].filled < 2 * groups
+            has_inner = any(is_label[each] for each in named[depth + 1 : depth + 3])
+            if is_once and len(self.carried) == depth and is_label[at] and has_inner:
+                self.carried.append(at)
+                note = f"its {empty:,} empty cells are taken to repeat the label above them"
+            elif not depth or (labels[0] and 4 * empty >= self.rows):
+                note = f"it is empty in {empty:,} rows, which may belong to the label above them"
+            else:
+                continue
+            columns[at]["note"] = "; ".join(filter(None, [columns[at]["note"], note]))
+
+    def _notes(self) -> Iterator[str]:
+        if self.falls_short:
+            yield "its rows add up to less than its own total, so it may not list them all"
+        if self.derived:
+            listed = ", ".join(self.derived[:LISTED])
+            yield f"these rows equal a sum or difference of rows above them, so a sum may count values twice: {listed}"
+        groups = [
+            f"{self.headings[start]} (rowid {start} to {end - 1})"
+            for start, end in pairwise([*self.headings, self.rows + 1])
+            if start < end
+        ]
+        if groups:
+            listed = ", ".join(groups[:LISTED]) + ", …" * (len(groups) > LISTED)
+            yield f"these lines may head groups, whose rows a filter by the heading misses: {listed}"
+        names = list(filter(None, self.header))
+        if names[2:] and names[0] in names[2:]:
+            yield f"it has the column {names[0]} twice, so it may go on in the columns beside it"
 
     def _add(self, row: Row) -> None:
         if self.header and self.grid.unit == "line" and any(row.cells[len(self.header) :]):

@@ -104,7 +104,7 @@ def with_tables(found: Iterable[Block | Grid]) -> Iterator[Block | Grid]:
                 part = ", ".join(filter(None, [item.part, place, f"table {count}"]))
                 title = item.entry.caption[:LONGEST_NAME] or heading
                 grid = Grid(rows, "row", part, f"table{count}", item.entry.header, in_text=True, heading=title)
-            rows.append(Row(len(rows) + 1, item.entry.cells))
+            rows.append(Row(len(rows) + 1, item.entry.cells, bold=len(item.entry.cells) == 1))
             item = item._replace(table=grid.part)
         yield item
     if grid:

@@ -222,8 +222,11 @@ def _notes(table: Table, read: set[tuple[str, str]]) -> list[str]:
     if table["surveyed"]["left_out"]:
         rows = numbered("row", table["surveyed"]["left_out"])
         notes.append(f"{table['location']}: totals, headings and closing remarks are left out ({rows}).")
-    if table["surveyed"]["falls_short"]:
-        notes.append(f"{table['location']}: its rows add up to less than its own total, so it may not list them all.")
+    notes += [f"{table['location']}: {note}." for note in table["surveyed"]["notes"]]
     if table["path"].lower().endswith(".pdf"):
         notes.append(f"{table['location']}: a PDF marks no rows or columns, so they were inferred from its layout.")
+        kinds = "".join(column["type"][0] for column in table["columns"])
+        if seam := re.search(r".[IR](T)T*[IR]", kinds):  # labels and their figures, and then others
+            name = table["columns"][seam.start(1)]["name"]
+            notes.append(f"{table['location']}: the columns from {name} on may be another table, printed beside it.")
     return notes

@@ -4,19 +4,21 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import count, islice
+from itertools import count, islice, product
 from typing import Literal
 
 from tercet.retrieval.blocks import Row
 from tercet.retrieval.tables.values import FORMS
 
-Kind = Literal["data", "other", "excess"]  # the last is a total that the rows do not reach
+# A derived row is data that may be a result of other rows. An excess is a total that the rows do not reach.
+Kind = Literal["data", "derived", "other", "excess"]
 Votes = dict[str, list[bool]]  # whether the first rows were totals: for each label, and under "" for all
 VOTES = 10
 NEAR_ROWS = 100  # against which a row is checked that only lacks a label
 LONGEST_LABEL = 60
 SUMMED_ROWS = 2000  # the most that a total is checked against
 CLOSING_ROWS = 10  # the most that are taken for remarks, or for figures derived from the total
+TERMS = 30  # the most rows from which another is derived
 CERTAIN = 3  # digits: so many do not agree with a sum by chance
 _WORDS = (
     r"totals?|sum|summe|gesamt|insgesamt|ergebnis|totale|totaal|totalt|summa|suma|razem|итого|всего|合計|合计|总计|합계"
@@ -25,6 +27,11 @@ _TOTAL = re.compile(rf"\W*(?:{_WORDS}|average|mean|median|avg)\W*(?:\(.*\))?", r
 _RULE = re.compile(r"[-=_ +|]{8,}")
 _SURELY_TOTAL = re.compile(r"\b(?:(?:sub|grand|sous)[- ]?totals?|zwischensumme|gesamtsumme|小計|小计)\b", re.I)
 _ANY_TOTAL = re.compile(rf"\b(?:{_WORDS})\b|{_SURELY_TOTAL.pattern}", re.I)
+_RESULT = re.compile(
+    r"\b(?:gross|net|profit|loss|margin|result|ebit\w*|surplus|deficit|difference|(?:operating|taxable) income"
+    r"|(?:income|earnings) (?:before|after|from operations))\b",
+    re.I,
+)
 
 
 class _Line:
@@ -36,6 +43,7 @@ class _Line:
         self.stands_out = False  # it is bold, or lacks a label that the other rows have
         self.agreement = 0  # the digits in which it equals a sum of its neighbours
         self.is_total = False
+        self.is_derived = False
 
     @cached_property
     def numbers(self) -> dict[tuple[int, str], float]:
@@ -74,6 +82,8 @@ def row_kinds(rows: Iterable[Row], columns: int) -> Iterator[tuple[Row, Kind]]:
     above: deque[_Line] = deque(maxlen=SUMMED_ROWS)
     votes = _mark_totals(list(below))
     looks = {(line.filled, line.row.bold) for line in below if line.is_total and line.stands_out}
+    if len(below) <= 2 * NEAR_ROWS:
+        _mark_derived(below)
     has_ended = False
     for at in count():
         if not below:
@@ -87,12 +97,52 @@ def row_kinds(rows: Iterable[Row], columns: int) -> Iterator[tuple[Row, Kind]]:
             line.is_total = bool(_agreement(line, above, 1) or _agreement(line, below, 2))
         is_at_end = len(below) < CLOSING_ROWS and len(above) > 1
         has_ended = has_ended or (is_at_end and _ends_table(line, above, below, columns))
-        is_heading = line.row.bold and line.stands_out and columns > 1 and len(line.filled) == 1 and not line.numbers
-        if not (line.is_total or has_ended or is_heading or _RULE.fullmatch("".join(line.row.cells))):
-            yield line.row, "data"
+        if not (
+            line.is_total or has_ended or _is_heading(line, below, columns) or _RULE.fullmatch("".join(line.row.cells))
+        ):
+            yield line.row, "derived" if line.is_derived else "data"
         else:
             yield line.row, "excess" if not below and at < SUMMED_ROWS and _is_excess(line, above) else "other"
         above.appendleft(line)
+
+
+def _is_heading(line: _Line, below: Sequence[_Line], columns: int) -> bool:
+    """Whether a cell that is alone in its row is bold, or stands to the left of the next row's labels."""
+    if columns < 2 or len(line.filled) > 1:
+        return False
+    if line.row.bold and line.stands_out:
+        return not line.numbers or len(line.row.cells) == 1
+    return bool(line.words and below and below[0].numbers and min(below[0].words, default=0) > min(line.filled))
+
+
+def _mark_derived(lines: Sequence[_Line]) -> None:
+    """A row such as gross profit takes the place of its terms. Only its label makes sure that it is no chance."""
+    terms: list[_Line] = []
+    for line in (line for line in lines if line.numbers):
+        is_result = line.is_total or bool(_RESULT.search(line.label))
+        stated = {key: value for key, value in line.numbers.items() if not line.row.cells[key[0]].endswith("%")}
+        digits = sum({at: len(f"{abs(value):.10g}".replace(".", "")) for (at, _), value in stated.items()}.values())
+        if any(stated.values()) and (is_result or line.name or (line.words and len(lines) < 10 ** (digits - 1))):
+            for size in range(2, min(len(terms), TERMS) + 1):
+                if _follows(stated, terms[-size:], any_signs=is_result and size <= 4):
+                    line.is_total, line.is_derived = is_result or bool(line.name), True
+                    del terms[-size:]
+                    break
+        terms.append(line)
+
+
+def _follows(stated: dict[tuple[int, str], float], terms: Sequence[_Line], any_signs: bool) -> bool:
+    """Whether every column is the first term plus or minus the others."""
+    first, *rest = terms
+    for signs in product((1, -1), repeat=len(rest)) if any_signs else ([1] * len(rest), [-1] * len(rest)):
+        sums = {
+            key: first.numbers.get(key, 0)
+            + sum(sign * each.numbers.get(key, 0) for sign, each in zip(signs, rest, strict=True))
+            for key in stated
+        }
+        if {key[0] for key in stated if abs(sums[key] - stated[key]) < 1e-6} == {at for at, _ in stated}:
+            return True
+    return False
 
 
 def _mark_totals(lines: Sequence[_Line]) -> Votes:

@@ -15,7 +15,6 @@ from pypdfium2 import raw
 
 from tercet.retrieval.blocks import (
     PICTURES,
-    WIDE_PICTURE,
     Attachment,
     Block,
     Entry,
@@ -129,10 +128,11 @@ def _rows(part: Part, clean: Callable[[str], str], opens: bool) -> Iterator[Bloc
         yield Block(" | ".join(filter(None, header)))
     for row in part.rows:
         cells = list(map(clean, row))
-        if len(cells) == 1 or table.doubt:
+        if table.doubt:
             yield Block(" | ".join(filter(None, cells)))
         else:
-            yield Block(labelled(header, cells), entry=Entry(header, cells, opens, clean(table.caption)))
+            text = labelled(header if cells[1:] else [], cells)
+            yield Block(text, entry=Entry(header, cells, opens, clean(table.caption)))
             opens = False
 
 
@@ -152,8 +152,7 @@ def _loss(page: Page, characters: pypdfium2.PdfTextPage, text: str) -> str:
     if len(_NO_ARABIC.findall(text)) > max(text.count(" ") / 50, 2):
         return "{}: the font names the wrong letters, so the text is garbled. Use the file that the PDF was made from."
     # A picture with text over it is a background, or has been through OCR.
-    wide = [box for box in page.pictures() if box[2 + page.turns % 2] - box[page.turns % 2] > WIDE_PICTURE * 72 / 25.4]
-    return PICTURES if any(len(characters.get_text_bounded(*box)) < FEW_CHARACTERS for box in wide) else ""
+    return PICTURES if any(len(characters.get_text_bounded(*box)) < FEW_CHARACTERS for box in page.pictures()) else ""
 
 
 def _area(box: tuple[float, float, float, float]) -> float:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile
 
 from tercet.retrieval.readers.pdf import regions
-from tercet.retrieval.readers.pdf.geometry import FIGURE, Piece, Rules, gap, lines
+from tercet.retrieval.readers.pdf.geometry import FIGURE, NEAR, Piece, Rules, gap, joined, lines
 from tercet.retrieval.readers.pdf.page import Page
 from tercet.retrieval.readers.pdf.regions import CAPTION, Region
 from tercet.retrieval.readers.pdf.rows import HEADER_LINES, Body, names, settled_columns
+from tercet.retrieval.tables.totals import total_label
 
 MARGIN = 0.09  # of a page's height, in which its running header or footer stands
 MARGIN_LINES = 5  # of other text, between two parts of a table on either side of a page break
@@ -38,6 +39,7 @@ class Part:
     rows: list[list[str]]  # one of a single cell is a heading or a remark
     has_header: bool
     is_sure: bool  # that its first lines are a header
+    is_half: bool = False  # of what passed for one wide table
     caption: list[Piece] = field(default_factory=list)
 
 
@@ -90,7 +92,7 @@ class Finder:
             if self._open and not self._open.body.region.ruled and not any(not p.body.region.ruled for p in found):
                 found += self._carried_on(flow, rules)
             found += _unruled([line for line in flow if not _words([line]) & _words(_lines(found))], rules)
-        found.sort(key=lambda part: part.lines[0].top)
+        found.sort(key=lambda part: round(part.lines[0].top))
         kept: list[Part] = []
         for part in found:
             left, right = part.body.columns[0][0], part.body.columns[-1][1]
@@ -168,13 +170,14 @@ def _unruled(flow: Sequence[Piece], rules: Rules) -> Iterator[Part]:
             region = regions.cut_after_figures(region)
             end = first + len(region.lines)
             tried.update(range(first, end))
-            if split := Body(region, rules).second_header():
+            found = [part for part in _parts(region, rules) if len(part.rows) > 1 or part.is_sure]
+            if len(found) < 2 and (split := Body(region, rules).second_header()):
                 while split > 1 and len((line := flow[first + split - 1]).parts) == 1:
                     if line.left <= region.columns[0][1] and gap(flow[first + split - 2], line) < 0.3:
                         break  # it is the end of a label, and no title
                     split -= 1
                 first = end = first + max(split, 1)
-            elif found := [part for part in _parts(region, rules) if len(part.rows) > 1 or part.is_sure]:
+            elif found:
                 yield from found
             else:
                 continue
@@ -206,6 +209,13 @@ def _parts(region: Region, rules: Rules) -> Iterator[Part]:
         header[-1:] = [regions.cut_names(line, columns) for line in header[-1:]]
     if rest and len(columns) > 1 and (region.ruled or len(header) <= HEADER_LINES):
         part = _part(Body(Region(rest, columns, region.ruled), rules), header, is_sure)
+        if seam := next((at for at in range(2, len(columns) - 1) if _starts_another(part, at)), 0):
+            x = (columns[seam - 1][1] + columns[seam][0]) / 2
+            for is_left, own in ((True, columns[:seam]), (False, columns[seam:])):
+                halves = ([each for each in line.parts if (each.centre < x) == is_left] for line in region.lines)
+                side = Region([joined(half) for half in halves if half], own, region.ruled)
+                yield from (replace(each, is_half=True) for each in _parts(side, rules))
+            return
         # The wide spaces of justified text can make a column of a few words that has no name.
         stray = [
             at
@@ -217,6 +227,38 @@ def _parts(region: Region, rules: Rules) -> Iterator[Part]:
             columns = [*columns[: at - 1], (columns[at - 1][0], columns[at][1]), *columns[at + 1 :]]
         if len(columns) > 1:
             yield _part(Body(Region(rest, columns), rules), header, is_sure) if stray else part
+
+
+def _starts_another(part: Part, at: int) -> bool:
+    """Whether a column opens a table beside the first: the header repeats, the rules break, or the rows do not pair."""
+    body, header, columns = part.body, part.table.header, part.body.columns
+    if all(header[1:at]) and header[:at] == header[at : 2 * at] and len(set(header[:at])) > 1:
+        return True
+    if body.region.ruled or at in body.figures - body.periods:
+        return False
+    top, bottom = part.lines[0].top - part.lines[0].height, part.lines[-1].bottom + part.lines[-1].height
+    spanned = {
+        tuple(each for each, (left, right) in enumerate(columns) if rule.start < left + NEAR < right < rule.end + NEAR)
+        for rule in body.rules.across
+        if top < rule.at < bottom
+    }
+    if spanned - {()} == {tuple(range(at)), tuple(range(at, len(columns)))}:
+        return True
+    rows = [line.cells for line in body.lines if len(line.cells) > 1]
+    has_labels = all(0 in cells for cells in rows if min(cells) < at) and not any(
+        FIGURE.fullmatch(cells[at].text) for cells in rows if at in cells and at not in body.periods
+    )
+    if not has_labels or at - 1 not in body.figures or max(body.figures) <= at:
+        return False
+    # Which sides each line fills: left, right or both. A small letter marks a total.
+    sides = ""
+    for cells in rows:
+        side = "L" if max(cells) < at else "R" if min(cells) >= at else "B"
+        sides += side.lower() if side != "B" and total_label([cell.text for cell in cells.values()]) else side
+    gutters = [right[0] - left[1] for left, right in pairwise(columns)]
+    # One table may lack its last values too, or give each record two lines. Its columns then stand closer.
+    is_unpaired = re.fullmatch("[LR]*B{2,}(L+l?|R+r?)", sides) or sides.count("B") < min(map(sides.count, "LR"))
+    return bool(re.fullmatch("[LR]*B{2,}R+", sides) or (is_unpaired and gutters[at - 1] == max(gutters)))
 
 
 def _part(body: Body, header: list[Piece], is_sure: bool = False) -> Part:
@@ -273,6 +315,7 @@ def _stands_alone(part: Part) -> bool:
             return filled > 0.2 and 2 * full >= len(rows)
         is_marked = (
             len(header) > 2
+            or part.is_half
             or full > 3
             or part.lines[0].style != part.lines[-1].style
             or bool(part.caption and CAPTION.match(part.table.caption))
