@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from tercet.files import is_test
 from tercet.models.messages import clip, tokens
 from tercet.project import symbols
 from tercet.project.lines import fence_for
@@ -81,7 +82,8 @@ def change_view(project: Snapshot, focus: str, room: int, hidden: Collection[str
         if changed[name] == "added":
             forms = [fenced(name, project[name], "new")]
         else:
-            forms = [_diff(project, name, context) for context in (25, 8, 3)]
+            is_source = symbols.is_code(name) and not is_test(name)
+            forms = [_diff(project, name, context) for context in ((20, 8, 3) if is_source else (3,))]
         text = next((form for form in forms if tokens(form) <= min(share, CODE)), forms[-1])
         if changed[name] == "added" and tokens(text) <= share:
             whole.add(name)
