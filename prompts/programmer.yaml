@@ -71,6 +71,7 @@ write: Create a file, or replace all of it.
 run: >
   Run a bash command at the project's root, in its own environment, in a new process. There is no network. Git's log and
   the installed libraries can be read. Secrets and ignored files are absent. Text files that it changes in the project
-  are part of your change, so keep scratch files in $HOME.
+  are part of your change, so keep scratch files in $HOME. Output beyond 10,000 characters loses its middle, which
+  read does not.
 run_seconds: "The time limit: 120 unless you say, at most 600."
 ask_user: Ask the customer, when only they can settle something that decides the result. The work waits for the answer.

@@ -105,7 +105,11 @@ def _results(report: Report) -> str:
     if report["verdict"] == "unverified":
         return prompt("chatchain.results_unverified", reason=report["reason"])
     passed = [each["name"] for each in verify.having(report["checks"], "passed") if each["kind"] != "static"]
-    return prompt("chatchain.results_passed", checks="; ".join(passed[:8]))
+    lines = [prompt("chatchain.results_passed", checks="; ".join(passed[:8]))]
+    if len(passed) > 8 or any("before" in each for each in report["checks"]):
+        lines.append(prompt("chatchain.results_in_all", reason=report["reason"]))
+    skipped = verify.having(report["checks"], "skipped")
+    return "\n".join([*lines, *(f"- {each['detail']}" for each in skipped[:8] if each["kind"] == "static")])
 
 
 def _testing_rule(work: Work, spent: bool) -> str | None:

@@ -88,10 +88,11 @@ class Shell:
                 remove(folder, folder / name)
             elif name in original and mask_of(original).present(original[name]):
                 _put(folder, original, name)
+        built = [name for name in original.names if original.is_ignored(name) and _BUILT.search(name)]
         if original and shutil.which("git"):
             history.commit_copy(folder, harness.job.source, original)
-            put(folder / ".git", "info/exclude", "node_modules\n.*_cache\n")
-        for name in [name for name in original.names if original.is_ignored(name) and _BUILT.search(name)]:
+            put(folder / ".git", "info/exclude", "\n".join(["node_modules", ".*_cache", *built]))
+        for name in built:
             original.write(folder, name)
         harness.furnish(folder)
         self._copy, self._held, self._spoilt = Copy(harness, folder, original), original, []
