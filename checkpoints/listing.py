@@ -9,6 +9,7 @@ from typing import Any, Self, TypedDict, cast
 from tercet.checkpoints.records import FORMAT, LiveCall
 from tercet.errors import InputError, TercetError
 
+TITLE = 500  # characters of a task that the list gives. A search reads all of it
 _SCHEMA = (
     """CREATE TABLE IF NOT EXISTS tercet_runs (
         run TEXT PRIMARY KEY, workflow TEXT NOT NULL, task TEXT NOT NULL DEFAULT '', status TEXT NOT NULL,
@@ -75,10 +76,22 @@ class Listing:
     def page(
         self, status: str = "", workflow: str = "", query: str = "", offset: int = 0, limit: int = 50
     ) -> tuple[list[Run], int]:
-        """Some of the runs that match, and how many do. Each word of `query` is somewhere in a run's row."""
-        runs = [run for run in self.runs() if status in ("", run["status"]) and workflow in ("", run["workflow"])]
-        for word in _folded(query).split():
-            runs = [run for run in runs if word in _folded("{run} {task} {status} {workflow} {verdict}".format(**run))]
+        """Some of the runs that match, and how many do.
+
+        Each word of `query` is in a run's task, id, workflow, status, verdict or error. A run with an error has also
+        `failed`, like one with that verdict.
+        """
+        runs = [run for run in self.runs() if status in ("", *_states(run)) and workflow in ("", run["workflow"])]
+        if words := _folded(query).split():
+            rows = self._sql("SELECT run, task FROM tercet_runs WHERE length(task) > ?", TITLE)
+            tasks = {row[0]: row[1] for row in rows}
+
+            def matches(run: Run) -> bool:
+                parts = [run["run"], tasks.get(run["run"], run["task"]), run["workflow"], run["error"] or ""]
+                text = _folded(" ".join([*parts, *_states(run)]))
+                return all(word in text for word in words)
+
+            runs = list(filter(matches, runs))
         return runs[offset : offset + limit], len(runs)
 
     def options(self, run: str) -> dict[str, Any] | None:
@@ -106,13 +119,14 @@ class Listing:
 
     def _runs(self, condition: str, *values: Any) -> list[Run]:
         columns = tuple(Run.__annotations__)
-        rows = self._sql(f"SELECT {', '.join(columns)} FROM tercet_runs {condition} ORDER BY created DESC", *values)
+        selected = ", ".join(f"substr(task, 1, {TITLE}) AS task" if name == "task" else name for name in columns)
+        rows = self._sql(f"SELECT {selected} FROM tercet_runs {condition} ORDER BY created DESC", *values)
         runs = [cast(Run, dict(zip(columns, row, strict=True))) for row in rows]
         for run in runs:
             if run["status"] == "running" and not self._is_owned(run["run"]):
                 # Its owner died, unless it finished since the list was read.
-                now = self._sql("SELECT status FROM tercet_runs WHERE run = ? AND status <> 'running'", run["run"])
-                run["status"] = now[0][0] if now else "interrupted"
+                now = self._runs("WHERE run = ? AND status <> 'running'", run["run"])
+                run.update(now[0] if now else {"status": "interrupted"})
         return runs
 
     def _check_format(self, where: str) -> None:
@@ -138,6 +152,11 @@ class Listing:
 
     def _is_owned(self, run: str) -> bool:
         raise NotImplementedError
+
+
+def _states(run: Run) -> list[str]:
+    outcome = {"error": "failed", "done": run["verdict"]}.get(run["status"])
+    return [run["status"], outcome] if outcome else [run["status"]]
 
 
 def _folded(text: str) -> str:

@@ -76,7 +76,7 @@ class Store(Listing, BaseCheckpointSaver[str]):
     def describe(self, run: str, task: str, options: dict[str, Any]) -> None:
         upsert = "INSERT INTO tercet_options VALUES (?, ?) ON CONFLICT (run) DO UPDATE SET options = excluded.options"
         self._sql(upsert, run, json.dumps(options))
-        self._sql("UPDATE tercet_runs SET task = ? WHERE run = ? AND task = ''", task[:500], run)
+        self._sql("UPDATE tercet_runs SET task = ? WHERE run = ? AND task = ''", task, run)
 
     def report(self, run: str, phase: str, spent: Usage) -> None:
         self._update(run, phase=phase, calls=spent["calls"], tokens=total_tokens(spent))

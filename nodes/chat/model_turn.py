@@ -47,7 +47,7 @@ def model_turn(conversation: Conversation, caller: Caller[Options]) -> tuple[Sai
         history = [told(turn["news"])]
     toolset = toolset_of(conversation.team, agent, caller)
     if any("handoff" in call for call in calls):
-        return _handed_over(_uses(history), caller, agent.name), history
+        return _handed_over(uses_in(history), caller, agent.name), history
     if calls and all(toolset.is_direct(call["name"]) and "failed" not in call for call in calls):
         return Said("\n\n".join(call["result"] for call in calls), _details(history), streamed=False), history
 
@@ -71,7 +71,7 @@ def model_turn(conversation: Conversation, caller: Caller[Options]) -> tuple[Sai
     if not waiting and (step.stop or any("handoff" in call for call in calls)):
         after += _results(after, calls)
         if any("handoff" in call for call in calls):
-            return _handed_over(_uses(after), caller, agent.name), after
+            return _handed_over(uses_in(after), caller, agent.name), after
         text = prompt(f"chat.{step.stop}", limit=agent.max_tool_iterations)
         return Said(text, _details(after) | {"stopped": step.stop}, streamed=False), after
     needs_approval = any(agent.needs_approval(toolset.names_of(call["name"])) for call in waiting)
@@ -108,7 +108,7 @@ def _results(history: Sequence[Entry], calls: Sequence[ToolUse]) -> list[Entry]:
     return entries
 
 
-def _uses(history: Sequence[Entry]) -> list[ToolUse]:
+def uses_in(history: Sequence[Entry]) -> list[ToolUse]:
     """A turn's calls as its message lists them."""
     uses: list[ToolUse] = []
     for number, (reply, results) in enumerate((each for each in rounds(history) if each.results), 1):
@@ -169,7 +169,7 @@ def _with_value(value: object, text: str, history: Sequence[Entry]) -> Said:
 
 
 def _details(history: Sequence[Entry]) -> Details:
-    return _listing(_uses(history))
+    return _listing(uses_in(history))
 
 
 def _listing(uses: list[ToolUse]) -> Details:

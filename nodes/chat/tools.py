@@ -20,6 +20,7 @@ from tercet.runtime.node import Update, journaled
 from tercet.teams.messages import ToolUse
 from tercet.teams.team import Agent, Team
 from tercet.tools.approval import Decision, read_decisions
+from tercet.tools.results import storable
 from tercet.tools.toolset import Toolset
 
 HOW = 'Reply yes to allow it, no and any reason to refuse it, or {"args": {...}} to edit it.'
@@ -87,7 +88,7 @@ def _decided(call: ToolUse, decision: Decision) -> ToolUse:
     if decision.allowed and decision.edit is None:
         return call
     if decision.allowed and isinstance(decision.edit, dict):
-        return {**call, "args": decision.edit, "proposed": call["args"]}
+        return {**call, "args": storable(decision.edit, redacted=False), "proposed": call["args"]}
     return call | {"result": prompt("chat.refused", reason=decision.reason).strip(), "failed": True}
 
 

@@ -32,8 +32,10 @@ def turns(state: Mapping[str, Any]) -> list[Turn]:
     """The dialogue. Its first turn holds the original of every file that a later one changes."""
     dialogue = list(state.get("dialogue", []))
     original = dict(state.get("original") or {})
-    for entry in reversed(dialogue):
-        original |= entry.get("before", {})
+    for place, entry in reversed(list(enumerate(dialogue))):
+        if "before" in entry:
+            dialogue[place] = {**entry, "original": {name: original.get(name) for name in entry["kept"]}}
+            original |= entry["before"]
     if dialogue and original:
         dialogue[0] = {**dialogue[0], "files": {name: text for name, text in original.items() if text is not None}}
     return dialogue

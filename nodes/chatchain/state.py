@@ -41,6 +41,7 @@ class Turn(TypedDict):
     is_note: NotRequired[bool]  # it takes the place of a history that has filled the window
     before: NotRequired[Changes]  # it takes up the user's edits of `source`, which had these files until then
     kept: NotRequired[Changes]  # and this is the change to the edited source
+    original: NotRequired[Changes]  # how that source has the files of `kept`; added when the dialogue is read
 
 
 class ToolTurn(TypedDict, total=False):

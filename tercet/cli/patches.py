@@ -12,7 +12,6 @@ from typer import Option
 from tercet.cli.manage import Reference
 from tercet.cli.options import Json, Server, runner_for
 from tercet.cli.terminal import note, print_json, say
-from tercet.errors import InputError
 
 if TYPE_CHECKING:
     from tercet.checkpoints import Run
@@ -53,19 +52,16 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Make a build's change in the original folder: all of it, or on a conflict none."""
-    from tercet.nodes.chatchain import state as build
-    from tercet.project.applying import Conflict, apply_to
-    from tercet.runs.runner import lineages
+    from tercet.nodes.chatchain.state import project
+    from tercet.project.applying import Conflict
+    from tercet.runs.patches import apply_change, destination
 
     runner = runner_for(server)
     run, state = _build(runner, reference)
-    if not to and (server or not state["source"]):
-        raise InputError("This run has no original folder on this machine. Name a folder with --to.")
-    folder, project = (to or Path(state["source"])).expanduser().resolve(), build.project(state)
-    lineage = lineages(runner.runs())[run["run"]] if run["forked_from"] else run["run"]
+    folder = destination(runner, state, to)
     try:
         with _unwinding_on(signal.SIGTERM, signal.SIGHUP):
-            written = apply_to(project, folder, lineage, build.earlier_changes(state))
+            written = apply_change(runner, run, state, folder)
     except Conflict as conflict:
         if as_json:
             print_json({"path": str(folder), "changed": {}, "conflicts": conflict.names})
@@ -76,7 +72,7 @@ def apply(
         say(_diffstat(written))
         say(f"Applied to {folder}.")
     else:
-        say(f"{folder} already has the change." if project.changed else "The run changed nothing.")
+        say(f"{folder} already has the change." if project(state).changed else "The run changed nothing.")
 
 
 def _diffstat(written: "dict[str, Applied]") -> str:
@@ -103,12 +99,10 @@ def _unwinding_on(*numbers: signal.Signals) -> Iterator[None]:
 
 def _build(runner: "Runner", reference: str) -> "tuple[Run, dict[str, Any]]":
     """A build that has a change, and its state."""
+    from tercet.runs.patches import build_state
+
     run = runner.find(reference)
-    if run["workflow"] != "build":
-        raise InputError(f"Run {run['run'][:8]} is a run of {run['workflow']}. Only a build has a change.")
-    state = runner.state(run)
-    if not state.get("dialogue"):
-        raise InputError(f"Run {run['run'][:8]} has not read its project yet. Continue it with tercet resume.")
+    state = build_state(runner, run)
     if run["status"] != "done":
         note(f"The run is {run['status']}: this is its change so far, which has no verdict.")
     elif state["verdict"] != "verified":

@@ -13,7 +13,7 @@ def view(
     config: Annotated[str | None, Option(help="Show a company's chain without running it.")] = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8737,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
-    read_only: Annotated[bool, Option("--read-only", help="Allow no answer, resume, stop or fork.")] = False,
+    read_only: Annotated[bool, Option("--read-only", help="Allow no answer, resume, stop, fork or apply.")] = False,
 ) -> None:
     """Watch, replay and steer runs in the browser, offline."""
     from tercet.viewer.app import serve

@@ -20,7 +20,7 @@ from tercet.project.snapshot import Changes, Kind, Snapshot, place, remove
 
 class Conflict(TercetError):
     def __init__(self, folder: Path, reasons: dict[str, str]) -> None:
-        self.names = list(reasons)
+        self.names, self.reasons = list(reasons), reasons
         listed = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
         super().__init__(f"Nothing was changed in {folder}, because these files conflict with the change:{listed}")
 

@@ -65,15 +65,25 @@ class Local:
         stored = self.store.options(run["run"]) or {}
         withheld = () if self._trusted else SPECS[run["workflow"]].privileges
         options = {key: value for key, value in stored.get("graph", {}).items() if key not in withheld}
+        settings = stored.get("settings", {}) | settings
         graph = self.graph(run["workflow"], options | settings)
-        if reply is not None and run["status"] == "done":
-            inputs = view_of(run["workflow"]).follow_up(self.state(run), reply)
-            return self._drive(graph, inputs, run["run"], settings, listener, FOLLOW_UP)
-        # By id, since parallel steps may each be asking. The result shows the last question.
-        answer: Command[Any] | None = None
-        if reply is not None:
-            answer = Command(resume={self._snapshot(run).interrupts[-1].id: reply})
-        return self._drive(graph, answer, run["run"], settings, listener)
+        given: Any = None
+        tags = [FOLLOW_UP] if run["status"] == "done" else []
+        if reply is not None and tags:
+            given = view_of(run["workflow"]).follow_up(self.state(run), reply)
+        elif reply is not None:  # by id, since parallel steps may each be asking. The result shows the last question
+            given = Command(resume={self._snapshot(run).interrupts[-1].id: reply})
+        result = self._drive(graph, given, run["run"], settings, listener, *tags)
+        if settings and stored:
+            self._keep_unsaved(run, stored, settings)
+        return result
+
+    def _keep_unsaved(self, run: Run, options: dict[str, Any], settings: dict[str, Any]) -> None:
+        """Settings reach the state when a node ends. If none has, as in a fork of the last step, they wait here."""
+        saved = self.store.plain_values(run["run"]).get("settings", {})
+        unsaved = {key: value for key, value in settings.items() if saved.get(key) != value}
+        if unsaved != options.get("settings", {}):
+            self.store.describe(run["run"], run["task"], options | {"settings": unsaved})
 
     def result(self, run: Run) -> Result:
         snapshot = self._snapshot(run)
@@ -87,9 +97,11 @@ class Local:
         return result
 
     def state(self, run: Run) -> dict[str, Any]:
-        stored = (self.store.options(run["run"]) or {}).get("graph", {})
+        options, values = self.store.options(run["run"]) or {}, self._snapshot(run).values
+        stored = options.get("graph", {})
         return {
-            **self._snapshot(run).values,
+            **values,
+            "settings": values.get("settings", {}) | options.get("settings", {}),
             "status": run["status"],
             "company": stored.get("company", {}),
             "built_with_team": bool(stored.get("team")),

@@ -15,6 +15,8 @@ from tercet.checkpoints.store import Store
 from tercet.errors import TercetError
 
 INTERVAL = 0.3  # seconds; a call that is over sooner costs the store nothing
+# Reading a stream costs CPU for each token, so in a large batch only this many runs at once are streamed for watchers.
+_STREAMED_RUNS = threading.Semaphore(4)
 
 
 class LiveCalls(BaseCallbackHandler):
@@ -48,10 +50,20 @@ class LiveCalls(BaseCallbackHandler):
         self.calls.pop(run_id, None)
 
 
+class StreamedCalls(LiveCalls):
+    """LangChain streams a model's reply for any handler that has these two methods."""
+
+    def tap_output_iter(self, run_id: UUID, output: Any) -> Any:
+        return output
+
+    tap_output_aiter = tap_output_iter
+
+
 @contextmanager
 def watched(store: Store, run: str, control: RunControl) -> Iterator[LiveCalls]:
     """Gives the callback handler that the run's config must carry."""
-    live, over = LiveCalls(), threading.Event()
+    streams = _STREAMED_RUNS.acquire(blocking=False)
+    live, over = StreamedCalls() if streams else LiveCalls(), threading.Event()
 
     def relay() -> None:
         shown: list[LiveCall] = []
@@ -69,5 +81,7 @@ def watched(store: Store, run: str, control: RunControl) -> Iterator[LiveCalls]:
     try:
         yield live
     finally:
+        if streams:
+            _STREAMED_RUNS.release()
         over.set()
         thread.join()

@@ -2,21 +2,28 @@
 
 import multiprocessing
 import os
+import shlex
+import shutil
 import sys
 import threading
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, TypedDict
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from tercet.checkpoints import Run
+from tercet.checkpoints import Run, Store
+from tercet.environment import variable
 from tercet.errors import InputError
-from tercet.files import MAX_TEXT
+from tercet.files import MAX_TEXT, home
 from tercet.models.settings import chosen
+from tercet.project.applying import Conflict
 from tercet.runs.local import Local
+from tercet.runs.patches import apply_change, build_state, destination
 from tercet.runs.views import view_of
 from tercet.validation import Strict
 from tercet.viewer import worker
@@ -124,6 +131,15 @@ class Actions:
         self.resume(branch, None, settings)
         return branch
 
+    def apply(self, run: Run) -> dict[str, Any]:
+        """As `tercet apply --json` prints it, but with the reason for each conflict."""
+        state = build_state(self._local, run)
+        try:
+            written = apply_change(self._local, run, state, destination(self._local, state))
+        except Conflict as conflict:
+            return {"changed": {}, "conflicts": conflict.reasons}
+        return {"changed": {name: each.kind for name, each in written.items()}, "conflicts": {}}
+
     def stop(self, run: Run) -> None:
         if run["status"] != "running":
             raise InputError(f"Run {run['run']} is not running.")
@@ -144,6 +160,17 @@ class Actions:
             for each in workers:
                 if not each.over.is_set():
                     each.process.kill()
+
+
+def command_for(store: Store) -> str:
+    """How a command must start, for another shell to find this Tercet and this store. It holds no password."""
+    variables = {"TERCET_HOME": str(home())} if variable("TERCET_HOME") else {}
+    has_password = "://" in store.location and ("password" in store.location or urlsplit(store.location).password)
+    if store.location != str(home() / "runs.sqlite") and not has_password:
+        variables["TERCET_DB"] = store.location
+    own = Path(sys.executable).with_name("tercet")
+    program = ["tercet"] if shutil.which("tercet") else [str(own)] if own.exists() else [sys.executable, "-m", "tercet"]
+    return " ".join([*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), shlex.join(program)])
 
 
 def fork_points(local: Local, run: Run, turn: int, around: int = 30) -> ForkPoints:

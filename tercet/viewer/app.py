@@ -9,7 +9,7 @@ import time
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
@@ -27,7 +27,7 @@ from tercet.errors import InputError, TercetError
 from tercet.files import MAX_TEXT
 from tercet.runs.local import Local
 from tercet.validation import validated
-from tercet.viewer.actions import Actions, Order, fork_points
+from tercet.viewer.actions import Actions, Order, command_for, fork_points
 from tercet.viewer.live import Reports, part
 from tercet.viewer.page import page
 from tercet.viewer.reports import Report, run_report
@@ -44,6 +44,7 @@ class Site:
     def __init__(self, local: Local, read_only: bool) -> None:
         self.local, self.read_only = local, read_only
         self.reports, self.actions = Reports(local), Actions(local)
+        self.command = command_for(local.store)
 
     def routes(self) -> list[Route]:
         return [
@@ -74,7 +75,8 @@ class Site:
         start = _number(request, "from")
         if start is None:
             return _json({**run_report(self.local, run), **now})
-        return _json(part(self.reports.report(run, version), start, _number(request, "to")) | now)
+        own = part(self.reports.report(run, version), start, _number(request, "to"), _number(request, "after") or 0)
+        return _json(own | now | {"command": self.command})
 
     def calls(self, request: Request) -> Response:
         run = self._run(request)
@@ -90,8 +92,8 @@ class Site:
 
     async def act(self, request: Request) -> Response:
         action = request.path_params["action"]
-        if action not in ("resume", "fork", "stop"):
-            raise HTTPException(405, "The actions are resume, fork and stop.")
+        if action not in ("resume", "fork", "stop", "apply"):
+            raise HTTPException(405, "The actions are resume, fork, stop and apply.")
         if request.headers.get("origin") not in (None, f"http://{request.headers['host']}"):
             raise HTTPException(403, "Only the viewer's own page may act.")
         if self.read_only:
@@ -107,14 +109,16 @@ class Site:
             raise InputError("The request is not JSON.") from None
         return await run_in_threadpool(self._carry_out, action, request, validated(Order, fields, "request"))
 
-    def _carry_out(self, action: Literal["resume", "fork", "stop"], request: Request, order: Order) -> Response:
+    def _carry_out(self, action: str, request: Request, order: Order) -> Response:
         run = self._run(request)
         if action == "stop":
             self.actions.stop(run)
         elif action == "fork":
             run = self.actions.fork(run, order)
-        elif order.version and order.version != self.reports.version(run):  # a yes is for the question that was seen
+        elif order.version and order.version != self.reports.version(run):  # a yes is for what was seen
             raise HTTPException(409, "The run has moved on since the page showed it. Look again, and then answer.")
+        elif action == "apply":
+            return _json(self.actions.apply(run))
         else:
             self.actions.resume(run, order.reply, order.settings())
         return _json({"run": run["run"]}, 202)

@@ -5,20 +5,17 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from html import escape
+from operator import add
 from typing import Any, TypedDict, cast
 
 from tercet.checkpoints.records import Call
-from tercet.viewer.markup import inline, markdown
+from tercet.nodes.chat.memory import SCRIBE
+from tercet.viewer.markup import answer_html, markdown
 
+_COUNTS = ("input_tokens", "output_tokens", "cached_tokens")
+_FREE = ("args", "tool_uses", "data")  # these hold any JSON
 _NODES = {"Task": "Start", "summary": "summarize", "chat": "agent"}
 _ASK_PHASES = {"plan": "plan", "worker": "worker", "solve": "solve", "verify": "solve"}
-
-
-class Piece(TypedDict):
-    """A sentence of an answer, or what stands between two."""
-
-    html: str
-    support: int | None  # its place in the answer's `support`
 
 
 class Card(TypedDict, total=False):
@@ -31,11 +28,18 @@ class Card(TypedDict, total=False):
     call: str
     at: float
     tool: str
+    args: dict[str, Any]  # of a programmer's call
+    tool_uses: list[dict[str, Any]]
+    data: Any
+    compactions: list[str]  # the notes that took the place of a full history
     status: str
     plain: bool
     by_person: bool
     candidate: int
     fresh: bool
+    round: int
+    kept: dict[str, str | None]
+    original: dict[str, str | None]
     report: dict[str, Any]
     sources: list[dict[str, Any]]
     support: list[dict[str, Any]]
@@ -44,14 +48,15 @@ class Card(TypedDict, total=False):
     number: int  # from 1, as `tercet show` orders them
     node: str
     calls: list[str]
-    spent: list[int]  # calls and tokens, up to and including this turn
+    spent: list[int]  # calls, and tokens in, out and cached, up to and including this turn
     request: bool  # a person asks for a change
     causes: list[int]  # the turns that asked for its change
     checked: int  # the turn whose report is about the files as they now stand, or else the latest report
     unchecked: list[str]  # the files that have changed since that report
+    earlier: int  # for a report: the latest one about another version of the change
+    rebased: Any  # the files whose original has changed, as Versions
     html: str
     value: Any  # the text, where it is JSON
-    pieces: list[Piece]
     rows: list[list[str]]  # of a query's result, after its header
 
 
@@ -61,24 +66,32 @@ def cards_of(workflow: str, turns: Sequence[Mapping[str, Any]], calls: Sequence[
         card["node"] = "person" if card.get("by_person") else _NODES.get(card["phase"], card["phase"])
         if "inner" in card:
             card["node"] = "subteam"
+        if "args" in card:
+            card["node"] = "Tools"
     if workflow == "chat" and cards:
         cards[0]["node"] = "start"
     owners = {"build": _build_owners, "ask": _ask_owners, "chat": _chat_owners}[workflow](cards, calls)
-    tokens = [0] * (len(cards) + 1)
+    owned: defaultdict[int, list[Any]] = defaultdict(list)
     for call, owner in zip(calls, owners, strict=True):
-        card_of_call = owner or (cards[-1] if done and cards else None)
-        if card_of_call:
-            card_of_call["calls"].append(call["id"])
-            tokens[card_of_call["number"]] += call["input_tokens"] + call["output_tokens"]
-    spent = [0, 0]
+        if card_of_call := owner or (cards[-1] if done and cards else None):
+            owned[card_of_call["number"]].append(call)
+    spent = [0] * (1 + len(_COUNTS))
     for card in cards:
-        spent = card["spent"] = [spent[0] + len(card["calls"]), spent[1] + tokens[card["number"]]]
+        for call in owned[card["number"]]:
+            card["calls"].append(call["id"])
+            spent = list(map(add, spent, [1, *(call.get(key, 0) for key in _COUNTS)]))
+            if workflow == "chat" and call["agent"] == SCRIBE.name != card["agent"] and not call.get("namespace"):
+                card["compactions"] = [*card.get("compactions", []), call["reply"]]
+        card["spent"] = spent
     return cards
 
 
 def _build_owners(cards: list[Card], calls: Sequence[Call]) -> list[Card | None]:
-    """A turn names its last call. Those before it, such as a reply that was continued, are in the same branch."""
-    named = {card["call"]: card for card in cards if "call" in card}
+    """A turn names its last call. Those before it, such as a reply that was continued, are in the same branch.
+
+    A reply that calls several tools belongs to the first of its turns.
+    """
+    named = {card["call"]: card for card in reversed(cards) if "call" in card}
     following: dict[tuple[str, str, str], Card] = {}
     owners = []
     for call in reversed(calls):
@@ -137,12 +150,15 @@ def _chat_owners(cards: list[Card], calls: Sequence[Call]) -> list[Card | None]:
 
 def rendered(card: Card) -> Card:
     """With its text as HTML. That is the slow part, so it is left until a card is asked for."""
-    shown = card.copy()
+    shown = cast(Card, {key: exact(value) if key in _FREE else value for key, value in card.items()})
     text = card["text"]
+    if "args" in card:  # a tool's result is shown as it is
+        return shown
     sources = tuple(source["id"] for source in card.get("sources", []) if "id" in source)
-    shown["html"] = f'<pre class="plain">{escape(text)}</pre>' if card.get("plain") else markdown(text, sources)
-    if card.get("support") and card.get("sources"):
-        shown["pieces"] = _pieces(text, [entry["sentence"] for entry in card["support"]], sources)
+    if card["phase"] == "solve" and "support" in card:
+        shown["html"] = answer_html(text, sources, card["support"] if sources else [])
+    else:
+        shown["html"] = f'<pre class="plain">{escape(text)}</pre>' if card.get("plain") else markdown(text, sources)
     if card.get("tool") == "SQL" and card.get("status") == "ok":
         shown["rows"] = [line.split(" | ") for line in text.split("\n")]
     if "inner" in card:
@@ -152,21 +168,16 @@ def rendered(card: Card) -> Card:
     return shown
 
 
-def _pieces(answer: str, sentences: Sequence[str], sources: Sequence[int]) -> list[Piece]:
-    pieces: list[Piece] = []
-    rest = answer
-    for index, sentence in enumerate(sentences):
-        before, found, after = rest.partition(sentence) if sentence else (rest, "", "")
-        if found:
-            pieces.append({"html": inline(before, sources), "support": None})
-            pieces.append({"html": inline(found, sources), "support": index})
-            rest = after
-    pieces.append({"html": inline(rest, sources), "support": None})
-    return [piece for piece in pieces if piece["html"]]
+def exact(value: Any) -> Any:
+    """Plain JSON with its numbers as text, because a browser would round a long one."""
+    if isinstance(value, Mapping):
+        return {key: exact(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [exact(each) for each in value]
+    return str(value) if type(value) in (int, float) else value
 
 
 def _as_json(text: str) -> Any:
-    """Numbers stay text, because a browser would round a long one."""
     try:
         return json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
     except (ValueError, RecursionError):

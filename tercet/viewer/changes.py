@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import TypedDict
 
-from tercet.files import digest
+from tercet.files import digest, is_test
 from tercet.nodes.chatchain.company import Company
 from tercet.nodes.chatchain.delivery import MANUAL
+from tercet.nodes.chatchain.state import REQUIREMENTS
 from tercet.project.lines import Difference, differences, split
 from tercet.viewer.cards import Card
 from tercet.viewer.markup import code_lines
@@ -28,7 +30,7 @@ class Version(TypedDict):
 
 class History:
     def __init__(self, original: Mapping[str, str]) -> None:
-        self.original = original
+        self.original: Files = dict(original)
         self.start: Files = dict(original)  # as the latest request found them, which is where a new solution starts
         self.texts: Texts = {}
         self._authors: dict[tuple[str, str | None], list[int]] = {}
@@ -51,6 +53,13 @@ class History:
             "authors": self._authors[name, text],
         }
 
+    def rebase(self, card: Card, files: Files) -> dict[str, Version]:
+        """The user's project has changed, and all of `files` but what the card keeps of the change is now its own."""
+        old, self.original = self.original, self.original | files | card["original"]
+        self.original |= {name: old.get(name) for name in files if name.endswith(MANUAL) and name not in card["kept"]}
+        moved = [name for name in files if old.get(name) != self.original[name]]
+        return {name: self.version(name, files[name], files[name], card) for name in moved}
+
     def _key(self, name: str, text: str | None) -> str | None:
         if text is None:
             return None
@@ -65,9 +74,10 @@ def _differences(old: str | None, new: str | None) -> list[Difference]:
 
 
 def follow_files(cards: list[Card], company: Company) -> Texts:
-    """Turn each card's `files` into Versions, and add its `request`, `causes`, `checked` and `unchecked`."""
+    """Turn each card's `files` into Versions, and add its `request`, `causes`, `checked` and `earlier`."""
     history = History(dict(cards[0].get("files", {})) if cards else {})
     reports: list[tuple[int, Files]] = []  # with the files that each was about
+    codes: list[tuple[int, Files]] = []  # the same for the trunk's, with only the change to the code
     branches: dict[int, Files] = {}
     trunk: Files = {}
     is_unanswered = False
@@ -81,14 +91,33 @@ def follow_files(cards: list[Card], company: Company) -> Texts:
         files = branches.setdefault(card["candidate"], dict(history.start)) if "candidate" in card else trunk
         card["files"] = {name: history.version(name, files.get(name), text, card) for name, text in changes.items()}
         files.update(changes)
+        if "original" in card:
+            card["rebased"] = history.rebase(card, files)
         if changes and number > 1:
             card["causes"] = _causes(card, cards[: number - 1], company)
         if "report" in card:
             reports.append((number, dict(files)))
+        if "report" in card and "candidate" not in card:
+            code = {name: text for name, text in files.items() if text != history.original.get(name) and _is_code(name)}
+            if others := [at for at, then in codes if then and then != code]:
+                card["earlier"] = others[-1]
+            codes.append((number, code))
         if "candidate" not in card:
             branches.clear()
         _note_report(card, cards, reports, trunk)
     return history.texts
+
+
+def texts_for(cards: Sequence[Card], texts: Texts, after: float) -> Texts:
+    """Those that a page lacks which has the turns up to the time `after`. The first turn gains files as a run goes."""
+    new = [card for card in cards if card["at"] > after or card["number"] == 1]
+    versions = [each for card in new for each in (card["files"] | card.get("rebased", {})).values()]
+    return {key: texts[key] for each in versions for key in (each["text"], each["before"], each["original"]) if key}
+
+
+def _is_code(name: str) -> bool:
+    """More tests, or a manual, make no new version."""
+    return not (is_test(name) or name.endswith((MANUAL, REQUIREMENTS)))
 
 
 def _is_request(card: Card, cards: Sequence[Card]) -> bool:
@@ -127,7 +156,10 @@ def _causes(card: Card, earlier: Sequence[Card], company: Company) -> list[int]:
         causes = failures + [each for each in trunk[since:] if _kind(each, company) == "diagnosis"][-1:]
     else:
         causes = []
-    causes = causes or asked[-1:]
+    # A programmer with tools hears what the checks found within its turn.
+    own = takewhile(lambda each: each["phase"] == card["phase"] and each["round"] == card["round"], reversed(trunk))
+    findings = [each for each in own if "report" in each][:1] if "args" in card else []
+    causes = findings or causes or asked[-1:]
     last = earlier[-1]
     is_answer = last["phase"] == card["phase"] and last["agent"] != card["agent"] and "call" in last
     if is_answer and last not in causes:  # the instructor's reply, in a dialogue of several turns

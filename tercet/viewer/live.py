@@ -5,11 +5,13 @@ from collections import OrderedDict, defaultdict
 from contextlib import suppress
 from typing import Any
 
+from tercet import compat
 from tercet.checkpoints import Run
 from tercet.errors import TercetError
 from tercet.files import digest
 from tercet.runs.local import Local
 from tercet.viewer.cards import rendered
+from tercet.viewer.changes import texts_for
 from tercet.viewer.reports import Report, read_run
 
 KEPT = 24  # runs
@@ -24,8 +26,11 @@ class Reports:
 
     def version(self, run: Run) -> str:
         """Changes whenever the run's report would. A parallel step that has finished is a pending write."""
-        latest = self._local.store.get_tuple({"configurable": {"thread_id": run["run"]}})
-        return digest(run, latest and (latest.checkpoint["id"], len(latest.pending_writes or [])))
+        thread: Any = {"configurable": {"thread_id": run["run"]}}
+        latest = list(filter(None, [self._local.store.get_tuple(thread)]))
+        if latest and "subteam" in compat.next_nodes(latest[0].checkpoint):  # a team has checkpoints of its own
+            latest += self._local.store.list(thread, limit=20)
+        return digest(run, [(each.checkpoint["id"], len(each.pending_writes or [])) for each in latest])
 
     def report(self, run: Run, version: str) -> Report:
         name = run["run"]
@@ -47,10 +52,11 @@ class Reports:
                 self.report(run, self.version(run))
 
 
-def part(report: Report, start: int, end: int | None) -> dict[str, Any]:
+def part(report: Report, start: int, end: int | None, after: float = 0) -> dict[str, Any]:
     """The report with the turns from `start` (counted from `end` if negative) up to `end`, and calls without prompts.
 
-    Only a chat is cut: the other workflows have few turns, and their panels are drawn from all of them.
+    Only a chat is cut: the other workflows have few turns, and their panels are drawn from all of them. A build
+    leaves out the versions of files that its turns up to the time `after` have already brought.
     """
     turns = report["turns"]
     if report["run"]["workflow"] == "chat":
@@ -58,4 +64,5 @@ def part(report: Report, start: int, end: int | None) -> dict[str, Any]:
     compared = report["parent"]["ours"] if "parent" in report else []
     named = [call for card in (*turns, *compared, *report["pending"]) for call in card["calls"]]
     calls = {call: {**report["calls"][call], "prompt": None} for call in named}
-    return {**report, "turns": [rendered(card) for card in turns], "calls": calls, "owners": None}
+    texts = texts_for(turns, report["texts"], after) if "texts" in report else {}
+    return {**report, "turns": [rendered(card) for card in turns], "calls": calls, "owners": None, "texts": texts}

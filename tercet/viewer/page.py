@@ -14,8 +14,8 @@ Access = Literal["acts", "read-only", "locked"]  # locked: the report comes only
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = (
-    *("preact", "basics", "state", "graph", "code", "calls", "dialogue"),
-    *("build", "company", "ask", "chat", "timeline", "actions", "list", "app"),
+    *("preact", "basics", "state", "graph", "code", "calls", "dialogue", "build", "review"),
+    *("company", "ask", "chat", "timeline", "actions", "approval", "list", "app"),
 )
 _STYLES = ("style", "panels")
 

@@ -24,14 +24,16 @@ from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
 from tercet.runs.views import view_of
 from tercet.runtime.workflow import Workflow
-from tercet.viewer.cards import Card, cards_of, rendered
+from tercet.viewer.cards import Card, cards_of, exact, rendered
 from tercet.viewer.changes import Texts, follow_files
 from tercet.viewer.company import Outline, outline
+from tercet.viewer.markup import markdown
 from tercet.viewer.paths import shortener
+from tercet.viewer.unfinished import pause_of, turns_under_way
+from tercet.viewer.variables import Change, changes_of, first_values
 from tercet.viewer.workspace import MadeFile, made_files
 
 COMPARED = 50  # turns of a fork and of its parent, from where they part
-_PAUSE_KEYS = ("kind", "question", "agent", "options", "calls", "plan", "limit", "max_calls", "max_tokens")
 
 
 class Drawing(TypedDict):
@@ -40,7 +42,7 @@ class Drawing(TypedDict):
 
 
 class Parent(TypedDict):
-    run: Mapping[str, Any]
+    run: Mapping[str, Any]  # with its stop reason and its model
     shared: int  # the turns that both have
     count: int
     theirs: list[Card]
@@ -55,19 +57,25 @@ class Report(TypedDict):
     count: int  # of all turns: a server may send only some
     calls: dict[str, Call]
     owners: dict[str, int]  # the turn that each call went into
-    pending: list[Card]  # finished calls whose step has no turn yet
+    pending: list[Card]  # finished calls whose step has no turn yet, and then the turns under way
     usage: dict[str, float]
     agents: list[str]
     graph: Drawing
     stop_reason: str
     verdict: str
     notes: list[str]
+    model: str  # that the run goes on with
+    folder: NotRequired[str]  # a build's own, or else the one that the run works in
+    is_parents_folder: NotRequired[bool]  # a fork gets its own with its first step
     pause: NotRequired[dict[str, Any]]
     next: NotRequired[list[str]]  # the nodes that are running, or would run next
     parent: NotRequired[Parent]
     company: NotRequired[Outline]
     texts: NotRequired[Texts]
     source: NotRequired[bool]  # it changes an existing project
+    original_folder: NotRequired[str]  # where `apply` makes the change
+    summary: NotRequired[str]  # the programmer's, as HTML
+    variables: NotRequired[list[Change]]
     aside: NotRequired[list[str]]  # files that are delivered and are no part of the change
     workspace: NotRequired[list[MadeFile]]
 
@@ -80,14 +88,21 @@ def run_report(local: Local, run: Run) -> Report:
 def read_run(local: Local, run: Run, shared: bool = False, with_parent: bool = True) -> Report:
     """Its turns are not yet rendered."""
     state, calls = local.state(run), local.calls(run)
-    turns = view_of(run["workflow"]).turns(state)
-    shorten = _for_sharing(state, [turns, calls], local.store.options(run["run"]) or {}) if shared else _as_it_is
-    report = _report(shorten(run), shorten(state), shorten(turns), shorten(calls), local.reader(run))
+    turns, unfinished = view_of(run["workflow"]).turns(state), turns_under_way(local, run, state)
+    options = local.store.options(run["run"]) or {}
+    shorten = _for_sharing(state, [turns, unfinished, calls], options) if shared else _as_it_is
+    shown = shorten(state)
+    report = _report(shorten(run), shown, shorten(turns), shorten(calls), local.reader(run), shorten(unfinished))
+    if not shared:
+        report["folder"] = state.get("path") or options.get("folder", "")
+        report["is_parents_folder"] = state.get("owner", run["run"]) != run["run"]
     if state.get("workspace"):
         report["workspace"] = made_files(state["workspace"], report["turns"], shorten)
+    if state.get("context_variables"):
+        first = shorten(first_values(local, run))
+        report["variables"] = changes_of(first, shown["context_variables"], report["turns"])
     if run["status"] in ("waiting", "stopped"):
-        pause = local.result(run).get("interrupt", {})
-        report["pause"] = shorten({key: pause[key] for key in _PAUSE_KEYS if key in pause})
+        report["pause"] = pause_of(shorten(local.result(run).get("interrupt", {})))
     if run["status"] != "done":
         report["next"] = _next_nodes(local, run)
     if run["forked_from"] and with_parent:
@@ -131,7 +146,9 @@ def _for_sharing(state: Mapping[str, Any], log: object, options: Mapping[str, An
     base = state.get("base", "")
     of_project = mask_of(Snapshot(base if bases.is_stored(base) else ""))
     made = [b64decode(data).decode(errors="replace") for data in state.get("workspace", {}).values()]
-    of_run = mask_for(of_project.hide([log, state.get("evidence"), state.get("sources"), made]))
+    of_run = mask_for(
+        of_project.hide([log, state.get("evidence"), state.get("sources"), state.get("context_variables"), made])
+    )
     shorten = shortener(state, options)
     return lambda value: shorten(of_run.hide(of_project.hide(value)))
 
@@ -154,23 +171,29 @@ def _report(
     turns: Sequence[Mapping[str, Any]],
     calls: Sequence[Call],
     graph: Workflow,
+    unfinished: Sequence[Mapping[str, Any]] = (),
 ) -> Report:
-    cards = cards_of(run["workflow"], turns, calls, done=run["status"] == "done")
+    cards = cards_of(run["workflow"], [*turns, *unfinished], calls, done=run["status"] == "done")
+    claimed = {call for card in cards for call in card["calls"]}
+    cards, under_way = cards[: len(turns)], cards[len(turns) :]
+    for card in under_way:
+        del card["number"]
     owners = {call: card["number"] for card in cards for call in card["calls"]}
     report: Report = {
         "run": run,
         "title": (cards[0]["text"] if cards else "")[:500] or run["task"],
         "turns": cards,
         "count": len(cards),
-        "calls": {call["id"]: call for call in calls},
+        "calls": {call["id"]: _shown(call) for call in calls},
         "owners": owners,
-        "pending": [_pending(call) for call in calls if call["id"] not in owners],
+        "pending": [*(_pending(call) for call in calls if call["id"] not in claimed), *map(rendered, under_way)],
         "usage": _total(calls),
-        "agents": list(dict.fromkeys(each["agent"] for each in (*turns, *calls))),
+        "agents": list(dict.fromkeys(each["agent"] for each in (*turns, *unfinished, *calls))),
         "graph": _drawing(graph),
         "stop_reason": state.get("stop_reason") or "",
         "verdict": state.get("verdict") or "",
         "notes": state.get("notes") or [],
+        "model": state.get("settings", {}).get("model") or (calls[-1]["model"] if calls else ""),
     }
     if run["workflow"] == "build":
         company = load_company(state["company"] or "default")
@@ -179,14 +202,21 @@ def _report(
         report["texts"] = follow_files(cards, company)
         report["company"] = outline(company, state, cards)
         report["source"] = bool(state.get("source") or (cards and cards[0]["files"]))
+        report["original_folder"] = state.get("source") or ""
+        report["summary"] = markdown(state.get("summary") or "") if report["verdict"] else ""
         report["aside"] = _aside(cards, state.get("changed"))
     return report
 
 
 def _aside(cards: Sequence[Card], changed: Mapping[str, str] | None) -> list[str]:
-    final = {name: file for card in cards if "candidate" not in card for name, file in card["files"].items()}
+    trunk = [card["files"] | card.get("rebased", {}) for card in cards if "candidate" not in card]
+    final = {name: file for files in trunk for name, file in files.items()}
     added = [name for name, file in final.items() if file["text"] and not file["original"]]
     return [] if changed is None else [name for name in added if name not in changed]
+
+
+def _shown(call: Call) -> Call:
+    return {**call, "tool_calls": exact(call["tool_calls"])} if "tool_calls" in call else call
 
 
 def _pending(call: Call) -> Card:
@@ -194,13 +224,10 @@ def _pending(call: Call) -> Card:
 
 
 def _total(calls: Sequence[Call]) -> dict[str, float]:
-    total: dict[str, float] = {
-        "calls": len(calls),
-        "input_tokens": sum(call["input_tokens"] for call in calls),
-        "output_tokens": sum(call["output_tokens"] for call in calls),
-    }
-    costs = [call["cost"] for call in calls if "cost" in call]
-    return total | {"cost": sum(costs)} if costs else total
+    optional = [key for key in ("cached_tokens", "cost") if any(key in call for call in calls)]
+    counts: list[Mapping[str, Any]] = list(calls)
+    keys = ["input_tokens", "output_tokens", *optional]
+    return {"calls": len(calls), **{key: sum(each.get(key, 0) for each in counts) for key in keys}}
 
 
 def _drawing(graph: Workflow) -> Drawing:
@@ -219,7 +246,7 @@ def _beside(fork: Report, parent: Report) -> Parent:
         shared += 1
     compared = slice(shared, shared + COMPARED)
     return {
-        "run": {**parent["run"], "stop_reason": parent["stop_reason"]},
+        "run": {**parent["run"], "stop_reason": parent["stop_reason"], "model": parent["model"]},
         "shared": shared,
         "count": parent["count"],
         "theirs": [rendered(card) for card in parent["turns"][compared]],

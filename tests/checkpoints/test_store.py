@@ -54,3 +54,11 @@ def test_a_store_that_cannot_be_opened_gets_one_line(cli, monkeypatch):
     with pytest.raises(TercetError, match="that the server is up") as refused:
         open_store(f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db")
     assert "hunter2" not in str(refused.value)
+
+
+def test_a_run_that_ends_while_it_is_listed_is_listed_as_it_ended(store, monkeypatch):
+    store._sql(
+        "INSERT INTO tercet_runs (run, workflow, status, created, updated) VALUES ('t', 'chat', 'running', 1, 1)"
+    )
+    monkeypatch.setattr(store, "_is_owned", lambda run: store._update(run, status="done", calls=3))
+    assert store.find("t") == store.find("t")

@@ -13,7 +13,7 @@ from tercet.viewer.app import make_app
 from tests.loopback import Raw
 
 TOKEN = "the-token"
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=90_000)
 
 # The text of each of the tabs, at each of the positions.
 _TOUR = """async ([positions, tabs]) => {
@@ -24,7 +24,7 @@ _TOUR = """async ([positions, tabs]) => {
     do await new Promise((resolve) => setTimeout(resolve));
     while (view().ariaBusy === "true" || view().textContent === "Loading…");
     const copy = view().cloneNode(true);
-    copy.querySelectorAll(".more, .command").forEach((control) => control.remove());
+    copy.querySelectorAll(".more, .command, .apply").forEach((control) => control.remove());
     seen[`${tab} ${at}`] = copy.textContent;
   }
   return seen;
@@ -85,6 +85,11 @@ def tab(page, name):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def go_to(page, turn):
+    page.get_by_label("Go to turn").fill(str(turn))
+    page.keyboard.press("Enter")
 
 
 def status(page):

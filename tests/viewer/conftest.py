@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from tercet.checkpoints import open_store
 from tercet.runs.local import Local
 from tercet.viewer import actions
+from tests.nodes.chatchain.conftest import nothing_runs  # noqa: F401
 from tests.viewer import stories
 from tests.viewer.browsing import viewing
 

@@ -1,10 +1,14 @@
 """Answering and carrying on from the page, and who may."""
 
+import os
 import re
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -13,13 +17,14 @@ from playwright.sync_api import expect
 from tercet.checkpoints import RunBusy
 from tercet.graphs import chat, chatchain, rewoo
 from tercet.runs.local import Local
-from tercet.viewer.actions import Actions
+from tercet.viewer.actions import Actions, command_for
 from tercet.viewer.reports import run_report
-from tests.conftest import TERCET, thread, write
+from tests.conftest import thread, write
 from tests.loopback import Ending, Status
 from tests.scripted import PROGRAM, Script, block
 from tests.services import running, wait_until
 from tests.viewer.browsing import TOKEN, press, status, tab, viewing
+from tests.viewer.stories import LONG_NUMBER
 
 pytestmark = pytest.mark.xdist_group("viewer")
 CALCULATES = Ending("", tool_call={"name": "calculator", "arguments": {"expression": "6 * 7"}})
@@ -38,13 +43,44 @@ def waiting(server, store):
 
 def test_refusing_and_approving_a_tool_call(page, viewer, waiting):
     page.goto(viewer.at("run=t"))
-    expect(page.locator(".way .tool")).to_contain_text("6 * 7")
+    expect(page.get_by_label("expression")).to_have_value("6 * 7")
     page.get_by_label("a reason").fill("yes, but not now")
+    expect(page.locator(".way .buttons button")).to_have_text(["Refuse"])  # nothing would drop the text
     press(page, "Refuse")
     expect(page.get_by_label("a reason")).to_have_value("")
     press(page, "Approve")
     expect(status(page)).to_have_text("done")
     expect(page.locator("[data-turn='2'] .tool pre")).to_contain_text(["yes, but not now", "42"])
+
+
+def pay(account: int, note: str = "") -> str:
+    """Pay into an account."""
+    return f"Paid {account} {note}"
+
+
+def test_each_call_is_approved_edited_or_refused_and_its_numbers_are_exact(page, viewer, server, store):
+    calls = [{"name": "pay", "arguments": {"account": LONG_NUMBER, "note": note}} for note in "abcd"]
+    server.script = Script(speak=[Ending("I will pay.", tool_call=calls), "Done."])
+    chatting(store, {"name": "A", "tools": [f"{__name__}:pay"], "approve_tools": True}, max_round=1)
+    page.goto(viewer.at("run=t"))
+    kept, edited, rewritten, refused = (page.locator(".way .tool").nth(place) for place in range(4))
+    expect(kept.get_by_label("account")).to_have_value(str(LONG_NUMBER))
+    expect(page.locator(".said")).to_have_text("I will pay.")
+    edited.get_by_label("note").fill('two\n"lines"')
+    edited.get_by_label("account").fill("1, 2")
+    expect(edited).to_contain_text("account must be a JSON value")
+    expect(page.get_by_role("button", name="Run all, as edited")).to_be_disabled()
+    edited.get_by_label("account").fill(str(LONG_NUMBER + 1))
+    press(rewritten, "Edit as JSON")
+    rewritten.get_by_label("arguments").fill(f'{{"account": {10**30}}}')
+    refused.get_by_role("radio", name="Refuse").check()
+    press(page, "Run 3 and refuse 1")
+    expect(status(page)).to_have_text("done")
+    results = [each["content"] for each in server.script.asked[-1].messages if each["role"] == "tool"]
+    paid = [f"Paid {LONG_NUMBER} a", f'Paid {LONG_NUMBER + 1} two\n"lines"', f"Paid {10**30}", "refused"]
+    assert [text in result for text, result in zip(paid, results, strict=True)] == [True] * 4
+    shown = page.locator("[data-turn='2'] .tool").nth(1).locator("dd")
+    expect(shown).to_have_text([str(LONG_NUMBER + 1), 'two "lines"', str(LONG_NUMBER), "b"])
 
 
 def test_choosing_a_speaker_and_replying(page, viewer, server, store):
@@ -99,11 +135,10 @@ def test_editing_a_plan_and_asking_on(page, viewer, server, store):
     press(page, "Send")
     press(page, "Refuse")
     expect(tab(page, "Answer")).to_contain_text("The plan was refused")
-    page.get_by_label("Position").fill("4")
-    expect(page.locator(".view .lead")).to_have_text("Which?")
+    expect(page.locator(".view .lead")).to_have_text(["Which?", "And then?"])
 
 
-def test_reviewing_a_build(page, viewer, server, store):
+def test_reviewing_a_build(page, viewer, server, store, nothing_runs):
     server.script = Script(modify=block(PROGRAM + "# as asked\n"))
     chain = '{"chain": [{"phase": "Coding", "phaseType": "SimplePhase"}, '
     write("company/ChatChainConfig.json", chain + '{"phase": "CodeReviewHuman", "phaseType": "SimplePhase"}]}')
@@ -130,15 +165,60 @@ def test_a_failed_run_says_why_and_resumes(page, viewer, server, store):
     expect(status(page)).to_have_text("done")
 
 
-def test_a_page_that_may_not_act_shows_the_command(page, store, waiting):
+def test_a_page_that_may_not_act_shows_a_command_that_can_be_pasted(page, store, waiting, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)
     with viewing(store, read_only=True) as viewer:
         page.goto(viewer.at("run=t"))
-        expect(page.locator(".way .command code")).to_have_text(
-            ["tercet resume t --reply yes", "tercet resume t --reply no"]
-        )
+        commands = page.locator(".way .command code")
+        expect(commands).to_have_text([re.compile(f"tercet resume t --reply {word}$") for word in ("yes", "no")])
         expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+        page.get_by_label("expression").fill("len('$HOME') + 8")
+        expect(commands.first).to_contain_text("+ 8")
+        elsewhere = {name: value for name, value in os.environ.items() if name != "TERCET_HOME"}
+        subprocess.run(commands.first.inner_text(), shell=True, env=elsewhere, cwd="/", capture_output=True)
+        expect(page.locator(".dialogue .tool dd").first).to_have_text("len('$HOME') + 8")
         press(page, "Fork…")
         expect(page.locator("dialog .command")).to_contain_text("tercet fork t --at")
+
+
+def test_a_command_holds_no_password():
+    assert "secret" not in command_for(SimpleNamespace(location="postgresql://me:secret@db/runs"))
+    assert "TERCET_DB=postgresql://db/runs " in command_for(SimpleNamespace(location="postgresql://db/runs"))
+
+
+def test_a_fork_of_the_last_step_keeps_its_model(page, viewer, server, store):
+    chatting(store, {"name": "A"}, max_round=1)
+    page.goto(viewer.at("run=t"))
+    press(page, "Fork…")
+    page.get_by_label("Another model").fill("openai:other")
+    page.get_by_label("The last step to keep").select_option(str(Local(store).steps(store.find("t"))[-1]["step"]))
+    press(page, "Fork and run")
+    expect(page.locator(".summary .badge")).to_have_text(["done", "fork"])
+    expect(page.locator(".summary")).to_contain_text("openai:other")
+    page.get_by_label("The next message").fill("Once more.")
+    press(page, "Send")
+    expect(page.locator(".summary")).to_contain_text("2 calls")
+    assert [request["body"]["model"] for request in server.chats] == ["m", "other"]
+
+
+def test_a_model_that_is_named_just_before_a_pause_is_kept(server, store, waiting, cli):
+    step = Local(store).steps(store.find("t"))[-1]["step"]
+    fork = cli("fork", "t", "--at", step, "--model", "openai:other", "--json").json
+    assert fork["status"] == "waiting"
+    cli("resume", fork["run"], "--reply", "yes")
+    assert [request["body"]["model"] for request in server.chats] == ["m", "other"]
+
+
+def test_a_fork_shows_its_own_folder(page, viewer, server, store, nothing_runs):
+    chatchain.build_graph("openai:m", store).invoke({"task": "Double it.", "out": "out"}, thread())
+    local = Local(store)
+    late, early = (local.fork(store.find("t"), local.steps(store.find("t"))[at]["step"]) for at in (-1, -2))
+    local.resume(early, None, {}, None)
+    page.goto(viewer.at(f"run={early['run']}"))
+    expect(page.locator(".folder")).to_have_text(f"Folder: {Path('out').resolve()}-{early['run'][:8]}")
+    assert Path(page.locator(".folder code").inner_text(), "main.py").exists()
+    page.goto(viewer.at(f"run={late['run']}"))
+    expect(page.locator(".folder")).to_contain_text("(the parent's")
 
 
 @pytest.mark.parametrize("single", [False, True], ids=["a store", "one report"])
@@ -179,7 +259,7 @@ def test_the_guards(viewer, store, waiting):
         def post(action, headers, **body):
             return client.post(f"/api/{action}/t", headers=headers, json={"reply": "yes", "step": 1} | body).status_code
 
-        for action in "resume", "fork", "stop":
+        for action in "resume", "fork", "stop", "apply":
             assert post(action, {}) == post(action, own | {"X-Tercet-Token": "wrong"}) == 403
             assert post(action, own | {"Origin": "http://other.example"}) == 403
             assert post(action, own | {"Origin": "null"}) == 403
@@ -190,20 +270,31 @@ def test_the_guards(viewer, store, waiting):
         for path in "runs", "runs/t", "calls/t", "steps/t", "export/t":
             assert client.get(f"/api/{path}").status_code == client.get(f"/api/{path}?token=x").status_code == 403
         assert [TOKEN in client.get("/?ticket=the-ticket").headers.get("location", "") for _ in "12"] == [True, False]
-        assert post("resume", own, version="an earlier one") == 409
+        assert post("resume", own, version="an earlier one") == post("apply", own, version="another") == 409
         assert post("resume", own, max_calls=-1) == post("resume", own, sandbox="none") == 400
-        assert post("fork", own, step=999) == post("stop", own) == 400
+        assert post("fork", own, step=999) == post("stop", own) == post("apply", own) == 400
         assert client.post("/api/resume/t", headers=own, content=b"\xff{").status_code == 400
         assert client.get("/api/runs/absent", headers=own).status_code == 404
         assert [run["status"] for run in store.runs()] == ["waiting"]
         assert post("resume", own) == 202
 
 
-def test_the_command_prints_a_token_that_acts_unless_it_is_read_only(waiting):
-    command, logs = [*TERCET, "view", "--no-browser", "--port", "0"], [Path("acts.log"), Path("reads.log")]
-    with running(command, logs[0]), running([*command, "--read-only"], logs[1]):
-        acts, reads = (wait_until(lambda log=log: re.search(r"(http://\S+/)(\S*)", log.read_text())) for log in logs)
-        token = {"X-Tercet-Token": acts[2].removeprefix("?token=")}
-        refusal = httpx.post(f"{reads[1]}api/resume/t{reads[2]}", json={"reply": "yes"}, timeout=60)
-        assert refusal.status_code == 403 and "--read-only" in refusal.text
-        assert httpx.post(f"{acts[1]}api/resume/t", headers=token, json={"reply": "yes"}, timeout=60).status_code == 202
+def test_the_command_prints_a_token_that_acts_and_imports_nothing_from_its_folder(store, waiting):
+    write("random.py", "open('imported', 'w')")
+    with running([Path(sys.executable).with_name("tercet"), "view", "--no-browser", "--port", "0"], log := Path("log")):
+        url, query = wait_until(lambda: re.search(r"(http://\S+/)(\S*)", log.read_text())).groups()
+        assert httpx.post(f"{url}api/resume/t{query}", json={"reply": "yes"}, timeout=120).status_code == 202
+        wait_until(lambda: store.find("t")["calls"] == 2)
+    assert not Path("imported").exists()
+
+
+def test_read_only_refuses_every_action(store, waiting, cli, monkeypatch):
+    def serve(source, port, browser, announce, read_only):
+        with viewing(source.store, read_only) as viewer:
+            for action in "resume", "fork", "stop", "apply":
+                refusals.append(httpx.post(f"{viewer.url}/api/{action}/t?token={TOKEN}", json={"reply": "yes"}))
+
+    refusals = []
+    monkeypatch.setattr("tercet.viewer.app.serve", serve)
+    cli("view", "--read-only")
+    assert [(each.status_code, "--read-only" in each.text) for each in refusals] == [(403, True)] * 4

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.viewer.browsing import tab
-from tests.viewer.stories import HOSTILE
+from tests.viewer.browsing import go_to, tab
+from tests.viewer.stories import HOSTILE, LONG_NUMBER
 
 pytestmark = pytest.mark.xdist_group("viewer")
 
@@ -21,6 +21,45 @@ def test_a_sentence_opens_its_passage(page, story):
     expect(page.locator("dialog")).to_contain_text("the source says 16, not 52")
 
 
+def test_a_long_answer_has_its_sections_and_tables_and_a_citation_opens_its_evidence(page, story):
+    page.goto(story("reported").url)
+    answer = tab(page, "Answer").locator(".document").first
+    expect(answer.get_by_role("heading")).to_have_text(["Leave", "By kind", "What to do"])
+    expect(answer.locator("th, td")).to_have_text(["Kind", "Weeks", "Parental", "16 1", "Study", "3 1"])
+    expect(answer.locator("ol > li")).to_have_text(["Ask your manager first 1.", "Then fill in <form>:"])
+    expect(answer.locator("pre")).to_have_text("<b>Ask your manager first</b>")
+    expect(answer.locator("[data-kind=unsupported]")).to_have_text(["It is paid for 52 weeks 1.", "unsupported"])
+    answer.locator("tr", has_text="Study").get_by_label("Source 1").click()
+    expect(page.locator("dialog mark")).to_have_text("Study leave is 3 weeks.")
+
+
+def test_a_follow_up_leaves_the_whole_conversation_in_view(page, story):
+    page.goto(story("reported").url)
+    expect(tab(page, "Answer").locator(".lead")).to_have_text(["Write up our leave.", "Whom do I ask?"])
+    expect(page.locator(".answer")).to_contain_text(["By kind", "Ask your manager first"])
+    expect(page.locator(".answer").last).to_be_in_viewport()
+    expect(tab(page, "Sources").locator(".exchange")).to_have_count(2)
+    go_to(page, 4)
+    expect(tab(page, "Answer").locator(".lead")).to_have_text("Write up our leave.")
+
+
+def test_replies_side_by_side_shared_values_a_compaction_and_the_cache(page, story):
+    page.goto(story("abreast").url)
+    cards = page.locator(".abreast").first.locator(".card")
+    expect(cards.locator("> header strong")).to_have_text(["Buyer", "Seller", "Carrier"])
+    assert len({each.bounding_box()["y"] for each in cards.all()}) == 1
+    page.locator(".compaction summary").first.click()
+    expect(page.locator(".compaction pre")).to_have_text(f"They settled on Monday. {HOSTILE}")
+    expect(page.locator(".summary")).to_contain_text("80% of input cached")
+    expect(page.locator(".call summary").first).to_contain_text("10 in (8 cached)")
+    values = tab(page, "Shared values").locator(".shared").locator("dt, dd")
+    assert dict(zip(*[iter(values.all_inner_texts())] * 2, strict=True)) == {"order": str(LONG_NUMBER), "shop": "North"}
+    expect(page.locator("tr").last).to_contain_text("Buyer, with book")
+    go_to(page, 1)
+    expect(page.locator(".shared")).to_contain_text("ordernull")
+    expect(page.locator(".shared")).to_contain_text("shopNorth")
+
+
 def test_the_plan_as_it_stood(page, story):
     page.goto(story("answered").url)
     expect(page.locator("[data-turn='2'] .body")).to_contain_text("#E4 = LLM[Restate #E1]")
@@ -30,7 +69,7 @@ def test_the_plan_as_it_stood(page, story):
     expect(plan.locator(".rows").locator("th, td")).to_have_text(["team", "days", "North", "19", "South", "30"])
     page.get_by_label("Position").fill("3")
     expect(plan.locator(".planned .badge")).to_have_text(["ok", "pending", "pending", "pending"])
-    expect(tab(page, "Answer")).to_have_text("There is no answer at this point.")
+    expect(tab(page, "Answer")).to_contain_text("There is no answer at this point.")
 
 
 def test_tools_handoffs_teams_and_typed_replies(page, story):

@@ -96,7 +96,6 @@ def test_a_patch_with_its_checks_before_and_after(page, story):
     added = patch.locator(".file", has_text="sums.py modified +1 −1").locator(".added")
     expect(added).to_have_text("return value / 2")
     expect(added.locator(".place").last).to_have_attribute("data-text", "26")
-    expect(patch).to_contain_text("tercet apply patched")
     old = tab(page, "Verdict").locator("tr", has_text="test_sums.py::test_old")
     expect(old.locator("[data-label='Written by']")).to_have_text("the project")
     expect(old.locator("[data-label='Before the change']")).to_have_text("failed")

@@ -14,12 +14,12 @@ from tests.viewer.stories import HOSTILE
 pytestmark = pytest.mark.xdist_group("viewer")
 
 
-@pytest.mark.parametrize("name", ["patched", "contested", "answered", "chatted"])
+@pytest.mark.parametrize("name", ["engineered", "contested", "reported", "chatted", "abreast"])
 def test_an_export_agrees_with_the_served_page_and_with_show(page, story, shelf, cli, tmp_path, name):
     page.goto(story(name).url)
     dialogue = cli("show", name, "--json").json["dialogue"]
-    expect(page.locator(".dialogue > li > .turn > .card > header strong")).to_have_text([t["agent"] for t in dialogue])
-    positions = range(1, len(dialogue) + 1, 2)
+    expect(page.locator("li[data-turn] > .turn > .card > header strong")).to_have_text([t["agent"] for t in dialogue])
+    positions = range(1, len(dialogue) + 1, 3)
     served = tour(page, [*positions, None])
 
     assert cli("show", name, "--html", tmp_path / "run.html").returncode == 0

@@ -10,9 +10,11 @@ from playwright.sync_api import expect
 
 from tercet.checkpoints import open_store
 from tercet.graphs import chat, chatchain, rewoo
-from tests.conftest import thread
+from tests.conftest import TERCET, thread
+from tests.loopback import Ending
+from tests.nodes.chatchain.engineers import FIX, TASK, TEST, call, shop
 from tests.scripted import PROGRAM, Script, block, plan
-from tests.services import Postgres, wait_until
+from tests.services import Postgres, running, wait_until
 from tests.viewer.browsing import Slow, press, status, tab, tour, viewing
 
 pytestmark = pytest.mark.xdist_group("viewer")
@@ -22,18 +24,19 @@ AT_BOTTOM = "innerHeight + scrollY >= document.documentElement.scrollHeight - 2"
 
 @pytest.fixture
 def start(server):
-    """Starts a run named "t" that streams, as one from the command line does."""
+    """Starts a run named "t". Nothing but the viewer asks for its stream."""
 
-    def started(module, store, inputs, **replies):
+    def started(module, store, inputs, options=(), **replies):
         server.script = Script(**replies)
         for reply in replies.values():
             slow.extend(each for each in (reply if isinstance(reply, list) else [reply]) if isinstance(each, Slow))
-        pool.submit(list, module.build_graph("openai:m", store).stream(inputs, thread(), stream_mode="messages"))
+        pool.submit(module.build_graph("openai:m", store, **dict(options)).invoke, inputs, thread())
         wait_until(lambda: store.options("t"))
 
     slow = []
     with ThreadPoolExecutor() as pool:
         yield started
+        Path("go").touch()
         for reply in slow:
             reply.release.set()
 
@@ -46,7 +49,7 @@ def location(request):
         yield stack.enter_context(Postgres()).url if request.param == "postgres" else None
 
 
-def test_the_running_phase_and_its_call(page, viewer, store, start):
+def test_the_running_phase_and_its_call(page, viewer, store, start, nothing_runs):
     code, review = Slow(block(PROGRAM)[:30], block(PROGRAM)[30:]), Slow("<INFO> ", "Finished")
     start(chatchain, store, {"task": "Double a number."}, code=code, review=review)
     page.goto(viewer.at("run=t"))
@@ -62,6 +65,79 @@ def test_the_running_phase_and_its_call(page, viewer, store, start):
     press(page, "Latest")
     expect(status(page)).to_have_text("done")
     assert tour(page, [position], panels) == live
+
+
+def test_a_programmers_work_as_it_happens_and_its_question(page, viewer, store, start):
+    def calling(*moves):
+        return Ending("", "tool_calls", [{"name": move["name"], "arguments": move["args"]} for move in moves])
+
+    shop()
+    waits = call("run", command=f"until [ -e {Path('go').resolve()} ]; do sleep 0.1; done; echo went")
+    moves = [calling(FIX, waits), calling(call("ask_user", question="In cents?")), calling(TEST)]
+    start(chatchain, store, TASK, {"sandbox": "none", "context_window": 128_000, "max_calls": 3}, code=moves)
+    page.goto(viewer.at("run=t"))
+    expect(page.locator(".action")).to_contain_text("echo went running")
+    expect(page.locator(".added")).to_have_text("return sum(prices)")
+    Path("go").touch()
+    expect(page.locator(".action pre")).to_contain_text("went")
+    expect(page.locator(".way").locator("h2, .question")).to_have_text(["The Programmer has a question", "In cents?"])
+    page.get_by_label("Your reply").fill("In euros.")
+    press(page, "Send")
+    expect(page.locator(".dialogue .question")).to_have_text(["In cents?", "In euros."])
+    expect(page.locator(".change").last).to_contain_text("def test_total_has_the_first_price")
+
+
+def wait() -> str:
+    """Wait."""
+    wait_until(Path("go").exists)
+    return "Waited."
+
+
+@pytest.mark.parametrize("nested", [False, True], ids=["an agent", "a team as an agent"])
+def test_a_tools_result_is_shown_at_once(page, viewer, store, start, nested):
+    calls = [{"name": "calculator", "arguments": {"expression": "6 * 7"}}, {"name": "wait", "arguments": {}}]
+    team, last = {"agents": [{"name": "A", "tools": ["calculator", wait]}], "max_round": 1}, Slow("It is", " 42.")
+    team = {"agents": [{"name": "Panel", "team": team}], "max_round": 1} if nested else team
+    start(chat, store, {"message": "Go."}, {"team": team}, speak=[Ending("Let me see.", tool_call=calls), last])
+    page.goto(viewer.at("run=t"))
+    expect(page.locator(".tool").locator(".name, .badge, pre")).to_have_text(["calculator", "42", "wait", "running"])
+    expect(page.locator(".said")).to_have_text("Let me see.")
+    Path("go").touch()
+    expect(page.locator(".streamed")).to_have_text("It is")
+    expect(page.locator(".tool pre")).to_have_text(["42", "Waited."])
+
+
+def test_agents_write_side_by_side(page, viewer, store, start):
+    slow = {name: Slow(f"{name} says", " so.") for name in "AB"}
+    team = {"agents": [{"name": name} for name in slow], "speaker_selection_method": "parallel", "max_round": 2}
+    start(
+        chat,
+        store,
+        {"message": "Go."},
+        {"team": team},
+        speak=lambda asked: slow[asked.agent](asked),
+        other=[*slow.values()],
+    )
+    page.goto(viewer.at("run=t"))
+    expect(page.locator(".abreast .streamed")).to_have_text(["A says", "B says"])
+    slow["B"].release.set()
+    expect(page.locator(".abreast").locator(".streamed, .body")).to_have_text(["A says", "B says so."])
+
+
+def test_a_quiet_run_streams_and_a_lost_server_is_plain_to_see(page, store, server):
+    slow = Slow("Almost", " there.")
+    server.script = Script(speak=[LONG, slow])
+    with running([*TERCET, "chat", "email", "--quiet"], Path("log")):
+        with viewing(store) as viewer:
+            page.goto(viewer.at(f"run={wait_until(store.runs)[0]['run']}"))
+            expect(page.locator(".streamed")).to_have_text("Almost")
+            press(page, "Latest")
+            expect(status(page)).not_to_be_in_viewport()
+        expect(page.locator("#problem p")).to_contain_text("not answering")
+        expect(page.locator("#problem p")).to_be_in_viewport()
+        expect(status(page)).to_have_text("disconnected")
+        expect(page.locator(".streamed, .working")).to_have_count(0)
+    slow.release.set()
 
 
 def test_a_running_step_of_a_plan(page, viewer, store, start):
@@ -112,7 +188,7 @@ def test_stop_resume_and_fork(location, page, server, start):
         expect(status(page)).to_have_text("done")
         assert len(server.chats) == 4
 
-        page.get_by_label("Turn 2").click()
+        page.get_by_label("Turn 2", exact=True).click()
         press(page, "Fork from here…")
         press(page, "Fork and run")
         expect(page.locator(".summary .badge")).to_have_text(["done", "fork"])

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from tercet.checkpoints.records import Call
-from tercet.nodes.chat.thread import number_of
+from tercet.nodes.chat.model_turn import uses_in
+from tercet.nodes.chat.thread import next_id, number_of
 from tercet.runs.views import Export, State, Turn
 from tercet.teams.messages import ChatMessage, text_of
 
@@ -25,6 +26,31 @@ def turns(state: State) -> list[Turn]:
         if message["id"] in summaries:
             shown.append({"phase": "summary", "agent": "Summary", "text": summaries[message["id"]]})
     return shown
+
+
+def under_way(state: State) -> list[Turn]:
+    """The turns that are not messages yet. A call that has not finished has no result."""
+    turn = state.get("turn", {})
+    return [shown for each in turn.get("speakers", {"": turn}).values() if (shown := _unfinished(each, state))]
+
+
+def _unfinished(turn: State, state: State) -> Any:
+    """None for a turn that has nothing to show but its call in flight."""
+    if "reply" in turn:  # it waits for the others of its round
+        return _turn(turn["reply"]) | {"id": number_of(turn["reply"]["id"])}
+    history = [*turn.get("migrated", []), *state["steps"].get(turn.get("id"), [])]
+    calls = list(turn.get("calls", []))
+    if calls and history and history[-1]["content"]:
+        calls[0] = calls[0] | {"said": history[-1]["content"]}
+    details: dict[str, Any] = {"tool_uses": [*uses_in(history), *calls]}
+    if turn.get("next") == "subteam":
+        details["inner"] = []
+    if "place" in turn:
+        details["reply_to"] = state["messages"][-1]["id"]
+    if details == {"tool_uses": []}:
+        return None
+    name = turn.get("id") or next_id(state["messages"], place=turn.get("place", 0))
+    return {"phase": "chat", "agent": turn["speaker"], "text": "", "id": number_of(name), **details}
 
 
 def _turn(message: ChatMessage) -> Turn:

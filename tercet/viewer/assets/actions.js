@@ -3,11 +3,11 @@
 const MAY_ACT = ACCESS === "acts";
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-function Command({ words }) {
-  const text = ["tercet", ...words.map((word) => quoted(String(word)))].join(" ");
+function Command({ words, label }) {
+  const { command = "tercet" } = useContext(Run).report, text = [command, ...words.map((word) => quoted(String(word)))].join(" ");
   const [copied, setCopied] = useState("");
   const copy = () => navigator.clipboard.writeText(text).then(() => setCopied(text), () => {});
-  return html`<p class="command"><code>${text}</code>
+  return html`<p class="command">${label && html`<span class="faint">${label}</span>`}<code>${text}</code>
     ${navigator.clipboard && html`<button type="button" onClick=${copy}>${copied === text ? "Copied" : "Copy"}</button>`}</p>`;
 }
 
@@ -33,24 +33,27 @@ function useAction() {
   return { act, ...state };
 }
 
-// `choices` are [label, order, whether it is ready], the first being the usual one. `shown` are the orders that a page
-// which may not act spells out as commands.
-function Way({ title, choices, shown = choices.map(([, order]) => order), fields, children }) {
-  const { report, live } = useContext(Run), { act, busy, refusal } = useAction();
-  const isOff = (choice) => busy || choice[2] === false;
+// `choices` are [label, order, whether it is ready], the first being the usual one. A page that may not act keeps the
+// fields, and writes each choice out as a command. An exported one has no fields.
+function Way({ title, choices, fields, children }) {
+  const { report, live } = useContext(Run), { act, busy, refusal } = useAction(), { run, status } = report.run;
+  const isOff = (choice) => !MAY_ACT || busy || choice[2] === false;
   function submit(event) {
     event.preventDefault();
     if (!isOff(choices[0])) act("resume", choices[0][1]);
   }
   const onKey = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit(event);
-  return html`<form class="card way" data-kind=${report.run.status} aria-label=${title} onSubmit=${submit} onKeyDown=${onKey}>
+  const inTerminal = status === "waiting" && choices[0][2] === false ? [["Answer in a terminal", {}]] : [];
+  return html`<form class="card way" data-kind=${status} aria-label=${title} onSubmit=${submit} onKeyDown=${onKey}>
     <h2>${title}</h2>
     ${children}
-    ${MAY_ACT && html`${fields}<p class="buttons">${choices.map((choice, index) => (index === 0
+    ${!EMBEDDED && fields}
+    ${MAY_ACT && html`<p class="buttons">${choices.map((choice, index) => (index === 0
       ? html`<button class="primary" disabled=${isOff(choice)}>${choice[0]}</button>`
       : html`<button type="button" disabled=${isOff(choice)} onClick=${() => act("resume", choice[1])}>${choice[0]}</button>`))}</p>`}
     <div role="alert"><${Notice} kind="error">${refusal ?? live.failure}<//></div>
-    ${!MAY_ACT && html`${shown.map((order) => html`<${Command} words=${["resume", report.run.run, ...flagsOf(order)]} />`)}`}
+    ${!MAY_ACT && [...inTerminal, ...choices.filter((choice) => choice[2] !== false)].map(([label, order]) => html`
+      <${Command} label=${label} words=${["resume", run, ...flagsOf(order)]} />`)}
   </form>`;
 }
 
@@ -63,10 +66,12 @@ function Question({ pause }) {
   const [reply, field] = useField("", "Your reply");
   const others = {
     review: [["Approve", { reply: "" }]],
+    question: [["Let it decide", { reply: "" }]],
     message: [["Send no reply", { reply: "" }], ["End the chat", { reply: "exit" }]],
   };
   const choices = [["Send", { reply }, reply.trim() !== ""], ...(others[pause.kind] ?? [])];
-  return html`<${Way} title="The run is waiting for you" choices=${choices} shown=${[{ reply: "TEXT" }]} fields=${field}>
+  const title = pause.kind === "question" ? `The ${pause.agent} has a question` : "The run is waiting for you";
+  return html`<${Way} title=${title} choices=${choices} fields=${field}>
     <p class="question">${pause.question}</p><//>`;
 }
 
@@ -75,22 +80,13 @@ function Speaker({ pause }) {
   return html`<${Way} title="Choose the next speaker" choices=${choices}><p class="question">${pause.question}</p><//>`;
 }
 
-function Approval({ pause }) {
-  const [reason, field] = useField("", "If you refuse, a reason for the agent (optional)", { rows: 1 });
-  // Led by "No", so that no reason can be read as a yes.
-  const choices = [["Approve", { reply: "yes" }], ["Refuse", { reply: reason.trim() ? `No: ${reason}` : "no" }]];
-  return html`<${Way} title="${pause.agent ?? "An agent"} wants to use a tool" choices=${choices}
-    fields=${html`<div onKeyDown=${(event) => event.stopPropagation()}>${field}</div>`}>
-    ${pause.calls.map((use) => html`<${ToolUse} use=${use} />`)}<//>`;
-}
-
 function PlanReview({ pause }) {
   const [plan, field] = useField(pause.plan, "The plan", { class: "mono", rows: Math.min(pause.plan.split("\n").length + 1, 20) });
   const isEdited = plan !== pause.plan;
   const choices = [isEdited ? ["Run the edited plan", { reply: plan }, plan.trim() !== ""] : ["Run the plan", { reply: "" }],
     ["Refuse", { reply: "no" }]];
   return html`<${Way} title="Review the plan" choices=${choices} fields=${field}>
-    <p class="question">${pause.question}</p>${!MAY_ACT && html`<${Plain}>${pause.plan}<//>`}<//>`;
+    <p class="question">${pause.question}</p>${EMBEDDED && html`<${Plain}>${pause.plan}<//>`}<//>`;
 }
 
 function Budget({ pause }) {
@@ -110,13 +106,14 @@ function Resumption({ run }) {
 function FollowUp({ run }) {
   const title = { build: "The next change", ask: "The next question", chat: "The next message" }[run.workflow];
   const [reply, field] = useField("", title, { rows: 2 });
-  return html`<${Way} title="Follow up" choices=${[["Send", { reply }, reply.trim() !== ""]]} shown=${[{ reply: "TEXT" }]} fields=${field} />`;
+  return html`<${Way} title="Follow up" choices=${[["Send", { reply }, reply.trim() !== ""]]} fields=${field} />`;
 }
 
 function WayOn() {
   const { run, pause, version } = useContext(Run).report;
   if (!run.created || run.status === "running") return null; // a folder or a company is in no store
   let Form = Resumption;
+  if (run.status === "done" && EMBEDDED) return null;
   if (run.status === "done") Form = FollowUp;
   if (pause?.limit) Form = Budget;
   if (run.status === "waiting") Form = { approval: Approval, plan: PlanReview, speaker: Speaker }[pause.kind] ?? Question;

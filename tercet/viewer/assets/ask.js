@@ -1,4 +1,4 @@
-// An answer with the support of each sentence, its plan and its sources, for the question at the position.
+// The answers with the support of each sentence, their plans and their sources, up to the position.
 
 const SUPPORT = {
   supported: "A source bears this out.",
@@ -6,7 +6,12 @@ const SUPPORT = {
   unchecked: "This could not be checked.",
 };
 
-const questionAt = (turns) => turns.slice(Math.max(turns.findLastIndex((turn) => turn.phase === "start"), 0));
+function questionsOf(turns) {
+  const starts = turns.flatMap((turn, place) => (turn.phase === "start" ? [place] : []));
+  return starts.map((start, place) => turns.slice(start, starts[place + 1]));
+}
+
+const answerOf = (question) => question.find((turn) => turn.phase === "solve");
 const quotesOf = (entry) => [entry, ...(entry.more_quotes ?? [])].filter((each) => each.quote);
 
 function Passage({ source, quotes = [] }) {
@@ -44,15 +49,8 @@ function Answer({ turn }) {
     event.preventDefault();
     open(event);
   }
-  function piece({ html: markup, support }) {
-    if (support === null) return html`<${Html} tag="span" markup=${markup} />`;
-    const { status } = turn.support[support];
-    return html`<${Html} tag="span" class="sentence" data-kind=${status} data-support=${support} title=${SUPPORT[status]}
-      tabindex="0" markup=${markup} />`;
-  }
-  return html`<div class="body" onClick=${open} onKeyDown=${onKey}>
-      ${turn.pieces ? html`<p>${turn.pieces.map(piece)}</p>` : html`<${Html} markup=${turn.html} />`}
-    </div>
+  const explain = ({ target }) => target.matches(".sentence") && (target.title = SUPPORT[target.dataset.kind]);
+  return html`<${Html} class="body document" markup=${turn.html} onClick=${open} onKeyDown=${onKey} onMouseOver=${explain} />
     ${(turn.notes ?? []).filter((note) => !turn.text.includes(note)).map((note) => html`<${Notice}>${note}<//>`)}
     ${shown && html`<${Evidence} turn=${turn} ...${shown} close=${() => show(null)} />`}`;
 }
@@ -64,22 +62,34 @@ function Rows({ turn }) {
   return html`<${Table} kind="rows" headings=${header} rows=${rest} /><${Notice}>${note && note[0]}<//>`;
 }
 
-function AnswerTab() {
-  const question = questionAt(useContext(Run).turns), turn = question.find((each) => each.phase === "solve");
-  const [entry, show] = useState(null);
-  if (!turn) return html`<${Empty}>There is no answer at this point.<//>`;
-  const evidence = (each) => html`<button data-link onClick=${() => show(each)}>${each.quote ? `“${shorten(each.quote, 200)}”${each.source ? ` [${each.source}]` : ""}` : each.reason || SUPPORT[each.status]}</button>`;
-  return html`<p class="lead">${question[0].text}</p>
-    <div class="card answer"><${Body} turn=${turn} /></div>
-    ${turn.support?.length > 0 && html`<${Heading}>Support<//>
+function Support({ turn }) {
+  const [shown, show] = useState(null), counts = groupBy(turn.support, (entry) => entry.status);
+  const evidence = (entry) => html`<button data-link onClick=${() => show({ entry })}>
+    ${entry.quote ? `“${shorten(entry.quote, 200)}”${entry.source ? ` [${entry.source}]` : ""}` : entry.reason || SUPPORT[entry.status]}</button>`;
+  const title = html`Support for each sentence ${[...counts].map(([kind, own]) => html` <${Badge} kind=${kind}>${own.length} ${kind}<//>`)}`;
+  return html`<ul class="cited">${turn.sources.filter((source) => source.cited).map((source) => html`
+      <li><button data-link onClick=${() => show({ source: source.id })}>[${source.id}] ${source.title}</button></li>`)}</ul>
+    ${counts.size > 0 && html`<${Fold} id="support ${turn.number}" kind="support" title=${title}>${() => html`
       <${Table} kind="stacked" headings=${["Sentence", "Support", "Evidence"]}
-        rows=${turn.support.map((each) => [each.sentence, html`<${Badge} kind=${each.status} />`, evidence(each)])} />`}
-    ${entry && html`<${Evidence} turn=${turn} entry=${entry} close=${() => show(null)} />`}`;
+        rows=${turn.support.map((entry) => [entry.sentence, html`<${Badge} kind=${entry.status} />`, evidence(entry)])} />`}<//>`}
+    ${shown && html`<${Evidence} turn=${turn} ...${shown} close=${() => show(null)} />`}`;
 }
 
+// Each question of the conversation, with what `children` shows of it.
+function Questions({ children }) {
+  return questionsOf(useContext(Run).turns).map((question) => html`
+    <section class="exchange" key=${question[0].number} data-turn=${question[0].number}>
+      <p class="lead">${question[0].text}</p>${children(question, answerOf(question))}
+    </section>`);
+}
+
+const AnswerTab = () => html`<${Questions}>${(question, turn) => (turn
+  ? html`<div class="card answer"><${Answer} turn=${turn} /><${Support} turn=${turn} /></div>`
+  : html`<${Empty}>There is no answer at this point.<//>`)}<//>`;
+
 // The steps as they were planned, each with how it stood at the position.
-function stepsAt({ report, turns, atEnd, live }) {
-  const question = questionAt(turns), planned = question.flatMap((turn) => turn.steps ?? []);
+function stepsOf(question, { report, live }) {
+  const planned = question.flatMap((turn) => turn.steps ?? []), atEnd = question.at(-1).number === report.count;
   const finished = new Map(question.filter((turn) => turn.phase === "worker").map((turn) => [turn.id, turn]));
   const isSentOut = atEnd && report.next?.includes("worker");
   const flying = new Set(atEnd ? live.flights.map((flight) => flight.about) : []);
@@ -101,21 +111,24 @@ function stepsAt({ report, turns, atEnd, live }) {
   });
 }
 
-function PlanTab() {
-  const steps = stepsAt(useContext(Run));
+const PlanTab = () => html`<${Questions}>${(question) => html`<${Plan} question=${question} />`}<//>`;
+
+function Plan({ question }) {
+  const steps = stepsOf(question, useContext(Run));
   if (!steps.length) return html`<${Empty}>There is no plan at this point.<//>`;
   return html`<${PlanGraph} steps=${steps} />
     ${steps.map(({ done, ...step }) => html`<div class="card planned" key=${step.id}>
       <header><strong>#${step.id} ${step.tool}</strong><${Badge} kind=${step.status} />
         ${done && html`<${Link} class="number" to=${toTurn(done)}>#${done.number}<//>`}</header>
-      <pre class="plain bounded" tabindex="0">${step.input}</pre>
-      ${done && done.input !== step.input && html`<h4>As sent</h4><pre class="plain bounded" tabindex="0">${done.input}</pre>`}
+      <${Output}>${step.input}<//>
+      ${done && done.input !== step.input && html`<h4>As sent</h4><${Output}>${done.input}<//>`}
       ${done?.text && html`<h4>Result</h4><${Body} turn=${done} />`}
     </div>`)}`;
 }
 
-function SourcesTab() {
-  const turn = questionAt(useContext(Run).turns).find((each) => each.phase === "solve");
+const SourcesTab = () => html`<${Questions}>${(question, turn) => html`<${Sources} turn=${turn} />`}<//>`;
+
+function Sources({ turn }) {
   if (!turn?.sources?.length) return html`<${Empty}>No sources at this point.<//>`;
   const quotes = (turn.support ?? []).flatMap(quotesOf);
   return turn.sources.map((source) => html`<${Fold} id="source ${turn.number} ${source.id}" kind="card"

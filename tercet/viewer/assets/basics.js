@@ -8,6 +8,7 @@ const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s
 const spaced = (name) => name.replaceAll("_", " ");
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const tokensOf = (usage) => usage.input_tokens + usage.output_tokens;
+const cachedShare = (usage) => usage.cached_tokens != null && `${Math.round((100 * usage.cached_tokens) / (usage.input_tokens || 1))}% of input cached`;
 const joined = (...facts) => facts.filter(Boolean).join(" · ");
 
 function shorten(text, length) {
@@ -37,16 +38,17 @@ const Badge = ({ kind, children }) => (kind ? html`<span class="badge" data-kind
 const Empty = ({ children }) => html`<p class="empty">${children}</p>`;
 const Heading = ({ children }) => html`<h2 class="phase">${children}</h2>`;
 const Plain = ({ children }) => html`<pre class="plain">${children}</pre>`;
+const Output = ({ children }) => html`<pre class="plain bounded" tabindex="0">${children}</pre>`;
 const Notice = ({ kind, children }) => (children ? html`<p class="notice" data-kind=${kind}>${children}</p>` : null);
 
 // A disclosure whose content is built only while it is open. It stays open when its card moves or is drawn anew.
 const opened = new Set();
-function Fold({ id, kind = "", title, children }) {
+function Fold({ id, kind = "", title, startsOpen = false, children }) {
   const [, redraw] = useState();
-  const open = opened.has(id);
+  const open = opened.has(id) !== startsOpen;
   function toggle(event) {
     event.preventDefault();
-    open ? opened.delete(id) : opened.add(id);
+    opened.has(id) ? opened.delete(id) : opened.add(id);
     redraw({});
   }
   return html`<details class=${kind} open=${open}>
@@ -86,6 +88,16 @@ function Dialog({ title, close, children }) {
     <header><h2>${title}</h2><button type="button" onClick=${() => element.current.close()}>Close</button></header>
     ${children}
   </div></dialog>`;
+}
+
+// Runs of neighbours with the same key. An item without a key stands alone.
+function neighbours(items, keyOf) {
+  const groups = [];
+  for (const item of items) {
+    if (keyOf(item) && groups.length && keyOf(groups.at(-1)[0]) === keyOf(item)) groups.at(-1).push(item);
+    else groups.push([item]);
+  }
+  return groups;
 }
 
 // An agent has the same colour in every view of its run.

@@ -1,29 +1,17 @@
-// A build's patch, files, rounds, verdict and candidates, each as it stood at the position.
+// A build's files, rounds, verdict and candidates, each as it stood at the position.
 
 const WRITTEN_BY = { user: "you", project: "the project", model: "the model", tercet: "Tercet" };
 
 // A candidate's files are its own, until Tercet chooses it.
-const filesAfter = (turns) => new Map(turns.filter((turn) => !turn.candidate).flatMap((turn) => Object.entries(turn.files)));
+const filesAfter = (turns) => new Map(turns.filter((turn) => !turn.candidate).flatMap((turn) => Object.entries({ ...turn.files, ...turn.rebased })));
 const changedIn = (files) => [...files].filter(([, version]) => version.text !== version.original).sort(([a], [b]) => a.localeCompare(b));
 
-function PatchTab() {
-  const { report, turns, atEnd } = useContext(Run), changed = changedIn(filesAfter(turns));
-  if (!changed.length) return html`<${Empty}>Nothing has changed at this point.<//>`;
-  const own = changed.filter(([name]) => !report.aside.includes(name)), aside = changed.filter((each) => !own.includes(each));
-  const totals = own.map(([, version]) => compared(version, true));
-  return html`<p class="lead">${plural(own.length, "file")} changed${" "}
-      <span class="plus">+${number(sum(totals.map((each) => each.added)))}</span>${" "}
-      <span class="minus">−${number(sum(totals.map((each) => each.removed)))}</span></p>
-    ${report.source && atEnd && report.run.status === "done" && html`<${Command} words=${["apply", report.run.run]} />`}
-    <${Changes} files=${own} whole />
-    ${aside.length > 0 && html`<${Heading}>Delivered beside the change<//><${Changes} files=${aside} whole />`}`;
-}
-
 function FilesTab() {
-  const { report, turns } = useContext(Run), files = filesAfter(turns);
+  const { report, turns, atEnd } = useContext(Run), files = filesAfter(turns);
+  const lastChanged = Object.keys(turns.findLast((turn) => turn.causes && !turn.candidate)?.files ?? {})[0];
   const names = [...files.keys()].filter((name) => files.get(name).text).sort();
   if (!names.length) return html`<${Empty}>No files at this point.<//>`;
-  return html`<${FileBrowser} names=${names}>
+  return html`<${FileBrowser} names=${names} usual=${!atEnd && lastChanged}>
     ${(name) => html`<${Source} lines=${report.texts[files.get(name).text]} authors=${files.get(name).authors} />`}
   <//>
   ${report.source && html`<p class="faint">A large project's files are listed only if the run changes them.</p>`}`;
@@ -35,33 +23,35 @@ function Cause({ turn }) {
     <header><strong>${turn.agent}</strong><${Badge} kind=${turn.report?.verdict} /><${Link} class="number" to=${toTurn(turn)}>#${turn.number}<//></header>
     <${Body} turn=${turn} />
     ${failing.map((check) => html`<p><${Badge} kind=${check.status} /> <code>${check.name}</code></p>
-      ${check.detail && html`<pre class="plain bounded" tabindex="0">${check.detail}</pre>`}`)}
+      ${check.detail && html`<${Output}>${check.detail}<//>`}`)}
   </div>`;
 }
 
+// A programmer with tools makes many edits for one cause.
 function RoundsTab() {
-  const { report, turns } = useContext(Run), rounds = turns.filter((turn) => turn.causes && !turn.candidate);
-  if (!rounds.length) return html`<${Empty}>Nothing has changed at this point.<//>`;
-  return rounds.map((turn) => html`<section class="round" key=${turn.number}>
-    <${Heading}>${joined(phaseOf(turn), turn.agent)} <${Link} to=${toTurn(turn)}>#${turn.number}<//><//>
-    <div class="pair">
-      <div>${turn.causes.map((cause) => html`<${Cause} turn=${report.turns[cause - 1]} />`)}</div>
-      <div><${Changes} files=${Object.entries(turn.files)} /></div>
-    </div>
-  </section>`);
+  const { report, turns } = useContext(Run), changes = turns.filter((turn) => turn.causes && !turn.candidate);
+  if (!changes.length) return html`<${Empty}>Nothing has changed at this point.<//>`;
+  return neighbours(changes, (turn) => turn.args && `${phaseOf(turn)} ${turn.causes[0]}`).map((own) => html`
+    <section class="round" key=${own[0].number}>
+      <${Heading}>${joined(phaseOf(own[0]), own[0].agent)} <${Link} to=${toTurn(own[0])}>#${own[0].number}<//><//>
+      <div class="pair">
+        <div>${own[0].causes.map((cause) => html`<${Cause} turn=${report.turns[cause - 1]} />`)}</div>
+        <div>${own.map((turn) => html`<div data-turn=${turn.number}><${Changes} files=${Object.entries(turn.files)} /></div>`)}</div>
+      </div>
+    </section>`);
 }
 
-// `earlier` are the checks of the report before this one.
+// `earlier` is the turn that checked another version of the change.
 function Checks({ checks, earlier }) {
   const original = (check) => check.before ?? (check.status === "preexisting" ? "failed" : null);
-  const previous = (check) => earlier.find((each) => each.name === check.name)?.status;
-  const status = (kind) => (kind ? html`<${Badge} kind=${kind} />` : html`<span class="faint">–</span>`);
+  const then = (check) => earlier.report.checks.find((each) => each.name === check.name)?.status;
+  const status = (kind) => (kind ? html`<${Badge} kind=${kind} />` : html`<span class="faint" title="No result">–</span>`);
   const columns = [
-    ["Check", (check) => html`<code>${check.name}</code>${check.detail && html`<pre class="plain bounded" tabindex="0">${check.detail}</pre>`}`],
-    checks.some((check) => check.origin) && ["Written by", (check) => WRITTEN_BY[check.origin]],
+    ["Check", (check) => html`<code>${check.name}</code>${check.detail && html`<${Output}>${check.detail}<//>`}`],
+    checks.some((check) => check.origin) && ["Written by", (check) => html`<span class="origin">${WRITTEN_BY[check.origin]}</span>`],
     checks.some(original) && ["Before the change", (check) => status(original(check))],
-    earlier && ["Previous version", (check) => status(previous(check))],
-    ["Result", (check) => status(check.status)],
+    earlier && [`Earlier version (#${earlier.number})`, (check) => status(then(check))],
+    [checks.some(original) ? "After the change" : "Result", (check) => status(check.status)],
   ].filter(Boolean);
   return html`<${Table} kind="stacked" headings=${columns.map(([name]) => name)}
     rows=${checks.map((check) => columns.map(([, cell]) => cell(check)))} />`;
@@ -78,14 +68,12 @@ function VerdictTab() {
   const run = useContext(Run), checked = checkedAt(run);
   if (!checked) return html`<${Empty}>Nothing has been checked at this point.<//>`;
   const { report } = checked, { unchecked } = run.turns.at(-1);
-  const differs = (turn) => JSON.stringify(turn.report.checks) !== JSON.stringify(report.checks);
-  const earlier = run.turns.findLast((turn) => turn.report && !turn.candidate && turn.number < checked.number && differs(turn));
   const listed = (title, items) => items?.length > 0 && html`<${Heading}>${title}<//><ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
   return html`<p class="lead"><${Badge} kind=${report.verdict} /> ${report.reason} <${Link} to=${toTurn(checked)}>#${checked.number}<//></p>
     <${Notice}>${unchecked.length > 0 && `Changed since this check: ${unchecked.join(", ")}.`}<//>
     ${report.strength && html`<p>${report.strength}</p>`}
     ${report.command && html`<p>Started with <code>${report.command}</code></p>`}
-    <${Checks} checks=${report.checks} earlier=${earlier?.report.checks} />
+    <${Checks} checks=${report.checks} earlier=${run.report.turns[checked.earlier - 1]} />
     ${listed("Asked for, and not checked", report.unchecked)}
     ${listed("The project's tests that the change altered", report.changed_tests)}
     <${Screenshots} of=${report.screenshots} />`;

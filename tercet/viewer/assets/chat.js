@@ -1,10 +1,11 @@
-// Why each speaker of a chat spoke, and the files that its executor made.
+// Why each speaker of a chat spoke, its shared values, and the files that its executor made.
 
 const CHOSEN_BY = {
   auto: "chosen by the selector model",
   fallback: "next in order, as the selector gave no valid name",
   round_robin: "next in order",
   random: "drawn at random",
+  parallel: "side by side with the others",
   manual: "chosen by a person",
   callable: "chosen by the team's function",
   only_eligible: "the only one allowed to speak",
@@ -25,6 +26,16 @@ function SpeakersTab() {
   return html`${atEnd && report.stop_reason && html`<p class="lead">Stopped by: ${spaced(report.stop_reason)}.</p>`}
     <${Earlier} />
     ${rows.length ? html`<${Table} headings=${["Turn", "Speaker", "Why"]} rows=${rows} />` : html`<${Empty}>Nobody has replied at this point.<//>`}`;
+}
+
+function ValuesTab() {
+  const { report, position } = useContext(Run), changes = report.variables.filter((change) => change.turn <= position);
+  const rows = changes.slice(-MOST_DRAWN).map(({ turn, by, values }) => [
+    html`<${Link} to=${{ tab: null, at: turn }}>#${turn}<//>`, by || (turn === 1 ? "The start" : "–"), html`<${Value} of=${values} />`]);
+  const values = Object.fromEntries(changes.flatMap((change) => Object.entries(change.values)));
+  return html`<div class="card shared"><${Value} of=${values} /></div>
+    <${Heading}>${changes.length > rows.length ? `The last ${rows.length} changes` : "Changes"}<//>
+    <${Table} kind="stacked" headings=${["Turn", "By", "Set"]} rows=${rows} />`;
 }
 
 function WorkspaceTab() {

@@ -3,7 +3,7 @@
 const CONTEXT = 3;
 
 // Opens a turn in the dialogue, with its last call unfolded.
-const toTurn = (turn) => ({ tab: null, file: null, at: turn.number, call: turn.calls.at(-1) });
+const toTurn = (turn) => ({ tab: null, file: null, at: turn.number, call: turn.call ?? turn.calls.at(-1) });
 
 function Author({ turn, repeated }) {
   if (!turn || turn.number === 1) return html`<span class="author" />`;
@@ -18,7 +18,7 @@ function Lines({ rows, isDiff }) {
   const hasAuthors = rows.some((row) => row.author);
   return html`<div class=${isDiff ? "code diff" : "code"} tabindex="0"><div>${rows.map((row, index) => {
     if (row.hidden) return html`<button class="gap" onClick=${row.reveal}>⋯ ${plural(row.hidden, "unchanged line")}</button>`;
-    return html`<div class="line ${row.kind}">
+    return html`<div class="line ${row.kind}" data-turn=${row.author}>
       ${hasAuthors && html`<${Author} turn=${report.turns[row.author - 1]} repeated=${rows[index - 1]?.author === row.author} />`}
       ${isDiff && html`<span class="place" data-text=${row.old} />`}
       <span class="place" data-text=${row.now} />
@@ -74,21 +74,29 @@ function ChangeTitle({ name, version, whole }) {
     ${added > 0 && html` <span class="plus">+${added}</span>`}${removed > 0 && html` <span class="minus">−${removed}</span>`}`;
 }
 
-// `texts` are given for another run's change, whose authors are not this run's turns.
-function Change({ version, whole, texts }) {
+// `texts` are given for another run's change.
+function Change({ version, whole, texts, withAuthors }) {
   const { report } = useContext(Run), { from, edits } = compared(version, whole), lines = texts ?? report.texts;
-  return html`<${Diff} before=${lines[from]} after=${lines[version.text]} edits=${edits} authors=${texts ? [] : version.authors} />`;
+  return html`<${Diff} before=${lines[from]} after=${lines[version.text]} edits=${edits} authors=${withAuthors ? version.authors : []} />`;
 }
 
-const Changes = ({ files, whole }) => files.map(([name, version]) => html`
-  <section class="file" key=${name}>
-    <h3><${ChangeTitle} name=${name} version=${version} whole=${whole} /></h3>
-    <${Change} version=${version} whole=${whole} />
+const Changes = ({ files, whole, conflicts = {} }) => files.map(([name, version]) => html`
+  <section class="file" key=${name} data-file=${name}>
+    <h3><${ChangeTitle} name=${name} version=${version} whole=${whole} /> <${Badge} kind=${Object.hasOwn(conflicts, name) && "conflict"} /></h3>
+    <${Change} version=${version} whole=${whole} withAuthors />
   </section>`);
 
-function FileBrowser({ names, children }) {
+const ChangeFolds = ({ id, files, whole, texts, opensUpTo = -1 }) => files.map(([name, version]) => {
+  const { added, removed } = compared(version, whole);
+  return html`<${Fold} key=${name} id="${id} ${name}" kind="change" startsOpen=${added + removed <= opensUpTo}
+    title=${html`<${ChangeTitle} name=${name} version=${version} whole=${whole} />`}>
+    ${() => html`<${Change} version=${version} whole=${whole} texts=${texts} />`}<//>`;
+});
+
+// Until a file is chosen, it shows the `usual` one.
+function FileBrowser({ names, usual, children }) {
   const { address } = useContext(Run);
-  const chosen = names.find((name) => name === address.file) ?? names.find((name) => name.startsWith("main")) ?? names[0];
+  const chosen = [address.file, usual].find((name) => names.includes(name)) ?? names.find((name) => name.startsWith("main")) ?? names[0];
   return html`<div class="files">
     <nav aria-label="Files">${names.map((name) => html`
       <button key=${name} aria-pressed=${name === chosen} onClick=${() => go({ file: name })}>${name}</button>`)}</nav>

@@ -1,4 +1,4 @@
-// The conversation: one card for each turn, then the finished calls that are no turn yet, then the calls in flight.
+// The conversation: one card for each turn, then the finished calls that are no turn yet, then what is under way.
 
 const phaseOf = (turn) => joined(turn.phase, turn.round && `round ${turn.round}`, turn.candidate && `candidate ${turn.candidate}`);
 const initials = (name) => /^#(E\d+)/.exec(name)?.[1] ?? name.split(/\s+/).slice(0, 3).map((word) => [...word][0]).join("").toUpperCase();
@@ -12,9 +12,10 @@ function Body({ turn }) {
   return turn.text ? html`<${Html} class="body" markup=${turn.html} />` : null;
 }
 
-function Card({ agent, facts, marks, link, children }) {
+// A `minor` card goes on from the one before it, by the same agent.
+function Card({ agent, facts, marks, link, minor, children }) {
   const { report } = useContext(Run);
-  return html`<article class="turn" style=${colourOf(report, agent)}>
+  return html`<article class=${minor ? "turn minor" : "turn"} style=${colourOf(report, agent)}>
     <span class="avatar" aria-hidden="true">${initials(agent)}</span>
     <div class="card">
       <header><strong>${agent}</strong>${facts && html`<span class="faint">${facts}</span>`}${marks}${link}</header>
@@ -23,24 +24,42 @@ function Card({ agent, facts, marks, link, children }) {
   </article>`;
 }
 
-// `texts` are given for a turn of another run, which has no calls or numbers here.
-function Turn({ turn, texts }) {
-  const { report } = useContext(Run), id = `${texts ? "parent" : report.run.run} ${turn.number}`;
+const Compaction = ({ id, note }) => html`<${Fold} id=${id} kind="compaction"
+  title="The window was full, so the history was compacted into a note">${() => html`<${Plain}>${note}<//>`}<//>`;
+
+const OPEN_LINES = 80; // an edit of up to so many lines is shown unfolded
+
+// `texts` are given for a turn of another run, which has no calls or numbers here. `flight` is its call in progress.
+function Turn({ turn, texts, flight, minor, path }) {
+  const { report } = useContext(Run), id = path ?? `${texts ? "parent" : report.run.run} ${turn.number ?? turn.id}`;
   const calls = texts ? [] : (turn.calls ?? []).map((call) => report.calls[call]);
-  const requested = turn.number ? [] : calls.flatMap((call) => call.tool_calls ?? []);
+  const isUnderWay = !turn.number && !turn.text && Boolean(turn.tool_uses);
+  const requested = turn.number || turn.id || turn.args ? [] : calls.flatMap((call) => call.tool_calls ?? []);
+  const isAsked = (use) => use.result == null && report.pause?.kind === "approval"; // the form below has it
+  const uses = (turn.tool_uses ?? []).filter((use) => !use.handoff || use.said);
   const made = Array.isArray(turn.files) ? turn.files : [];
   const changes = Array.isArray(turn.files) || turn.number === 1 ? [] : Object.entries(turn.files ?? {});
   const marks = html`<${Badge} kind=${turn.status ?? turn.report?.verdict} />
     <${Badge} kind=${turn.fresh && "fresh attempt"} /><${Badge} kind=${turn.undone && "undone"} />
-    <${Badge} kind=${turn.data != null && "typed"} /><${Badge} kind=${turn.by_person && "a person"} />`;
+    <${Badge} kind=${turn.data != null && "typed"} /><${Badge} kind=${turn.by_person && "a person"} />
+    <${Badge} kind=${turn.stopped && "stopped"}>stopped: ${spaced(turn.stopped ?? "")}<//>
+    ${flight && html`<${Elapsed} flight=${flight} />`}`;
   const link = turn.number && !texts && html`
     <${Link} class="number" to=${{ tab: null, at: turn.number }} aria-label="Turn ${turn.number}">#${turn.number}<//>`;
-  return html`<${Card} agent=${turn.agent} facts=${turn.to ? `to ${turn.to}` : CHOSEN_BY[turn.chosen_by]} marks=${marks} link=${link}>
+  let body = html`<${Body} turn=${turn} />`;
+  if (turn.args) body = html`<${Step} turn=${turn} id=${id} />`;
+  if (turn.is_note) body = html`<${Compaction} id="${id} note" note=${turn.text} />`;
+  const facts = turn.to ? !turn.is_note && `to ${turn.to}` : !turn.reply_to && CHOSEN_BY[turn.chosen_by];
+  return html`<${Card} agent=${turn.agent} facts=${facts} marks=${marks} link=${link} minor=${minor}>
+    ${turn.compactions?.map((note, place) => html`<${Compaction} id="${id} note ${place}" note=${note} />`)}
     ${turn.input && html`<pre class="plain bounded input" tabindex="0">${turn.input}</pre>`}
-    ${[...(turn.tool_uses ?? []).filter((use) => !use.handoff || use.said), ...requested].map((use) => html`<${ToolUse} use=${use} />`)}
-    ${turn.inner && html`<${Fold} id="${id} inner" kind="inner" title="The team's deliberation · ${plural(turn.inner.length, "message")}">
-      ${() => turn.inner.map((each) => html`<${Turn} turn=${each} />`)}<//>`}
-    <${Body} turn=${turn} />
+    ${[...uses, ...requested].map((use) => (isAsked(use) ? use.said && html`<p class="said">${use.said}</p>`
+      : html`<${ToolUse} use=${use} isUnderWay=${isUnderWay} />`))}
+    ${turn.inner?.length > 0 && html`<${Fold} id="${id} inner ${isUnderWay}" kind="inner" startsOpen=${isUnderWay}
+      title="The team's deliberation · ${plural(turn.inner.length, "message")}">
+      ${() => turn.inner.map((each, place) => html`<${Turn} turn=${each} path="${id} ${place}" />`)}<//>`}
+    ${body}
+    ${flight && html`<p class="streamed">${flight.text}</p>`}
     ${turn.handoff && html`<p class="handoff">Hands off to <strong>${turn.handoff}</strong></p>`}
     ${turn.phase === "worker" && turn.notes?.map((note) => html`<${Notice}>${note}<//>`)}
     ${turn.steps && calls.length > 0 && html`<${Fold} id="${id} reply" title="The reply as it was written">
@@ -53,20 +72,20 @@ function Turn({ turn, texts }) {
       <${Link} to=${{ tab: "Files", file: name }}>${name}<//>`)}</p>`}
     ${turn.report && html`<${Fold} id="${id} checks" kind="checks" title=${plural(turn.report.checks.length, "check")}>
       ${() => html`<${Checks} checks=${turn.report.checks} />`}<//>`}
-    ${changes.map(([name, version]) => html`
-      <${Fold} key=${name} id="${id} ${name}" kind="change" title=${html`<${ChangeTitle} name=${name} version=${version} />`}>
-        ${() => html`<${Change} version=${version} texts=${texts} />`}<//>`)}
+    <${ChangeFolds} id=${id} files=${changes} texts=${texts} opensUpTo=${turn.args ? OPEN_LINES / changes.length : -1} />
     ${calls.map((call) => html`<${Call} key=${call.id} call=${call} />`)}
   <//>`;
 }
 
-function Flight({ flight }) {
+function Elapsed({ flight }) {
   const { live } = useContext(Run);
-  const marks = html`<${Badge} kind="running">${flight.text ? "writing" : "thinking"} · ${duration(live.now - flight.started)}<//>`;
-  return html`<${Card} agent=${flight.agent} facts=${joined(flight.phase, flight.about)} marks=${marks}>
+  return html`<${Badge} kind="running">${flight.text ? "writing" : "thinking"} · ${duration(live.now - flight.started)}<//>`;
+}
+
+const Flight = ({ flight }) => html`
+  <${Card} agent=${flight.agent} facts=${joined(flight.phase, flight.about)} marks=${html`<${Elapsed} flight=${flight} />`}>
     <p class="streamed">${flight.text}</p>
   <//>`;
-}
 
 // Draws more of the earlier turns, and keeps the one that was first where it is on the screen.
 function Earlier() {
@@ -100,14 +119,23 @@ function Dialogue() {
   const flights = atEnd ? live.flights : [];
   const hasPhases = report.run.workflow !== "chat";
   if (!drawn.length && !flights.length) return html`<${Empty}>Nothing has been said.<//>`;
+  const flightOf = (turn) => !turn.number && turn.id && flights.find((each) => each.about === turn.id && each.agent === turn.agent);
+  function item(turn) {
+    const place = drawn.indexOf(turn), before = drawn[place - 1], flight = flightOf(turn);
+    const opensPhase = hasPhases && (!before || phaseOf(before) !== phaseOf(turn));
+    return html`<li key=${turn.number ?? `pending ${place}`} data-turn=${turn.number}
+      class=${flight ? "flight" : turn.number === position && !atEnd ? "current" : ""}>
+      ${opensPhase && html`<${Heading}>${phaseOf(turn)}<//>`}
+      <${Turn} turn=${turn} flight=${flight} minor=${turn.args && !opensPhase && before.agent === turn.agent} />
+    </li>`;
+  }
   return html`<${Earlier} />
     <ol class="dialogue">
-      ${drawn.map((turn, index) => html`
-        <li key=${turn.calls[0] ?? turn.number} data-turn=${turn.number} class=${turn.number === position && !atEnd ? "current" : ""}>
-          ${hasPhases && (index === 0 || phaseOf(drawn[index - 1]) !== phaseOf(turn)) && html`<${Heading}>${phaseOf(turn)}<//>`}
-          <${Turn} turn=${turn} />
-        </li>`)}
-      ${flights.map((flight) => html`<li key=${flight.id} class="flight"><${Flight} flight=${flight} /></li>`)}
+      ${neighbours(drawn, (turn) => turn.reply_to).map((group) => (group[0].reply_to
+        ? html`<li key=${group[0].reply_to}><${Heading}>Side by side<//><ol class="abreast">${group.map(item)}</ol></li>`
+        : item(group[0])))}
+      ${flights.filter((flight) => !drawn.some((turn) => flightOf(turn) === flight)).map((flight) => html`
+        <li key=${flight.id} class="flight"><${Flight} flight=${flight} /></li>`)}
     </ol>
     <${Later} />`;
 }
@@ -120,7 +148,7 @@ function ParentTab() {
     const rest = count - parent.shared - turns.length;
     return html`<section>
       <h3>${title} <${Badge} kind=${run.status} /> <${Badge} kind=${run.verdict} /></h3>
-      <p class="faint">${joined(plural(count, "turn"), plural(run.calls, "call"), plural(run.tokens, "token"), spaced(run.stop_reason))}</p>
+      <p class="faint">${joined(run.model, plural(count, "turn"), plural(run.calls, "call"), plural(run.tokens, "token"), spaced(run.stop_reason))}</p>
       ${shown.map((turn) => html`<${Turn} key=${turn.number} turn=${turn} texts=${texts} />`)}
       ${!shown.length && html`<${Empty}>No turn of its own at this point.<//>`}
       ${atEnd && rest > 0 && html`<${Empty}>And ${plural(rest, "more turn")}.<//>`}
@@ -130,6 +158,6 @@ function ParentTab() {
   return html`<p class="lead">Both have the same first ${plural(parent.shared, "turn")}.</p>
     <div class="pair even">
       ${side(EMBEDDED ? name : html`<a href=${runAddress(parent.run.run)}>${name}</a>`, parent.run, parent.count, parent.theirs, parent.texts)}
-      ${side("This fork", { ...report.run, stop_reason: report.stop_reason }, report.count, parent.ours)}
+      ${side("This fork", { ...report.run, stop_reason: report.stop_reason, model: report.model }, report.count, parent.ours)}
     </div>`;
 }

@@ -13,7 +13,10 @@ function activeNodes({ report, turns, atEnd }) {
 
 // One column in the graph's own order. Edges that skip ahead bow to the right, and those that loop back to the left.
 function Graph() {
-  const run = useContext(Run), { nodes, edges } = run.report.graph, active = activeNodes(run);
+  const run = useContext(Run), { nodes } = run.report.graph, active = activeNodes(run);
+  // Every phase of the programmer's leads to Tools and back. Only the present one's edges are drawn.
+  const phase = ((run.atEnd && run.report.pending.at(-1)) || run.turns.at(-1))?.phase;
+  const edges = run.report.graph.edges.filter((edge) => !edge.includes("Tools") || edge.includes(phase));
   const left = 40, width = 170, right = left + width, row = 40, height = 26;
   const top = (name) => nodes.indexOf(name) * row + 2;
   function path(from, to) {

@@ -1,7 +1,8 @@
 // The list of runs: searched, filtered and paged by the store.
 
 const PAGE = 50;
-const STATUSES = ["running", "waiting", "stopped", "interrupted", "error", "done"];
+const STATUSES = ["running", "waiting", "stopped", "interrupted", "error", "done", "verified", "unverified", "failed"];
+const RESULTS = { build: "Patch", ask: "Answer" }; // the tab at which a finished run opens
 
 function age(since) {
   const seconds = Math.max(Date.now() / 1000 - since, 0);
@@ -15,7 +16,7 @@ const Filter = ({ name, label, any, value, options }) => html`
   </select>`;
 
 const RunRow = ({ run }) => html`<tr>
-  <td class="task"><a href=${runAddress(run.run)}>${shorten(run.task || run.run, 120)}</a>
+  <td class="task"><a href=${runAddress(run.run, run.status === "done" ? RESULTS[run.workflow] : null)}>${shorten(run.task || run.run, 120)}</a>
     <span class="facts">${joined(shortId(run.run), run.forked_from && `fork of ${shortId(run.forked_from)}`)}</span></td>
   <td>${run.workflow}</td>
   <td><${Badge} kind=${run.status} /> <${Badge} kind=${run.status === "done" && run.verdict} /> <${Badge} kind=${run.forked_from && "fork"} /></td>
@@ -36,7 +37,7 @@ function ListPage({ address }) {
   return html`<${Frame} problem=${problem}>
     <div class="heading">
       <h1>Runs</h1>
-      <input type="search" placeholder="Search tasks and ids" aria-label="Search runs" value=${q}
+      <input type="search" placeholder="Search tasks, ids and outcomes" aria-label="Search runs" value=${q}
         onInput=${(event) => go({ q: event.target.value, page: null }, "search")} />
       <${Filter} name="workflow" label="Workflow" any="Any workflow" value=${workflow} options=${["build", "ask", "chat"]} />
       <${Filter} name="status" label="Status" any="Any status" value=${status} options=${STATUSES} />

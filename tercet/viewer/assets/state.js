@@ -5,7 +5,9 @@ const ACCESS = document.getElementById("app").dataset.access;
 const GIVEN_TOKEN = new URLSearchParams(location.search).get("token");
 const TOKEN = keepToken();
 const WINDOW = 40; // the turns that are drawn at first, and that each "earlier" adds
+const SLOW = 8000; // milliseconds after which a server that has not answered counts as lost
 const MOST_DRAWN = 400; // while following a run
+const NO_ANSWER = "The viewer's server is not answering. Is tercet view still running?";
 
 // { report, turns (up to the position), position, atEnd, live, address, first, showFrom, refresh }
 const Run = createContext();
@@ -48,7 +50,7 @@ function Link({ to, children, ...rest }) {
   return html`<a data-link href=${addressWith(to)} ...${rest}>${children}</a>`;
 }
 
-const runAddress = (run) => `#${new URLSearchParams({ run })}`;
+const runAddress = (run, tab) => `#${new URLSearchParams({ run, ...(tab && { tab }) })}`;
 const route = (name, run, query = {}) => `api/${name}/${encodeURIComponent(run)}?${new URLSearchParams(query)}`;
 
 async function request(url, order) {
@@ -58,7 +60,7 @@ async function request(url, order) {
     response = await fetch(url, options);
     answer = response.status === 204 ? null : await response.json();
   } catch {
-    throw new Error(response ? `The viewer's server failed (${response.status}).` : "The viewer's server is not answering.");
+    throw new Error(response ? `The viewer's server failed (${response.status}).` : NO_ANSWER);
   }
   if (!response.ok) throw new Error(answer.error);
   return answer;
@@ -80,11 +82,13 @@ function usePolling(step, keys) {
     let timer, active = true;
     async function turn() {
       let wait = 2000, failure = "";
+      const watch = setTimeout(() => active && setProblem(NO_ANSWER), SLOW);
       try {
         wait = await step(() => active);
       } catch (error) {
         failure = error.message;
       }
+      clearTimeout(watch);
       if (!active) return;
       setProblem(failure);
       if (wait) timer = setTimeout(turn, wait);
@@ -118,14 +122,19 @@ function useRun(address, beforeUpdate) {
 
   const problem = usePolling(async (isActive) => {
     if (EMBEDDED) return 0;
-    const answer = await request(route("runs", address.run, { ...range, since: kept.key === rangeKey ? kept.version : "" }));
+    const since = kept.key === rangeKey ? kept.version : "";
+    const answer = await request(route("runs", address.run, { ...range, since, after: kept.after ?? 0 }));
     if (answer && isActive()) {
       Object.assign(kept, { key: rangeKey, version: answer.version, status: answer.run?.status ?? kept.status });
+      if (answer.run) {
+        kept.texts = answer.texts = { ...kept.texts, ...answer.texts }; // each version of a file is sent once
+        kept.after = Math.floor(answer.turns.at(-1)?.at ?? 0);
+      }
       beforeUpdate();
       const { flights, failure, stopping, now } = answer;
       setLoaded((old) => ({ report: answer.run ? answer : old.report, live: { flights, failure, stopping, now } }));
     }
-    return kept.status === "running" ? 300 : 1000;
+    return kept.status === "running" || Date.now() < asked?.at + 3000 ? 300 : 1000; // an action is about to show
   }, [rangeKey, asked]);
   if (!report) return { problem };
 
@@ -137,12 +146,12 @@ function useRun(address, beforeUpdate) {
     turns: report.turns.filter((turn) => turn.number <= position),
     atEnd: position === report.count,
     first: isLoaded ? kept.first : 1,
-    live: { ...live, flights: live.flights.filter((flight) => !(flight.id in report.calls)) },
+    live: { ...live, flights: problem ? [] : live.flights.filter((flight) => !(flight.id in report.calls)) },
     showFrom(first) {
       kept.first = Math.max(first, 1);
       setAsked({});
     },
-    refresh: () => setAsked({}),
+    refresh: () => setAsked({ at: Date.now() }),
   };
 }
 

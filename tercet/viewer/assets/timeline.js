@@ -52,15 +52,16 @@ function Lanes({ spans }) {
 
 function Spending({ calls, by }) {
   const rows = [...groupBy(calls, (call) => call[by])].map(([label, own]) => {
-    const total = (key) => sum(own.map((call) => call[key]));
-    return { label, calls: own.length, input: total("input_tokens"), output: total("output_tokens"), seconds: total("seconds") };
+    const total = (key) => sum(own.map((call) => call[key] ?? 0));
+    return { label, calls: own.length, cached: total("cached_tokens"), input: total("input_tokens"), output: total("output_tokens"), seconds: total("seconds") };
   });
   const most = Math.max(...rows.map((row) => row.input + row.output)) || 1;
   const width = (tokens) => ({ width: `${(100 * tokens) / most}%` });
   return html`<${Heading}>Tokens by ${by}<//>
     <div class="bars tokens">${rows.map((row) => html`
       <span class="label">${row.label}</span>
-      <span class="track"><span class="bar" style=${width(row.input)} /><span class="bar second" style=${width(row.output)} /></span>
+      <span class="track">${row.cached > 0 && html`<span class="bar cached" title="${number(row.cached)} cached" style=${width(row.cached)} />`}
+        <span class="bar" style=${width(row.input - row.cached)} /><span class="bar second" style=${width(row.output)} /></span>
       <span class="amount">${joined(`${number(row.input)} + ${number(row.output)}`, plural(row.calls, "call"), duration(row.seconds))}</span>`)}
     </div>`;
 }
@@ -71,7 +72,9 @@ function TokensTab() {
   const calls = Object.values(known.calls).filter((call) => run.atEnd || known.owners[call.id] <= run.position);
   const spans = spansAt(run, calls, known.owners);
   if (!spans.length) return html`<${Empty}>No model calls at this point.<//>`;
+  const total = (key) => sum(calls.map((call) => call[key] ?? 0));
+  const usage = { input_tokens: total("input_tokens"), cached_tokens: total("cached_tokens") };
   return html`<${Heading}>Timeline<//><${Lanes} spans=${spans} />
     ${calls.length > 0 && html`<${Spending} calls=${calls} by="phase" /><${Spending} calls=${calls} by="agent" />
-      <p class="legend"><span class="bar" /> input <span class="bar second" /> output</p>`}`;
+      <p class="legend">${usage.cached_tokens > 0 && html`<span class="bar cached" /> ${cachedShare(usage)} `}<span class="bar" /> input <span class="bar second" /> output</p>`}`;
 }
