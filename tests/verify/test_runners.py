@@ -175,10 +175,13 @@ def test_a_change_that_makes_a_test_flaky_is_not_verified():
 
 @pytest.mark.parametrize(("before", "after"), [(2, 4), (4, 2)])
 def test_a_slow_test_near_its_limit_is_neither_broken_nor_mended(before, after):
-    test = "import time, calc\ndef test_slow():\n    time.sleep(%d if 'n + n' in open('calc.py').read() else %d)\n"
+    test = "import time, unittest\nclass T(unittest.TestCase):\n"
+    test += "    def test_slow(self):\n        with self.subTest(n=1):\n"
+    test += "            time.sleep(%d if 'n + n' in open('calc.py').read() else %d)\n"
     files = PROJECT | {"tests/test_slow.py": test % (before, after) + "def test_next():\n    time.sleep(2)\n"}
     report = changed(files, {"calc.py": RIGHT}, using=setup(seconds=3))
     assert report["verdict"] == "verified" and not any("before" in each for each in report["checks"])
+    assert "since the change" not in str(report)
 
 
 def test_every_module_of_a_go_workspace_is_tested(monkeypatch):

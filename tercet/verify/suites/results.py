@@ -83,7 +83,9 @@ def reported(run: Run) -> dict[str, Result]:
     """The tests that the drivers heard of. A test file that ran as a plain script is one test."""
     tests: dict[str, Result] = {}
     for event in run.events:
-        if "test" in event and event["state"] != "parts":
+        if event.get("is_subtest") and "TookTooLong: " in event["detail"]:  # the time is the whole test's
+            tests[family(event["test"])] = Result("failed", event["file"], event["detail"], timed_out=True)
+        elif "test" in event and event["state"] != "parts":
             facts = {key: event[key] for key in _FACTS if key in event}
             add(tests, event["test"], Result(event["state"], event["file"], event.get("detail", ""), **facts))
     if run.outcome.code == 0:
