@@ -39,8 +39,8 @@ cachetools:
   file: src/cachetools/__init__.py
   function: LFUCache.popitem
   old: "        key = next(iter(curr.keys))  # least recently used key with the lowest use count"
-  right: "        key = list(curr.keys)[0]"
-  wrong: "        key = list(root.prev.keys)[0]"
+  right: "        key, *_ = curr.keys"
+  wrong: "        key, *_ = root.prev.keys"
 
 django-filter:
   pip: django-filter==26.2
