@@ -1,7 +1,6 @@
 """The project's own tests, judged against how they did before the change."""
 
 import re
-import time
 from dataclasses import replace
 
 from tercet.files import is_test
@@ -9,7 +8,7 @@ from tercet.project.snapshot import Changes, Snapshot
 from tercet.verify.checks import Check, Status, check, counted, doubt, error_line
 from tercet.verify.coverage import Coverage
 from tercet.verify.examples import has_examples
-from tercet.verify.harness import Harness
+from tercet.verify.harness import Copy, Harness
 from tercet.verify.languages.base import Language
 from tercet.verify.suites import rewrites
 from tercet.verify.suites.results import Result, Results, family
@@ -48,9 +47,8 @@ def own_tests(harness: Harness, suite: Suite) -> tuple[list[Check], list[str]]:
         harness = replace(harness, suite_took=baseline.seconds)
     runners = repr((suite.runners, suite.files))
     after = once(harness, ["after", runners, restored.fingerprint], lambda: _settled(harness, suite, restored))
-    if after.seconds > baseline.seconds - harness.seconds / 2:  # no hang was mended: a slow test was only luckier
-        lucky = {name: after.tests[name] for name in after.passed & baseline.failed if baseline.tests[name].timed_out}
-        baseline = replace(baseline, tests=baseline.tests | lucky)
+    if slow := {name: after.tests[name] for name in after.passed if after.tests[name].timed_out}:
+        baseline = replace(baseline, tests=baseline.tests | slow)  # they were not mended, and only luckier
         suite = replace(suite, baseline=baseline)
     wrong = _regressions(baseline, after)
     old = {name: each for name, each in after.tests.items() if each.state == "failed" and name not in wrong}
@@ -104,16 +102,7 @@ def _run(harness: Harness, suite: Suite, project: Snapshot) -> Results:
 def _settled(harness: Harness, suite: Suite, project: Snapshot) -> Results:
     """The tests after the change. A new failure that does not come back each time is flaky."""
     with harness.copy(project) as copy:
-        started = time.monotonic()
-        results, baseline = suite.run(copy), suite.baseline
-        results = replace(results, seconds=time.monotonic() - started)
-        late = sorted(name for name in results.failed & baseline.passed if results.tests[name].timed_out)
-        if late and baseline.seconds * PATIENCE > harness.seconds:
-            sandbox = replace(harness.setup.sandbox, seconds=harness.seconds * PATIENCE)
-            patient = replace(harness, setup=replace(harness.setup, sandbox=sandbox))
-            slow = suite.run(replace(copy, harness=patient), late, again=True)
-            tests = results.tests | {name: slow.tests[name] for name in slow.passed.intersection(late)}
-            results = replace(results, tests=tests, events=[*results.events, *slow.events])
+        results, baseline = _told_from_hangs(suite, copy, suite.run(copy)), suite.baseline
         failing = {name for name in _regressions(baseline, results) if name in results.tests and name in baseline.tests}
         failing = {name for name in failing if results.tests[name].state == "failed"}
         if len(failing) > MAX_LISTED:
@@ -133,6 +122,26 @@ def _settled(harness: Harness, suite: Suite, project: Snapshot) -> Results:
                 flaky |= steady & suite.run(again, again=True).passed
     settled = {name: replace(each, state="flaky") if name in flaky else each for name, each in results.tests.items()}
     return replace(results, tests=settled)
+
+
+def _told_from_hangs(suite: Suite, copy: Copy, results: Results) -> Results:
+    """A test near its time limit may pass on one side alone, by chance. It then stands as passed and `timed_out`."""
+    harness, baseline = copy.harness, suite.baseline
+
+    def passing(names: set[str], times: float) -> set[str]:
+        sandbox = replace(harness.setup.sandbox, seconds=harness.seconds * times)
+        timed = replace(copy, harness=replace(harness, setup=replace(harness.setup, sandbox=sandbox)))
+        return names & suite.run(timed, sorted(names), again=True).passed if names else names
+
+    def late(each: Results) -> set[str]:
+        return {name for name in each.failed if each.tests[name].timed_out and not each.tests[name].is_command}
+
+    may_be_slow = baseline.seconds * PATIENCE > harness.seconds
+    slow = passing(late(results) & baseline.passed, PATIENCE) if may_be_slow else set()
+    mended = late(baseline) & results.passed
+    slow |= mended - passing(mended, 1 / PATIENCE)
+    settled = {name: replace(results.tests[name], state="passed", detail="", timed_out=True) for name in slow}
+    return replace(results, tests=results.tests | settled)
 
 
 def _regressions(baseline: Results, after: Results) -> dict[str, Result]:
