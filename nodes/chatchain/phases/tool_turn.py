@@ -125,7 +125,8 @@ def _log(dialogue: Dialogue, step: loop.Step) -> None:
 def _objection(dialogue: Dialogue, said: str, needed: bool) -> str:
     """Take a last reply, and give what must go back to the programmer, if anything."""
     work = dialogue.work
-    edits = _edits(work, said)
+    is_to_mend = bool(work.turn["checked"]) or dialogue.company.kind(dialogue.name) == "fix"
+    edits = _edits(work, said, is_to_mend and [entry["role"] for entry in work.history[-2:-1]] == ["user"])
     work.take({name: text for name, text in edits.items() if name != work.protected})
     work.summarise(prose_of(said) if edits else said, is_finding=not edits)
     if _code(work) == work.turn["start"]:
@@ -143,11 +144,14 @@ def _objection(dialogue: Dialogue, said: str, needed: bool) -> str:
     return f"{prompt('programmer.findings', failures=verify.failures(report))} {prompt('programmer.again')}"
 
 
-def _edits(work: Work, said: str) -> Changes:
-    """The edits in a reply's text. A summary may quote code, so from a user of tools they must be explicit."""
+def _edits(work: Work, said: str, answers_a_failure: bool) -> Changes:
+    """The edits in a reply's text. A summary may quote code, so from a user of tools they must be explicit.
+
+    A reply that answers a failure with no call is no summary, and its code is the repair.
+    """
     if said.endswith(CUT_OFF):
         raise BadReply("the reply is cut off. Write a shorter one.")
-    if work.has_used_tools and not has_explicit_edits(said, work.files):
+    if work.has_used_tools and not answers_a_failure and not has_explicit_edits(said, work.files):
         return {}
     calls = (call for entry in work.history for call in entry.get("calls", []))
     read = [call["args"]["path"] for call in calls if call["name"] == "read" and list(call["args"]) == ["path"]]

@@ -187,3 +187,10 @@ def test_the_command_line_shows_each_step_and_takes_the_answer(cli, server):
     cli("batch", "jobs.jsonl", "--out", "results.jsonl")
     offered = [request["body"]["tools"] for request in server.chats if "tools" in request["body"]]
     assert (len(offered[0]), len(offered[-1])) == (6, 5)
+
+
+def test_code_that_answers_a_failure_is_taken_from_a_user_of_tools():
+    broken = call("write", path="main.py", content="doubles it\n" + PROGRAM)
+    script = Engineer(broken, "It is written.", f"Here is the corrected code:\n```python\n{PROGRAM}```")
+    result = graph(script).invoke({"task": "Double a number. double(4) returns 8."})
+    assert (result["verdict"], result["files"]["main.py"]) == ("verified", PROGRAM)
