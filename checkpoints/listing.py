@@ -63,6 +63,7 @@ class Listing:
         return found[0]
 
     def close(self) -> None:
+        """Close its connections."""
         raise NotImplementedError
 
     def __enter__(self) -> Self:

@@ -7,12 +7,16 @@ import shlex
 import pytest
 from markdown_it import MarkdownIt
 
-from tests import diagrams
+from tests import generated
 from tests.conftest import ROOT, write
 from tests.scripted import Script
 from tests.scripted import block as block_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+SOLUTIONS = {
+    "5050": block_of("print(5050)\n"),
+    "total(": block_of("def total(prices):\n    return sum(prices)\n", "prices.py"),
+}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -21,15 +25,17 @@ def test_examples_and_links(page, cli, server):
     write("notes/ghent.md", "The Scheldt runs through Ghent.")
     write("my-project/main.py", "print(2 * 21)\n")
     for block in (token for token in MarkdownIt().parse(text) if token.type == "fence"):
-        language, _, name = block.info.partition(" title=")
+        language, _, name = block.info.partition(" title=")  # `python from=...` is an excerpt, and is not run
         if name:
             write(name, block.content)
+            if "__main__" in block.content:
+                runpy.run_path(name, run_name="__main__")
         elif language == "python":
             exec(block.content, {"__name__": "__main__"})
         elif language == "sh":
             for line in block.content.splitlines():
                 _, *arguments = shlex.split(re.sub(r"hf:\S+", "openai:m", line), comments=True)
-                server.script = Script(code=block_of("print(5050)\n")) if "5050" in line else Script()
+                server.script = Script(**{"code": code for word, code in SOLUTIONS.items() if word in line})
                 if arguments != ["test"]:
                     done = cli(*arguments)
                     assert done.returncode == int(line.partition("# exits")[2] or 0), f"{line}\n{done.stderr}"
@@ -50,5 +56,13 @@ def test_example_programs(example, server, capsys):
     assert re.search("has read|They agreed", capsys.readouterr().out)
 
 
-def test_the_diagrams_are_current():
-    assert diagrams.PAGE.read_text() == diagrams.redrawn(), "run python -m tests.diagrams"
+def test_the_generated_pages_are_current():
+    for path, text in generated.pages().items():
+        assert path.read_text() == text, "run python -m tests.generated"
+
+
+def test_each_message_in_troubleshooting_is_one_of_the_products():
+    folders = ("tercet", "nodes", "checkpoints", "prompts")
+    source = "".join(path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.py"))
+    messages = re.findall(r'^\| "([^"]+)"', (ROOT / "docs/troubleshooting.md").read_text(), re.M)
+    assert len(messages) > 20 and [message for message in messages if message not in source] == []

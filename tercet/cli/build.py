@@ -62,7 +62,8 @@ def print_result(result: dict[str, Any]) -> None:
     report = result["report"]
     say(f"{result['verdict']}: {report['reason']}", _COLOURS[result["verdict"]])
     for check in report["checks"]:
-        say(f"  {check['status']:11} {one_line(check['name'], 100)}")
+        why = check["detail"] if check["status"] == "skipped" and check["detail"] not in report["reason"] else ""
+        say(f"  {check['status']:11} {one_line(check['name'], 100)}" + (f": {one_line(why, 160)}" if why else ""))
     if report.get("strength"):
         say(report["strength"])
     for requirement in report.get("unchecked", []):

@@ -48,10 +48,10 @@ InputMode = Annotated[Literal["ALWAYS", "TERMINATE", "NEVER"], _one_of("ALWAYS",
 
 
 class _Part(Strict):
-    model_config = ConfigDict(arbitrary_types_allowed=True)
+    model_config = ConfigDict(arbitrary_types_allowed=True, use_attribute_docstrings=True)
 
-    # A word, `{"pattern": ...}`, `{"function": "module:name"}`, or a callable that is given the message as a dict.
     is_termination_msg: Any = None
+    """A word, {pattern: REGEX}, {function: module:name} or a callable. An agent's applies to what the others say."""
 
     @field_validator("is_termination_msg")
     @classmethod
@@ -104,21 +104,37 @@ class Agent(_Part):
     """A model with a system message, a person (`llm_config=False`), a code executor, a function or a team."""
 
     name: Name
+    """Any text."""
     system_message: str = ""
-    description: str = ""  # what the selector reads; the system message by default
-    model: Any = None  # provider:name, or a LangChain chat model
+    """Its instructions."""
+    description: str = ""
+    """What the selector reads. Default: the system message."""
+    model: Any = None
+    """Its own model: provider:name, or a LangChain chat model."""
     temperature: float | None = Field(None, ge=0, le=2)
+    """Its own temperature."""
     llm_config: bool = True
+    """False for an agent with no model, such as a person."""
     tools: Annotated[list[Annotated[Any, BeforeValidator(_tool)]], BeforeValidator(_listed)] = []
+    """Functions, LangChain tools or their names."""
     mcp_servers: Annotated[dict[str, Server], BeforeValidator(read_servers)] = {}
-    approve_tools: bool | list[str] = False  # all of them, or those named
-    max_tool_iterations: int = Field(10, ge=1, le=MAX_ROUNDS)  # its replies with calls, in one turn
+    """MCP servers, by name."""
+    approve_tools: bool | list[str] = False
+    """The tools that a person must approve, or true for all."""
+    max_tool_iterations: int = Field(10, ge=1, le=MAX_ROUNDS)
+    """Its replies with tool calls in one turn."""
     handoffs: Annotated[list[Name], BeforeValidator(_listed)] = []
+    """The agents to whom it may hand over."""
     output_schema: Annotated[Schema | None, BeforeValidator(check_schema)] = None
+    """A Pydantic class or a JSON schema for its reply."""
     human_input_mode: InputMode = "NEVER"
+    """ALWAYS, TERMINATE or NEVER."""
     code_execution_config: Annotated[Execution | None, BeforeValidator(_switched)] = None
-    function: Callable[[list[dict[str, Any]]], object] | str | None = None  # given the messages; returns the reply
+    """True, or {work_dir, network, timeout}: it runs the others' code."""
+    function: Callable[[list[dict[str, Any]]], object] | str | None = None
+    """Replies in place of a model. It is given the messages."""
     team: Annotated["Team | str | None", BeforeValidator(_team)] = None
+    """A team that replies for it: a file, a bundled name or the team."""
 
     def __init__(self, name: str | None = None, system_message: str = "", **fields: Any) -> None:
         super().__init__(**({} if name is None else {"name": name}), system_message=system_message, **fields)
@@ -174,22 +190,39 @@ class Team(_Part):
     """The agents, and the rules for who speaks and when to stop. Or, with `chats`, a sequence of teams."""
 
     agents: list[Agent] = Field([], max_length=200)
+    """Its members."""
     chats: list[Chat] = Field([], max_length=200)
+    """In place of agents: a sequence of {team, message}."""
     speaker_selection_method: Callable[..., Any] | str = "auto"
+    """auto, round_robin, random, manual, handoff, parallel, or a callable."""
     selector_prompt: str = ""
+    """What auto asks."""
     context_variables: dict[str, JsonValue] = {}
+    """Values that agents and tools share."""
     max_round: int | None = Field(None, ge=1, le=MAX_ROUNDS)
+    """The agents' replies. Default: 10."""
     max_turns: int | None = Field(None, ge=1, le=MAX_ROUNDS // 2)
+    """For two agents: N exchanges, which is 2N messages."""
     sender: Name | None = None
+    """The agent who says the opening message. Default: the user."""
     first_speaker: Name | None = None
+    """Who replies first."""
     allow_repeat_speaker: bool | list[Name] = True
+    """True, false, or the names of those who may."""
     allowed_transitions: dict[Name, list[Name]] | None = None
+    """For each name, who may follow."""
     summary_method: Annotated[str, _one_of("last_msg", "reflection_with_llm")] = "last_msg"
+    """last_msg, or reflection_with_llm, which costs a call."""
     summary_prompt: str = ""
+    """What that call asks for. It implies reflection_with_llm."""
     running_summary: bool = False
+    """Summarise what leaves the window."""
     stop_on_repetition: bool = True
+    """False lets agents repeat themselves."""
     seed: int | None = None
-    message: str = ""  # the opening message, when none is given
+    """For the method random."""
+    message: str = ""
+    """The opening message, when none is given."""
 
     def __init__(self, agents: list[Agent] | None = None, **fields: Any) -> None:
         super().__init__(agents=agents, **fields)
