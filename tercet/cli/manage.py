@@ -153,7 +153,10 @@ def fork(
 
 
 def export(
-    reference: Reference, folder: Annotated[Path, Argument(metavar="DIR", help="Where to write them.")], server: Server = None, as_json: Json = False
+    reference: Reference,
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write them.")],
+    server: Server = None,
+    as_json: Json = False,
 ) -> None:
     """Recreate a run's files in a folder."""
     from tercet.runs.export import export as write
