@@ -35,7 +35,8 @@ def test_examples_and_links(page, cli, server):
         elif language == "sh":
             for line in block.content.splitlines():
                 _, *arguments = shlex.split(re.sub(r"hf:\S+", "openai:m", line), comments=True)
-                server.script = Script(**{"code": code for word, code in SOLUTIONS.items() if word in line})
+                fitting = [code for word, code in SOLUTIONS.items() if word in line]
+                server.script = Script(code=fitting[0]) if fitting else Script()
                 if arguments != ["test"]:
                     done = cli(*arguments)
                     assert done.returncode == int(line.partition("# exits")[2] or 0), f"{line}\n{done.stderr}"
