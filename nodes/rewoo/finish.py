@@ -14,6 +14,7 @@ from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.planner import MOST_PLANS
 from tercet.nodes.rewoo.state import AskState, Basis, Said, Source, exchange_of
+from tercet.retrieval.blocks import PICTURES
 from tercet.retrieval.search.library import Library
 from tercet.retrieval.support.claims import Support, draws_on, put_together
 from tercet.retrieval.support.sentences import Claim, take_apart
@@ -125,6 +126,8 @@ def _not_covered(state: AskState, library: Library) -> list[str]:
         is_wide = any(step["tool"] != "SQL" and "*" in step["input"] for step in state["steps"])
         is_wide = is_wide or "Grep" in ran or len(files) > 1
         skipped = [problem for problem in library.problems if is_wide or problem.startswith(tuple(files))]
+        if ran == {"SQL"}:  # no row is lost with a picture, such as a letterhead's
+            skipped = [problem for problem in skipped if not problem.endswith(PICTURES.format(""))]
         is_asked = state["exhaustive"] or "Grep" in ran
         return ["some files, or parts of them, could not be read"] if skipped and is_asked else []
     shown = [source for source in state["sources"] if source["id"] in state["shown"]]

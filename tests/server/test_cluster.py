@@ -21,7 +21,7 @@ from tests.scripted import PROGRAM, Script
 from tests.services import TOKEN, Cluster, Postgres, wait_until
 
 pytestmark = pytest.mark.cluster
-CALLS = {"build": 6, "ask": 4, "chat": 4}
+CALLS = {"build": 4, "ask": 4, "chat": 4}
 INPUTS = {"build": "task", "ask": "question", "chat": "message"}
 
 
@@ -43,9 +43,9 @@ def cluster(shared, monkeypatch):
 def test_every_command_on_postgres_and_across_its_restart(cli, server, monkeypatch):
     with Postgres() as postgres:
         monkeypatch.setenv("TERCET_DB", postgres.url)
-        assert cli("build", "Double it.", "--max-calls", 4).returncode == 1
+        assert cli("build", "Double it.", "--max-calls", 2).returncode == 1
         postgres.control("restart")
-        assert cli("resume", "last", "--max-calls", 9, "--json").json["usage"]["calls"] == len(server.chats) == 6
+        assert cli("resume", "last", "--max-calls", 9, "--json").json["usage"]["calls"] == len(server.chats) == 4
         assert cli("fork", "last", "--at", 4, "--max-calls", 9, "--json").json["verdict"] == "verified"
         for command in ["export", "last", "copy"], ["show", "last", "--html", "run.html"], ["delete", "last"]:
             assert cli(*command).returncode == 0

@@ -178,3 +178,13 @@ def test_no_section_is_paid_for_twice(docs):
     assert "__interrupt__" in graph.invoke({"question": "Write", "docs": docs, "plan": "#E1 = Read[*]"}, thread())
     result = graph.invoke(Command(resume={"max_calls": 9}), thread())
     assert (result["answer"].count(RIVER), len(script.asked), result["usage"]["calls"]) == (3, 4, 4)
+
+
+@pytest.mark.parametrize(
+    ("step", "partial"), [(("SQL", "SELECT sum(price) FROM list"), False), (("Grep", "Nut"), True)]
+)
+def test_a_picture_that_was_not_read_may_hide_a_mention_but_no_row(step, partial):
+    rows = "<tr><th>item<th>price<tr><td>Bolt<td>2<tr><td>Nut<td>3"
+    write("shop/list.html", f'<p>Prices</p><img src="data:image/png;base64,{"A" * 4000}"><table>{rows}</table>')
+    result = ask(Script(plan=plan(step, exhaustive=True)), "Every price?", docs=["shop"])
+    assert any("a picture" in note for note in result["notes"]) and result["partial"] == partial
