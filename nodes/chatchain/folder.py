@@ -13,6 +13,7 @@ from pathlib import Path
 from tercet.errors import TercetError
 from tercet.files import permit
 from tercet.project import outputs
+from tercet.project.history import git_environment
 from tercet.project.records import records_in
 from tercet.project.snapshot import Snapshot, place
 
@@ -100,8 +101,7 @@ def commit(folder: Path, message: str) -> None:
     if data.is_symlink() or data.is_file():
         raise TercetError(f"{data} leads to another repository, and Tercet does not write there. Remove it.")
     _clear_stale_locks(data)
-    # No configuration is read: it could name a hook or a filter for the model's files to trigger.
-    environment = {"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+    environment = git_environment()
 
     def git(*arguments: str) -> str:
         command = ["git", "-c", "user.name=Tercet", "-c", "user.email=tercet@localhost", *arguments]

@@ -43,15 +43,19 @@ def latest_tag(source: Path | None) -> str | None:
     return "".join(ask_git(source, "describe", "--tags", "--abbrev=0") or ()).strip()
 
 
-def commit_copy(folder: Path, source: Path | None, past: Snapshot | None = None) -> None:
-    """Make a new copy, in which nothing has run yet, a repository with the source's latest tag.
+def git_environment() -> dict[str, str]:
+    """With this, git reads none of the user's settings, which could name a hook or filter for a model's files."""
+    return {"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
-    It has one commit, unless `past` is given: the project whose files get their history.
+
+def commit_copy(folder: Path, tag: str | None, source: Path | None = None, past: Snapshot | None = None) -> None:
+    """Make a new copy, in which nothing has run yet, a repository with this tag.
+
+    It has one commit, unless `past` is given: the project whose files get their history from `source`.
     """
 
     def git(*arguments: str, given: bytes = b"") -> str:
-        alone = {"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        done = subprocess.run(["git", *arguments], cwd=folder, env=alone, input=given, capture_output=True)
+        done = subprocess.run(["git", *arguments], cwd=folder, env=git_environment(), input=given, capture_output=True)
         return done.stdout.decode().strip()
 
     git("init", "--template=", "-b", "main")
@@ -62,7 +66,7 @@ def commit_copy(folder: Path, source: Path | None, past: Snapshot | None = None)
         stream = _stream(commits, _texts(source, commits, past), git("write-tree"), past.is_executable)
         git("fast-import", "--quiet", given="".join(stream).encode(errors="replace"))
     git("commit", "--message", "The project as the customer has it")
-    if tag := latest_tag(source):
+    if tag:
         git("tag", "--message", tag, "--", tag)
 
 

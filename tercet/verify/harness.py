@@ -121,8 +121,9 @@ class Harness:
         with workspace({}) as folder:
             try:
                 files.write_to(folder)
-                if history.latest_tag(self.job.source) is not None:  # for code that asks git for its version
-                    history.commit_copy(folder, self.job.source)
+                tag = history.latest_tag(self.job.source)
+                if tag is not None:  # for code that asks git for its version
+                    history.commit_copy(folder, tag)
                 self.furnish(folder)
             except OSError as error:
                 raise _machine_fault(error.strerror) from None

@@ -90,7 +90,7 @@ class Shell:
                 _put(folder, original, name)
         built = [name for name in original.names if original.is_ignored(name) and _BUILT.search(name)]
         if original and shutil.which("git"):
-            history.commit_copy(folder, harness.job.source, original)
+            history.commit_copy(folder, history.latest_tag(harness.job.source), harness.job.source, original)
             put(folder / ".git", "info/exclude", "\n".join(["node_modules", ".*_cache", *built]))
         for name in built:
             original.write(folder, name)

@@ -16,7 +16,7 @@ from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.state import ToolTurn
 from tercet.nodes.chatchain.work import Work
 from tercet.project import symbols
-from tercet.project.edits.replies import Unseen, has_explicit_edits, prose_of, read_changes
+from tercet.project.edits.replies import Unseen, has_explicit_edits, prose_of, read_changes, same_code, trimmed_lines
 from tercet.project.snapshot import Changes
 from tercet.project.views import view
 from tercet.prompts import prompt
@@ -129,12 +129,13 @@ def _objection(dialogue: Dialogue, said: str, needed: bool) -> str:
     edits = _edits(work, said, is_to_mend and [entry["role"] for entry in work.history[-2:-1]] == ["user"])
     work.take({name: text for name, text in edits.items() if name != work.protected})
     work.summarise(prose_of(said) if edits else said, is_finding=not edits)
-    if _code(work) == work.turn["start"]:
+    code = _code(work)
+    if code == work.turn["start"]:
         is_idle = needed and not edits and not work.has_used_tools and not work.turn["returns"]
         return prompt("programmer.nothing_done") if is_idle else ""
-    if _code(work) == work.turn["checked"] or dialogue.company.kind(dialogue.name) == "fix":
+    if code == work.turn["checked"] or dialogue.company.kind(dialogue.name) == "fix":
         return ""  # it has heard the findings, or the Test loop is about to check
-    work.turn["checked"] = _code(work)
+    work.turn["checked"] = code
     report = check(work, quick=True)
     has_code = any(map(symbols.is_code, work.code.changes))
     if report["verdict"] != "failed":  # the tester may yet supply what is lacking
@@ -185,10 +186,5 @@ def _give_up(work: Work, reason: str) -> None:
 
 def _code(work: Work) -> str:
     """Names the present files, whatever white space their lines end with."""
-    original, changes = work.files.original, work.files.changes
-    bare = {name: [_bare(each) for each in (original.get(name), text)] for name, text in sorted(changes.items())}
-    return digest({name: new for name, (old, new) in bare.items() if old != new})
-
-
-def _bare(text: str | None) -> list[str] | None:
-    return text if text is None else [line.rstrip() for line in text.rstrip().splitlines()]
+    original, changes = work.files.original, sorted(work.files.changes.items())
+    return digest({name: trimmed_lines(text) for name, text in changes if not same_code(original.get(name), text)})

@@ -13,7 +13,7 @@ from tercet.project.edits.fragments import Unseen
 from tercet.project.edits.operations import Edit
 from tercet.project.snapshot import Changes
 
-__all__ = ["Unseen", "has_explicit_edits", "prose_of", "read_changes", "same_code"]
+__all__ = ["Unseen", "has_explicit_edits", "prose_of", "read_changes", "same_code", "trimmed_lines"]
 
 # A form is a module with `recognises(block)` and `read(block, draft)`. The first that recognises a block reads it.
 FORMS = (search_replace, unified, delete_rename, whole)
@@ -68,9 +68,12 @@ def prose_of(reply: str) -> str:
 
 def same_code(old: str | None, new: str | None) -> bool:
     """Whether two texts differ at most in trailing white space."""
-    if old is None or new is None:
-        return old is new
-    return list(map(str.rstrip, old.rstrip().splitlines())) == list(map(str.rstrip, new.rstrip().splitlines()))
+    return trimmed_lines(old) == trimmed_lines(new)
+
+
+def trimmed_lines(text: str | None) -> list[str] | None:
+    """A file's lines without trailing white space, or None if there is no file."""
+    return None if text is None else list(map(str.rstrip, text.rstrip().splitlines()))
 
 
 def _blocks(reply: str, project: Mapping[str, str]) -> tuple[list[Block], str]:
