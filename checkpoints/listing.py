@@ -79,8 +79,8 @@ class Listing:
     ) -> tuple[list[Run], int]:
         """Some of the runs that match, and how many do.
 
-        Each word of `query` is in a run's task, id, workflow, status, verdict or error. A run with an error has also
-        `failed`, like one with that verdict.
+        Each word of `query` starts a run's id, or is in its task, workflow, status, verdict or error. A run with an
+        error has also `failed`, like one with that verdict.
         """
         runs = [run for run in self.runs() if status in ("", *_states(run)) and workflow in ("", run["workflow"])]
         if words := _folded(query).split():
@@ -88,9 +88,9 @@ class Listing:
             tasks = {row[0]: row[1] for row in rows}
 
             def matches(run: Run) -> bool:
-                parts = [run["run"], tasks.get(run["run"], run["task"]), run["workflow"], run["error"] or ""]
+                parts = [tasks.get(run["run"], run["task"]), run["workflow"], run["error"] or ""]
                 text = _folded(" ".join([*parts, *_states(run)]))
-                return all(word in text for word in words)
+                return all(word in text or _folded(run["run"]).startswith(word) for word in words)
 
             runs = list(filter(matches, runs))
         return runs[offset : offset + limit], len(runs)

@@ -39,10 +39,10 @@ def test_another_process_sees_the_call_in_flight_and_can_stop_the_run(store):
 
 def test_runs_are_found_by_words_in_any_spelling(store):
     graph = chat.build_graph(Script().model, store)
-    for run, message in ("abc-1", "Un café à Zürich"), ("abd-2", "Tea"), ("x-3", "More CAFE"):
+    for run, message in ("abc-1", "Un café à Zürich"), ("abd-cafe", "Tea"), ("x-3", "More CAFE"):
         graph.invoke({"team": "joke", "message": message}, thread(run))
     found = {query: [run["run"] for run in store.page(query=query)[0]] for query in ("Café", "zurich cafe", "ABD")}
-    assert found == {"Café": ["x-3", "abc-1"], "zurich cafe": ["abc-1"], "ABD": ["abd-2"]}
+    assert found == {"Café": ["x-3", "abc-1"], "zurich cafe": ["abc-1"], "ABD": ["abd-cafe"]}
     assert store.page(status="done", offset=1, limit=1) == ([store.find("abd")], 3)
     assert store.page(workflow="ask") == ([], 0)
 
