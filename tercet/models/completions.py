@@ -3,6 +3,7 @@
 OpenAI's own service sends no thought there, so each other server has a field of its own. It goes back in that field.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -46,6 +47,19 @@ def amend(body: dict[str, Any], messages: Sequence[Message], always: bool = Fals
                 if given_id == call["id"] or (not given_id and number == place):
                     call["extra_content"] = extra
         written |= ({"reasoning_content": ""} if always else {}) | fields
+
+
+def as_stream(body: bytes) -> bytes:
+    """A whole reply as a stream of one event. Anything else stays as it is."""
+    try:
+        reply = json.loads(body)
+        for choice in reply["choices"]:
+            choice["delta"] = choice.pop("message")
+            for index, call in enumerate(choice["delta"].get("tool_calls") or []):
+                call["index"] = index
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return body
+    return f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n".encode()
 
 
 def replies_in(body: dict[str, Any], messages: Sequence[Message]) -> Iterator[tuple[dict[str, Any], Message]]:

@@ -20,7 +20,15 @@ from tercet.models.limits import ASSUMED_WINDOW, Limits
 from tercet.models.profile import Profile, profile_of
 from tercet.models.providers import OTHER, PROVIDERS
 from tercet.models.request import Request, response_format
-from tercet.models.runnables import ChatModel, binds_tools, heard_first, models_in, with_temperature, with_tools
+from tercet.models.runnables import (
+    ChatModel,
+    binds_tools,
+    heard_first,
+    models_in,
+    unstreamed,
+    with_temperature,
+    with_tools,
+)
 from tercet.models.settings import number
 
 __all__ = ["ChatModel", "Endpoint", "connect", "endpoint_class"]
@@ -108,9 +116,10 @@ class Endpoint:
 
     def invoke(self, request: Request, config: RunnableConfig, listener: Listener) -> BaseMessage:
         messages = list(map(thoughts.to_langchain, request.messages))
-        reply: BaseMessage = heard_first(self.model_for(request), listener).invoke(
-            messages, config, **self.arguments(request)
-        )
+        chat = self.model_for(request)
+        if "stream" in self.limits.lacks:
+            chat = unstreamed(chat)
+        reply: BaseMessage = heard_first(chat, listener).invoke(messages, config, **self.arguments(request))
         return reply
 
     def amend(self, body: dict[str, Any], request: Request) -> None:
@@ -140,7 +149,8 @@ class Endpoint:
 
     def _attempt(self, request: Request, config: RunnableConfig) -> Answer:
         listener = Listener(request)
-        exchanging = http.calling_for(request.phase, request.agent, partial(self.amend, request=request))
+        amend = partial(self.amend, request=request)
+        exchanging = http.calling_for(request.phase, request.agent, amend, completions.as_stream)
         with _slots(type(self).__name__, self.parallel), exchanging as exchange:
             try:
                 reply = self.invoke(request, config, listener)

@@ -78,7 +78,9 @@ class Exchange:
 
     label: str  # tells a proxy's or a server's log which phase and agent it is for
     amend: Callable[[dict[str, Any]], None] | None
+    as_stream: Callable[[bytes], bytes] | None  # for a server that is asked for a stream, and answers in one piece
     was_sent: bool = False
+    wants_stream: bool = False
     received: list[bytes] = field(default_factory=list)
 
     def frames(self) -> list[dict[str, Any]]:
@@ -94,9 +96,14 @@ class Exchange:
 
 
 @contextmanager
-def calling_for(phase: str, agent: str, amend: Callable[[dict[str, Any]], None] | None = None) -> Iterator[Exchange]:
+def calling_for(
+    phase: str,
+    agent: str,
+    amend: Callable[[dict[str, Any]], None] | None = None,
+    as_stream: Callable[[bytes], bytes] | None = None,
+) -> Iterator[Exchange]:
     """Within it, requests are for this call, and `amend` may change their JSON bodies."""
-    token = _exchange.set(exchange := Exchange(urlencode({"phase": phase, "agent": agent}), amend))
+    token = _exchange.set(exchange := Exchange(urlencode({"phase": phase, "agent": agent}), amend, as_stream))
     try:
         yield exchange
     finally:
@@ -115,6 +122,7 @@ def _sending(request: Any) -> None:
         exchange.was_sent, request.headers["X-Tercet-Call"] = True, exchange.label
         if exchange.amend and "json" in request.headers.get("content-type", ""):
             exchange.amend(body := json.loads(request.read()))
+            exchange.wants_stream = bool(body.get("stream"))
             written = json.dumps(body, ensure_ascii=False).encode(errors="replace")
             request.stream, request.headers["content-length"] = type(request.stream)(written), str(len(written))
 
@@ -126,7 +134,10 @@ def _receiving(response: Any) -> None:
     def noted(*arguments: Any, **keywords: Any) -> Iterator[bytes]:
         assert exchange
         exchange.received = []
-        for piece in pieces(*arguments, **keywords):
+        body = pieces(*arguments, **keywords)
+        if exchange.as_stream and exchange.wants_stream and "/json" in response.headers.get("content-type", ""):
+            body = [exchange.as_stream(b"".join(body))]
+        for piece in body:
             exchange.received.append(piece)
             yield piece
 

@@ -26,6 +26,7 @@ _NAMES = {
     "temperature": r"temperature",
     "seed": r"\bseed\b",
     "stream_options": r"stream_options|include_usage",
+    "stream": r"\bstream(?:ing)?\b",
     "template_switch": r"chat_template_kwargs",
     "reasoning": r"reasoning|\bthink|effort",
     "schema": r"format\b|schema|grammar|guided|structured output",
@@ -33,7 +34,7 @@ _NAMES = {
     "system": r"system(?:'| role| message| prompt| instruction)|role\W+system|developer instruction|must alternate",
     "images": r"image|vision|multimodal",
 }
-_TELLING = ("max_tokens", "completions", "budget", "bare_replies", "thought", "cache")  # these win over the rest
+_TELLING = ("max_tokens", "completions", "budget", "bare_replies", "thought", "cache", "stream")  # these win
 _ECHO = re.compile(r"""['"]input['"]: .*""", re.DOTALL)  # a validation error goes on to quote the request
 _NUMBER = re.compile(r"(?<![\w.-])(\d{2,7})(?![\w-])( \(exclusive\))?")
 _WINDOW = re.compile(
@@ -176,6 +177,7 @@ def _used(request: Request) -> set[str]:
         "max_tokens",
         "output",
         "stream_options",
+        "stream",
         "completions",
         "cache",
         *(name for name, used in features.items() if used),

@@ -48,6 +48,13 @@ def with_temperature(chat: ChatModel, temperature: float) -> ChatModel:
     return _rewrapped(chat, warmed)
 
 
+def unstreamed(chat: ChatModel) -> ChatModel:
+    def whole(model: Any) -> Any:
+        return model.model_copy(update={"disable_streaming": True}) if isinstance(model, BaseChatModel) else model
+
+    return _rewrapped(chat, whole)
+
+
 def heard_first(chat: ChatModel, handler: BaseCallbackHandler) -> ChatModel:
     """Give the handler each chunk before any other gets it. It goes in beneath the wrappers, which shuffle handlers."""
     return _rewrapped(chat, lambda model: _HeardFirst(model, handler))

@@ -21,6 +21,7 @@ WEATHER = {
         "parameters": {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]},
     },
 }
+WITH_TOOLS = Speaker("A", tools=[WEATHER])
 
 
 def say(provider, *replies, streamed=False, **settings):

@@ -11,10 +11,9 @@ from tercet.models.replies import choice_schema
 from tercet.runtime.caller import Speaker
 from tests.conftest import thread
 from tests.loopback import Ending, Status
-from tests.models.calling import HELLO, WEATHER, Step, bodies, limit_in, reply_to
+from tests.models.calling import HELLO, WITH_TOOLS, Step, bodies, limit_in, reply_to
 from tests.scripted import Script, cut
 
-WITH_TOOLS = Speaker("A", tools=[WEATHER])
 GHENT = {"name": "weather", "arguments": {"city": "Ghent"}}
 
 

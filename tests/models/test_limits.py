@@ -15,12 +15,11 @@ from tercet.models.replies import choice_schema
 from tercet.models.request import is_strict
 from tercet.runtime.caller import Speaker
 from tests.loopback import Ending, Status
-from tests.models.calling import HELLO, WEATHER, Step, bodies, limit_in, reply_to
+from tests.models.calling import HELLO, WITH_TOOLS, Step, bodies, limit_in, reply_to
 from tests.scripted import Script
 
 SCHEMA = choice_schema("choice", ["a", "b"])
 PICTURE = "data:image/png;base64,aGVsbG8="
-WITH_TOOLS = Speaker("A", tools=[WEATHER])
 
 
 def refusal(message, param=None, code=400):

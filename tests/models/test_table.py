@@ -1,5 +1,6 @@
 """Naming a provider, and the doctor's report on it."""
 
+import json
 import sys
 import time
 
@@ -9,8 +10,8 @@ from tercet import TercetError, compat
 from tercet.errors import InputError
 from tercet.models.replies import choice_schema
 from tercet.models.settings import full_name
-from tests.loopback import Ending, Status
-from tests.models.calling import bodies, reply_to
+from tests.loopback import Ending, Raw, Status
+from tests.models.calling import WITH_TOOLS, bodies, reply_to
 from tests.scripted import Script
 
 
@@ -65,6 +66,21 @@ def test_anthropic_gets_a_schema_where_its_profile_says_so_and_names_its_key(ant
     assert bodies(anthropic)[0]["output_config"]["format"]["type"] == "json_schema"
     with pytest.raises(TercetError, match="ANTHROPIC_API_KEY"):
         reply_to(anthropic, Status(401), model="anthropic:m")
+
+
+@pytest.mark.parametrize("said", ["You must be verified to stream this model.", "Cannot use tools with stream"])
+def test_a_server_that_refuses_to_stream(server, said):
+    assert reply_to(server, Status(400, said), "Hi.", speaker=WITH_TOOLS, streamed=True).text == "Hi."
+    assert [(bool(body.get("stream")), "tools" in body) for body in bodies(server)] == [(True, True), (False, True)]
+
+
+def test_a_server_that_answers_a_stream_in_one_piece_is_paid_once(server):
+    calls = [{"id": city, "function": {"name": "weather", "arguments": json.dumps({"city": city})}} for city in "AB"]
+    choice = {"message": {"role": "assistant", "content": "Hi.", "tool_calls": calls}, "finish_reason": "tool_calls"}
+    whole = Raw([json.dumps({"choices": [choice]}).encode()], {"content-type": "application/json"})
+    reply = reply_to(server, whole, speaker=WITH_TOOLS, streamed=True)
+    assert (reply.text, [call["args"]["city"] for call in reply.tool_calls]) == ("Hi.", ["A", "B"])
+    assert [body["stream"] for body in bodies(server)] == [True]
 
 
 def test_a_server_that_refuses_stream_options(server):

@@ -12,10 +12,9 @@ from pydantic import BaseModel
 from tercet import Agent, Team, TercetError
 from tercet.graphs.chat import build_graph
 from tercet.models.endpoint import connect
-from tercet.runtime.caller import Speaker
 from tests.conftest import TERCET, thread, write
 from tests.loopback import Ending, Raw, Status
-from tests.models.calling import WEATHER, bodies, limit_in, reply_to
+from tests.models.calling import WITH_TOOLS, bodies, limit_in, reply_to
 from tests.protocols import events, sealed
 from tests.scripted import Script
 
@@ -28,7 +27,6 @@ MODELS = {
     "ollama:m": "server",
     "watsonx:m": "watsonx",
 }
-WITH_TOOLS = Speaker("A", tools=[WEATHER])
 
 
 def calling(*expressions, text="", **more):
