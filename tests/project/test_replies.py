@@ -163,3 +163,16 @@ def test_repetition_is_read_in_linear_time(piece):
         with suppress(BadReply):
             read_changes(frame.format(piece * 20_000), {"a.py": "x = 1\n" * 2000})
     assert time.process_time() - started < 5
+
+
+def test_functions_given_with_a_few_lines_around_them_lose_no_other_line():
+    old = "RATE = 2\nFEE = 1\nCURRENCY = 'EUR'\n\n\ndef price(n):\n    return n * RATE + FEE\n"
+    project = Snapshot.of({"shop.py": old})
+
+    def given(text):
+        return read_changes(f"shop.py\n```python\n{text}```", project, functions=True)["shop.py"]
+
+    mended, no_currency = old.replace("+ FEE", "- FEE"), "CURRENCY = 'EUR'\n"
+    assert given(mended.replace(no_currency, "")) == mended
+    for meant in old.replace(no_currency, ""), old.replace("FEE = 1\n", "").replace(" + FEE", ""):
+        assert given(meant) == meant

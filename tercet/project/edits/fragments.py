@@ -179,6 +179,11 @@ class _Comparison:
             old_rest, rest = ([line for line in each if not _is_import(line)] for each in (old_rest, rest))
         if not rest:
             return bool(old_rest)
+        if self.is_users and self.may_add and set(filled(self.new)) - set(filled(self.old)):
+            # It was not given as the file, so a line goes only with the code that used it.
+            dropped = set(map(_first_word, old_rest)) - set(map(_first_word, rest))
+            if len(rest) < len(old_rest) and dropped - set(_words("\n".join(set(self.old) - set(old_rest)))):
+                return True
         is_mostly_gone = len(rest) < len(old_rest) * SHRUNK and _kept(old_rest, self.new) < SHRUNK
         return self.is_users and len(old_rest) > 5 and is_mostly_gone
 
