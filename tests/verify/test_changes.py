@@ -204,3 +204,20 @@ def test_a_rust_test_decides_as_it_was_written():
     files = {"Cargo.toml": '[package]\nname = "two"\nversion = "0.1.0"\n[lib]\ndoctest = false\n', "src/lib.rs": code}
     report = changed(files, {"src/lib.rs": code.replace(" 2", " 3")})
     assert (report["verdict"], statuses(report)["two::tests::is_two"]) == ("failed", "failed")
+
+
+@pytest.mark.parametrize(
+    ("folder", "verdict"),
+    [
+        ("Path(__file__).parent.parent", "verified"),
+        ("Path(__file__).parent.parent.parent", "unverified"),
+        ("Path(__file__).resolve().parents[2]", "unverified"),
+        ("Path(__file__).parent / '..' / '..'", "unverified"),
+        ("Path(dirname(dirname(dirname(__file__))))", "unverified"),
+    ],
+)
+def test_an_old_failure_that_needs_a_folder_above_the_project_is_not_excused(folder, verdict):
+    test = f"from os.path import dirname\nfrom pathlib import Path\nfrom calc import double\nROOT = {folder}\n"
+    test += "def test_cases():\n    assert double(len(list(ROOT.glob('cases/*')))) == 6\n"
+    report = changed(PROJECT | {"tests/test_cases.py": test}, {"calc.py": RIGHT}, judge=says(mends_tests=False))
+    assert report["verdict"] == verdict

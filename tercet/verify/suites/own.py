@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from tercet.files import is_test
 from tercet.project.snapshot import Changes, Snapshot
@@ -236,11 +237,23 @@ def _obstacle(harness: Harness, name: str, after: Results) -> str | None:
     outside = _OUTSIDE.search(result.detail)
     lacks_a_file = any(entry.rpartition(" (")[0] in result.detail for entry in harness.job.original.left_out)
     nothing_runs = not after.passed and not re.search(r"assert|expect", result.detail, re.I)
-    is_deprived = _WITHHELD.search(rewrites.text_of(name, harness.job.original.get(result.file, "")))
+    original = harness.job.original
+    is_deprived = _WITHHELD.search(rewrites.text_of(name, original.get(result.file, "")))
+    set_ups = [str(folder / "conftest.py") for folder in PurePosixPath(result.file).parents]
+    is_deprived = is_deprived or any(_leaves_project(file, original.get(file, "")) for file in [result.file, *set_ups])
     if result.is_error or result.is_command or outside or lacks_a_file or nothing_runs or is_deprived:
         error = result.detail[outside.start() :].partition("\n")[0] if outside else error_line(result.detail)
         return f"it fails in the copy of the original too, with: {error[:200]}"
     return None
+
+
+def _leaves_project(file: str, text: str) -> bool:
+    """Whether a path in the file climbs above the project, as to the shared data of a larger repository."""
+    from_folder = [each.count("..") for each in re.findall(r"""(?:(?<!\.)\.\.(?:/|["'][,/ ]*["']?))+""", text)]
+    from_file = [int(steps) + 1 for steps in re.findall(r"\.parents\[(\d{1,3})\]", text)]
+    from_file += [each.count("parent") for each in re.findall(r"(?:\.parent\b)+", text)]
+    from_file += [each.count("dirname") for each in re.findall(r"(?:dirname\([\s\w.]*?)+(?=__file__|abspath)", text)]
+    return max([0, *from_folder, *(steps - 1 for steps in from_file)]) > file.count("/")
 
 
 def _not_run(harness: Harness, suite: Suite, after: Results, obstacles: dict[str, str]) -> list[Check]:
