@@ -17,6 +17,7 @@ from packaging.utils import canonicalize_name
 from tercet.project.snapshot import Snapshot
 from tercet.verify.environments import declarations, packages
 from tercet.verify.environments.declarations import section, table
+from tercet.verify.job import is_aside
 
 FILE = "requirements.txt"
 _FOR_TESTS = re.compile(r"tests?|testing|hatch-test", re.I)
@@ -133,6 +134,8 @@ def _groups(project: Mapping[str, str]) -> dict[str, list[Any]]:
     poetry = table(project, "tool", "poetry")
     hatch = table(project, "tool", "hatch", "envs") | table(project, "envs", file="hatch.toml")
     tox = section(project.get("tox.ini", ""), "testenv")
+    for base in table(project, "tool", "tox", "env_run_base"), table(project, "env_run_base", file="tox.toml"):
+        tox |= {key: "\n".join(map(str, value)) for key, value in base.items() if isinstance(value, list)}
     dynamic = table(project, "tool", "setuptools", "dynamic", "dependencies", "file")
     sources: list[tuple[str, Any]] = [
         ("", table(project, "project", "dependencies")),
@@ -163,8 +166,13 @@ def _groups(project: Mapping[str, str]) -> dict[str, list[Any]]:
         lines = [*each.get("dependencies", []), *each.get("extra-dependencies", [])]
         lines += [f"{own}[{feature}]" for feature in each.get("features", [])]
         sources.append(("" if name == "default" else name, lines))  # every other environment inherits from it
+    parts = [root for root in declarations.import_roots(project) if root not in (".", "src")]
+    parts += [posixpath.dirname(file) for file in project if file.endswith("/manage.py") and not is_aside(file)]
     for file in project:
-        if listed := _LIST.fullmatch(file):
+        inner = next((file.removeprefix(f"{part}/") for part in parts if file.startswith(f"{part}/")), file)
+        if inner == FILE != file:  # as of a backend, which is a project inside the repository
+            sources.append(("", _lines(project, file)))
+        elif listed := _LIST.fullmatch(inner):
             group = listed[1] or listed[2]
             sources.append(("" if group in ("base", "common") else group, _lines(project, file)))
     groups: dict[str, list[Any]] = {}
