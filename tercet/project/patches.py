@@ -1,13 +1,13 @@
 """Handing a change back as a patch, or as a summary."""
 
 import os
-import subprocess
 from base64 import b85encode
 from collections.abc import Iterator
 from hashlib import sha1
 from pathlib import Path
 from zlib import compress
 
+from tercet.privacy.ignored import git_output
 from tercet.project.lines import Difference, differences, split
 from tercet.project.snapshot import Snapshot
 
@@ -22,11 +22,7 @@ def patch(project: Snapshot, prefix: str = "") -> str:
 
 def git_prefix(folder: Path) -> str:
     """The path of `folder` in its git repository. There, `git apply` skips a file whose path lacks it."""
-    try:
-        found = subprocess.run(["git", "rev-parse", "--show-prefix"], cwd=folder, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return ""
-    return os.fsdecode(found.stdout.removesuffix(b"\n"))
+    return os.fsdecode(git_output(folder, "rev-parse", "--show-prefix") or b"").removesuffix("\n")
 
 
 def hunks(old: str, new: str, context: int = CONTEXT) -> Iterator[tuple[Difference, str]]:
