@@ -238,9 +238,9 @@ def _obstacle(harness: Harness, name: str, after: Results) -> str | None:
     lacks_a_file = any(entry.rpartition(" (")[0] in result.detail for entry in harness.job.original.left_out)
     nothing_runs = not after.passed and not re.search(r"assert|expect", result.detail, re.I)
     original = harness.job.original
-    is_deprived = _WITHHELD.search(rewrites.text_of(name, original.get(result.file, "")))
     set_ups = [str(folder / "conftest.py") for folder in PurePosixPath(result.file).parents]
-    is_deprived = is_deprived or any(_leaves_project(file, original.get(file, "")) for file in [result.file, *set_ups])
+    is_deprived = any(_leaves_project(file, original.get(file, "")) for file in [result.file, *set_ups])
+    is_deprived |= bool(_WITHHELD.search(rewrites.text_of(name, original.get(result.file, ""))))
     if result.is_error or result.is_command or outside or lacks_a_file or nothing_runs or is_deprived:
         error = result.detail[outside.start() :].partition("\n")[0] if outside else error_line(result.detail)
         return f"it fails in the copy of the original too, with: {error[:200]}"
