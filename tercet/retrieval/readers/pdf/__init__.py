@@ -27,7 +27,8 @@ from tercet.retrieval.blocks import (
 from tercet.retrieval.readers import ocr
 from tercet.retrieval.readers.pdf.geometry import Piece, phrases
 from tercet.retrieval.readers.pdf.page import Page
-from tercet.retrieval.readers.pdf.tables import Finder, Part, Table
+from tercet.retrieval.readers.pdf.parts import Part, Table
+from tercet.retrieval.readers.pdf.tables import Finder
 from tercet.retrieval.tables.grids import labelled
 
 FEW_CHARACTERS = 100  # a stamp or a page number on a scan
