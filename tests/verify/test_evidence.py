@@ -31,6 +31,13 @@ def test_a_new_test_counts_only_if_it_fails_without_the_change(assertion, before
     assert ("fails without it" in failures(report)) == (verdict == "unverified")
 
 
+def test_a_test_that_fails_before_in_a_subtest_is_evidence():
+    test = "import unittest, calc\nclass Sizes(unittest.TestCase):\n    def test_all(self):\n        for n in 2, -2:\n"
+    test += "            with self.subTest(n):\n                self.assertEqual(calc.size(n), 2)\n"
+    report = changed(PROJECT, {"calc.py": FIXED, "test_sizes.py": test}, **A_FIX)
+    assert report["verdict"] == "verified" and "1 test failed before the change" in report["reason"]
+
+
 def test_a_test_of_a_new_function_fails_before_by_its_import():
     test = "from calc import half\n\n\ndef test_half():\n    assert half(4) == 2\n"
     change = {"calc.py": CODE + "\n\ndef half(n):\n    return n // 2\n", "test_half.py": test}

@@ -82,7 +82,8 @@ def _compare_with_original(harness: Harness, suite: Suite, passing: dict[str, Re
             for each in before.tests.values()
             if (each.is_error or each.is_command) and each.file in (result.file, "")
         )
-        earlier = before.tests.get(name) or next(whole, None)
+        subtests = (each for part, each in before.tests.items() if each.is_subtest and part.startswith(f"{name}["))
+        earlier = before.tests.get(name) or next(subtests, None) or next(whole, None)
         if earlier and not old.barrier(earlier.detail):
             done[name]["before"] = earlier.state
     # A test that only reads the source's text would fail before too. So these must reach the change by themselves.
