@@ -69,8 +69,8 @@ failing_before: |
   {failures}
 results_passed: |
   The code was run, and passed these checks: {checks}
-results_in_all: |
-  In all, {reason}.
+results_turned: |
+  These tests fail without the change, and pass with it: {checks}
 results_unverified: |
   Running the code showed nothing: {reason}
 results_failed: |

@@ -104,10 +104,12 @@ def _results(report: Report) -> str:
         return prompt("chatchain.results_failed", failures=verify.failures(report))
     if report["verdict"] == "unverified":
         return prompt("chatchain.results_unverified", reason=report["reason"])
-    passed = [each["name"] for each in verify.having(report["checks"], "passed") if each["kind"] != "static"]
-    lines = [prompt("chatchain.results_passed", checks="; ".join(passed[:8]))]
-    if len(passed) > 8 or any("before" in each for each in report["checks"]):
-        lines.append(prompt("chatchain.results_in_all", reason=report["reason"]))
+    passed = [each for each in verify.having(report["checks"], "passed") if each["kind"] != "static"]
+    lines = []
+    for key, has_turned in ("results_passed", False), ("results_turned", True):
+        if names := [each["name"] for each in passed if (each.get("before") == "failed") == has_turned]:
+            more = [f"and {len(names) - 8} more"] * (len(names) > 8)
+            lines.append(prompt(f"chatchain.{key}", checks="; ".join([*names[:8], *more])))
     skipped = verify.having(report["checks"], "skipped")
     return "\n".join([*lines, *(f"- {each['detail']}" for each in skipped[:8] if each["kind"] == "static")])
 

@@ -205,7 +205,7 @@ def _coverage(harness: Harness, done: list[Check]) -> list[Check]:
             check(COVERAGE, "run", "skipped", f"nothing exercises the change{where}. Add a test, an example or --check")
         ]
     if missed and harness.coverage.reached:
-        return [check(COVERAGE, "run", "skipped", f"no check reached a part of the change ({missed})")]
+        return [check(COVERAGE, "run", "skipped", f"no check is known to reach a part of the change ({missed})")]
     return []
 
 

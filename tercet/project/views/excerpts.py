@@ -65,7 +65,7 @@ class Page:
         excerpts = []
         for start, end in _stretches(wanted):
             around = [each for each in symbols.definitions(name, self.project[name]) if each.start < start < each.end]
-            place = f", inside {around[-1].path}" if around else ""
+            place = f", starting inside {around[-1].path}" if around else ""
             text = "\n".join(_shortened(line, self.terms) for line in lines[start:end])
             excerpts.append(fenced(name, text, f"lines {start + 1} to {end} of {len(lines)}{place}"))
         text = "\n\n".join(excerpts)

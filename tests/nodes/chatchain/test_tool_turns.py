@@ -30,7 +30,7 @@ def test_a_fix_with_its_own_test_needs_the_programmer_and_the_reviewer_alone():
     assert script.requests[0][1] == ["read", "search", "edit", "write", "run", "ask_user"]
     assert script.own[0].text.startswith("You are Programmer") and "2 passed" in script.results[-1]
     assert "I doubt nothing" in script.asked[-1].text and "I doubt nothing" in Path("out/verdict.md").read_text()
-    assert "1 test failed before the change" in script.asked[-1].text
+    assert "These tests fail without the change, and pass with it" in script.asked[-1].text
     assert all("instructions" in each.text and "whole cents" in each.text for each in script.asked)
 
 
