@@ -28,6 +28,13 @@ def test_a_small_project_is_shown_whole():
     assert shown == views.View("a.py\n```python\nA = 1\n```", frozenset(["a.py"]), frozenset(), True)
 
 
+def test_a_reader_with_tools_gets_the_named_file_and_a_map():
+    shown = views.overview(PROJECT, "shipping costs too little, in shop/cart.py.", 2500)
+    assert (shown.whole, shown.partial) == ({"shop/cart.py"}, set())
+    assert "7506 def shipping(weight)" in shown.text and tokens(shown.text) < 1000
+    assert views.overview(Snapshot.of({"a.py": "A = 1\n"}), "", 2500).complete
+
+
 def test_all_that_a_run_wrote_is_shown_if_it_fits():
     assert views.view(Snapshot(changes={"big.py": BIG}), "", 100_000).complete
     assert "+ 499" in views.view(Snapshot(changes={"big.py": BIG}), "Fix shipping", 3000).text

@@ -18,13 +18,13 @@ from tercet.nodes.chatchain.work import Work
 from tercet.project import symbols
 from tercet.project.edits.replies import Unseen, has_explicit_edits, prose_of, read_changes, same_code, trimmed_lines
 from tercet.project.snapshot import Changes
-from tercet.project.views import view
+from tercet.project.views import overview
 from tercet.prompts import prompt
 from tercet.runtime.caller import CUT_OFF, Speaker
 
 MAX_ROUNDS = 150  # replies that call tools, before the model must say how far it has got
 MAX_RETURNS = 2  # times in one turn that a last reply goes back
-FIRST_LOOK = 2500  # tokens of the project that the opening shows
+FIRST_LOOK = 2500  # tokens of the project that the opening shows, at most
 
 
 def applies(dialogue: Dialogue) -> bool:
@@ -74,7 +74,7 @@ def _begin(dialogue: Dialogue, room: int) -> None:
     fields, kind = dialogue.clipped_fields(room), dialogue.company.kind(dialogue.name)
     is_first = not work.history
     if is_first:
-        shown = view(work.code, dialogue.focus, min(FIRST_LOOK, room // 4))
+        shown = overview(work.code, dialogue.focus, min(FIRST_LOOK, room // 4))
         parts = [
             prompt("programmer.change") if work.code else prompt("programmer.new", gui=fields["gui"]),
             prompt("programmer.ending"),

@@ -14,7 +14,7 @@ from tercet.project.views.lookups import mentions
 from tercet.project.views.relevance import WINDOW, Focus, Part, changed_definitions, ranked_files, ranked_parts
 from tercet.project.views.surface import interface, test_files, test_sample
 
-__all__ = ["View", "change_view", "fenced", "interface", "test_files", "test_sample", "view"]
+__all__ = ["View", "change_view", "fenced", "interface", "overview", "test_files", "test_sample", "view"]
 
 # In tokens. Only files that the run wrote, or that a model asked for, may take more of a large window.
 SMALL_PROJECT = 6000
@@ -65,6 +65,23 @@ def view(
     return page.view()
 
 
+def overview(project: Mapping[str, str], focus: str, room: int) -> View:
+    """For a reader with tools: the project if it fits, or else the small files that `focus` names, and a map.
+
+    Excerpts that are chosen by the words of a bug report seldom hold its cause.
+    """
+    page = Page(project, room)
+    if all(page.add_file(name, room) for name in project):
+        return page.view(complete=True)
+    about, page = Focus(focus), Page(project, room)
+    ranked, words = ranked_files(project, about, list(project)), set(re.findall(r"[\w.-]*\w", focus))
+    for name in ranked:
+        if name.rpartition("/")[2] in words:
+            page.add_file(name, min(SMALL_FILE, page.left - MAP))
+    _add_map(page, ranked, ranked_parts(project, about, ranked[:SEARCHED_FILES]), min(MAP, page.left))
+    return page.view()
+
+
 def change_view(project: Snapshot, focus: str, room: int, hidden: Collection[str] = ()) -> View:
     """For a reviewer: the diff with its surroundings, the new files, and where the changed definitions are used."""
     changed = {name: kind for name, kind in project.changed.items() if name not in hidden}
@@ -83,7 +100,7 @@ def change_view(project: Snapshot, focus: str, room: int, hidden: Collection[str
             forms = [fenced(name, project[name], "new")]
         else:
             is_source = symbols.is_code(name) and not is_test(name)
-            forms = [_diff(project, name, context) for context in ((20, 8, 3) if is_source else (3,))]
+            forms = [_diff(project, name, context) for context in ((8, 3) if is_source else (3,))]
         text = next((form for form in forms if tokens(form) <= min(share, CODE)), forms[-1])
         if changed[name] == "added" and tokens(text) <= share:
             whole.add(name)
