@@ -3,11 +3,10 @@
 Each takes the keys that it knows from the parent's state, and they share the parent's checkpointer.
 """
 
-from typing import TypedDict
-
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
+from typing_extensions import TypedDict
 
 from tercet import Agent, Team
 from tercet.graphs import chat, chatchain, rewoo
