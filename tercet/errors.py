@@ -33,6 +33,10 @@ def redact(text: str) -> str:
     return re.sub(r"(://[^/\s:@]*):[^/\s@]+@", r"\1:***@", text)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def suggest(word: str, options: Iterable[str]) -> str:
     """A sentence that gives the nearest valid spelling, or else all of them."""
     spellings = {option.casefold(): option for option in options}

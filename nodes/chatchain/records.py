@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from tercet import verify
+from tercet.errors import counted
 from tercet.nodes.chatchain.state import BuildState, Turn
 from tercet.project.lines import fence_for
 from tercet.project.records import FOLDER
@@ -80,6 +81,7 @@ def _verdict(state: BuildState) -> str:
     if summary := state.get("summary"):
         parts += ["## The programmer's summary", f"{fence_for(summary)}text\n{summary}\n{fence_for(summary)}"]
     loops = [
-        f"- {name}: {loop['rounds']} rounds, ended by `{loop['ended_by']}`" for name, loop in state["loops"].items()
+        f"- {name}: {counted(loop['rounds'], 'round')}, ended by `{loop['ended_by']}`"
+        for name, loop in state["loops"].items()
     ]
     return "\n\n".join([*parts, "## Loops", "\n".join(loops)]) + "\n"

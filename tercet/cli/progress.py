@@ -13,6 +13,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from tercet.cli.terminal import err, one_line, safe
+from tercet.errors import counted
 
 MANY = 20  # items that are worth reporting progress on
 _MARKS = {"pending": ("·", "dim"), "running": ("▸", "cyan"), "ok": ("✓", "green"), "empty": ("∅", "yellow")}
@@ -59,7 +60,7 @@ class Progress:
             self.calls[event["id"]].text += event["text"]
         elif kind == "reply" and event["id"] in self.calls:
             self.calls[event["id"]].done = True
-            self.spent = f" · {event['calls']} calls · {event['tokens']:,} tokens"
+            self.spent = f" · {counted(event['calls'], 'call')} · {event['tokens']:,} tokens"
         elif kind == "steps":
             self.steps |= {step["id"]: step for step in event["steps"]}
         elif kind == "said":

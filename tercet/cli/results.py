@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from tercet.cli.terminal import note
+from tercet.errors import counted
 
 
 def exit_status(result: dict[str, Any]) -> int:
@@ -23,4 +24,5 @@ def print_result(result: dict[str, Any]) -> None:
 def spent(usage: dict[str, Any]) -> str:
     cost = f", cost {usage['cost']:.4f}" if "cost" in usage else ""
     cached = f" ({usage['cached_tokens']:,} cached)" if usage.get("cached_tokens") else ""
-    return f"{usage['calls']} calls, {usage['input_tokens']:,} tokens in{cached}, {usage['output_tokens']:,} out{cost}"
+    calls = counted(usage["calls"], "call")
+    return f"{calls}, {usage['input_tokens']:,} tokens in{cached}, {usage['output_tokens']:,} out{cost}"

@@ -7,6 +7,7 @@ from hashlib import sha1
 from pathlib import Path
 from zlib import compress
 
+from tercet.errors import counted
 from tercet.privacy.ignored import git_output
 from tercet.project.lines import Difference, differences, split
 from tercet.project.snapshot import Snapshot
@@ -66,8 +67,8 @@ def diffstat(project: Snapshot) -> str:
         bar = "+" * round(added * scale + 0.49) + "-" * round(removed * scale + 0.49)
         rows.append(f" {name:<{width}} | {added + removed:>{len(str(most))}} {bar}".rstrip())
     added, removed = map(sum, zip(*counts.values(), strict=True))
-    totals = [f"{_counted(len(counts), 'file')} changed", f"{_counted(added, 'insertion')}(+)"]
-    return "\n".join([*rows, f" {', '.join(totals)}, {_counted(removed, 'deletion')}(-)"])
+    totals = [f"{counted(len(counts), 'file')} changed", f"{counted(added, 'insertion')}(+)"]
+    return "\n".join([*rows, f" {', '.join(totals)}, {counted(removed, 'deletion')}(-)"])
 
 
 def _file_patch(project: Snapshot, name: str, prefix: str) -> str:
@@ -114,7 +115,3 @@ def _quoted(name: str) -> str:
 
 def _range(start: int, end: int) -> str:
     return f"{start + 1 if end > start else start},{end - start}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -78,7 +78,3 @@ def error_line(detail: str) -> str:
     """The line of a test's failure that says what went wrong. pytest marks it, and other runners end with it."""
     marked = re.search(r"^E +(\S.*)", detail, re.M)
     return marked[1][:300] if marked else last_line(detail)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

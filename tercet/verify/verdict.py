@@ -2,12 +2,12 @@
 
 import re
 
+from tercet.errors import counted
 from tercet.verify.checks import (
     Check,
     Origin,
     Report,
     Verdict,
-    counted,
     having,
     last_line,
     with_status,

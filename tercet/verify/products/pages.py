@@ -9,7 +9,8 @@ from typing import TypedDict
 
 from platformdirs import user_cache_path
 
-from tercet.verify.checks import Check, check, counted, doubt, last_line
+from tercet.errors import counted
+from tercet.verify.checks import Check, check, doubt, last_line
 from tercet.verify.harness import OWN_DRIVER, Harness, Run
 
 MAX_PAGES = 10

@@ -2,7 +2,8 @@
 
 import re
 
-from tercet.verify.checks import Check, check, counted, doubt
+from tercet.errors import counted
+from tercet.verify.checks import Check, check, doubt
 from tercet.verify.harness import OWN_DRIVER, PROJECT_DRIVER, Harness, Run
 from tercet.verify.products.programs import CRASH, GUESSED_INPUT, Program, assess, error_text, failure
 

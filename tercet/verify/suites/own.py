@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from tercet.errors import counted
 from tercet.files import is_test
 from tercet.project.snapshot import Changes, Snapshot
-from tercet.verify.checks import Check, Status, check, counted, doubt, error_line
+from tercet.verify.checks import Check, Status, check, doubt, error_line
 from tercet.verify.coverage import Coverage
 from tercet.verify.examples import has_examples
 from tercet.verify.harness import Copy, Harness
