@@ -1,7 +1,9 @@
 """One check, and the report that holds a version's checks. Both are plain JSON."""
 
 import re
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
 
 Kind = Literal["static", "run", "binding", "test"]  # binding: the user's examples and commands
 Origin = Literal["user", "project", "model", "tercet"]

@@ -64,6 +64,7 @@ def test_forms_and_drawings(studio):
         schemas = studio.client.assistants.get_schemas(assistant["assistant_id"])
         assert all(field["description"] for field in schemas["input_schema"]["properties"].values())
         assert "model" in schemas["context_schema"]["properties"]
+        assert "usage" in schemas["output_schema"]["properties"]
 
 
 def test_studio_starts_a_run_and_the_command_line_finishes_it(studio, cli):
