@@ -73,7 +73,15 @@ def is_looping(text: str, least: int = 800) -> bool:
     """Whether a reply's last `least` characters or more say one thing over and over, perhaps counting or growing."""
     uncounted = re.sub(r"(?<=[A-Za-z_])\d+|^ *\d+(?=[.)] )", "", text[-least:], flags=re.MULTILINE)
     shape = re.sub(r"([^\n]{1,8}?)\1+", r"\1", uncounted)
-    return len(text) >= least and (_repeats(text, least) or _repeats(shape, len(shape) * 2 // 3))
+    return len(text) >= least and (
+        _repeats(text, least) or _repeats(shape, len(shape) * 2 // 3) or _recurs(text, least)
+    )
+
+
+def _recurs(text: str, least: int) -> bool:
+    """Whether each of the last lines that have words stands three times or more, in whatever order."""
+    lines = [line for line in text[-least:].split("\n")[1:-1] if re.search(r"[^\W\d]{3}", line)]
+    return sum(map(len, lines)) > least // 2 and all(f"\n{text}".count(f"\n{line}") >= 3 for line in lines)
 
 
 def _repeats(text: str, least: int) -> bool:

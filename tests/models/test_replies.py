@@ -33,6 +33,8 @@ def test_speaker_replies(case):
         (lambda n: f"def test_{n}():\n    print('Hello')\n\n", True),
         (lambda n: f"def test_{n}():\n    for i in range(6):\n        print(i{' * i' * (n // 3 + 2)})\n\n", True),
         (lambda n: f"{n}. Check the input again.\n", True),
+        (lambda n: f'{{"name": "search", "arguments": {{"pattern": "{"abcde"[n**2 // 7 % 5]}"}}}}\n', True),
+        (lambda n: f'{{\n  "category": "general",\n  "enabled": true,\n  "price": {n**2},\n}},\n', False),
         (lambda n: f"    assert square({n}) == {n * n}\n", False),
         (lambda n: f"    {[n * k * k % 7 % 2 for k in range(n % 11, n % 11 + 12)]},\n", False),
     ],

@@ -51,7 +51,7 @@ class Engineer(Script):
         self.asked.append(asked)
         number = sum(message["role"] == "assistant" for message in asked.messages)
         move = self.moves[min(number, len(self.moves) - 1)]
-        if isinstance(move, str):
+        if isinstance(move, str | AIMessage):
             return move
         calls = move if isinstance(move, list) else [move]
         return AIMessage("", tool_calls=[each | {"id": f"c{number}-{at}"} for at, each in enumerate(calls)])

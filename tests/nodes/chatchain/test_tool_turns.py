@@ -11,7 +11,7 @@ from tercet.runs.jobs import make_job
 from tests.conftest import thread, write
 from tests.nodes.chatchain.companies import company, phase
 from tests.nodes.chatchain.engineers import FIX, SHOP, TASK, TEST, Engineer, call, change, graph, shop
-from tests.scripted import PROGRAM, TESTS, block
+from tests.scripted import PROGRAM, TESTS, block, cut
 
 READ = call("read", path="shop.py")
 MENDED = SHOP["shop.py"].replace("prices[1:]", "prices")
@@ -143,6 +143,14 @@ def test_a_model_that_cannot_use_its_tools_goes_on_without_them(move):
 
 
 @pytest.mark.usefixtures("nothing_runs")
+def test_a_reply_that_loops_to_its_limit_ends_the_work_with_tools_at_once():
+    shop()
+    script = Engineer(cut("I will search the project.\n" * 90), code=block(MENDED, "shop.py"))
+    result = change(script)
+    assert result["files"]["shop.py"] == MENDED and len(script.own) == 2
+    assert any("`going_round`" in note for note in result["notes"])
+
+
 def test_small_models_and_a_companys_own_prompts_keep_the_text_path():
     own = company(phases={"Coding": phase("Programmer", "Write it: {task}")})
     for number, options in enumerate([{"profile": "small", "candidates": 1}, {"company": own}]):
