@@ -221,3 +221,13 @@ def test_an_old_failure_that_needs_a_folder_above_the_project_is_not_excused(fol
     test += "def test_cases():\n    assert double(len(list(ROOT.glob('cases/*')))) == 6\n"
     report = changed(PROJECT | {"tests/test_cases.py": test}, {"calc.py": RIGHT}, judge=says(mends_tests=False))
     assert report["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [(None, "unverified"), (False, "unverified"), (True, "verified")])
+def test_deleting_a_test_and_nothing_else_shows_nothing_unless_that_is_the_task(answer, verdict):
+    files = PROJECT | {"tests/test_old.py": OLD_FAILURE}
+    assert changed(files, {"tests/test_old.py": None}, judge=says(adds_tests=answer))["verdict"] == verdict
+
+
+def test_deleting_the_only_source_fails_its_tests():
+    assert changed(PROJECT, {"calc.py": None})["verdict"] == "failed"

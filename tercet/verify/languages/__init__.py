@@ -1,5 +1,7 @@
 """The languages that can be checked. One more is a file here and a line in the table."""
 
+from dataclasses import replace
+
 from tercet.verify.job import Job
 from tercet.verify.languages.base import Language
 from tercet.verify.languages.go import Go
@@ -20,6 +22,8 @@ LANGUAGES: tuple[Language, ...] = (
 def language_of(job: Job) -> Language:
     """The first that the project is written in and that the change touches."""
     owners = [language for language in LANGUAGES if language.owns(job)]
+    if not owners and job.is_change:  # the change may have deleted the last source
+        owners = [language for language in LANGUAGES if language.owns(replace(job, project=job.original))]
     if len(owners) > 1 and "package.json" not in job.project and _is_server(owners[0], job):
         return owners[0]  # its pages and scripts work only as it serves them
     touched = [language for language in owners if job.changed_sources(*language.suffixes)]

@@ -290,6 +290,8 @@ def exercised(harness: Harness, language: Language, results: Results) -> bool:
     if not job.is_change or not results.passed:
         return False
     only_removes = not harness.coverage.targets and any(name not in job.project for name in job.changed)
+    if only_removes and all(map(is_test, job.changed)):
+        return bool(job.judge("adds_tests", ""))
     if harness.coverage.credit(results.events) or only_removes:
         return True
     unwatched = any("unwatched" in event for event in results.events)
