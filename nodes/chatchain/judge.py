@@ -5,13 +5,14 @@ from tercet.files import digest
 from tercet.models.faults import EmptyReply, Overflow
 from tercet.models.messages import Message, clip
 from tercet.models.replies import choice_schema, find_json
-from tercet.nodes.chatchain.strategy import strategy_for
 from tercet.nodes.chatchain.work import Work
 from tercet.prompts import prompt
 from tercet.runtime.caller import Speaker, Unusable
 from tercet.verify import Question
 
 JUDGE = Speaker("Judge")
+# From a model whose judgement is near chance, only an answer that makes the verdict stricter counts.
+_STRICTER: dict[Question, set[bool]] = {"mends_tests": {True}}
 
 
 class Judge:
@@ -28,7 +29,7 @@ class Judge:
 
     def _ask(self, question: Question, facts: str) -> bool | None:
         caller, task = self._work.caller, self._work.task
-        trusted = strategy_for(JUDGE.name, caller).trusted_answers(question)
+        trusted = {True, False} if caller.profile(JUDGE).can_judge else _STRICTER.get(question)
         if not trusted:
             return None
 

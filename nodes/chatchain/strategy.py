@@ -9,7 +9,7 @@ from tercet.project import symbols
 from tercet.project.snapshot import Snapshot
 from tercet.project.views import View
 from tercet.runtime.caller import Caller, Speaker
-from tercet.verify import Question, Report
+from tercet.verify import Report
 
 EditForm = Literal["edits", "functions", "whole"]
 SHORT_FILE = 2000  # characters that cost less to write again than an edit risks
@@ -20,6 +20,7 @@ class Strategy:
     compares_solutions = False  # solutions are held against each other, in place of the tester's tests
     uses_tools = True
     looks_things_up = True
+    is_told_of_deleting = True
     length = "full"  # of a manual and a review
 
     def code_room(self, room: int) -> int:
@@ -44,10 +45,6 @@ class Strategy:
         """How the tester is asked for tests of this form."""
         return form
 
-    def trusted_answers(self, question: Question) -> set[bool]:
-        """The answers to a question about the task that the verdict may rest on."""
-        return {True, False}
-
 
 class SmallModel(Strategy):
     """A small model seldom mends its own code or writes a right test, so it gets many tries and short prompts."""
@@ -56,6 +53,7 @@ class SmallModel(Strategy):
     compares_solutions = True
     uses_tools = False
     looks_things_up = False
+    is_told_of_deleting = False  # once it reads how, it deletes the file that it is to mend
     length = "brief"  # asked for more, it describes features and defects that the product does not have
 
     def code_room(self, room: int) -> int:
@@ -81,10 +79,6 @@ class SmallModel(Strategy):
     def test_form(self, form: str, is_change: bool) -> str:
         """Numbered tests keep it from writing on without end. They are no names for somebody's project."""
         return "numbered" if form == "pytest" and not is_change else form
-
-    def trusted_answers(self, question: Question) -> set[bool]:
-        """Its judgement is near chance, so only an answer that makes the verdict stricter counts."""
-        return {True} if question == "mends_tests" else set()
 
 
 def strategy_for(role: str, caller: Caller) -> Strategy:

@@ -42,7 +42,7 @@ def verify(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     doubtful = [claim for claim, entry in entries.items() if not entry]
     if not state["shown"]:
         entries |= {claim: unchecked(claim, [], "there is no source") for claim in doubtful}
-    elif caller.profile(VERIFIER).judges_sources:
+    elif caller.profile(VERIFIER).can_judge:
         request = prompt("rewoo.request", conversation=recalled(state, 600), question=state["question"])
         entries |= judge(doubtful, pieces, sources, request, caller, caller.options.concurrency)
     else:

@@ -15,8 +15,8 @@ class Profile:
     parameters: float | None = None  # the model's size, if it is known
 
     @property
-    def judges_sources(self) -> bool:
-        """Whether it can tell if a source bears a sentence out. Published figures put a 3B model near chance."""
+    def can_judge(self) -> bool:
+        """Whether `supported` or `verified` may rest on its judgement. Published figures put 3B near chance."""
         return self.name != "small" and (self.parameters or JUDGES_FROM) >= JUDGES_FROM
 
 

@@ -83,7 +83,9 @@ class Programmer:
         self.seen |= shown.whole
         kind = strategy.edit_form(self.files, replace(shown, whole=frozenset(self.seen)), work.task, bool(work.start))
         self.by_function = kind == "functions"
-        form = f"{prompt(f'chatchain.form_{kind}')} {prompt('chatchain.form_delete')}"
+        form = prompt(f"chatchain.form_{kind}")
+        if strategy.is_told_of_deleting:
+            form += f" {prompt('chatchain.form_delete')}"
         if strategy.looks_things_up and not shown.complete and self.lookups_left:
             form += f"\n\n{prompt('chatchain.lookups')}"
         if not shown.complete and "{reply_form}" not in self.dialogue.template:
