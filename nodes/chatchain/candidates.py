@@ -51,7 +51,7 @@ def gather(state: BuildState, runtime: Runtime[Caller[Options]]) -> Update:
 
 
 def _wanted(work: Work, drafts: list[Draft]) -> int:
-    passing = [_code(work, draft) for draft in _leaders(drafts) if draft["report"]["verdict"] != "failed"]
+    passing = [_code(work, draft) for draft in _leaders(drafts) if not verify.may_have_failed(draft["report"])]
     if not passing:
         return WAVE
     if len(passing) > 1:

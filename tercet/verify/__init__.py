@@ -11,7 +11,17 @@ from tercet.verify.markdown import written
 from tercet.verify.pipeline import baseline, tidy, verify
 from tercet.verify.products.interface import Interface, describe
 from tercet.verify.products.pages import probe_browser
-from tercet.verify.verdict import failures, is_settled, judge, lacking, rank, signature, undecided, wants_tests
+from tercet.verify.verdict import (
+    failures,
+    is_settled,
+    judge,
+    lacking,
+    may_have_failed,
+    rank,
+    signature,
+    undecided,
+    wants_tests,
+)
 
 __all__ = [
     "Agreement",
@@ -33,6 +43,7 @@ __all__ = [
     "is_stub",
     "judge",
     "lacking",
+    "may_have_failed",
     "probe_browser",
     "probe_node",
     "rank",

@@ -130,6 +130,11 @@ def is_settled(report: Report) -> bool:
     return report["verdict"] == "verified" and trusted and not is_partial
 
 
+def may_have_failed(report: Report) -> bool:
+    """Whether it failed, or a test still fails that the task may be about."""
+    return report["verdict"] == "failed" or any(each["name"] == STILL_FAILING for each in report["checks"])
+
+
 def undecided(report: Report) -> list[Check]:
     """What does not fail the change, and the programmer could yet settle."""
     return [

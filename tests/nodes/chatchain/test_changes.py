@@ -71,8 +71,17 @@ def test_a_small_model_is_asked_for_whole_functions():
     script = Script(code=block("def times_7(number):\n    return abs(number) * 7\n", "scale.py"))
     result = build(script, {"source": "old", "task": "times_7(-1) returns 7"}, company="incremental", profile="small")
     assert "only the functions" in script.asked[0].last and "SEARCH" not in script.asked[0].last
+    assert "DELETE" not in script.asked[0].last
     assert result["verdict"] == "verified"
     assert "def times_200(" in result["files"]["scale.py"]
+
+
+def test_a_small_model_tries_again_while_the_tests_of_its_change_still_fail():
+    write("old/main.py", PROGRAM.replace("2 * n", "3 * n"))
+    write("old/test_main.py", TESTS)
+    script = Script(code=[block(PROGRAM.replace("2 * n", "4 * n")), block(PROGRAM)], meaning="no", tests="None.")
+    result = build(script, {"source": "old", "task": "Mend it."}, profile="small")
+    assert result["verdict"] == "verified" and len(script.of("code")) == 5
 
 
 def test_the_programmer_may_look_things_up_and_not_for_ever(nothing_runs):
