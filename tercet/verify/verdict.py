@@ -114,10 +114,10 @@ def rank(report: Report) -> tuple[int, ...]:
 
 
 def wants_tests(report: Report) -> bool:
-    """Whether a tester's tests could change the verdict: nothing failed, and the code can be run."""
+    """Whether a tester's tests could make it `verified`: nothing may have failed, and the code can be run."""
     started = any(each["kind"] != "static" and each["name"] != CANNOT_RUN for each in report["checks"])
     blocked = any(each["name"] == CANNOT_RUN for each in report["checks"])
-    return report["verdict"] != "failed" and started and not blocked
+    return not may_have_failed(report) and started and not blocked
 
 
 def is_settled(report: Report) -> bool:

@@ -84,6 +84,14 @@ def test_a_small_model_tries_again_while_the_tests_of_its_change_still_fail():
     assert result["verdict"] == "verified" and len(script.of("code")) == 5
 
 
+def test_no_tester_is_called_while_the_tests_of_the_change_still_fail():
+    write("old/main.py", PROGRAM.replace("2 * n", "3 * n"))
+    write("old/test_main.py", TESTS)
+    script = Script(code=block(PROGRAM.replace("2 * n", "4 * n")), meaning="Hm.")
+    assert build(script, {"source": "old", "task": "Mend it."})["verdict"] == "unverified"
+    assert not script.of("tests")
+
+
 def test_the_programmer_may_look_things_up_and_not_for_ever(nothing_runs):
     write("old/scale.py", LONG)
     script = Script(code=["SYMBOL times_2222", "SYMBOL times_2222", ABSOLUTE])
