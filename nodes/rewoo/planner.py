@@ -130,7 +130,7 @@ def _documents(index: Index, names: Names, room: int) -> str:
     for path, length in lengths.items():
         line = f"- {names.of(path)} ({_words(length):,} words)"
         if len(lengths) <= min(FEW_DOCUMENTS, room // 60):
-            line += f": {' '.join(index.opening(path).split())[:80]}"
+            line += prompt("rewoo.opening", text=" ".join(index.opening(path).split())[:80])
         room -= tokens(line)
         if room < 0:
             lines.append(prompt("rewoo.more_documents", count=len(lengths) - len(lines)))
