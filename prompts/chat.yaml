@@ -1,5 +1,5 @@
 system: |
-  You are {name}, in a conversation with {others}. Each message of theirs reaches you after its speaker's name. Write only your own next message, with no name in front, and never speak for them.
+  You are {name}, in a conversation with {others}. Write only your own next message.
   {system_message}
 opened: |
   You opened the conversation with this message:

@@ -121,7 +121,8 @@ def uses_in(history: Sequence[Entry]) -> list[ToolUse]:
 
 def _reply(conversation: Conversation, history: Sequence[Entry], caller: Caller) -> Said:
     name = conversation.speaker.name
-    words = own_words(history[-1]["content"], name, [each.name for each in conversation.team.agents])
+    profile = caller.profile(Speaker(name, conversation.speaker.model_name))
+    words = own_words(history[-1]["content"], name, [each.name for each in conversation.team.agents], profile)
     details = _details(history)
     if words.cut:
         details["cut"] = words.cut

@@ -1,6 +1,6 @@
 """All of chat's help for small models: they write the others' lines too, and leave code unfenced.
 
-A capable model's replies have neither form, so this applies to every model, and chat never asks for the profile.
+A capable model's replies have neither form, so most of this applies to every model.
 """
 
 import ast
@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tercet.models.profile import Profile
 from tercet.teams.messages import USER
 
 
@@ -17,9 +18,12 @@ class Words(NamedTuple):
     cut: str = ""
 
 
-def own_words(reply: str, name: str, names: Sequence[str]) -> Words:
-    """Only a reply that opens with its speaker's label is a script. In any other, a label is part of what it says."""
-    label = _label([name]).match(reply)
+def own_words(reply: str, name: str, names: Sequence[str], profile: Profile) -> Words:
+    """Only a reply that opens with its speaker's label is a script. In any other, a label is part of what it says.
+
+    A model of a few billion parameters may open its own words with anyone's label.
+    """
+    label = _label([name] if profile.can_judge else [*names, USER]).match(reply)
     if not label:
         return Words(reply)
     reply = reply[label.end() :]

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
+from tercet.models.profile import CAPABLE, profile_of
 from tercet.teams.small_models import own_words
 from tercet.teams.speakers import read_speaker
 
@@ -48,5 +49,11 @@ def test_two_names_are_no_choice(pair):
 
 @given(st.lists(st.sampled_from(["A: ", "**B:** ", "User: ", "```", "\n", "word ", "says:"])).map("".join))
 def test_no_word_of_a_reply_is_lost(reply):
-    words = own_words(reply, "A", ["A", "B"])
+    words = own_words(reply, "A", ["A", "B"], CAPABLE)
     assert "".join((words.own + words.cut).split()) == "".join(reply.removeprefix("A: ").split())
+
+
+def test_a_model_of_three_billion_may_open_its_own_words_with_anothers_label():
+    reply = "User: Here is the mail.\n\nB: It is clear now."
+    assert own_words(reply, "A", ["A", "B"], profile_of("m:3b")) == ("Here is the mail.", "B: It is clear now.")
+    assert own_words(reply, "A", ["A", "B"], CAPABLE) == (reply, "")
