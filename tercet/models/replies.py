@@ -69,6 +69,12 @@ def join(head: str, tail: str) -> str:
     return head + tail
 
 
+def adds_nothing(text: str, longer: str) -> bool:
+    """Whether a continuation only wrote lines again. Its last one is unfinished, and counts only if it is alone."""
+    _, *added = longer[len(text) :].split("\n")
+    return longer == text or (len(added) > 3 and set(added[:-1]) <= set(text.split("\n")))
+
+
 def is_looping(text: str, least: int = 800) -> bool:
     """Whether a reply's last `least` characters or more say one thing over and over, perhaps counting or growing."""
     uncounted = re.sub(r"(?<=[A-Za-z_])\d+|^ *\d+(?=[.)] )", "", text[-least:], flags=re.MULTILINE)

@@ -21,7 +21,7 @@ from tercet.models.answer import BROKEN, PROMPT_CUT, REFUSED, UNFINISHED, Answer
 from tercet.models.faults import EmptyReply, ModelError, Overflow
 from tercet.models.messages import Message, Prompt, ToolCall, clip, size, tokens
 from tercet.models.profile import Profile
-from tercet.models.replies import is_looping, join, without_reasoning
+from tercet.models.replies import adds_nothing, is_looping, join, without_reasoning
 from tercet.privacy.masks import Mask
 from tercet.prompts import prompt as template
 from tercet.runtime.invocation import Invocation
@@ -125,7 +125,7 @@ class Caller(Generic[OptionsT]):
             except Overflow:
                 break
             longer = join(text, _answer_in(more["reply"]))
-            if more["finish"] == "refusal" or (longer == text and more["finish"] in UNFINISHED):
+            if more["finish"] == "refusal" or (more["finish"] in UNFINISHED and adds_nothing(text, longer)):
                 break
             call, text = more, longer
         text = self.mask.restore(without_reasoning(text))

@@ -55,6 +55,11 @@ def test_thought_that_only_the_total_shows_counts_against_the_budget(server):
     assert (pause.value["usage"]["reasoning_tokens"], len(server.chats)) == (1000, 1)
 
 
+def test_a_continuation_that_only_repeats_lines_is_the_last():
+    script = Script(other=[cut("Fail:\n- a\n- b\n- c\n"), cut("Pass:\n- b\n- a\n- c\nFail:\n- "), "Never."])
+    assert Step(hello, script.model).run().cut and len(script.asked) == 2
+
+
 def test_a_continuation_leaves_the_thought_out():
     script = Script(other=[cut("<think>Hm.</think>Two and "), "<think>Go on.</think>two."])
     assert Step(hello, script.model).run().text == "Two and two."

@@ -10,7 +10,6 @@ from tercet.agent.history import pending, rounds, told
 from tercet.errors import BadReply
 from tercet.files import digest
 from tercet.models.messages import Message, clip
-from tercet.models.replies import is_looping
 from tercet.nodes.chatchain import tools
 from tercet.nodes.chatchain.checking import check, is_library
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
@@ -51,8 +50,8 @@ def take(dialogue: Dialogue, *, needed: bool) -> str | None:
             return ""
         if step.stop == "replied":
             said = work.history[-1]["content"]
-            if said.endswith(CUT_OFF) and is_looping(said.removesuffix(CUT_OFF)):
-                _give_up(work, "going_round")  # with its loop in the history, it would loop again
+            if said.endswith(CUT_OFF) and needed and _code(work) == work.turn["start"]:
+                _give_up(work, "going_round")  # it has talked past every limit, and that history would lead it on
                 return None
             try:
                 objection = _objection(dialogue, said, needed)
