@@ -21,23 +21,24 @@ class Words(NamedTuple):
 def own_words(reply: str, name: str, names: Sequence[str], profile: Profile) -> Words:
     """Only a reply that opens with its speaker's label is a script. In any other, a label is part of what it says.
 
-    A model of a few billion parameters may open its own words with anyone's label.
+    A model of a few billion parameters may open its own words with anyone's label. Another's is kept in `cut`.
     """
     label = _label([name] if profile.can_judge else [*names, USER]).match(reply)
     if not label:
         return Words(reply)
+    borrowed = "" if _label([name]).match(reply) else label[0].strip()
     reply = reply[label.end() :]
     others = _label([other for other in (*names, USER) if other != name])
     place, fenced, introduced = 0, False, False
     for line in reply.splitlines(keepends=True):
         if place and others.match(line) and not (fenced or introduced):
-            return Words(reply[:place].strip(), reply[place:].strip())
+            return Words(reply[:place].strip(), f"{borrowed}\n{reply[place:]}".strip())
         if line.lstrip().startswith(("```", "~~~")):
             fenced = not fenced
         if line.strip() and not others.match(line):
             introduced = line.rstrip().endswith((":", "："))  # as in "The log says:"
         place += len(line)
-    return Words(reply.strip())
+    return Words(reply.strip(), borrowed)
 
 
 def _label(names: Sequence[str]) -> re.Pattern[str]:

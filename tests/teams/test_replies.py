@@ -55,5 +55,6 @@ def test_no_word_of_a_reply_is_lost(reply):
 
 def test_a_model_of_three_billion_may_open_its_own_words_with_anothers_label():
     reply = "User: Here is the mail.\n\nB: It is clear now."
-    assert own_words(reply, "A", ["A", "B"], profile_of("m:3b")) == ("Here is the mail.", "B: It is clear now.")
+    assert own_words(reply, "A", ["A", "B"], profile_of("m:3b")) == ("Here is the mail.", "User:\nB: It is clear now.")
+    assert own_words("B: please check.", "A", ["A", "B"], profile_of("m:3b")) == ("please check.", "B:")
     assert own_words(reply, "A", ["A", "B"], CAPABLE) == (reply, "")
