@@ -70,7 +70,7 @@ def join(head: str, tail: str) -> str:
 
 
 def adds_nothing(text: str, longer: str) -> bool:
-    """Whether a continuation only wrote lines again. Its last one is unfinished, and counts only if it is alone."""
+    """Whether a continuation is empty, or its three or more whole lines all stand in `text` already."""
     _, *added = longer[len(text) :].split("\n")
     return longer == text or (len(added) > 3 and set(added[:-1]) <= set(text.split("\n")))
 
