@@ -16,6 +16,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 LINUX = sys.platform == "linux"
 USER, USER_ID = "sandbox", 1000
@@ -164,6 +165,8 @@ def refuse_unix_sockets() -> None:
 
 def confine(own: Path, further: Iterable[str], scratch: Iterable[str], network: bool, private: bool) -> None:
     """Called in the command's process, just before it starts."""
+    # nono's audit log is not used here. It loads pydantic, which would double the time that a command takes to start.
+    sys.modules["nono_py.audit"] = ModuleType("nono_py.audit")
     import nono_py as nono
 
     shown = readable(further)
