@@ -19,7 +19,7 @@ EARLIER_VERSIONS = 3  # how many versions from before the tests were written get
 def job(work: Work, code: Snapshot) -> Job:
     source = work.state["source"]
     return Job(
-        task="\n\n".join(
+        task=verify.LATER.join(
             [work.state["task"], *work.requests, *(answer for _, answer in work.findings.get("settled", []))]
         ),
         project=work.with_extras(code).apply({REQUIREMENTS: verify.requirements(code)}),

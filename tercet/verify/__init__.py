@@ -4,7 +4,7 @@ from tercet.verify.agreement import Agreement, compare, doubt_luck, weigh
 from tercet.verify.checks import Check, Report, having
 from tercet.verify.environments.requirements import completed as requirements
 from tercet.verify.environments.requirements import undeclared
-from tercet.verify.examples import has_examples, is_stub, shell_examples
+from tercet.verify.examples import LATER, has_examples, is_stub, shell_examples
 from tercet.verify.job import Job, Question, Sample, Setup
 from tercet.verify.languages.javascript import probe_node
 from tercet.verify.markdown import written
@@ -24,6 +24,7 @@ from tercet.verify.verdict import (
 )
 
 __all__ = [
+    "LATER",
     "Agreement",
     "Check",
     "Interface",

@@ -5,11 +5,12 @@ import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from tercet.project import syntax
 
 MAX_EXAMPLES = 100
+LATER = "\n\n\f\n\n"  # in a job's task, it stands before each later request
 _GIVES = re.compile(
     r"[\s`*;]*(?:(?:#|//)\s*)?"
     r"(?:=+>|-+>|[➞→⇒]|={1,3}|(?:(?:should|must|will) )?(?:returns?|gives?|equals?|be)|is)[\s`:]*"
@@ -29,7 +30,6 @@ _FOR_VALUES = re.compile(
 )
 _HEADING = re.compile(r"^[ \t#*]*examples?( \d+)?[ *]*:?[ *]*$", re.M | re.I)
 _EQUATION = re.compile(r"^[ \t]*\w+\([^()\n]*\) = .*", re.M)
-_WRITES = re.compile(r"[ -](add|set|put|post|new|create|save|rm|remove|delete|done|clear|reset|inc\w*)\b|>", re.I)
 _INTERPRETERS = ("python", "python3", "node", "npm", "echo", "printf", "cat", "curl", "go", "cargo")
 _CONSTANTS = ("true", "false", "null", "undefined")
 
@@ -37,6 +37,7 @@ _CONSTANTS = ("true", "false", "null", "undefined")
 class Example(TypedDict):
     source: str
     want: str
+    is_overruled: NotRequired[bool]  # it still runs, for the steps that build on it, but its result does not count
 
 
 def has_examples(task: str) -> bool:
@@ -60,50 +61,48 @@ def call_examples(task: str, defined: set[str]) -> list[Example]:
     heading = _HEADING.search(task)
     if heading:  # above it, an equation defines the function, and may leave out cases
         task = _EQUATION.sub("", task[: heading.start()]) + task[heading.start() :]
-    paragraphs = []
-    for paragraph in _paragraphs(task):
-        found = list(_unnamed(paragraph, *signature)) if signature else []
+
+    def read(paragraph: str) -> Iterator[Example]:
+        if signature:
+            yield from _unnamed(paragraph, *signature)
         for source, output in _DOCTEST.findall(paragraph):
-            found += _doctest(re.sub(r"\n[ \t]*\.\.\. ", "\n", source), output, defined)
+            yield from _doctest(re.sub(r"\n[ \t]*\.\.\. ", "\n", source), output, defined)
         for line in _DOCTEST.sub("", paragraph).splitlines():
-            found += _stated(line, defined)
-        paragraphs.append(found)
-    return _current(paragraphs, stands_alone=_is_literal_call)
+            yield from _stated(line, defined)
+
+    return _in_order(task, read)
 
 
 def shell_examples(task: str, commands: Collection[str] = ()) -> list[Example]:
     """`$ command` with the lines below it, or in prose "`command` prints `text`" for an interpreter or `commands`."""
-    paragraphs = []
-    for paragraph in _paragraphs(_plain(task)):
+
+    def read(paragraph: str) -> Iterator[Example]:
         placed = [(found.start(), found[1], textwrap.dedent(found[2])) for found in _SESSION.finditer(paragraph)]
         for found in _PRINTS.finditer(paragraph):
             if found[1].split()[0] in (*_INTERPRETERS, *commands):
                 placed.append((found.start(), found[1], found[2] or found[3] or found[4]))
-        paragraphs.append([Example(source=source.strip(), want=want.strip()) for _, source, want in sorted(placed)])
-    return _current(paragraphs, stands_alone=lambda source: not _WRITES.search(source))
+        return (Example(source=source.strip(), want=want.strip()) for _, source, want in sorted(placed))
+
+    return _in_order(_plain(task), read)
 
 
 def _plain(task: str) -> str:
     return task.removeprefix("\ufeff").replace("\r\n", "\n").replace("\xa0", " ")
 
 
-def _paragraphs(task: str) -> list[str]:
-    return re.split(r"\n[ \t]*\n", task)
-
-
-def _current(paragraphs: list[list[Example]], stands_alone: Callable[[str], bool]) -> list[Example]:
-    """Without the examples that a later paragraph overrules, as a person's comment on the task may.
-
-    Among steps that build on each other, a repeat overrules nothing, unless it tells them again from the start.
-    """
+def _in_order(task: str, read: Callable[[str], Iterator[Example]]) -> list[Example]:
+    """Return the examples that `read` finds in each paragraph. Only a later request can overrule one."""
     kept: list[Example] = []
-    for examples in filter(None, paragraphs):
-        sources = [each["source"] for each in examples]
-        if all(each["want"] and stands_alone(each["source"]) for each in [*kept, *examples]):
-            kept = [each for each in kept if each["source"] not in sources]
-        elif len(sources) > 1 and sources[:2] == [each["source"] for each in kept[:2]]:
-            kept = []
-        kept += examples
+    for request in task.split(LATER):
+        later = [each for paragraph in re.split(r"\n[ \t]*\n", request) for each in read(paragraph)]
+        old, new = ([each["source"] for each in examples] for examples in (kept, later))
+        for each in kept:
+            if each["want"] and each["source"] in new and each not in later:
+                each["is_overruled"] = True
+        if new[:2] != old[:2]:
+            kept += later
+        else:  # it tells the steps again from the start, and the last of them follow only if it has not turned off
+            kept = later + (kept[len(later) :] if new == old[: len(new)] else [])
     return kept[:MAX_EXAMPLES]
 
 

@@ -42,7 +42,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Job:
-    task: str
+    task: str  # with the later requests, each after `examples.LATER`
     project: Snapshot  # with the tester's file
     original: Snapshot = field(default_factory=Snapshot)  # empty for a new program
     folder: Path | None = None  # where installed packages are kept

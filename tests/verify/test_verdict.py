@@ -8,7 +8,7 @@ import pytest
 from tercet.checkpoints import migrations
 from tercet.errors import TercetError
 from tercet.sandbox import Sandbox
-from tercet.verify import failures, is_settled, rank, signature, wants_tests, written
+from tercet.verify import LATER, failures, is_settled, rank, signature, wants_tests, written
 from tercet.verify.checks import check
 from tercet.verify.verdict import judge
 from tests.verify.projects import needs_node, new, says, setup, statuses
@@ -93,12 +93,20 @@ def test_kinds_of_program(files, extras, verdict):
         ("print(7)\nprint(3 + 5)", "$ python main.py\n7", "failed"),
         ("print(int(input('Number: ')) * 2)", "$ python main.py\nNumber: 21\n42", "verified"),
         ("print(int(input('Number: ')) * 2)", "`echo 21 | python main.py` prints `42`", "verified"),
-        ("print(7)", "$ python main.py\n6\n\nNo, `python main.py` prints `7`.", "verified"),
+        ("print(7)", f"$ python main.py\n6{LATER}No, `python main.py` prints `7`.", "verified"),
         ("print(7)", "\ufeff$ pip install nothing\r\n$ python main.py\r\n7\r\n", "verified"),
     ],
 )
 def test_examples_are_compared_as_whole_lines(code, example, verdict):
     assert new(code, example)["verdict"] == verdict
+
+
+def test_a_repeated_command_binds_each_time_until_a_later_request():
+    task = "$ ticket\n1\n\n$ ticket\n2"
+    counter = "import os\nos.mkdir(f'n{len(os.listdir())}')\nprint(len(os.listdir()) - 1)\n"
+    assert [new(code, task)["verdict"] for code in (counter, "print(2)")] == ["verified", "failed"]
+    assert new("print(3)", f"$ ticket a\n1\n$ ticket b\n3{LATER}$ ticket a\n3")["verdict"] == "verified"
+    assert new("def f(n):\n    return 3\n", f"f(1) == 2, f(2) == 3{LATER}f(1) returns 3.")["verdict"] == "verified"
 
 
 def test_examples_share_one_session():

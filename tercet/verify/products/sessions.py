@@ -32,6 +32,8 @@ def call_checks(harness: Harness, examples: Sequence[Example], run: Run, is_prog
     shows = harness.shows_it_runs(run) and (harness.job.is_change or not is_program)
     done = []
     for example, fault in zip(examples, faults, strict=False):
+        if "is_overruled" in example:
+            continue
         name, cause = f"example {example['source']}", harness.barrier(fault)
         if cause:
             done.append(check(name, "binding", "skipped", cause))
@@ -69,6 +71,8 @@ def run_session(harness: Harness, program: Program | None) -> list[Check]:
     wanted = {line for each in examples for line in _lines(each["want"])}
     done = []
     for example, result in zip(examples, results, strict=False):
+        if "is_overruled" in example:
+            continue
         done.append(_step_check(harness, example, result, prompts, text, wanted))
         if done[-1]["status"] == "passed" and result["code"] == 0:
             done[-1]["shows_it_runs"] = harness.shows_it_runs(run)
