@@ -24,8 +24,8 @@ from tercet.runtime.workflow import Builder, Model, Saver, Workflow
 
 __all__ = ["build_graph", "graph"]
 
-Route = Callable[[BuildState], Any] | None
-Edges = dict[str, tuple[Route, dict[Hashable, str]]]  # from each node: what chooses its way, and where each way leads
+Route = Callable[[BuildState], Any]
+Ways = dict[Hashable, str]  # for each answer of a route, the node that it leads to
 
 
 def wire(options: Options) -> Builder:
@@ -33,70 +33,68 @@ def wire(options: Options) -> Builder:
     company = options.company
     with_tools: list[str] = []  # the phases in which the programmer may call tools
 
-    def add(name: str, node: Node) -> str:
+    def add_node(name: str, node: Node) -> str:
         while name in builder.nodes or (name == "Tools" and company.switches.tools):  # a chain may hold a phase twice
             name += "'"
         builder.add_node(name, node)
         return name
 
     def add_phase(step: Step) -> str:
-        name = add(step.phase, phase_node(step))
+        name = add_node(step.phase, phase_node(step))
         if company.may_use_tools(step.phase):
             with_tools.append(name)
         return name
 
-    # The stages in order. Each is the function that gives its edges, and its nodes.
-    stages = [(_straight, [add("Start", start)])]
+    def add_edges(node: str, ways: Ways, route: Route | None = None) -> None:
+        """Lead on from a node: to `next`, or the way that `route` chooses. A programmer's calls come first."""
+        if node in with_tools:
+            builder.add_conditional_edges(node, partial(_tools_first, route), ways | {"tools": "Tools"})
+        elif route:
+            builder.add_conditional_edges(node, route, ways)
+        else:
+            builder.add_edge(node, ways["next"])
+
+    # The nodes, in stages. A stage is one step, a loop's head with its phases, or the three nodes of a fan-out.
+    stages = [[add_node("Start", start)]]
     if company.switches.self_improve:
-        stages.append((_straight, [add("SelfImprove", improve_task)]))
+        stages.append([add_node("SelfImprove", improve_task)])
     if company.switches.web_spider:
         from tercet.graphs import rewoo  # slow to load, and few companies need it
 
-        stages.append((_straight, [add("WebSpider", background_node(rewoo.graph))]))
+        stages.append([add_node("WebSpider", background_node(rewoo.graph))])
+    fan: list[str] = []
     for step in company.switches.chain:
         if step.Composition:
-            head = add(step.phase, loop_node(step))
-            stages.append((_loop, [head, *map(add_phase, step.Composition)]))
+            stages.append([add_node(step.phase, loop_node(step)), *map(add_phase, step.Composition)])
         else:
-            stages.append((_straight, [add_phase(step)]))
+            stages.append([add_phase(step)])
         if options.may_try_several and step is company.first_solution():
-            stages.append((_fan_out, [add("Candidates", gather), add("Candidate", attempt), add("Choose", choose)]))
-    stages.append((_straight, [add("Deliver", deliver)]))
+            fan = [add_node("Candidates", gather), add_node("Candidate", attempt), add_node("Choose", choose)]
+            stages.append(fan)
+    stages.append([add_node("Deliver", deliver)])
 
+    # The edges, from each stage to the first node of the one after it.
     builder.add_edge(START, "Start")
-    for (connect, nodes), (_, following) in pairwise([*stages, (_straight, [END])]):
-        for node, (route, targets) in connect(nodes, following[0]).items():
-            if node in with_tools:
-                builder.add_conditional_edges(node, partial(_tools_first, route), targets | {"tools": "Tools"})
-            elif route:
-                builder.add_conditional_edges(node, route, targets)
-            else:
-                builder.add_edge(node, targets["next"])
+    for (head, *body), (after, *_) in pairwise([*stages, [END]]):
+        if head in fan:  # one Send for each further solution, wave after wave
+            candidate, choice = body
+            add_edges(head, {"next": candidate, "choose": choice, "done": after}, partial(fan_out, candidate))
+            builder.add_edge(candidate, head)
+            builder.add_edge(choice, after)
+        elif body:  # the head starts a round or leaves, and a phase that settles the matter cuts its round short
+            add_edges(head, {"next": body[0], "done": after}, in_loop)
+            for phase, following in pairwise(body):
+                add_edges(phase, {"next": following, "done": head}, in_loop)
+            add_edges(body[-1], {"next": head})
+        else:
+            add_edges(head, {"next": after})
     if with_tools:
         builder.add_node("Tools", run_tool)
         builder.add_conditional_edges("Tools", after_tool, ["Tools", *with_tools])
     return builder
 
 
-def _straight(nodes: list[str], after: str) -> Edges:
-    return {nodes[0]: (None, {"next": after})}
-
-
-def _loop(nodes: list[str], after: str) -> Edges:
-    """The head starts a round or leaves the loop. A phase that settles the matter cuts its round short."""
-    head, *body = nodes
-    within: Edges = {phase: (in_loop, {"next": following, "done": head}) for phase, following in pairwise(body)}
-    return {head: (in_loop, {"next": body[0], "done": after}), **within, body[-1]: (None, {"next": head})}
-
-
-def _fan_out(nodes: list[str], after: str) -> Edges:
-    """Further solutions are written side by side, one Send for each, wave after wave."""
-    head, candidate, choice = nodes
-    waves: Edges = {head: (partial(fan_out, candidate), {"next": candidate, "choose": choice, "done": after})}
-    return waves | _straight([candidate], head) | _straight([choice], after)
-
-
-def _tools_first(route: Route, state: BuildState) -> Any:
+def _tools_first(route: Route | None, state: BuildState) -> Any:
     """A phase goes on only when the programmer's calls have run, and it has given its last reply."""
     return "tools" if state.get("turn") else route(state) if route else "next"
 
