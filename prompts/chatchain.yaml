@@ -102,6 +102,11 @@ lookups: |
 looked_up: |
   What you asked to see:
   {text}
+last_look: |
+  What you asked to see:
+  {text}
+
+  Nothing more can be shown. Give your review now.
 own_tests: |
   The project writes its tests like this:
   {sample}

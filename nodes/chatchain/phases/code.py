@@ -10,6 +10,7 @@ from tercet.project.snapshot import Snapshot
 from tercet.project.symbols import main_language
 from tercet.project.views import fenced
 from tercet.prompts import prompt
+from tercet.runtime.caller import Speaker
 
 SHOWN_FAILURES = 3
 
@@ -38,7 +39,7 @@ def edit(dialogue: Dialogue) -> str:
 def solve_afresh(work: Work, variation: int, *, show_tests: bool = False) -> Snapshot | None:
     """Another solution from the task alone: a model that is shown its own mistake tends to keep it."""
     dialogue = _laid_out(Dialogue(work, work.company.coding(bool(work.start))))
-    dialogue.variation = variation
+    dialogue.speaker = Speaker(dialogue.assistant, variation=variation)
     dialogue.fields |= {"comments": "", "test_reports": ""}
     if show_tests:
         tests = work.findings["tests"]

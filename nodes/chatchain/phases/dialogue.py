@@ -1,6 +1,7 @@
 """One phase's dialogue between its instructor and its assistant."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from tercet.errors import BadReply
@@ -39,7 +40,7 @@ class Dialogue:
         self.phase = self.company.phases[name]
         self.assistant, self.instructor = self.phase.assistant_role_name, self.phase.user_role_name
         self.template = "\n\n".join(self.phase.phase_prompt)
-        self.variation = 0
+        self.speaker = Speaker(self.assistant)
         self.postscript = ""
         self.has_changed = False  # the programmer's last turn changed the files
         self.show: Callable[[int], dict[str, str]] = self._show_code  # fills `{codes}` within some tokens
@@ -91,8 +92,9 @@ class Dialogue:
                 raise
 
         try:
-            speaker = Speaker(role, variation=self.variation)
-            return caller.decide(speaker, prompt or self.opening(role), logged, schema, attempts)
+            return caller.decide(
+                replace(self.speaker, name=role), prompt or self.opening(role), logged, schema, attempts
+            )
         except Unusable as error:
             if not turns or turns[-1].get("call") != caller.last_call:
                 self.log(role, error.reply)

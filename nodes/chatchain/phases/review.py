@@ -6,9 +6,10 @@ from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.phases.endings import approves, is_question
 from tercet.nodes.chatchain.phases.programmer import change_files
 from tercet.nodes.chatchain.user_edits import take_folder_edits
-from tercet.project.views import change_view
+from tercet.project.views import change_view, lookups
 from tercet.prompts import prompt
 
+LOOKUPS = 3  # replies of one review that may ask to see more
 _NOTHING_TO_CHANGE = ("", "exit", "end", "ok", "okay", "done", "fine", "good", "nothing", "none")
 
 
@@ -17,12 +18,29 @@ def comment(dialogue: Dialogue) -> str:
     if work.code.changes:  # a chain with no coding phase starts by reviewing the project as it is
         dialogue.show = lambda room: {"codes": change_view(work.code, dialogue.focus, room).text}
     dialogue.fields["review_form"] = prompt(f"chatchain.review_{dialogue.strategy.length}")
-    said = dialogue.converse()
+    is_standard = work.company.is_bundled_phase(dialogue.name) and dialogue.step.max_turn_step == 1
+    may_look = is_standard and dialogue.strategy.looks_things_up and work.code.original
+    said = _after_looking(dialogue) if may_look else dialogue.converse()
     approved = approves(said)
     work.findings["comments"] = "" if approved else said
     if approved and work.loop:
         work.loop["ended_by"] = "approved"
     return said
+
+
+def _after_looking(dialogue: Dialogue) -> str:
+    """Return the reviewer's comment on a change. It sees a diff, so it may first ask to see more of the project."""
+    work, role = dialogue.work, dialogue.assistant
+    dialogue.postscript = prompt("chatchain.lookups")
+    said: list[str] = []
+    for left in reversed(range(LOOKUPS + 1)):
+        reply = dialogue.say(role, dialogue.opening(role, said))
+        if not left or not lookups.read_requests(reply.rstrip("`\n").rpartition("\n")[2]):  # a comment ends otherwise
+            break
+        room = work.caller.room(dialogue.speaker) // (4 * LOOKUPS)
+        found = lookups.answer(lookups.read_requests(reply), work.code, room)
+        said += [reply, prompt("chatchain.looked_up" if left > 1 else "chatchain.last_look", text=found.text)]
+    return reply
 
 
 def modify(dialogue: Dialogue) -> str:

@@ -1,13 +1,14 @@
 """Changing a project that exists."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 from tercet.graphs.chatchain import build_graph
 from tests.conftest import thread, write
-from tests.nodes.chatchain.companies import build
+from tests.nodes.chatchain.companies import build, company, simple
 from tests.scripted import PROGRAM, TESTS, Script, block
 
 LONG = "".join(f"def times_{n}(number):\n    # Scales it.\n    return number * {n}\n\n\n" for n in range(2600))
@@ -98,6 +99,25 @@ def test_the_programmer_may_look_things_up_and_not_for_ever(nothing_runs):
     assert build(script, SIGN, company="incremental")["changed"] == {"scale.py": "modified"}
     assert ["number * 2222" in asked.text for asked in script.of("code")] == [False, True, True]
     assert "nothing more can be shown" in script.of("code")[2].last
+
+
+@pytest.mark.parametrize(
+    ("replies", "calls"),
+    [
+        (["SYMBOL times_2222", "<INFO> Finished"], 2),
+        (["SYMBOL times_2222"], 4),
+        (["Search: it is too slow.\nMend it."], 1),
+    ],
+)
+def test_so_may_the_reviewer_of_a_change(nothing_runs, replies, calls):
+    write("old/scale.py", LONG)
+    script = Script(code=ABSOLUTE, review=replies)
+    chain = [simple("Coding"), simple("CodeReviewComment")]
+    build(script, SIGN, company=company(chain), context_window=100_000)
+    asked = script.of("review")
+    assert ["number * 2222" in each.last for each in asked] == [False] + [True] * (calls - 1)
+    assert all(later.messages[: len(each.messages)] == each.messages for each, later in pairwise(asked))
+    assert ("Give your review now" in asked[-1].last) == (calls == 4)
 
 
 def test_the_store_holds_the_change_and_the_result_every_file(store, nothing_runs):
