@@ -113,6 +113,8 @@ class Caller(Generic[OptionsT]):
         """Ask for one reply. One that is cut off is continued, and an empty one is asked for again."""
         call = self._answered(speaker, prompt, schema)
         text = call["reply"]
+        if call["finish"] in UNFINISHED and (enough := speaker.enough(without_reasoning(text))):
+            return Reply(self.mask.restore(enough))
         for _ in range(CONTINUATIONS):
             if call["finish"] not in UNFINISHED or _calls_tools(call) or is_looping(text):
                 break

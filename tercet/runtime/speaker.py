@@ -1,7 +1,7 @@
 """Who a call is made for, and what the run's settings make of that: its model, its room and its request."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +31,7 @@ class Speaker:
     message_id: str = ""  # which its streamed chunks carry, with its name
     hidden: bool = False  # the reply is no part of a conversation, so `stream_mode="messages"` leaves it out
     hurried: bool = False  # it has run out of room to think, so it is asked not to
+    enough: Callable[[str], str] = lambda text: ""  # the start of a cut-off reply, if that has all that was asked for
 
 
 class SpeakerModel:

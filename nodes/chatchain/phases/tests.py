@@ -22,6 +22,7 @@ from tercet.prompts import prompt
 from tercet.runtime.caller import Speaker
 from tercet.verify import Interface, Sample
 
+MOST_TESTS = 5  # as the prompts say
 _FIXTURES = {"page": "page", "server": "server"}  # by the product's form
 _IMPORTS = {
     **{name: f"import {name}" for name in ("pytest", "unittest", "subprocess", "sys", "os", "math", "json", "re")},
@@ -54,7 +55,9 @@ def write_tests(dialogue: Dialogue) -> str:
     name = work.findings.get("tests") or product["test_file"]
     earlier = EarlierTests(name, work.files[name], check(work, code)) if name in work.files and work.requests else None
     if earlier:
-        dialogue.postscript = earlier.request(dialogue.work.caller.room(Speaker(dialogue.assistant)) // 3)
+        dialogue.postscript = earlier.request(dialogue.work.caller.room(dialogue.speaker) // 3)
+    elif "{test_form}" in dialogue.template and not product["takes_input"]:  # a sample comes after the tests
+        dialogue.speaker = Speaker(dialogue.assistant, enough=_first_tests)
 
     def read_new(reply: str) -> str:
         return read_node_tests(reply, code) if form in ("node", "own") else read_tests(reply, code, _FIXTURES.get(form))
@@ -79,6 +82,12 @@ def revise_failing_tests(work: Work) -> None:
         phase, work.caller.phase = work.caller.phase, work.company.tester()
         write_tests(Dialogue(work, work.company.tester()))
         work.caller.phase = phase
+
+
+def _first_tests(reply: str) -> str:
+    """Return a reply up to the end of as many tests as were asked for, if it has gone on to another."""
+    starts = [found.start() for found in re.finditer(r"\n\n(?:@.*\n)*def test", reply)]
+    return reply[: starts[MOST_TESTS]].rstrip() + "\n```" if len(starts) > MOST_TESTS else ""
 
 
 def _form(product: Interface, code: Snapshot) -> str:

@@ -11,7 +11,7 @@ from tercet.graphs.chatchain import build_graph
 from tercet.verify import probe_browser
 from tests.conftest import thread
 from tests.nodes.chatchain.companies import TASK, WRONG, build, statuses
-from tests.scripted import PROGRAM, TESTS, Script, block
+from tests.scripted import PROGRAM, TESTS, Script, block, cut
 
 EXAMPLE = {"task": "A function: double(2) returns 4"}
 SQUARE = PROGRAM.replace("2 * n", "n * n")  # passes the example, and is wrong
@@ -23,6 +23,14 @@ def test_a_failure_goes_back_and_the_fix_is_tested():
     )
     assert (result["verdict"], result["loops"]["Test"]["rounds"]) == ("verified", 1)
     assert result["files"]["main.py"] == PROGRAM
+
+
+def test_a_tester_who_writes_on_without_end_is_heard_for_five_tests():
+    endless = "".join(f"\n\n\ndef test_{n}():\n    assert double({n}) == {2 * n}" for n in range(8))
+    script = Script(tests=cut(f"```python\nfrom main import double{endless[:-5]}"))
+    result = build(script)
+    assert (result["verdict"], len(script.of("tests"))) == ("verified", 1)
+    assert result["files"]["test_main.py"].endswith("def test_4():\n    assert double(4) == 8\n")
 
 
 def test_a_wrong_test_never_outweighs_an_example():
