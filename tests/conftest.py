@@ -21,6 +21,11 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """Those that run programs come first, so that no worker is left with them at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("verify", "chatchain", "runs", "server"))
+
+
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, monkeypatch):
     """A home and a folder of its own, no key, and no way to reach a live model by accident."""

@@ -22,7 +22,7 @@ else:
     import confinement  # from beside this file, since importing Tercet would slow every command
 
 MAX_FILE = 64 * 1024**2
-POLL = 0.03  # seconds
+POLL = 0.1  # seconds between looks at the command's processes, for which those of the whole machine are read
 
 
 class Job(TypedDict):
@@ -107,7 +107,7 @@ def watch(job: Job, process: "subprocess.Popen[bytes]", output: dict[int, bytear
     streams = list(output)
     while True:
         ended = process.poll() is not None
-        ready = select.select(streams, [], [], 0 if ended else POLL if streams else POLL / 10)[0]
+        ready = select.select(streams, [], [], 0 if ended else POLL if streams else 0.003)[0]
         for stream in ready:
             data = os.read(stream, 65536)
             output[stream] += data
@@ -123,7 +123,7 @@ def watch(job: Job, process: "subprocess.Popen[bytes]", output: dict[int, bytear
             limit = overgrown(job)
             if limit:
                 return limit
-            next_look = time.monotonic() + POLL * (1 if not job["reserves"] else 8)
+            next_look = time.monotonic() + POLL * (3 if job["reserves"] else 1)
 
 
 def overgrown(job: Job) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import unittest
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def main() -> None:
     reporting.start()
     try:
         from . import pytest_run
+
+        gc.freeze()  # pytest collects all garbage several times, and its own modules hold none
     except (ImportError, SyntaxError, TypeError):
         run_unittest()
     else:
