@@ -88,10 +88,6 @@ def save_records(folder: Path, records: Mapping[str, bytes], project: Collection
         return outputs.write(folder, records)
 
 
-def _names(folder: Path) -> list[str]:
-    return [path.name for path in folder.glob("*")]
-
-
 def _is_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
@@ -109,7 +105,7 @@ def commit(folder: Path, message: str) -> None:
 
     try:
         git("init", "--initial-branch=main")
-        apart = [".venv", "node_modules", ".tercet", *records_in(folder, _names(folder))]
+        apart = [".venv", "node_modules", ".tercet", *records_in(folder, [path.name for path in folder.iterdir()])]
         git("add", "--all", "--", ".", *(f":!{name}" for name in apart))
         if git("diff", "--cached", "--name-only"):
             git("commit", "--message", message)

@@ -13,6 +13,7 @@ from tercet.models.settings import OBJECT, Settings, chosen
 from tercet.validation import known_keys
 
 Model = str | Runnable[Any, Any] | None
+InputCheck = Callable[[Any, dict[str, Any]], tuple[str, dict[str, Any]]]  # gives a title, and the input's normal form
 
 
 class BaseOptions:
@@ -45,7 +46,7 @@ class Arguments:
     """One call of `build_graph`."""
 
     build_graph: Callable[..., Any] | None
-    check_input: Callable[[Any, dict[str, Any]], tuple[str, dict[str, Any]]]  # gives a title and the normal form
+    check_input: InputCheck
     options: BaseOptions
     model: Model
     settings: Mapping[str, Any]

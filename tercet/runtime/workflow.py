@@ -24,7 +24,7 @@ from tercet.runtime.invocation import Invocation
 from tercet.runtime.journal import Journal, Saver
 from tercet.runtime.live import watched
 from tercet.runtime.node import in_thread
-from tercet.runtime.options import Arguments, BaseOptions, Model
+from tercet.runtime.options import Arguments, BaseOptions, InputCheck, Model
 from tercet.specs import FOLLOW_UP, ONCE, spec_of
 
 __all__ = ["Builder", "Compiled", "Model", "Saver", "Workflow"]
@@ -49,10 +49,7 @@ class Workflow(Compiled):
         settings: Mapping[str, Any],
         options: BaseOptions | None = None,
         *,
-        check_input: Callable[[Any, dict[str, Any]], tuple[str, dict[str, Any]]] = lambda options, given: (
-            "run",
-            given,
-        ),
+        check_input: InputCheck = lambda options, given: ("run", given),
         rebuild: Callable[..., "Workflow"] | None = None,
     ) -> "Workflow":
         """The `compiled` graph, set up to run `@journaled` nodes with this model, these settings and these options.

@@ -66,12 +66,6 @@ def having(checks: list[Check], status: Status) -> list[Check]:
     return [each for each in checks if each["status"] == status]
 
 
-def with_status(original: Check, status: Status) -> Check:
-    changed = original.copy()
-    changed["status"] = status
-    return changed
-
-
 def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2].strip()[:300]
 

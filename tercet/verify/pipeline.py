@@ -21,10 +21,10 @@ from tercet.verify.products import pages, programs, screens, servers, sessions
 from tercet.verify.products.programs import Program
 from tercet.verify.suites.commands import run_checks
 from tercet.verify.suites.model_tests import model_tests
-from tercet.verify.suites.own import old_failures, own_tests
+from tercet.verify.suites.own import failing_before, own_tests
 from tercet.verify.suites.results import Results
 from tercet.verify.suites.running import Suite, find_suite
-from tercet.verify.verdict import CANNOT_RUN, COVERAGE, UNPROVEN, judge
+from tercet.verify.verdict import CANNOT_RUN, COVERAGE, UNPROVEN, is_blocked, judge
 
 MAX_SCREENSHOTS = 3
 _USES = {
@@ -51,7 +51,7 @@ def verify(job: Job, setup: Setup) -> Report:
     changed_tests: list[str] = []
     if is_readable:
         done += [*harness.environment.notes, *language.prepare(harness)]
-    is_ready = not having(done, "failed") and not _is_blocked(done)
+    is_ready = not having(done, "failed") and not is_blocked(done)
     if is_ready:
         done += _use(harness, language, old)
     done += run_checks(harness, language, old)
@@ -68,7 +68,7 @@ def verify(job: Job, setup: Setup) -> Report:
             own, altered = own_tests(beside, find_suite(_original(job, unchecked, other), beside, other))
             done += own if job.changed_sources(*other.suffixes) else map(_beside_the_point, own)
             changed_tests += [name for name in altered if name not in changed_tests]
-    if is_ready and not having(done, "failed") and not _is_blocked(done):
+    if is_ready and not having(done, "failed") and not is_blocked(done):
         done += model_tests(harness, suite)
     if is_ready and old and not having(done, "failed"):
         done += _coverage(harness, done)
@@ -92,7 +92,7 @@ def baseline(job: Job, setup: Setup) -> list[Check]:
     failures = []
     for language in tested_languages(job):
         old = _original(job, setup, language)
-        failures += old_failures(find_suite(old, old, language))
+        failures += failing_before(find_suite(old, old, language))
     return without_private(failures, job.project)
 
 
@@ -112,10 +112,6 @@ def _beside_the_point(result: Check) -> Check:
     return (
         check(result["name"], "test", "skipped", result["detail"], origin="tercet") if "is_doubt" in result else result
     )
-
-
-def _is_blocked(done: list[Check]) -> bool:
-    return any(each["name"] == CANNOT_RUN for each in done)
 
 
 def _read(job: Job, setup: Setup) -> list[Check]:
@@ -159,22 +155,22 @@ def _use(harness: Harness, language: Language, old: Harness | None) -> list[Chec
     done = _start(harness, language, program)
     if old and program and having(done, "failed"):
         done = _without_old_failures(done, having(_start(old, language, language.program(old.job)), "failed"))
-    if _is_blocked(done):
+    if is_blocked(done):
         return done
     return [*done, *language.call_examples(harness, program), *sessions.run_session(harness, program)]
 
 
 def _without_old_failures(done: list[Check], old: list[Check]) -> list[Check]:
     """A use that fails as it did before the change shows nothing: the copy may lack what the program needs."""
-    known = {(each["name"], re.sub(r"\d+", "", last_line(each["detail"]))) for each in old}
-    return [
-        check(
-            each["name"], each["kind"], "skipped", f"{each['name']} fails as it did before: {last_line(each['detail'])}"
-        )
-        if each["status"] == "failed" and (each["name"], re.sub(r"\d+", "", last_line(each["detail"]))) in known
-        else each
-        for each in done
-    ]
+
+    def fault(each: Check) -> tuple[str, str, str]:
+        return each["name"], each["status"], re.sub(r"\d+", "", last_line(each["detail"]))
+
+    def excused(each: Check) -> Check:
+        why = f"{each['name']} fails as it did before: {last_line(each['detail'])}"
+        return check(each["name"], each["kind"], "skipped", why)
+
+    return [excused(each) if fault(each) in map(fault, old) else each for each in done]
 
 
 def _start(harness: Harness, language: Language, program: Program | None) -> list[Check]:

@@ -3,15 +3,7 @@
 import re
 
 from tercet.errors import counted
-from tercet.verify.checks import (
-    Check,
-    Origin,
-    Report,
-    Verdict,
-    having,
-    last_line,
-    with_status,
-)
+from tercet.verify.checks import Check, Origin, Report, Verdict, having, last_line
 
 CANNOT_RUN = "run"  # the name of the check which says that nothing could be started
 COVERAGE = "coverage"  # and of the one that names the changed places which nothing reached
@@ -28,7 +20,7 @@ def judge(checks: list[Check], command: str = "", objection: bool = False) -> Re
     binding = {each["status"] for each in checks if each["kind"] == "binding"}
     outweighed = binding == {"passed"}
     if outweighed or objection:
-        checks = [with_status(each, "disputed") if _can_be_disputed(each) else each for each in checks]
+        checks = [{**each, "status": "disputed"} if _can_be_disputed(each) else each for each in checks]
     verdict, reason = _decide(checks, outweighed)
     return Report(
         verdict=verdict,
@@ -115,9 +107,13 @@ def rank(report: Report) -> tuple[int, ...]:
 
 def wants_tests(report: Report) -> bool:
     """Whether a tester's tests could make it `verified`: nothing may have failed, and the code can be run."""
-    started = any(each["kind"] != "static" and each["name"] != CANNOT_RUN for each in report["checks"])
-    blocked = any(each["name"] == CANNOT_RUN for each in report["checks"])
-    return not may_have_failed(report) and started and not blocked
+    started = any(each["kind"] != "static" for each in report["checks"])
+    return not may_have_failed(report) and started and not is_blocked(report["checks"])
+
+
+def is_blocked(checks: list[Check]) -> bool:
+    """Whether the code cannot be started at all, for want of a tool or a package."""
+    return any(each["name"] == CANNOT_RUN for each in checks)
 
 
 def is_settled(report: Report) -> bool:

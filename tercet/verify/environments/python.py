@@ -192,17 +192,7 @@ def _create(base: str, place: Path, wanted: list[str], pins: list[str]) -> dict[
     constraints = place / _PINS
     constraints.write_text("\n".join(pins))
     # Wheels only: installing one runs no code of its own.
-    pip = [
-        str(place / "bin" / "python"),
-        "-I",
-        "-m",
-        "pip",
-        "install",
-        "--only-binary",
-        ":all:",
-        "-c",
-        str(constraints),
-    ]
+    pip = [str(place / "bin/python"), "-I", "-m", "pip", "install", "--only-binary", ":all:", "-c", str(constraints)]
     together = _host([*pip, "--", *wanted])
     if not together.returncode:
         return {}

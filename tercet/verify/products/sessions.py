@@ -1,4 +1,4 @@
-"""The user's own checks: the task's examples, and the commands given with --check."""
+"""Trying the task's examples: calls of a function, and sessions in a shell."""
 
 import re
 import shlex

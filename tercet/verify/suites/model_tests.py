@@ -8,8 +8,8 @@ from tercet.verify.coverage import Coverage
 from tercet.verify.harness import Harness
 from tercet.verify.languages.base import Language
 from tercet.verify.suites import rewrites
-from tercet.verify.suites.own import MAX_LISTED, exercised
-from tercet.verify.suites.results import Result, Results, merged
+from tercet.verify.suites.own import exercised
+from tercet.verify.suites.results import MAX_LISTED, Result, Results, merged
 from tercet.verify.suites.running import Suite, once
 
 _ORDER = ("failed", "skipped", "passed")

@@ -16,6 +16,7 @@ SUITE_SHARE = 45  # times the limit for one run: how long a project's own tests 
 LEAST_SHARE = 6  # the same for a new program's tests, and the least that any suite gets
 SLOWDOWN = 10  # a suite that passed, and now takes this many times as long, has hung
 CHECK_SECONDS = 600
+MAX_LISTED = 20  # tests of each status, so that a report stays small
 _FACTS = ("is_error", "is_doctest", "is_subtest", "timed_out")
 
 
