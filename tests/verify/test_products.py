@@ -62,6 +62,39 @@ def test_a_servers_routes_are_requested():
     assert new(SERVER.replace("STATUS", "404"), "Serve GET /items.")["verdict"] == "failed"
 
 
+@needs_loopback
+@pytest.mark.parametrize(
+    ("ending", "status", "verdict"),
+    [
+        ("os._exit(0)", 200, "verified"),
+        ("threading.Thread(target=self.server.shutdown).start()", 200, "verified"),
+        ("os._exit(0)", 500, "failed"),
+        ("os._exit(1)", 200, "failed"),
+    ],
+)
+def test_a_route_that_ends_the_server_hides_none_after_it(ending, status, verdict):
+    code = SERVER.replace("STATUS", str(status)).replace("/items", "/skills").replace("as h", "as h, os, threading")
+    code = code.replace("(self):\n", f"(self):\n        if self.path == '/halt':\n            {ending}\n")
+    report = new(code, "Serve GET /halt and GET /skills.")
+    assert (report["verdict"], statuses(report)["request GET /skills"] == "passed") == (verdict, status == 200)
+
+
+@needs_loopback
+def test_a_server_that_ends_after_any_request_fails():
+    assert (
+        new(SERVER.replace("STATUS", "200").replace("serve_forever()", "handle_request() # serve_forever()"))["verdict"]
+        == "failed"
+    )
+
+
+@needs_tkinter
+@pytest.mark.parametrize(("action", "verdict"), [("int", "verified"), ("len", "failed")])
+def test_a_button_is_pressed_whatever_words_its_label_has(action, verdict):
+    code = "import tkinter as tk\nroot = tk.Tk()\ntk.Button(text='Exit game', command=root.destroy).pack()\n"
+    code += f"tk.Button(text='Close ticket', command={action}).pack()\nroot.mainloop()\n"
+    assert new(code, using=setup(5))["verdict"] == verdict
+
+
 @needs_browser
 def test_an_uncaught_error_and_a_missing_file_fail_a_page():
     report = new({"index.html": "<button onclick='null.x'>Go</button>", "about.html": "<p>Us<img src='us.png'>"})

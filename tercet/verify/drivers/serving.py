@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,11 @@ PATIENCE = 1.5  # times the limit for one run
 
 class Server:
     def __enter__(self) -> Self:
-        self.log = tempfile.NamedTemporaryFile("a+", errors="replace")
+        self.start()
+        return self
+
+    def start(self) -> None:
+        self.log = tempfile.NamedTemporaryFile("a+", errors="replace")  # noqa: SIM115
         self.read = 0
         environment = {**os.environ, "TERCET_SERVING": "1"}
         self.process = psutil.Popen(
@@ -32,7 +37,6 @@ class Server:
             time.sleep(0.05)
             with suppress(psutil.Error):
                 self.address = self._listening()
-        return self
 
     def __exit__(self, *_: object) -> None:
         with suppress(psutil.Error):
@@ -49,6 +53,14 @@ class Server:
                     return f"{'[::1]' if link.laddr.ip == '::1' else '127.0.0.1'}:{link.laddr.port}"
         return ""
 
+    def restarts(self) -> bool:
+        """Start it again if it has ended without an error, as after /shutdown. Tells whether it then stays up."""
+        with suppress(psutil.TimeoutExpired):
+            if self.process.wait(1) in (0, -signal.SIGTERM, -signal.SIGINT):
+                self.start()
+                return all(self.request("GET", "/", "")[0] for _ in range(2))
+        return False
+
     def news(self) -> str:
         """What it has printed since the last look."""
         with open(self.log.name, errors="replace") as log:  # noqa: PTH123
@@ -58,6 +70,8 @@ class Server:
 
     def request(self, method: str, url: str, body: str, kind: str = "application/json") -> tuple[int, str]:
         """The status and the type of the answer. The status is 0 for no answer, and -1 for one that is not HTTP."""
+        if not self.address:
+            return 0, ""
         link = http.client.HTTPConnection(self.address, timeout=settings()["seconds"] / 2)
         try:
             link.request(method, quote(url, "/?=&%:"), body.encode() or None, {"Content-Type": kind} if body else {})
@@ -76,6 +90,11 @@ def use(server: Server) -> None:
     has_page = False
     for route in settings()["requests"]:
         status, kind = server.request(route["method"], route["url"], route["body"])
+        if not status and server.restarts():  # the request before this one may have ended it
+            status, kind = server.request(route["method"], route["url"], route["body"])
+            if not status and server.restarts():
+                tell(answer=None)
+                continue
         if status == -1:
             tell(raw=True)
             return
@@ -86,9 +105,9 @@ def use(server: Server) -> None:
             time.sleep(0.2)  # it prints its traceback after it has answered
         tell(answer={"status": status, "log": server.news()})
         has_page = has_page or (route["url"] == "/" and status == 200 and "html" in kind)
-        if server.process.poll() is not None:
-            return
-    if has_page and settings()["browser"]:
+        if not status and server.process.poll() is not None:  # its crash is this route's, and not the next one's
+            server.start()
+    if has_page and settings()["browser"] and (server.request("GET", "/", "")[0] or server.restarts()):
         from .browsing import visit_all
 
         visit_all(["/"], f"http://{server.address}")

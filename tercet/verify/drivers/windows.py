@@ -14,7 +14,8 @@ from pathlib import Path
 
 from . import settings, tell
 
-LEAVES = re.compile(r"\b(quit|exit|close)\b", re.I)
+# A control with just this label is spared. Where another ends the program, that is started again for the rest.
+LEAVES = re.compile(r"^\W*(quit|exit|close)\W*$", re.I)
 
 
 class User:

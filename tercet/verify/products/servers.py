@@ -20,7 +20,6 @@ _QUOTED = re.compile(r"""["'`](/[\w/.-]*)["'`]""")
 _SPOKEN = re.compile(r"(?<![^\s`(])/[a-z][\w/-]*", re.I)
 _FIELD = re.compile(r"""(?:json|form|data|body|payload)(?:\(\))?(?:\[["']|\.get\(["']|\.(?=\w+\b(?!\()))(\w+)""")
 _PARAMETER = re.compile(r"<[^>]*>|\{[^}]*\}|(?<=/):\w+\??|\*")
-_ENDS_IT = re.compile(r"shutdown|quit|exit|stop|kill")
 
 
 class Route(TypedDict):
@@ -38,9 +37,8 @@ def routes(task: str, text: str) -> list[Route]:
 
     def add(method: str, path: str, asked: bool = False, body: str = "") -> None:
         url = _PARAMETER.sub("1", path)
-        if not _ENDS_IT.search(url):
-            body = "" if method in ("GET", "DELETE") else body or guess
-            found.setdefault((method, url), Route(method=method, path=path, url=url, body=body, asked=asked))
+        body = "" if method in ("GET", "DELETE") else body or guess
+        found.setdefault((method, url), Route(method=method, path=path, url=url, body=body, asked=asked))
 
     for method, path, body in _NAMED.findall(task):
         add(method, re.sub(r"[.:?]+$", "", path), True, _json_start(body))
@@ -79,11 +77,9 @@ def use(harness: Harness, program: Program) -> list[Check]:
         return [failure(harness, program.label, run.outcome)]
     results: dict[str, Check] = {}
     for route, answer in zip(requests, run.told("answer"), strict=False):
-        result = _judge(route, answer["status"], answer["log"], given=route["body"] in harness.job.task)
-        if result and results.get(result["name"], result)["status"] != "failed":
+        result = answer and _judge(route, answer["status"], answer["log"], given=route["body"] in harness.job.task)
+        if result and not (result["name"] in results and results[result["name"]]["status"] == "failed"):
             results[result["name"]] = result
-        elif result:
-            results.setdefault(result["name"], result)
     answered = any(each["status"] == "passed" for each in results.values())
     if answered or run.told("raw"):
         started = check(program.label, "run", True, "it listens and answers", harness.shows_it_runs(run))
