@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.errors import BadReply
-from tercet.project.edits.replies import Unseen, read_changes
+from tercet.graphs.chatchain import build_graph
+from tercet.project.edits.replies import Unseen, prose_of, read_changes
 from tercet.project.patches import patch
 from tercet.project.snapshot import Snapshot
 from tercet.project.views.excerpts import fenced
 from tests.conftest import cases, write
+from tests.scripted import Script
 
 PIECES = [
     *("```", "```python\n", "```diff\n", "\n", "\n```\n", "main.py\n", "README.md\n", "../x.py\n", "def f():", "    "),
@@ -75,6 +77,17 @@ def test_markers_of_any_length_and_sign_make_an_edit(markers, fence):
     one = "{}\n{{0}} = 1\n{}\n{{0}} = 2\n{}\n".format(*markers)
     reply = f"a.py\n{fence}{one.format('A')}{one.format('C')}{fence[:3]}"
     assert read_changes(reply, Snapshot.of({"a.py": "A = 1\nB = 1\nC = 1\n"})) == {"a.py": "A = 2\nB = 1\nC = 2\n"}
+
+
+def test_the_prose_of_a_reply_holds_no_edit_and_is_never_refused():
+    assert prose_of("a.py\n------- SEARCH\nA = 1\n=======\nA = 2\n+++++++ REPLACE\nIt is 2 now.") == "It is 2 now."
+    assert prose_of("Here it is.\n```python\ndef f(") == prose_of("<<<<<<< SEARCH\nA = 1\n=======\n") == ""
+
+
+def test_a_change_whose_replies_never_close_their_block_ends_with_a_verdict():
+    write("old/main.py", "A = 1\n")
+    graph = build_graph(Script(code="main.py\n```python\ndef f(").model, company="incremental", profile="small")
+    assert graph.invoke({"task": "Add f.", "source": "old"})["verdict"] == "failed"
 
 
 def test_an_edit_that_the_run_has_made_is_not_made_twice():

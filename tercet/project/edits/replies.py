@@ -60,8 +60,11 @@ def has_explicit_edits(reply: str, project: Mapping[str, str]) -> bool:
 
 
 def prose_of(reply: str) -> str:
-    """A reply without its blocks, and without the names above them."""
-    blocks, closing = split_reply(reply)
+    """Return a reply without its blocks and the names above them. Empty if the blocks cannot be told apart."""
+    try:
+        blocks, closing = split_reply(markers.standardised(reply))
+    except BadReply:
+        return ""
     parts = [block.prose.rpartition("\n")[0] if block.stated_name() else block.prose for block in blocks]
     return "\n\n".join(filter(None, map(str.strip, [*parts, closing])))
 
