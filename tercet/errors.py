@@ -28,9 +28,17 @@ class BadReply(Exception):
 def redact(text: str) -> str:
     """Hide the environment's secrets, and the password in any URL."""
     for name, value in [*os.environ.items(), *environment.seen.copy()]:
-        if len(value) >= 8 and re.search(r"(KEY|TOKENS?|PASSWORD|SECRET)$", name):
-            text = text.replace(value, f"<{name}>")
+        for secret in _secrets_in(name, value):
+            if len(secret) >= 8:
+                text = text.replace(secret, f"<{name}>")
     return re.sub(r"(://[^/\s:@]*):[^/\s@]+@", r"\1:***@", text)
+
+
+def _secrets_in(name: str, value: str) -> list[str]:
+    """The secrets in a variable, without a line end after them, which an error would drop or escape."""
+    if name.endswith("TOKENS"):  # a list, or else a count such as TERCET_MAX_TOKENS
+        return [] if value.strip().isdigit() else [each.strip() for each in value.split(",")]
+    return [value.strip()] if name.endswith(("KEY", "TOKEN", "PASSWORD", "SECRET")) else []
 
 
 def counted(number: int, noun: str) -> str:
@@ -38,7 +46,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def suggest(word: str, options: Iterable[str]) -> str:
-    """A sentence that gives the nearest valid spelling, or else all of them."""
+    """Return a sentence that suggests the nearest valid spelling, or else lists all of them."""
     spellings = {option.casefold(): option for option in options}
     if near := get_close_matches(word.casefold(), spellings, n=1):
         return f"Did you mean {spellings[near[0]]!r}?"
@@ -46,15 +54,15 @@ def suggest(word: str, options: Iterable[str]) -> str:
 
 
 def spelled(word: str, options: Iterable[str], what: str) -> str:
-    """The option that `word` is, apart from letter case, separators and Unicode form."""
+    """Return the option that matches `word`, ignoring case, separators and Unicode form, or raise InputError."""
     options = list(options)
     if word in options:
         return word
     for option in options:
-        if _bare(option) == _bare(word):
+        if _normalized(option) == _normalized(word):
             return option
     raise InputError(f"unknown {what} {word!r}. {suggest(word, options)}")
 
 
-def _bare(word: str) -> str:
+def _normalized(word: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", word)).casefold()

@@ -117,6 +117,15 @@ def test_a_key_is_hidden_before_the_text_is_shortened(server, monkeypatch, paddi
     assert KEY[:5] not in str(raised.value)
 
 
+@pytest.mark.parametrize("end", ["\n", "\r", " "])
+def test_a_key_that_was_saved_with_a_line_end_is_hidden_too(anthropic, monkeypatch, waits, end):
+    for model, name in ("openai:m", "OPENAI_API_KEY"), ("anthropic:m", "ANTHROPIC_API_KEY"):
+        monkeypatch.setenv(name, KEY + end)
+        with pytest.raises(TercetError) as raised:
+            reply_to(anthropic, Status(401, f"bad key {KEY}."), model=model)
+        assert KEY not in str(raised.value)
+
+
 @pytest.mark.parametrize(
     ("host", "url"),
     [

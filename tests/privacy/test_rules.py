@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tercet.errors import redact
 from tercet.privacy import secrets
 from tercet.privacy.masks import Mask
 from tercet.project.snapshot import Snapshot
@@ -78,6 +79,12 @@ def test_hiding_and_restoring_changes_no_byte(around, value):
     text = f'{around}\npassword = "{value}"\n{value!r}{around}'
     mask = Mask(secrets.find(text, "a.cfg"), "t")
     assert mask.restore(mask.hide(text)) == text
+
+
+def test_each_token_of_a_list_is_hidden_and_a_budget_is_not(monkeypatch):
+    monkeypatch.setenv("TERCET_TOKENS", "first-token, second-token")
+    monkeypatch.setenv("TERCET_MAX_TOKENS", "10000000")
+    assert redact("second-token counts 10000000") == "<TERCET_TOKENS> counts 10000000"
 
 
 def test_secret_files_are_left_out_and_a_test_keeps_its_fixtures():
