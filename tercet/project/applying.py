@@ -182,8 +182,9 @@ def _swap(project: Snapshot, folder: Path, wanted: dict[str, Applied], journal: 
         if new is not None and project.is_link(name):
             draft.symlink_to(os.fsdecode(new))
         elif new is not None:
-            draft.touch(project.mode(name))
-            draft.write_bytes(new)
+            # Created and filled at once, since a read-only file cannot be opened for writing a second time.
+            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, project.mode(name)), "wb") as file:
+                file.write(new)
             if old is not None and not path.is_symlink():
                 shutil.copymode(path, draft)
     journal.begin(steps)

@@ -169,6 +169,19 @@ def test_a_follow_up_may_bring_back_a_link_and_a_file_where_a_folder_was():
     assert texts() == {"link": "P\n", "pkg": "P\n"} and Path("mine/link").is_symlink()
 
 
+def test_a_read_only_file_is_changed_and_stays_read_only(monkeypatch):
+    write("mine/a.py", "A = 1\n").chmod(0o444)
+    original, opening = Snapshot.read(MINE), Path.open
+
+    def as_a_user(path, mode="r", *more, **options):  # root may write any file
+        assert "r" in mode or not path.exists() or path.stat().st_mode & 0o200
+        return opening(path, mode, *more, **options)
+
+    monkeypatch.setattr(Path, "open", as_a_user)
+    apply_to(original.apply({"a.py": "A = 2\n"}), MINE, "run")
+    assert texts() == {"a.py": "A = 2\n"} and Path("mine/a.py").stat().st_mode & 0o777 == 0o444
+
+
 KILLED = """
 import os, pathlib, signal, sys
 from tercet.cli.patches import _unwinding_on
