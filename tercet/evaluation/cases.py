@@ -32,15 +32,14 @@ def read_cases(path: Path) -> list[Case]:
     cases = []
     for number, line in numbered_lines(path, MAX_BATCH_BYTES):
         try:
-            cases.append(
-                _case({key.strip().lower(): value for key, value in json.loads(line).items()}, number, path.parent)
-            )
+            row = {key.strip().lower(): value for key, value in json.loads(line).items() if value is not None}
+            cases.append(_case(row, number, path.parent))
         except json.JSONDecodeError as error:
             raise InputError(f"{path}, line {number}: not valid JSON: {error.msg}.") from None
-        except (KeyError, IndexError, AttributeError, TypeError, RecursionError):
-            raise InputError(f"{path}, line {number}: expected {FORMS}.") from None
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
+        except (LookupError, AttributeError, TypeError, ValueError, RecursionError):
+            raise InputError(f"{path}, line {number}: expected {FORMS}.") from None
     if not cases:
         raise InputError(f"{path} has no cases.")
     kinds = sorted({case.kind for case in cases})
@@ -53,24 +52,27 @@ def read_cases(path: Path) -> list[Case]:
 
 
 def _case(row: dict[str, Any], number: int, folder: Path) -> Case:
-    id = str(row.get("id") or row.get("_id") or row.get("task_id") or f"line {number}")
+    id = next((str(row[key]) for key in ("id", "_id", "task_id") if row.get(key, "") != ""), f"line {number}")
     if "entry_point" in row:
         test = f"{row['test']}\ncheck({row['entry_point']})\n"
         task = prompt("evaluation.complete", prompt=row["prompt"].strip())
         return Case(id, "code", task, [test], entry_point=row["entry_point"], preamble=row["prompt"])
     if "task" in row:
-        return Case(
-            id, "code", row["task"].strip(), [row["test"].rstrip() + "\n"], files=_files(row.get("files") or {})
-        )
-    named = row.get("docs") or []
-    docs = [str(folder / name) for name in ([named] if isinstance(named, str) else named)]
+        test = row["test"].rstrip() + "\n"
+        return Case(id, "code", row["task"].strip(), [test], files=_files(row.get("files") or {}))
+    question, docs = row["question"].strip(), [str(folder / name) for name in _listed(row.get("docs") or [])]
     if "reference" in row:
-        return Case(id, "summary", row["question"].strip(), [row["reference"]], docs)
-    answers = list(map(str, row["answer"] if isinstance(row["answer"], list) else [row["answer"]]))
+        return Case(id, "summary", question, [row["reference"].strip()], docs)
+    answers = list(map(str, _listed(row["answer"])))
     if "\n#### " in answers[0]:
-        return Case(id, "number", row["question"].strip(), [answers[0].rpartition("####")[2].strip()], docs)
-    gold = row.get("gold_titles") or sorted({title for title, _ in row.get("supporting_facts", [])})
-    return Case(id, "answer", row["question"].strip(), answers, docs, gold)
+        return Case(id, "number", question, [answers[0].rpartition("####")[2].strip()], docs)
+    facts = row.get("supporting_facts", [])  # HotpotQA's pairs, which Hugging Face's copy keeps as columns
+    titles = facts["title"] if isinstance(facts, dict) else [title for title, _ in facts]
+    return Case(id, "answer", question, answers, docs, _listed(row.get("gold_titles") or sorted(set(titles))))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _files(given: object) -> Files:

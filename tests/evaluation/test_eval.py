@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tercet.evaluation.cases import read_cases
 from tercet.evaluation.summary import sign_test
 from tests.conftest import write
 from tests.loopback import Loopback
@@ -140,11 +141,27 @@ def test_sampling_stays_within_the_tokens_of_build(cli, server):
         ([REPAIR | {"files": ["a.py"]}], "must map each file's name"),
         ([REPAIR | {"id": "a"}] * 2, "2 cases with the id 'a'"),
         ([{"question": "Q?", "answer": []}], "line 1: expected"),
+        ([{"question": "Q?", "answer": None}], "line 1: expected"),
+        ([{"question": "Q?", "reference": ["One.", "Two."]}], "line 1: expected"),
+        ([{"question": "Q?", "answer": "A", "supporting_facts": ["Ghent"]}], "line 1: expected"),
     ],
 )
 def test_bad_cases_are_refused_before_any_call(cli, server, rows, message):
     done = cli("eval", write("set.jsonl", "\n".join(map(json.dumps, rows))))
     assert done.returncode == 2 and message in done.stderr and not server.chats
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        {"supporting_facts": [["Ghent", 0], ["Ghent", 2]]},
+        {"supporting_facts": {"title": ["Ghent", "Ghent"], "sent_id": [0, 2]}},
+        {"gold_titles": "Ghent", "reference": None},
+    ],
+)
+def test_each_form_of_gold_titles_and_an_id_of_0(gold):
+    (case,) = read_cases(write("set.jsonl", json.dumps({"id": 0, "question": "Q?", "answer": "A", **gold})))
+    assert (case.id, case.kind, case.gold_titles) == ("0", "answer", ["Ghent"])
 
 
 def test_sign_test():
