@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tercet.checkpoints.listing import Listing, Run, RunBusy
 from tercet.environment import variable
 from tercet.errors import TercetError
-from tercet.files import home
+from tercet.files import absolute, home
 
 if TYPE_CHECKING:
     from tercet.checkpoints.store import Store
@@ -54,7 +54,7 @@ def probe() -> tuple[bool, str]:
 def _place(location: str | Path | None) -> Path | str:
     location = str(location or variable("TERCET_DB") or home() / "runs.sqlite")
     if "://" not in location:
-        return Path(location).expanduser().resolve()
+        return absolute(location)
     if not location.startswith(("postgres://", "postgresql://")):
         raise TercetError("TERCET_DB must be the path of a SQLite file or a postgresql:// URL.")
     return location

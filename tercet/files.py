@@ -18,9 +18,14 @@ MAX_TEXT = 200_000  # characters in a task, a question, a message or a plan
 MAX_CONFIG_BYTES = 2_000_000
 
 
+def absolute(path: str | Path) -> Path:
+    """Resolve a path that a user gave. A name such as `~$report.docx`, which is nobody's home, stays as it is."""
+    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111
+
+
 def home() -> Path:
     """The private folder that holds runs and indexes."""
-    folder = Path(variable("TERCET_HOME") or user_data_path("tercet")).expanduser().resolve()
+    folder = absolute(variable("TERCET_HOME") or user_data_path("tercet"))
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -104,7 +109,7 @@ def numbered_lines(path: str | Path, max_bytes: int) -> list[tuple[int, str]]:
 
 
 def write_atomically(path: Path, content: str | bytes, mode: int | None = None) -> None:
-    """Without a `mode`, a file that is replaced keeps its own."""
+    """Write a file whole or not at all. Without a `mode`, a file that is replaced keeps its permissions."""
     data = content.encode() if isinstance(content, str) else content
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tercet-") as scratch:
@@ -123,12 +128,12 @@ def allowed_folders(allow: Iterable[str | Path] | None) -> list[str]:
         allow = [allow]
     if allow is None:
         allow = (variable("TERCET_ALLOW_PATHS") or ".").split(os.pathsep)
-    return [str(Path(folder).expanduser().resolve()) for folder in allow if folder]
+    return [str(absolute(folder)) for folder in allow if folder]
 
 
 def permit(path: str | Path, allow: Iterable[str]) -> Path:
     """The absolute form of a path from a run's input, provided that the operator allows it."""
-    resolved = Path(path).expanduser().resolve()
+    resolved = absolute(path)
     if not any(resolved.is_relative_to(folder) for folder in allow):
         raise InputError(
             f"{path} is outside the allowed folders. Add its folder to TERCET_ALLOW_PATHS or build_graph(allow=...)."

@@ -1,12 +1,12 @@
 """What a user can choose about a run's models and budgets."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, NonNegativeFloat
 
 from tercet.environment import variable
 from tercet.errors import InputError, spelled
+from tercet.files import absolute
 from tercet.models.providers import ALIASES, OTHER, PROVIDERS
 from tercet.validation import validated
 
@@ -22,8 +22,8 @@ def full_name(spec: str) -> str:
     name = name or PROVIDERS.get(provider, OTHER).default
     if not name:
         raise InputError(f"{provider} has no default model. Name one, as in {provider}:NAME.")
-    if provider == "hf" and (folder := Path(name).expanduser()).is_dir():
-        name = str(folder.resolve())
+    if provider == "hf" and absolute(name).is_dir():
+        name = str(absolute(name))
     elif provider == "hf" and name.startswith(("/", ".", "~")):
         raise InputError(f"the model folder {name} does not exist. Check the path.")
     return f"{provider}:{name}"

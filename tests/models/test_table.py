@@ -29,7 +29,10 @@ def test_names(written, name):
     assert full_name(written) == name
 
 
-@pytest.mark.parametrize(("written", "message"), [("antropic:x", "'anthropic'"), ("groq", "groq:NAME")])
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [("antropic:x", "'anthropic'"), ("groq", "groq:NAME"), ("hf:~nobody-here/m", "does not exist")],
+)
 def test_bad_names(written, message):
     with pytest.raises(InputError, match=message):
         full_name(written)
