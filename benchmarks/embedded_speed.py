@@ -9,8 +9,9 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tercet.models.endpoint import Request, connect
+from tercet.models.endpoint import connect
 from tercet.models.messages import Message
+from tercet.models.request import Request
 
 TOPICS = ["rivers", "bread", "chess", "glass", "bees", "clocks", "tides", "paper"]
 TOKENS = 128

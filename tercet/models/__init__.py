@@ -1,1 +1,1 @@
-"""The model layer. Workflows reach every provider through `Caller`."""
+"""The model layer. A workflow's `Caller` reaches every provider through `Endpoint.send`."""

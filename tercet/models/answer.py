@@ -38,7 +38,7 @@ class Answer:
 
 
 class Listener(BaseCallbackHandler):
-    """Names a call's chunks before any stream shows them, and keeps its tool calls as they were written."""
+    """Puts the speaker's name and the message's id on a call's chunks, and keeps its tool calls' raw arguments."""
 
     run_inline = True
 
@@ -74,7 +74,7 @@ class Listener(BaseCallbackHandler):
                 # A stream shows one whole message for an id, and that must be the reply which follows the calls.
                 self._name(generation.message, self._has_streamed or not getattr(generation.message, "tool_calls", ()))
 
-    def torn(self, call_id: str | None) -> str:
+    def unparsed_arguments(self, call_id: str | None) -> str:
         """A streamed call's arguments, if they are not JSON. LangChain would guess at their missing end."""
         return next(
             (call["args"] for call in self.calls if call["id"] == call_id and not _is_json(call["args"] or "{}")), ""
@@ -100,6 +100,7 @@ def _is_json(text: str) -> bool:
 
 
 def read(reply: BaseMessage | str, listener: Listener, model: str) -> Answer:
+    """Return the Answer in what a LangChain model gave."""
     if not isinstance(reply, AIMessage):  # a runnable may end in a parser
         reply = AIMessage(reply if isinstance(reply, str) else reply.content)
     sent, facts = listener.request, reply.response_metadata
@@ -114,14 +115,13 @@ def read(reply: BaseMessage | str, listener: Listener, model: str) -> Answer:
     calls: list[ToolCall] = []
     broken = [_with_id(broken_call(call["name"], call["args"]), call["id"]) for call in reply.invalid_tool_calls]
     for call in reply.tool_calls:
-        torn = listener.torn(call["id"])
-        if torn:
-            broken.append(_with_id(broken_call(call["name"], torn), call["id"]))
+        if unparsed := listener.unparsed_arguments(call["id"]):
+            broken.append(_with_id(broken_call(call["name"], unparsed), call["id"]))
         else:
             calls.append(_with_id({"name": call["name"], "args": call["args"]}, call["id"]))
     text = text.replace("\0", "").encode(errors="replace").decode()  # what every store can hold
     counts = _counts(reply, sent)
-    thought = thoughts.kept(reply, sent, model, counts.get("reasoning_tokens", 0))
+    thought = thoughts.serialized(reply, sent, model, counts.get("reasoning_tokens", 0))
     return Answer(sent, text, finish, counts, not reply.usage_metadata, calls, broken, thought, facts=facts)
 
 

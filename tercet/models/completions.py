@@ -3,8 +3,7 @@
 OpenAI's own service sends no thought there, so each other server has a field of its own. It goes back in that field.
 """
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage
@@ -39,7 +38,8 @@ def restore(reply: AIMessage, frames: Iterable[dict[str, Any]]) -> None:
 
 def amend(body: dict[str, Any], messages: Sequence[Message], always: bool = False) -> None:
     """Put each reply's thought into a request's body. Some servers `always` want the field, even if it is empty."""
-    for written, message in replies_in(body, messages):
+    replies = [each for each in body.get("messages", []) if each["role"] == "assistant"]
+    for written, message in zip(replies, (each for each in messages if each.role == "assistant"), strict=False):
         fields = thoughts.attached(message)
         extras = fields.pop("tool_calls", [])
         for place, call in enumerate(written.get("tool_calls", [])):
@@ -47,22 +47,3 @@ def amend(body: dict[str, Any], messages: Sequence[Message], always: bool = Fals
                 if given_id == call["id"] or (not given_id and number == place):
                     call["extra_content"] = extra
         written |= ({"reasoning_content": ""} if always else {}) | fields
-
-
-def as_stream(body: bytes) -> bytes:
-    """A whole reply as a stream of one event. Anything else stays as it is."""
-    try:
-        reply = json.loads(body)
-        for choice in reply["choices"]:
-            choice["delta"] = choice.pop("message")
-            for index, call in enumerate(choice["delta"].get("tool_calls") or []):
-                call["index"] = index
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return body
-    return f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n".encode()
-
-
-def replies_in(body: dict[str, Any], messages: Sequence[Message]) -> Iterator[tuple[dict[str, Any], Message]]:
-    """The assistant's messages in a request's body, each with the Message that it was written from."""
-    written = [each for each in body.get("messages", []) if each["role"] == "assistant"]
-    return zip(written, [each for each in messages if each.role == "assistant"], strict=False)

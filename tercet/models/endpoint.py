@@ -1,10 +1,10 @@
-"""A model as the layer sees it, and the cache that connects to each one once."""
+"""The one path to a model: `connect` gives its Endpoint, whose `send` makes a call."""
 
 import re
 import threading
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -13,25 +13,15 @@ from langchain_core.runnables import RunnableConfig
 
 from tercet import compat
 from tercet.environment import variable
-from tercet.models import answer, completions, http, thoughts
+from tercet.models import answer, completions, http, runnables, thoughts
 from tercet.models.answer import Answer, Listener
 from tercet.models.faults import BadCall, Malformed, OutOfRoom, Overflow, Rejected, Unsendable, with_retries
 from tercet.models.limits import ASSUMED_WINDOW, Limits
 from tercet.models.profile import Profile, profile_of
 from tercet.models.providers import OTHER, PROVIDERS
 from tercet.models.request import Request, response_format
-from tercet.models.runnables import (
-    ChatModel,
-    binds_tools,
-    heard_first,
-    models_in,
-    unstreamed,
-    with_temperature,
-    with_tools,
-)
+from tercet.models.runnables import ChatModel
 from tercet.models.settings import number
-
-__all__ = ["ChatModel", "Endpoint", "connect", "endpoint_class"]
 
 _REASONERS = re.compile(r"gpt-[5-9]|gpt-oss|\bo\d\b|\br1\b|qwen3(?!.*(?:instruct|coder))|qwq|think|reason|magistral")
 _OWN_TEMPERATURE = re.compile(r"gemini-[3-9]")  # Google warns that these loop below their default
@@ -50,7 +40,7 @@ class Endpoint:
     def __init__(self, name: str, chat: ChatModel, window: int | None = None) -> None:
         self.name = name  # provider:model
         self.chat = chat
-        models = models_in(chat)
+        models = runnables.models_in(chat)
         profiles: list[Mapping[str, Any]] = [getattr(model, "profile", None) or {} for model in models]
         windows = [getattr(model, "num_ctx", None) for model in models]
         windows += [profile.get("max_input_tokens") for profile in profiles]
@@ -62,22 +52,23 @@ class Endpoint:
             reasons=profiles[0].get("reasoning_output", bool(_REASONERS.search(name.lower()))),
             lacks={name for name, key in _PROFILE_KEYS.items() if any(each.get(key) is False for each in profiles)},
         )
-        if not all(map(binds_tools, models)):
+        if not all(map(runnables.binds_tools, models)):
             self.limits.lacks.add("tools")
         if _OWN_TEMPERATURE.search(name.lower()):
             self.limits.temperature = None
         for client in filter(None, map(compat.openai_http_client, models)):
-            http.take_part(client)
+            http.add_hooks(client)
 
     @property
     def profile(self) -> Profile:
-        model = models_in(self.chat)[0]
+        model = runnables.models_in(self.chat)[0]
         stated = [getattr(model, key, None) for key in ("model_name", "model", "model_id")]
         names = [self.name, *(name for name in stated if isinstance(name, str))]
         return profile_of(" ".join(names), self.limits.parameters)
 
     @staticmethod
     def advice(model: str) -> dict[str, str]:
+        """Return what an error tells the user to do, by the kind of fault. See `with_retries`."""
         return {
             "key": "Check the model's key.",
             "model": "Check the model's name.",
@@ -91,14 +82,14 @@ class Endpoint:
         return ""
 
     def model_for(self, request: Request) -> ChatModel:
-        chat = self.chat
+        """Return the chat model with the settings that it does not take as a call's `arguments`."""
         if request.own_temperature and request.temperature is not None and type(self) is Endpoint:
-            chat = with_temperature(chat, request.temperature)
-        return with_tools(chat, request.tools) if request.tools else chat
+            return runnables.with_temperature(self.chat, request.temperature)
+        return self.chat
 
     def arguments(self, request: Request) -> dict[str, Any]:
-        """The request's settings in the client's own words."""
-        models = models_in(self.chat)
+        """Return the request's settings as keyword arguments of the client's `invoke`."""
+        models = runnables.models_in(self.chat)
         libraries = {type(model).__module__.partition(".")[0] for model in models}
         if request.schema is None or len(libraries) > 1:
             return {}
@@ -117,9 +108,13 @@ class Endpoint:
     def invoke(self, request: Request, config: RunnableConfig, listener: Listener) -> BaseMessage:
         messages = list(map(thoughts.to_langchain, request.messages))
         chat = self.model_for(request)
+        if request.tools:
+            chat = runnables.with_tools(chat, request.tools)
         if "stream" in self.limits.lacks:
-            chat = unstreamed(chat)
-        reply: BaseMessage = heard_first(chat, listener).invoke(messages, config, **self.arguments(request))
+            chat = runnables.unstreamed(chat)
+        reply: BaseMessage = runnables.with_first_handler(chat, listener).invoke(
+            messages, config, **self.arguments(request)
+        )
         return reply
 
     def amend(self, body: dict[str, Any], request: Request) -> None:
@@ -150,8 +145,7 @@ class Endpoint:
     def _attempt(self, request: Request, config: RunnableConfig) -> Answer:
         listener = Listener(request)
         amend = partial(self.amend, request=request)
-        exchanging = http.calling_for(request.phase, request.agent, amend, completions.as_stream)
-        with _slots(type(self).__name__, self.parallel), exchanging as exchange:
+        with self._slots(), http.calling_for(request.phase, request.agent, amend) as exchange:
             try:
                 reply = self.invoke(request, config, listener)
             except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -167,7 +161,15 @@ class Endpoint:
         given.constrained = bool(request.schema and self.reports_finish)
         return given
 
+    def _slots(self) -> AbstractContextManager[object]:
+        """The provider's limit on calls at once."""
+        if self.parallel is None:
+            return nullcontext()
+        count = max(int(number("TERCET_PARALLEL", self.parallel)), 1)
+        return _semaphores.setdefault((type(self), count), threading.BoundedSemaphore(count))
 
+
+_semaphores: dict[tuple[type, int], threading.BoundedSemaphore] = {}
 _connected: dict[tuple[object, ...], Endpoint] = {}
 _connecting = threading.Lock()
 
@@ -179,7 +181,7 @@ def endpoint_class(spec: str) -> Any:
 
 
 def connect(spec: str, attempts: int | None = None) -> Endpoint:
-    """The endpoint for `provider:model`."""
+    """Return the endpoint for `provider:model`. It is made once for each value of the provider's variables."""
     model = spec.partition(":")[2]
     with _connecting:
         endpoint = endpoint_class(spec)
@@ -187,18 +189,3 @@ def connect(spec: str, attempts: int | None = None) -> Endpoint:
         if key not in _connected:
             _connected[key] = with_retries(partial(endpoint, spec), spec, endpoint.advice(model), attempts)
         return _connected[key]
-
-
-_making_slots = threading.Lock()
-
-
-def _slots(provider: str, default: int | None) -> AbstractContextManager[object]:
-    if default is None:
-        return nullcontext()
-    with _making_slots:  # `cache` alone lets two first calls each make a semaphore
-        return _semaphore(provider, max(int(number("TERCET_PARALLEL", default)), 1))
-
-
-@cache
-def _semaphore(provider: str, slots: int) -> threading.BoundedSemaphore:
-    return threading.BoundedSemaphore(slots)

@@ -93,7 +93,7 @@ class _Fault(NamedTuple):
 class _Diagnosis(NamedTuple):
     cause: str
     fix: str  # a sentence, or a key of the provider's advice
-    passing: bool = False
+    is_transient: bool = False
     kind: type[ModelError] = ModelError
 
 
@@ -105,7 +105,7 @@ def raise_for_status(response: httpx.Response) -> None:
 
 
 def with_retries(action: Callable[[], T], model: str, advice: Mapping[str, str], attempts: int | None = None) -> T:
-    """Run `action`, retrying passing faults.
+    """Run `action`, retrying transient faults.
 
     `advice` says what to do about `key`, `model`, `connection` and `tls`. An error that is none of these is raised as
     it is, unless there is advice for `other`.
@@ -128,7 +128,7 @@ def with_retries(action: Callable[[], T], model: str, advice: Mapping[str, str],
         detail = " ".join(redact(said).split())[:600].rstrip(".")
         wait = _stated_wait(fault)
         allowed = attempts or (RATE_LIMITED_ATTEMPTS if fault.status == 429 else ATTEMPTS)
-        if not diagnosis.passing or attempt >= allowed or wait > MAX_WAIT:
+        if not diagnosis.is_transient or attempt >= allowed or wait > MAX_WAIT:
             fix = advice.get(diagnosis.fix, diagnosis.fix)
             raise diagnosis.kind(f"{model}: {diagnosis.cause} ({detail}). {fix}".strip(), said)
         wait = max(wait, 0.5 * 2 ** (attempt - 1) * random.uniform(0.75, 1.25))
@@ -163,19 +163,21 @@ def _diagnose(fault: _Fault) -> _Diagnosis:
     if status == 404:
         return _Diagnosis("the model was not found", "model")
     if status in (408, 409, 425, 429) or status >= 500:
-        return _Diagnosis(f"the server answered {status}", recover, passing=True)
+        return _Diagnosis(f"the server answered {status}", recover, is_transient=True)
     if status >= 400:
         return _Diagnosis(f"the request was refused with {status}", "", kind=Rejected)
     if "TooLarge" in kinds:
         return _Diagnosis("the server's reply has no end", recover)
     if "Timeout" in kinds and "ConnectTimeout" not in kinds:
-        return _Diagnosis("the server did not answer in time", "TERCET_TIMEOUT sets the seconds to wait.", passing=True)
+        return _Diagnosis(
+            "the server did not answer in time", "TERCET_TIMEOUT sets the seconds to wait.", is_transient=True
+        )
     if re.search(r"Malformed|RemoteProtocolError|DecodingError|JSONDecodeError|IncompleteStreamError", kinds):
-        return _Diagnosis("the server's reply broke off or was malformed", recover, passing=True)
+        return _Diagnosis("the server's reply broke off or was malformed", recover, is_transient=True)
     if re.search(r"TransportError|ConnectionError", kinds):
-        return _Diagnosis("cannot reach the server", "connection", passing=True)
+        return _Diagnosis("cannot reach the server", "connection", is_transient=True)
     if re.search(r"ResponseError|APIError", kinds) or "Error event occurred" in text:
-        return _Diagnosis("the server reported an error within its reply", recover, passing=True)
+        return _Diagnosis("the server reported an error within its reply", recover, is_transient=True)
     return _Diagnosis("the client failed", "other")
 
 

@@ -74,11 +74,10 @@ def route() -> dict[str, Any]:
 
 @dataclass
 class Exchange:
-    """One model call as it goes over HTTP, where what a client drops can be put back and read."""
+    """One model call's HTTP traffic. Clients drop fields, so hooks amend the request and keep the raw response."""
 
     label: str  # tells a proxy's or a server's log which phase and agent it is for
     amend: Callable[[dict[str, Any]], None] | None
-    as_stream: Callable[[bytes], bytes] | None  # for a server that is asked for a stream, and answers in one piece
     was_sent: bool = False
     wants_stream: bool = False
     received: list[bytes] = field(default_factory=list)
@@ -96,22 +95,17 @@ class Exchange:
 
 
 @contextmanager
-def calling_for(
-    phase: str,
-    agent: str,
-    amend: Callable[[dict[str, Any]], None] | None = None,
-    as_stream: Callable[[bytes], bytes] | None = None,
-) -> Iterator[Exchange]:
-    """Within it, requests are for this call, and `amend` may change their JSON bodies."""
-    token = _exchange.set(exchange := Exchange(urlencode({"phase": phase, "agent": agent}), amend, as_stream))
+def calling_for(phase: str, agent: str, amend: Callable[[dict[str, Any]], None] | None = None) -> Iterator[Exchange]:
+    """Label the requests made within it with the call's phase and agent, and let `amend` change their JSON bodies."""
+    token = _exchange.set(exchange := Exchange(urlencode({"phase": phase, "agent": agent}), amend))
     try:
         yield exchange
     finally:
         _exchange.reset(token)
 
 
-def take_part(client: httpx.Client) -> None:
-    """Let a client that someone else set up take part in an Exchange. Outside one, it works as before."""
+def add_hooks(client: httpx.Client) -> None:
+    """Give an Exchange's hooks to a client that someone else set up. Outside an Exchange, it works as before."""
     for event, hook in ("request", _sending), ("response", _receiving):
         if hook not in client.event_hooks[event]:
             client.event_hooks[event].append(hook)
@@ -128,21 +122,34 @@ def _sending(request: Any) -> None:
 
 
 def _receiving(response: Any) -> None:
-    """Every way to read a response goes through its `iter_bytes`."""
+    """Keep a copy of the response as it is read. Every way to read one goes through its `iter_bytes`."""
     exchange, pieces = _exchange.get(), response.iter_bytes
 
     def noted(*arguments: Any, **keywords: Any) -> Iterator[bytes]:
         assert exchange
         exchange.received = []
         body = pieces(*arguments, **keywords)
-        if exchange.as_stream and exchange.wants_stream and "/json" in response.headers.get("content-type", ""):
-            body = [exchange.as_stream(b"".join(body))]
+        if exchange.wants_stream and "/json" in response.headers.get("content-type", ""):
+            body = [_as_stream(b"".join(body))]
         for piece in body:
             exchange.received.append(piece)
             yield piece
 
     if exchange:
         response.iter_bytes = noted
+
+
+def _as_stream(body: bytes) -> bytes:
+    """A Chat Completions reply as a stream of one event, for a server that ignores `stream`. Other bodies stay."""
+    try:
+        reply = json.loads(body)
+        for choice in reply["choices"]:
+            choice["delta"] = choice.pop("message")
+            for index, call in enumerate(choice["delta"].get("tool_calls") or []):
+                call["index"] = index
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return body
+    return f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n".encode()
 
 
 def silent_seconds() -> float:

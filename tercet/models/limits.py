@@ -4,18 +4,21 @@ import json
 import logging
 import re
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from tercet.models import plain_tools
 from tercet.models.faults import Overflow, Rejected
-from tercet.models.request import Request, keeping_images, without_system
+from tercet.models.messages import Message
+from tercet.models.request import Request
+from tercet.prompts import prompt
 
 log = logging.getLogger(__name__)
 ASSUMED_WINDOW = 32_768
 LEAST_WINDOW = 256
 TEMPERATURE = 0.2
 # How a refusal names each feature that a call can do without.
-_NAMES = {
+_FEATURES = {
     "max_tokens": r"use \W?max_completion_tokens",
     "completions": r"v1/responses|Responses API|not a chat model",
     "budget": r"type\W+enabled.{0,120}adaptive",
@@ -34,7 +37,8 @@ _NAMES = {
     "system": r"system(?:'| role| message| prompt| instruction)|role\W+system|developer instruction|must alternate",
     "images": r"image|vision|multimodal",
 }
-_TELLING = ("max_tokens", "completions", "budget", "bare_replies", "thought", "cache", "stream")  # these win
+# A refusal that names one of these means it, whatever else it names first.
+_DECISIVE = ("max_tokens", "completions", "budget", "bare_replies", "thought", "cache", "stream")
 _ECHO = re.compile(r"""['"]input['"]: .*""", re.DOTALL)  # a validation error goes on to quote the request
 _NUMBER = re.compile(r"(?<![\w.-])(\d{2,7})(?![\w-])( \(exclusive\))?")
 _WINDOW = re.compile(
@@ -45,7 +49,7 @@ _WINDOW = re.compile(
 
 @dataclass
 class Limits:
-    """Calls in any thread read it and add to it."""
+    """A model's window, its limit on output, and the features that it lacks. All calls to the model share one."""
 
     window: int = ASSUMED_WINDOW  # what is used unless the user sets another
     window_is_known: bool = False
@@ -54,26 +58,25 @@ class Limits:
     parameters: float | None = None
     temperature: float | None = TEMPERATURE  # unless the user sets one
     reasons: bool = False  # it thinks before it answers, and needs room for that
-    lacks: set[str] = field(default_factory=set)  # keys of _NAMES, or one of them with the value that was refused
+    lacks: set[str] = field(default_factory=set)  # keys of _FEATURES, or one of them with the value that was refused
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def shape(self, request: Request, image_schemes: tuple[str, ...]) -> Request:
-        """The nearest request that the model takes."""
+        """Return the request without the features that the model lacks, or with plain text in their place."""
         lacks = self.lacks
         messages, tools, schema, reasoning = request.messages, request.tools, request.schema, request.reasoning
-        if "tools" in lacks or (tools and lacks and _valued("tools", tools) in lacks):
+        if "tools" in lacks or _with_value("tools", tools) in lacks:
             if tools or any(message.tool_call for message in messages):
                 messages = plain_tools.describe(messages, tools)
             tools = ()
         # A schema would forbid the calls.
-        if request.tools or "schema" in lacks or (schema and lacks and _valued("schema", schema) in lacks):
+        if request.tools or "schema" in lacks or _with_value("schema", schema) in lacks:
             schema = None
         if "system" in lacks:
-            messages = without_system(messages)
-        if any(message.images for message in messages):
-            schemes = () if "images" in lacks else image_schemes
-            messages = [keeping_images(message, schemes) if message.images else message for message in messages]
-        if reasoning == "off" and _valued("reasoning", "off") in lacks:
+            messages = _without_system(messages)
+        schemes = () if "images" in lacks else image_schemes
+        messages = [_keeping_images(message, schemes) for message in messages]
+        if reasoning == "off" and _with_value("reasoning", "off") in lacks:
             reasoning = "low"
         return replace(
             request,
@@ -87,33 +90,31 @@ class Limits:
         )
 
     def learn(self, model: str, sent: Request, lacked: set[str], refusal: Rejected) -> bool:
-        """Give up what the refusal names first, of what was sent. False if it names nothing of the kind.
+        """Give up the feature that a refusal blames. Return whether the request is worth sending again.
 
         `lacked` is what was known when the request was made: another call may have learnt the same since.
         """
         said = _ECHO.sub("", refusal.said)
-        named = {name: re.search(_NAMES[name], said, re.IGNORECASE) for name in _used(sent) - lacked}
+        named = {name: re.search(_FEATURES[name], said, re.IGNORECASE) for name in _used(sent) - lacked}
         places = {name: found.start() for name, found in named.items() if found}
         if not places:
             return False
-        name = next((each for each in _TELLING if each in places), min(places, key=places.__getitem__))
+        name = next((each for each in _DECISIVE if each in places), min(places, key=places.__getitem__))
         if name == "output":
             return self._lower_output(model, sent.max_output_tokens, said)
-        is_faulty = re.search("invalid|verif|modified", said, re.IGNORECASE) and not re.search(
-            "support", said, re.IGNORECASE
-        )
+        is_faulty = re.search("invalid|verif|modified", said.lower()) and "support" not in said.lower()
         if name == "thought" and is_faulty:  # as when the key has changed. New thoughts will be taken
             with self._lock:
-                self.lacks = self.lacks | {_valued("thought", hash(each.thought)) for each in sent.messages}
+                self.lacks = self.lacks | {_with_value("thought", hash(each.thought)) for each in sent.messages}
             return True
         if name == "schema" and (is_faulty or "Invalid schema" in said):
-            name = _valued("schema", sent.schema)
+            name = _with_value("schema", sent.schema)
         elif name == "tools" and is_faulty:
-            name = _valued("tools", sent.tools)
+            name = _with_value("tools", sent.tools)
         elif name == "images" and is_faulty:  # this image is bad, and the user should hear of it
             return False
         elif name == "reasoning" and sent.reasoning == "off":
-            name = _valued("reasoning", "off")
+            name = _with_value("reasoning", "off")
         with self._lock:
             if name not in self.lacks:
                 log.info("%s refused %.60s, so calls go without it: %s", model, name, refusal)
@@ -121,7 +122,7 @@ class Limits:
         return name not in lacked
 
     def refuses(self, thought: str) -> bool:
-        return "thought" in self.lacks or _valued("thought", hash(thought)) in self.lacks
+        return "thought" in self.lacks or _with_value("thought", hash(thought)) in self.lacks
 
     def learn_window(self, model: str, overflow: Overflow) -> None:
         stated = _WINDOW.search(overflow.said)
@@ -159,7 +160,25 @@ class Limits:
         return True
 
 
+def _without_system(messages: Sequence[Message]) -> Sequence[Message]:
+    """The system message as the start of the first user message."""
+    if messages[0].role != "system":
+        return messages
+    system, *rest = messages
+    if rest and rest[0].role == "user":
+        return [rest[0]._replace(content=f"{system.content}\n\n{rest[0].content}"), *rest[1:]]
+    return [Message("user", system.content), *rest]
+
+
+def _keeping_images(message: Message, schemes: tuple[str, ...]) -> Message:
+    """The message with a note in place of each image whose URL starts with none of `schemes`."""
+    kept = tuple(url for url in message.images if url.startswith(schemes))
+    notes = [prompt("models.image_left_out") for _ in range(len(message.images) - len(kept))]
+    return message._replace(content="\n".join([message.content, *notes]), images=kept)
+
+
 def _used(request: Request) -> set[str]:
+    """The features that a request may have used. Those that it does not decide itself always count."""
     features = {
         "temperature": request.temperature is not None,
         "seed": request.seed is not None,
@@ -173,16 +192,9 @@ def _used(request: Request) -> set[str]:
         "system": request.messages[0].role == "system",
         "images": any(message.images for message in request.messages),
     }
-    return {
-        "max_tokens",
-        "output",
-        "stream_options",
-        "stream",
-        "completions",
-        "cache",
-        *(name for name, used in features.items() if used),
-    }
+    return {name for name in _FEATURES if features.get(name, True)}
 
 
-def _valued(feature: str, value: object) -> str:
+def _with_value(feature: str, value: object) -> str:
+    """The entry in `lacks` for one refused value of a feature that otherwise works."""
     return f"{feature} {json.dumps(value)}"

@@ -81,10 +81,7 @@ def broken_call(name: str | None, text: str | None) -> ToolCall:
 
 def _calls(text: str) -> Iterator[ToolCall]:
     for value in json_values(text):
-        for each in _listed(value):
-            call = _as_call(each)
-            if call:
-                yield call
+        yield from filter(None, map(_as_call, _listed(value)))
 
 
 def _listed(value: Any) -> list[Any]:

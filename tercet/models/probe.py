@@ -13,7 +13,6 @@ from tercet.models.request import Request
 from tercet.models.settings import Reasoning
 from tercet.prompts import prompt
 
-_NO_THOUGHT: Reasoning = "off"  # it would use up a trial's few tokens
 _SCHEMA = choice_schema("colour", ["red", "blue"])
 _TOOL = {
     "type": "function",
@@ -32,7 +31,8 @@ def probe(settings: dict[str, Any]) -> tuple[bool, str]:
         return True, described
     endpoint = connect(spec, attempts=1)
     window = endpoint.limits.window_for(settings.get("context_window"))
-    reasoning = settings.get("reasoning") or (_NO_THOUGHT if endpoint.limits.reasons else None)
+    # Thought would use up a trial's few tokens.
+    reasoning: Reasoning | None = settings.get("reasoning") or ("off" if endpoint.limits.reasons else None)
     request = Request((), window, 256, temperature=0, reasoning=reasoning, phase="doctor")
     schemas = _schemas(endpoint, request)  # a local model loads during this call, so the next one is timed
     started = time.monotonic()

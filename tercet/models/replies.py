@@ -20,8 +20,6 @@ _NEGATION = re.compile(
 
 def without_reasoning(text: str) -> str:
     """Drop `<think>` blocks, also when the template opened one or the model never closed it. Code keeps its tags."""
-    if "<" not in text:
-        return text.strip()
     kept: list[str] = []
     start = 0  # of the text that is neither kept nor dropped yet
     thinking = fenced = quoted = False
@@ -77,20 +75,20 @@ def adds_nothing(text: str, longer: str) -> bool:
 
 def is_looping(text: str, least: int = 800) -> bool:
     """Whether a reply's last `least` characters or more say one thing over and over, perhaps counting or growing."""
+    if len(text) < least:
+        return False
     uncounted = re.sub(r"(?<=[A-Za-z_])\d+|^ *\d+(?=[.)] )", "", text[-least:], flags=re.MULTILINE)
     shape = re.sub(r"([^\n]{1,8}?)\1+", r"\1", uncounted)
-    return len(text) >= least and (
-        _repeats(text, least) or _repeats(shape, len(shape) * 2 // 3) or _recurs(text, least)
-    )
+    return _is_periodic(text, least) or _is_periodic(shape, len(shape) * 2 // 3) or _repeats_lines(text, least)
 
 
-def _recurs(text: str, least: int) -> bool:
+def _repeats_lines(text: str, least: int) -> bool:
     """Whether each of the last lines that have words stands three times or more, in whatever order."""
     lines = [line for line in text[-least:].split("\n")[1:-1] if re.search(r"[^\W\d]{3}", line)]
     return sum(map(len, lines)) > least // 2 and all(f"\n{text}".count(f"\n{line}") >= 3 for line in lines)
 
 
-def _repeats(text: str, least: int) -> bool:
+def _is_periodic(text: str, least: int) -> bool:
     """Whether the text ends in the same thing three times or more, over at least `least` characters."""
     period = len(text) - 80 - text.rfind(text[-80:], 0, -1)
     span = max(2 * period, least)

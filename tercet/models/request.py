@@ -1,4 +1,4 @@
-"""What a call asks of a model, and the forms that it takes for a model that lacks a feature."""
+"""One request to a model, and the parts of it that several providers spell alike."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from typing import Any
 
 from tercet.models.messages import Message
 from tercet.models.settings import Reasoning
-from tercet.prompts import prompt
 
 _NOT_STRICT = {"allOf", "oneOf", "not", "if", "patternProperties", "default", "prefixItems", "uniqueItems"}
 
@@ -35,23 +34,6 @@ def template_switches(reasoning: Reasoning) -> dict[str, bool]:
 def responses_settings(reasons: bool) -> dict[str, Any]:
     """For OpenAI's Responses API. The service is to keep nothing, so a model's thought comes back encrypted."""
     return {"use_responses_api": True, "store": False, "include": ["reasoning.encrypted_content"] if reasons else None}
-
-
-def without_system(messages: Sequence[Message]) -> Sequence[Message]:
-    """The system message as the start of the first user message."""
-    if messages[0].role != "system":
-        return messages
-    system, *rest = messages
-    if rest and rest[0].role == "user":
-        return [rest[0]._replace(content=f"{system.content}\n\n{rest[0].content}"), *rest[1:]]
-    return [Message("user", system.content), *rest]
-
-
-def keeping_images(message: Message, schemes: tuple[str, ...]) -> Message:
-    """The message with a note in place of each image whose URL starts with none of `schemes`."""
-    kept = tuple(url for url in message.images if url.startswith(schemes))
-    notes = [prompt("models.image_left_out") for _ in range(len(message.images) - len(kept))]
-    return message._replace(content="\n".join([message.content, *notes]), images=kept)
 
 
 def response_format(schema: dict[str, Any]) -> dict[str, Any]:

@@ -31,21 +31,21 @@ def binds_tools(model: ChatModel) -> bool:
 
 
 def with_tools(chat: ChatModel, tools: Sequence[dict[str, Any]]) -> ChatModel:
-    """A wrapper's own `bind_tools` would drop the wrapper."""
+    """Bind the tools beneath the wrappers. A wrapper's own `bind_tools` would drop the wrapper."""
     return _rewrapped(chat, lambda model: model.bind_tools(tools))
 
 
 def with_temperature(chat: ChatModel, temperature: float) -> ChatModel:
-    """Set as a field where the model has one, since not every integration takes it as a call's argument."""
+    """Set the temperature, as a field where there is one: not every integration takes it as a call's argument."""
 
-    def warmed(model: Any) -> Any:
+    def changed(model: Any) -> Any:
         if not isinstance(model, BaseChatModel):
             return model
         if "temperature" in type(model).model_fields:
             return model.model_copy(update={"temperature": temperature})
         return model.bind(temperature=temperature)
 
-    return _rewrapped(chat, warmed)
+    return _rewrapped(chat, changed)
 
 
 def unstreamed(chat: ChatModel) -> ChatModel:
@@ -55,13 +55,13 @@ def unstreamed(chat: ChatModel) -> ChatModel:
     return _rewrapped(chat, whole)
 
 
-def heard_first(chat: ChatModel, handler: BaseCallbackHandler) -> ChatModel:
+def with_first_handler(chat: ChatModel, handler: BaseCallbackHandler) -> ChatModel:
     """Give the handler each chunk before any other gets it. It goes in beneath the wrappers, which shuffle handlers."""
-    return _rewrapped(chat, lambda model: _HeardFirst(model, handler))
+    return _rewrapped(chat, lambda model: _WithFirstHandler(model, handler))
 
 
 @dataclass
-class _HeardFirst(Runnable[Any, Any]):
+class _WithFirstHandler(Runnable[Any, Any]):
     model: ChatModel
     handler: BaseCallbackHandler
 

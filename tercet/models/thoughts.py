@@ -41,8 +41,8 @@ def text_of(reply: AIMessage) -> str:
     return max([*texts, "".join(blocks)], key=len)
 
 
-def kept(reply: AIMessage, sent: Request, model: str, tokens: int) -> str:
-    """What must go back with this reply besides its text and its calls. Only a tool loop needs anything."""
+def serialized(reply: AIMessage, sent: Request, model: str, tokens: int) -> str:
+    """Return, as JSON, what must go back with this reply besides its text and calls. Empty outside a tool loop."""
     if not sent.tools:
         return ""
     blocks = [] if isinstance(reply.content, str) else [_as_block(each) for each in reply.content]

@@ -202,7 +202,9 @@ def test_text_streams_in_whole_characters_and_tool_calls_do_not(endpoint, monkey
     call = '<tool_call>{"name": "weather", "arguments": {"city": "Ghent"}}</tool_call>'
     writing(endpoint, monkeypatch, f"Één 😀 {call}{call}")
     request = Request(HELLO, 2048, 500, tools=[WEATHER])
-    chunks = list(endpoint.chat.stream([to_langchain(each) for each in HELLO], **endpoint.arguments(request)))
+    chunks = list(
+        endpoint.chat.bind_tools([WEATHER]).stream([*map(to_langchain, HELLO)], **endpoint.arguments(request))
+    )
     assert [chunk.text for chunk in chunks if chunk.text] == list("Één 😀 ")
     assert [call["args"] for call in endpoint.send(request, {}).tool_calls] == [{"city": "Ghent"}] * 2
     writing(endpoint, monkeypatch, "Use a[0] < 3.")

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
-from langchain_core.callbacks import CallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel
 from langchain_core.language_models.chat_models import generate_from_stream
 from langchain_core.messages import AIMessageChunk, BaseMessage
@@ -19,6 +18,7 @@ from tercet.models.embedded.sampling import Sampler
 from tercet.models.embedded.template import Template
 from tercet.models.faults import ModelError, Overflow
 from tercet.models.replies import is_looping
+from tercet.models.runnables import ChatModel
 from tercet.models.settings import Reasoning
 
 LOOP_CHARACTERS = 2500  # longer than the rows of a map or a table are likely to repeat
@@ -33,21 +33,16 @@ class EmbeddedChat(BaseChatModel):
     def _llm_type(self) -> str:
         return "tercet-embedded"
 
+    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> ChatModel:
+        return self.bind(tools=tools)
+
     def _generate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: CallbackManagerForLLMRun | None = None,
-        **kwargs: Any,
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         return generate_from_stream(self._write(messages, **kwargs))
 
     def _stream(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: CallbackManagerForLLMRun | None = None,
-        **kwargs: Any,
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
         return self._write(messages, **kwargs)
 

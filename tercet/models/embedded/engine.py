@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from tercet.models.embedded.reading import Memory, Piece, reader
+from tercet.models.embedded.forward import KVCache, Piece, reader
 from tercet.models.embedded.weights import free_bytes
 
 KEPT = 8  # finished calls whose memory a later prompt may start from
@@ -23,7 +23,7 @@ class _Call:
     limit: int  # of `tokens`
     choose: Callable[[Any], int]
     written: SimpleQueue[int | Exception | None] = field(default_factory=SimpleQueue)
-    memory: Memory = field(default_factory=Memory)
+    memory: KVCache = field(default_factory=KVCache)
     over: bool = False
 
 
@@ -36,7 +36,7 @@ class Engine:
         self.passes = self.tokens_read = 0
         self._waiting: deque[_Call] = deque()
         self._running: list[_Call] = []
-        self._kept: deque[Memory] = deque(maxlen=min(KEPT, self.reader.width))
+        self._kept: deque[KVCache] = deque(maxlen=min(KEPT, self.reader.width))
         self._worker = ThreadPoolExecutor(1, "tercet-embedded")
 
     def generate(self, prompt: list[int], limit: int, choose: Callable[[Any], int]) -> Generator[int, None, None]:
@@ -122,7 +122,7 @@ class Engine:
     def _needed(self, *more: _Call) -> int:
         return sum(min(call.limit, len(call.tokens) + LIKELY_REPLY) for call in [*self._running, *more])
 
-    def _keep(self, memory: Memory) -> None:
+    def _keep(self, memory: KVCache) -> None:
         for older in list(self._kept):
             if _shared(older.tokens, memory.tokens) == len(older.tokens):
                 self._kept.remove(older)

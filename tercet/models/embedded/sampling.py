@@ -7,15 +7,15 @@ import torch
 
 from tercet.models.faults import Rejected
 
-LIKELIEST = 40
+TOP_K = 40
 _COMPACT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 
 
 class Sampler:
     def __init__(self, temperature: float, seed: int | None) -> None:
         self.temperature = temperature
-        self.dice = torch.Generator()  # a call's own, so that its neighbours in a pass do not change its draws
-        self.dice.manual_seed(self.dice.seed() if seed is None else seed % 2**64)
+        self.generator = torch.Generator()  # a call's own, so that its neighbours in a pass do not change its draws
+        self.generator.manual_seed(self.generator.seed() if seed is None else seed % 2**64)
         self.matcher: Any = None
 
     def hold_to(self, schema: dict[str, Any], vocabulary: Any) -> None:
@@ -29,8 +29,8 @@ class Sampler:
             self._check()
             logits = logits[: len(allowed)].masked_fill(allowed[: len(logits)] == 0, -torch.inf)
         if self.temperature:
-            likely = logits.topk(min(LIKELIEST, len(logits)))
-            draw = torch.multinomial((likely.values / self.temperature).softmax(0), 1, generator=self.dice)
+            likely = logits.topk(min(TOP_K, len(logits)))
+            draw = torch.multinomial((likely.values / self.temperature).softmax(0), 1, generator=self.generator)
             token = int(likely.indices[draw])
         else:
             token = int(logits.argmax())

@@ -9,7 +9,6 @@ from typing import Any
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError
 from tercet.models.request import Request
-from tercet.models.runnables import ChatModel
 
 DEFAULT_WINDOW = 16_384  # attention over a longer prompt takes minutes on a processor
 
@@ -30,7 +29,7 @@ class Embedded(Endpoint):
 
         transformers.logging.set_verbosity_error()
         name = spec.partition(":")[2]
-        if _stored(name, "config.json") or not sys.stderr.isatty():  # only a download is worth a progress bar
+        if _stored_config(name) or not sys.stderr.isatty():  # only a download is worth a progress bar
             transformers.logging.disable_progress_bar()
         try:
             template = Template(name)
@@ -51,7 +50,7 @@ class Embedded(Endpoint):
     def described(spec: str) -> str:
         _require_extra()
         name = spec.partition(":")[2]
-        stored = _stored(name, "config.json")
+        stored = _stored_config(name)
         if stored is None and Path(name).is_dir():
             raise ModelError(f"{spec}: the folder has no config.json. Name the folder that holds the model's files.")
         if stored is None:
@@ -61,9 +60,6 @@ class Embedded(Endpoint):
         window = min(trained, DEFAULT_WINDOW)
         return f"{spec} is on this machine (not loaded for this check); window {window:,}; takes schemas and tools"
 
-    def model_for(self, request: Request) -> ChatModel:
-        return self.chat
-
     def arguments(self, request: Request) -> dict[str, Any]:
         return {
             "window": request.window,
@@ -71,7 +67,6 @@ class Embedded(Endpoint):
             "temperature": request.temperature or 0,
             "seed": request.seed,
             "schema": request.schema,
-            "tools": request.tools,
             "reasoning": request.reasoning,
         }
 
@@ -84,14 +79,15 @@ def _require_extra() -> None:
         )
 
 
-def _stored(name: str, file: str) -> Path | None:
-    """One of the model's files, if it is on this machine."""
+def _stored_config(name: str) -> Path | None:
+    """The model's config.json, if it is on this machine."""
     from huggingface_hub import try_to_load_from_cache
 
     if Path(name).is_dir():
-        return Path(name, file) if Path(name, file).is_file() else None
+        path = Path(name, "config.json")
+        return path if path.is_file() else None
     try:
-        cached = try_to_load_from_cache(name, file)
+        cached = try_to_load_from_cache(name, "config.json")
     except ValueError as error:
         raise ModelError(f"hf:{name} is neither a folder nor a repository's name ({error})") from None
     return Path(cached) if isinstance(cached, str) else None

@@ -13,7 +13,7 @@ from tercet.models import http
 from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError
 from tercet.models.request import Request, is_strict, response_format, responses_settings
-from tercet.models.runnables import ChatModel, with_tools
+from tercet.models.runnables import ChatModel
 from tercet.models.settings import Reasoning
 
 log = logging.getLogger(__name__)
@@ -72,8 +72,7 @@ class Integration(Endpoint):
         settings: dict[str, Any] = {"max_tokens": request.max_output_tokens, "temperature": request.temperature}
         settings |= self.thinking(request.reasoning, request.max_output_tokens) if request.reasoning else {}
         settings |= responses_settings(self.limits.reasons) if self._uses_responses else {"seed": request.seed}
-        chat = self._made(json.dumps(settings))
-        return with_tools(chat, request.tools) if request.tools else chat
+        return self._made(json.dumps(settings))
 
     def arguments(self, request: Request) -> dict[str, Any]:
         if request.schema and self._uses_responses:
@@ -91,7 +90,7 @@ class Integration(Endpoint):
         return bool(wanted) and "use_responses_api" in self.fields
 
     def _make(self, chosen: str) -> ChatModel:
-        """Integrations agree on the names of these settings in their constructors, and not in their calls."""
+        """Make a client with the `chosen` JSON settings. Integrations name them alike only in their constructors."""
         settings = json.loads(chosen) | self.connection()
         known = {key: value for key, value in settings.items() if key in self.fields and value is not None}
         with exported():

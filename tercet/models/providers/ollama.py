@@ -39,7 +39,7 @@ def note_facts(limits: Limits, shown: dict[str, Any]) -> None:
 class Ollama(Endpoint):
     parallel = 4
     reports_finish = True
-    variables = ("OLLAMA_HOST",)
+    variables = ("OLLAMA_HOST", "OLLAMA_API_KEY")
     image_schemes = ("data:",)
 
     def __init__(self, spec: str) -> None:

@@ -22,7 +22,7 @@ from tercet.models.endpoint import Endpoint
 from tercet.models.faults import ModelError
 from tercet.models.providers import ollama
 from tercet.models.request import Request, response_format, responses_settings, template_switches
-from tercet.models.runnables import ChatModel, with_tools
+from tercet.models.runnables import ChatModel
 from tercet.models.truncation import CutDetector
 
 _OPENAIS_OWN = re.compile(r"(?:ft:)?(?:gpt-(?!oss)|chatgpt|o\d)")
@@ -70,13 +70,14 @@ class OpenAI(Endpoint):
             self.limits.lacks.add("completions")  # which drops a model's thought, and refuses some models
         # A gateway to OpenAI's reasoning models may offer the Responses API too.
         self._tries_responses = bool(_OPENAIS_OWN.match(name)) and self.limits.reasons
+        host = url.rstrip("/").removesuffix("/v1")
         if not url or _OPENAIS_OWN.match(name):
             self.limits.lacks.add("template_switch")
             if not self.limits.window_is_known:
                 self.limits.window = OWN_WINDOW
         elif listed.get("owned_by") == "library" and not window:
-            self._ask_ollama(client, url.rstrip("/").removesuffix("/v1"), name)
-        elif not window and (asked := _asked_window(client, url.rstrip("/").removesuffix("/v1"), name)):
+            self._ask_ollama(client, host, name)
+        elif not window and (asked := _asked_window(client, host, name)):
             self.limits.window, self.limits.window_is_known = asked, False  # such a server may cut all the same
         self._may_cut = bool(url) and not self.limits.window_is_known
 
@@ -110,8 +111,7 @@ class OpenAI(Endpoint):
     def model_for(self, request: Request) -> ChatModel:
         settings = responses_settings(self.limits.reasons) if self._uses_responses else {}
         settings["stream_usage"] = "stream_options" not in self.limits.lacks
-        chat = cast(ChatOpenAI, self.chat).model_copy(update=settings)
-        return with_tools(chat, request.tools) if request.tools else chat
+        return cast(ChatOpenAI, self.chat).model_copy(update=settings)
 
     def invoke(self, request: Request, config: RunnableConfig, listener: Listener) -> BaseMessage:
         is_trial = self._tries_responses and "completions" not in self.limits.lacks
@@ -143,7 +143,7 @@ class OpenAI(Endpoint):
         return 0
 
     def _ask_ollama(self, client: httpx2.Client, root: str, name: str) -> None:
-        """Under this protocol Ollama takes no window, and cuts a prompt to the one that it loads the model with."""
+        """Learn the window that Ollama loads the model with. Under this protocol it takes no other, and cuts to it."""
         with suppress(httpx2.HTTPStatusError, ValueError):
             response = client.post(f"{root}/api/show", json={"model": name})
             response.raise_for_status()

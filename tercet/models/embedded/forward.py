@@ -20,20 +20,20 @@ _SPARE = 256  # tokens by which a sequence's keys and values grow, at least
 
 
 @dataclass(eq=False)
-class Memory:
-    """What a model has computed about the tokens that it has read of one sequence."""
+class KVCache:
+    """One sequence's memory: the keys and values of the tokens that the model has read."""
 
     tokens: list[int] = field(default_factory=list)
     layers: list[tuple[Any, Any]] = field(default_factory=list)  # keys and values, with spare room at their end
     cache: Any = None  # the model's own, when sequences are read one by one
 
 
-Piece = tuple[Memory, list[int]]
+Piece = tuple[KVCache, list[int]]
 """A sequence's memory, and the tokens that come next in it."""
 
 
-class OneByOne:
-    """Works for any architecture, with the cache that the model makes itself."""
+class SingleReader:
+    """Reads one sequence a pass. It works for any architecture, with the cache that the model makes itself."""
 
     width = 1  # sequences at once
     tokens_a_pass = sys.maxsize  # some state-space layers go wrong when a prompt comes in parts
@@ -53,19 +53,19 @@ class OneByOne:
         memory.tokens += tokens
         return output.logits[:, -1]
 
-    def branch(self, source: Memory, length: int) -> Memory:
+    def branch(self, source: KVCache, length: int) -> KVCache:
         """A memory of the first `length` tokens of `source`, or an empty one. It may use `source` up."""
         if _kinds(source) != {transformers.DynamicLayer}:  # sliding-window and state-space layers cannot be wound back
-            return Memory()
+            return KVCache()
         unwanted = len(source.tokens) - length
         if unwanted:
             source.cache.crop(-unwanted)
-        branched = Memory(source.tokens[:length], cache=source.cache)
+        branched = KVCache(source.tokens[:length], cache=source.cache)
         source.tokens, source.cache = [], None
         return branched
 
 
-class Together:
+class BatchReader:
     """Lays the pieces end to end as one sequence, so that the weights are read once and nothing is padded.
 
     Only attention mixes tokens, and transformers lets it be replaced: each piece attends to its own memory.
@@ -99,40 +99,40 @@ class Together:
             memory.tokens += tokens
         return output.logits[0]
 
-    def branch(self, source: Memory, length: int) -> Memory:
+    def branch(self, source: KVCache, length: int) -> KVCache:
         layers = [(_grown(keys, length, length), _grown(values, length, length)) for keys, values in source.layers]
-        return Memory(source.tokens[:length], layers)
+        return KVCache(source.tokens[:length], layers)
 
 
-def reader(model: Any) -> Together | OneByOne:
-    """`Together`, if it gives this model's own logits on a trial."""
+def reader(model: Any) -> BatchReader | SingleReader:
+    """Return a BatchReader if it gives this model's own logits on a trial, and otherwise a SingleReader."""
     config = model.config.get_text_config()
     # These change with a sequence's length, which a short trial cannot show.
     by_length = any(word in str(config.to_dict()) for word in ("chunked_attention", "longrope", "'dynamic'"))
     if by_length or not model.is_backend_compatible():
-        return OneByOne(model)
-    own = Memory()
-    expected = OneByOne(model).read([(own, [5, 6, 7, 8])])[0].float()
+        return SingleReader(model)
+    own = KVCache()
+    expected = SingleReader(model).read([(own, [5, 6, 7, 8])])[0].float()
     if not _kinds(own) <= {transformers.DynamicLayer, DynamicSlidingWindowLayer}:  # more than attention mixes tokens
-        return OneByOne(model)
+        return SingleReader(model)
     transformers.AttentionInterface.register(_ATTENTION, _attend)
     model.set_attn_implementation(_ATTENTION)
-    together, memory = Together(model), Memory()
+    together, memory = BatchReader(model), KVCache()
     try:
-        together.read([(Memory(), [9, 10]), (memory, [5, 6, 7])])
-        found = together.read([(Memory(), [11]), (memory, [8])])[1].float()
+        together.read([(KVCache(), [9, 10]), (memory, [5, 6, 7])])
+        found = together.read([(KVCache(), [11]), (memory, [8])])[1].float()
         tolerance = 0.001 if model.dtype == torch.float32 else 0.05
         if (found - expected).norm() > tolerance * (expected - expected.mean()).norm():
             raise ValueError("its logits differ")
     except Exception as error:  # an architecture can fail in any way under an attention that it does not expect
         log.info("%s reads one call at a time: %s", type(model).__name__, error)
         model.set_attn_implementation(model.get_correct_attn_implementation(None))
-        return OneByOne(model)
+        return SingleReader(model)
     together.bytes_a_token = sum(each[0, :, 0].numel() * each.element_size() for pair in memory.layers for each in pair)
     return together
 
 
-def _kinds(memory: Memory) -> set[type]:
+def _kinds(memory: KVCache) -> set[type]:
     return {type(layer) for layer in getattr(memory.cache, "layers", ())}
 
 
@@ -181,7 +181,7 @@ def _attend(
     return torch.cat(outputs, 2).transpose(1, 2).contiguous(), None
 
 
-def _extended(memory: Memory, layer: int, new_keys: Any, new_values: Any) -> tuple[Any, Any]:
+def _extended(memory: KVCache, layer: int, new_keys: Any, new_values: Any) -> tuple[Any, Any]:
     """A layer's keys and values for the whole sequence, with the new ones stored."""
     start = len(memory.tokens)
     end = start + new_keys.shape[2]
