@@ -9,6 +9,7 @@ from langgraph.runtime import Runtime
 
 from tercet.errors import BadReply
 from tercet.evaluation.cases import Case
+from tercet.evaluation.scores import graded_statements
 from tercet.models.messages import Message, Prompt, clip, tokens
 from tercet.models.usage import total_tokens
 from tercet.nodes.rewoo.small import brief_prompt, short_answer
@@ -23,7 +24,9 @@ from tercet.runtime.caller import Caller, Speaker
 from tercet.runtime.node import Update, journaled
 from tercet.runtime.state import RunState
 from tercet.runtime.workflow import Builder, Workflow
+from tercet.verify import Job, Report, Setup, rank, verify
 
+MAX_SAMPLES = 200  # for a server that reports no tokens
 _TEMPLATES = {"number": "evaluation.number", "summary": "evaluation.summary"}
 
 
@@ -41,6 +44,7 @@ class _State(RunState):
 def one_call(
     case: Case, settings: dict[str, Any], passages: Sequence[Passage] | None = None, variation: int = 0
 ) -> Attempt:
+    """Answer a case with one plain call, which is shown the `passages` if there are any."""
     # The best passage comes last, next to the question, as in the workflow's prompt.
     evidence = "\n\n".join(titled(each["title"], each["text"]) for each in reversed(passages or []))
 
@@ -62,6 +66,31 @@ def one_call(
     if passages is not None:
         attempt["passages"] = passages
     return attempt
+
+
+def sampling(case: Case, settings: dict[str, Any], first: Attempt, budget: int, setup: Setup) -> Attempt:
+    """From the `first` call on, sample until a reply passes the task's own examples or tests, within `budget` tokens.
+
+    If none does, the one that passes most is kept.
+    """
+    best, calls, spent = first["answer"], first["calls"], first["tokens"]
+    tried = [files_of(case, best)]
+    best_report = _checked(case, tried[0], setup)
+    for variation in range(1, MAX_SAMPLES):
+        if _is_accepted(best_report) or spent >= budget:
+            break
+        sample = one_call(case, settings, variation=variation)
+        if spent + sample["tokens"] > budget:
+            break  # it could not have been afforded, so it is neither used nor counted
+        calls, spent = calls + sample["calls"], spent + sample["tokens"]
+        files = files_of(case, sample["answer"])
+        if files in tried:
+            continue
+        tried.append(files)
+        report = _checked(case, files, setup)
+        if _is_accepted(report) or rank(report) > rank(best_report):
+            best, best_report = sample["answer"], report
+    return Attempt(answer=best, calls=calls, tokens=spent)
 
 
 def files_of(case: Case, reply: str) -> Files:
@@ -95,3 +124,16 @@ def _say(fit: Prompt, speaker: Speaker, settings: dict[str, Any]) -> Attempt:
     rest = {key: value for key, value in settings.items() if key not in ("model", "max_calls", "max_tokens")}
     result = Workflow.of(builder.compile(name="baseline"), settings.get("model"), rest).invoke({"answer": ""})
     return Attempt(answer=result["answer"], calls=result["usage"]["calls"], tokens=total_tokens(result["usage"]))
+
+
+def _checked(case: Case, files: Files, setup: Setup) -> Report:
+    """Run the checks that build has. As there, the hidden test is not among them."""
+    if case.entry_point:  # a demonstration below the function is not graded, so it must not cost a sample
+        files = {"main.py": "\n".join([case.preamble, *graded_statements(files["main.py"]), ""])}
+    original = Snapshot.of(case.files)
+    return verify(Job(case.text, original.apply(dict.fromkeys(case.files) | files), original), setup)
+
+
+def _is_accepted(report: Report) -> bool:
+    own = {each["status"] for each in report["checks"] if each["origin"] in ("user", "project")}
+    return own == {"passed"} or (not own and report["verdict"] != "failed") or report["verdict"] == "verified"

@@ -8,9 +8,8 @@ from threading import Lock
 from typing import Any
 
 from tercet.errors import InputError, TercetError
-from tercet.evaluation.baselines import Attempt, files_of, one_call
+from tercet.evaluation.baselines import Attempt, files_of, one_call, sampling
 from tercet.evaluation.cases import Case
-from tercet.evaluation.sampling import sampling
 from tercet.evaluation.scores import score
 from tercet.files import digest, home
 from tercet.models.settings import from_environment
@@ -52,6 +51,7 @@ class Experiment:
         self._files = Fingerprints()
 
     def work(self, out: Path) -> Work:
+        """Return the first batch: for each case, the workflow and the plain calls. `out` is the file of results."""
         require_writable(out)
         self._files = Fingerprints(out)
         work = {}

@@ -58,6 +58,7 @@ def overlap(given: Sequence[str], wanted: Sequence[str]) -> float:
 
 
 def passes(case: Case, files: dict[str, str], sandbox: Sandbox) -> bool:
+    """Whether the files pass the case's hidden test."""
     script = case.expected[0]
     if case.entry_point:
         sources = syntax.python_sources(files).values()
@@ -78,7 +79,7 @@ def passes(case: Case, files: dict[str, str], sandbox: Sandbox) -> bool:
 
 
 def graded_statements(code: str) -> list[str]:
-    """Only definitions are graded. A demonstration below them, right or wrong, is not what was asked for."""
+    """Return a solution's imports and definitions. A demonstration below them, right or wrong, is not graded."""
     kept = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
     return [ast.unparse(node) for node in syntax.statements(code) if isinstance(node, kept)]
 

@@ -55,7 +55,7 @@ def summarize(rows: Sequence[Result], workflow: str) -> Summary:
 
 
 def interval(values: Sequence[float]) -> tuple[float, float]:
-    """95%: Wilson's for a rate, and a seeded bootstrap otherwise."""
+    """Return the 95% interval of the mean: Wilson's for a rate, and a seeded bootstrap otherwise."""
     n, mean, z = len(values), fmean(values), 1.96
     if set(values) <= {0, 1}:
         centre, spread = mean + z * z / (2 * n), z * math.sqrt(mean * (1 - mean) / n + z * z / (4 * n * n))
@@ -66,7 +66,7 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def sign_test(won: int, lost: int) -> float:
-    """Exact and two-sided."""
+    """Return the p-value of an exact, two-sided sign test."""
     tail = sum(math.comb(won + lost, count) for count in range(min(won, lost) + 1))
     return min(2 * tail / (1 << (won + lost)), 1)
 
