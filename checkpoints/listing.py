@@ -44,6 +44,8 @@ class RunBusy(TercetError):
 
 
 class Listing:
+    """Tercet's own tables of runs. A subclass supplies the database and the locks."""
+
     location: str  # as `open_store` takes it
 
     def runs(self) -> list[Run]:
@@ -96,6 +98,7 @@ class Listing:
         return runs[offset : offset + limit], len(runs)
 
     def options(self, run: str) -> dict[str, Any] | None:
+        """Return the arguments of `build_graph` that the run was started with, if they were stored."""
         rows = self._sql("SELECT options FROM tercet_options WHERE run = ?", run)
         return json.loads(rows[0][0]) if rows else None
 
@@ -116,6 +119,7 @@ class Listing:
         return bool(self._sql("SELECT 1 FROM tercet_live WHERE run = ? AND stop = 1", run))
 
     def busy(self, run: str) -> RunBusy:
+        """Return the error for a run that has another owner."""
         return RunBusy(f"Run {run} is already running elsewhere. Wait for it to end, or stop it there first.")
 
     def _runs(self, condition: str, *values: Any) -> list[Run]:
@@ -142,9 +146,9 @@ class Listing:
             self._sql("INSERT INTO tercet_format VALUES (?)", FORMAT)
 
     def _sql(self, query: str, *values: Any) -> Sequence[Sequence[Any]]:
-        return self._together([(query, values)])
+        return self._transaction([(query, values)])
 
-    def _together(self, statements: Sequence[tuple[str, Sequence[Any]]]) -> Sequence[Sequence[Any]]:
+    def _transaction(self, statements: Sequence[tuple[str, Sequence[Any]]]) -> Sequence[Sequence[Any]]:
         """Run the statements in one transaction, and give the last one's rows."""
         raise NotImplementedError
 

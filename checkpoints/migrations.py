@@ -49,7 +49,7 @@ class EarlierRecords:
         self._tasks: dict[str, list[str]] = {}  # by checkpoint, the tasks that have run from it again
 
     def add(self, checkpoint: str, records: Iterable[Any]) -> dict[str, Record]:
-        """Take note of a checkpoint's records. Gives them by id, in the present format."""
+        """Take note of a checkpoint's records that have an earlier format. Return all of its records, by id."""
         found = {record["id"]: record for record in records}
         earlier = [record for record in found.values() if record.get("format", 1) < FORMAT]
         self._calls += [(checkpoint, call) for call in model_calls(earlier)]
@@ -60,6 +60,7 @@ class EarlierRecords:
         return found
 
     def enter(self, checkpoint: str, task: str) -> None:
+        """Note that a task runs again from a checkpoint, so that a later step can claim the actions it leaves."""
         if checkpoint in self._tasks:
             self._tasks[checkpoint].append(task)
 

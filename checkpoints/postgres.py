@@ -50,7 +50,7 @@ class PostgresStore(Store, PostgresSaver):
         self._owned: set[str] = set()
         self._guard = threading.RLock()
         self._down_until, self._failure = 0.0, ""
-        with self._explained():
+        with self._clear_errors():
             self._holder = self._connect()  # one connection holds all of this process's locks
             self._pool: Any = ConnectionPool(
                 url,
@@ -68,7 +68,7 @@ class PostgresStore(Store, PostgresSaver):
             )
             self._close = weakref.finalize(self, self._pool.close)
             PostgresSaver.__init__(self, self._pool)
-            compat.guard_postgres(self, self._explained)
+            compat.guard_postgres(self, self._clear_errors)
             # Polled, because a waiting statement would block the saver's CREATE INDEX CONCURRENTLY.
             while not self._advisory("pg_try_advisory_lock", "setup"):
                 time.sleep(0.1)
@@ -84,14 +84,14 @@ class PostgresStore(Store, PostgresSaver):
 
     def report(self, run: str, phase: str, spent: Usage) -> None:
         # After each call, an owner makes sure that it still is one: a restart of Postgres frees every lock.
-        with self._explained(), self._guard:
+        with self._clear_errors(), self._guard:
             self._reconnect()
             if run not in self._owned:
                 raise self.busy(run)
         super().report(run, phase, spent)
 
-    def _together(self, statements: Sequence[tuple[str, Sequence[Any]]]) -> Sequence[Sequence[Any]]:
-        with self._explained(), self._pool.connection() as connection:
+    def _transaction(self, statements: Sequence[tuple[str, Sequence[Any]]]) -> Sequence[Sequence[Any]]:
+        with self._clear_errors(), self._pool.connection() as connection:
             cursor = connection.cursor(row_factory=tuple_row)
             with connection.transaction() if len(statements) > 1 else nullcontext():
                 for query, values in statements:
@@ -100,7 +100,7 @@ class PostgresStore(Store, PostgresSaver):
 
     @contextmanager
     def _lock(self, run: str) -> Iterator[None]:
-        with self._explained(), self._guard:
+        with self._clear_errors(), self._guard:
             self._reconnect()
             if run in self._owned or not self._advisory("pg_try_advisory_lock", run):
                 raise self.busy(run)
@@ -132,7 +132,7 @@ class PostgresStore(Store, PostgresSaver):
             self._owned -= {run for run in self._owned if not self._advisory("pg_try_advisory_lock", run)}
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _clear_errors(self) -> Iterator[None]:
         # A failing run still tries several writes on its way out, and each would wait for a connection anew.
         if time.monotonic() < self._down_until:
             raise TercetError(self._failure)

@@ -76,7 +76,7 @@ class SqliteStore(SqliteFile, Store, SqliteSaver):
 
     @contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
-        with self._explained(), super().cursor(transaction) as cursor:
+        with self._clear_errors(), super().cursor(transaction) as cursor:
             yield cursor
 
     def delete_thread(self, thread_id: str) -> None:

@@ -22,7 +22,7 @@ class SqliteFile(Listing):
         self.path, self.location = path, str(path)
         self.lock = threading.Lock()
         self._locks = path.with_name(f"{path.name}.locks")
-        with self._explained():
+        with self._clear_errors():
             self._locks.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
                 path.touch(mode=0o600)
@@ -42,8 +42,8 @@ class SqliteFile(Listing):
     def _set_up(self) -> None:
         self.conn.execute("PRAGMA journal_mode = WAL")
 
-    def _together(self, statements: Sequence[tuple[str, Sequence[Any]]]) -> Sequence[Sequence[Any]]:
-        with self._explained(), self.lock, self.conn:
+    def _transaction(self, statements: Sequence[tuple[str, Sequence[Any]]]) -> Sequence[Sequence[Any]]:
+        with self._clear_errors(), self.lock, self.conn:
             return [self.conn.execute(query, values).fetchall() for query, values in statements][-1]
 
     @contextmanager
@@ -51,7 +51,7 @@ class SqliteFile(Listing):
         # The system frees it when its owner dies. The short wait outlasts a listing that is only looking.
         lock = FileLock(self._locks / digest(run), thread_local=False)
         try:
-            with self._explained():
+            with self._clear_errors():
                 lock.acquire(timeout=patience)
         except Timeout:
             raise self.busy(run) from None
@@ -62,7 +62,7 @@ class SqliteFile(Listing):
 
     def _is_owned(self, run: str) -> bool:
         # One looks at a time, or two would take each other for the owner.
-        with self._explained(), FileLock(self._locks / "looking"):
+        with self._clear_errors(), FileLock(self._locks / "looking"):
             try:
                 with self._lock(run, patience=0):
                     return False
@@ -70,7 +70,7 @@ class SqliteFile(Listing):
                 return True
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _clear_errors(self) -> Iterator[None]:
         try:
             yield
         except Timeout:

@@ -32,7 +32,7 @@ class Store(Listing, BaseCheckpointSaver[str]):
         """Remove a run, and free its space."""
         with self._lock(run):
             tables = ("tercet_runs", "tercet_options", "tercet_live")
-            self._together([(f"DELETE FROM {table} WHERE run = ?", [run]) for table in tables])
+            self._transaction([(f"DELETE FROM {table} WHERE run = ?", [run]) for table in tables])
             self.delete_thread(run)
 
     # The rest serves Tercet's own graphs and commands.
@@ -51,7 +51,7 @@ class Store(Listing, BaseCheckpointSaver[str]):
             "INSERT INTO tercet_runs (run, workflow, task, status, forked_from, created, updated) "
             "SELECT ?, workflow, task, 'interrupted', run, ?, ? FROM tercet_runs WHERE run = ?"
         )
-        self._together([*statements, (listed, [copy, now, now, run])])
+        self._transaction([*statements, (listed, [copy, now, now, run])])
         return copy
 
     def parent_state(self, run: str) -> dict[str, Any] | None:
@@ -74,11 +74,13 @@ class Store(Listing, BaseCheckpointSaver[str]):
         return model_calls(records)
 
     def describe(self, run: str, task: str, options: dict[str, Any]) -> None:
+        """Store a run's options, and its task unless it has one."""
         upsert = "INSERT INTO tercet_options VALUES (?, ?) ON CONFLICT (run) DO UPDATE SET options = excluded.options"
         self._sql(upsert, run, json.dumps(options))
         self._sql("UPDATE tercet_runs SET task = ? WHERE run = ? AND task = ''", task, run)
 
     def report(self, run: str, phase: str, spent: Usage) -> None:
+        """Show a run's progress in the list of runs."""
         self._update(run, phase=phase, calls=spent["calls"], tokens=total_tokens(spent))
 
     @contextmanager

@@ -11,7 +11,7 @@ MARK = "<secret>"
 
 
 class Mask:
-    """`found` is as `secrets.find` gives it. With a `tag`, each secret gets a mark of its own, and can be restored."""
+    """Hides the secrets that `secrets.find` found. With a `tag`, each gets a mark of its own, and can be restored."""
 
     def __init__(self, found: Mapping[str, str] | None = None, tag: str = "") -> None:
         self.found = found = dict(found or {})
@@ -25,7 +25,7 @@ class Mask:
         self._hidden = {place: marks[value].join(place.rsplit(value, 1)) for place, value in places.items()}
 
     def present(self, text: str) -> list[str]:
-        """What gives a secret away in `text`, the longest first."""
+        """Return the strings in `text` that this mask hides, the longest first."""
         return sorted((place for place in self._hidden if place in text), key=len, reverse=True)
 
     def hide(self, value: T) -> T:
@@ -38,7 +38,7 @@ class Mask:
 
 
 def mask_for(value: object) -> Mask:
-    """Hides the secrets that a text, or plain JSON, shows to be such."""
+    """Return a mask for the secrets that can be found in a text, or in plain JSON."""
     return Mask(secrets.find("\n".join(dict.fromkeys(texts_in(value)))))
 
 

@@ -76,7 +76,7 @@ def is_secret(name: str, data: bytes) -> bool:
 
 
 def is_secret_file(path: Path, name: str) -> bool:
-    """One that cannot be read is judged by its name."""
+    """Like `is_secret`, for a file on disk. One that cannot be read is judged by its name."""
     try:
         with path.open("rb") as file:
             return is_secret(name, file.read(HEAD_BYTES))

@@ -61,4 +61,5 @@ def test_a_run_that_ends_while_it_is_listed_is_listed_as_it_ended(store, monkeyp
         "INSERT INTO tercet_runs (run, workflow, status, created, updated) VALUES ('t', 'chat', 'running', 1, 1)"
     )
     monkeypatch.setattr(store, "_is_owned", lambda run: store._update(run, status="done", calls=3))
-    assert store.find("t") == store.find("t")
+    listed = store.find("t")
+    assert (listed["status"], listed["calls"]) == ("done", 3)
