@@ -57,7 +57,7 @@ def fill(folder: Path, original: Snapshot) -> None:
             original.write_to(folder)
             return
         for name in original.names:
-            path = place(folder, name, set())
+            path = place(folder, name)
             if not os.path.lexists(path) or (_is_file(path) and original.data(name).startswith(path.read_bytes())):
                 original.write(folder, name)
 
@@ -67,7 +67,7 @@ def save(folder: Path, before: Snapshot, after: Snapshot, names: Collection[str]
     notes = []
     with writing(folder):
         for name in sorted(names or {*before.changes, *after.changes}, key=after.has):  # removals first
-            path = place(folder, name, set())
+            path = place(folder, name)
             present = path.read_bytes() if _is_file(path) else None
             if not path.is_symlink() and present == after.content(name):
                 continue

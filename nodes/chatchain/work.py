@@ -12,7 +12,7 @@ from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.state import REQUIREMENTS, BuildState, Findings, Loop, Turn, Version, unasked, working
 from tercet.nodes.chatchain.strategy import Strategy, strategy_for
-from tercet.project.edits.replies import same_code
+from tercet.project.lines import same_code
 from tercet.project.private import mask_of
 from tercet.project.snapshot import Changes, Kind, Snapshot
 from tercet.prompts import prompt

@@ -100,7 +100,7 @@ def _present(project: Snapshot, folder: Path, name: str, wanted: dict[str, Appli
             if project.has(name):
                 raise Clash(f"{parent} is a file, not a folder")
             return None
-    path = place(folder, name, set())
+    path = place(folder, name)
     if path.is_symlink() and not project.original.is_link(name):
         raise Clash("it is now a link")
     if path.exists() and not (path.is_symlink() or path.is_file() or path.is_dir()):

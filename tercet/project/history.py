@@ -44,7 +44,7 @@ def latest_tag(source: Path | None) -> str | None:
 
 
 def git_environment() -> dict[str, str]:
-    """With this, git reads none of the user's settings, which could name a hook or filter for a model's files."""
+    """Return an environment in which git reads none of the user's settings, which could name a hook or a filter."""
     return {"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 

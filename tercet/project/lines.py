@@ -112,3 +112,18 @@ def fence_for(text: str) -> str:
 def filled(lines: Sequence[str]) -> list[str]:
     """The lines that are not blank, without the space around them."""
     return [line.strip() for line in lines if line.strip()]
+
+
+def worded(lines: Sequence[str]) -> list[str]:
+    """The lines that have a letter or a digit. A blank one or a lone bracket is in any text."""
+    return [line for line in lines if re.search(r"\w", line)]
+
+
+def same_code(old: str | None, new: str | None) -> bool:
+    """Whether two texts differ at most in trailing white space."""
+    return trimmed_lines(old) == trimmed_lines(new)
+
+
+def trimmed_lines(text: str | None) -> list[str] | None:
+    """Return a file's lines without trailing white space, or None if there is no file."""
+    return None if text is None else list(map(str.rstrip, text.rstrip().splitlines()))

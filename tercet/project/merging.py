@@ -1,10 +1,9 @@
 """Three-way merges of one file, and finding the version of a run from which the user's file descends."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tercet.project.lines import patient_differences, split
+from tercet.project.lines import patient_differences, split, worded
 
 NEAR = 3  # lines between two changes that may be one change, which the two diffs placed differently
 DISTINCTIVE = 3  # so many equal lines are the same code, wherever they stand
@@ -15,7 +14,7 @@ Step = tuple[int, int, tuple[str, ...]]  # a range of lines, and those that take
 
 
 class Clash(Exception):
-    """Why one file cannot take its change."""
+    """One file cannot be merged. The message gives the reason."""
 
 
 def merged(present: Content, history: Sequence[Content], applied: Sequence[Content]) -> Content:
@@ -66,7 +65,7 @@ def _is_reverted(old: Lines, new: Lines, theirs: Lines) -> bool:
         for at, to, other in own:
             if (at < end and start < to) or (start == end and at <= start <= to and len(other) > to - at):
                 return False
-    added, taken = set(_worded(new)) - set(old), set(_worded(old)) - set(new)
+    added, taken = set(worded(new)) - set(old), set(worded(old)) - set(new)
     return len(added & set(theirs)) * 2 <= len(added) and taken <= set(theirs)  # or else they were only moved
 
 
@@ -85,10 +84,10 @@ def _with_shared_changes(old: Lines, new: Lines, theirs: Lines) -> Lines:
             high += 1
         is_shared = not any(each.start <= high and low <= each.end for each in from_new)
         # Beside an edit of the user's, the evidence is in the lines that only one of the two versions has.
-        put = [at for at in range(new_start, new_end) if new[at] not in before and _worded([new[at]])]
-        taken = [line for line in _worded(old[start:end]) if line not in after]
+        put = [at for at in range(new_start, new_end) if new[at] not in before and worded([new[at]])]
+        taken = [line for line in worded(old[start:end]) if line not in after]
         if not is_shared and (put or taken) and lacking.isdisjoint(put) and present.keys().isdisjoint(taken):
-            gained = Counter(_worded(new[new_start:new_end])) - Counter(old[start:end])
+            gained = Counter(worded(new[new_start:new_end])) - Counter(old[start:end])
             is_shared = all(present[line] >= min(after[line], before[line] + 1) for line in gained)
         if is_shared:
             result[start:end] = new[new_start:new_end]
@@ -122,19 +121,14 @@ def _merge(base: Lines, ours: Lines, theirs: Lines) -> Lines:
 
 def _refuse_doubles(known: set[str], own: set[Step], others: set[Step]) -> None:
     """Lines that both sides add are the same addition, moved or edited, and must not stand twice."""
-    additions = [(at, to, set(_worded(lines))) for at, to, lines in others if len(lines) > to - at]
+    additions = [(at, to, set(worded(lines))) for at, to, lines in others if len(lines) > to - at]
     for start, end, lines in own:
-        added = set(_worded(lines)) if len(lines) > end - start else set()
+        added = set(worded(lines)) if len(lines) > end - start else set()
         telling = added - known or added
         for at, to, other in additions if added else []:
             is_near = at <= end + NEAR and start <= to + NEAR
             if len(telling & other) * 2 >= len(telling) and (is_near or len(added & other) >= DISTINCTIVE):
                 raise Clash(f"it already has lines much like those that the run adds near line {start + 1}")
-
-
-def _worded(lines: Sequence[str]) -> Lines:
-    """The lines that say something. A blank one or a lone bracket is in any text."""
-    return [line for line in lines if re.search(r"\w", line)]
 
 
 def _lines(content: Content) -> Lines:

@@ -46,13 +46,13 @@ def write(folder: Path, files: Mapping[str, bytes], modes: Mapping[str, int] | N
     notes, places = [], {}
     with _hashes(folder) as hashes:
         for name, data in files.items():
-            target = name
-            while (present := _hash(place(folder, target, set()))) != sha256(data).hexdigest():
+            target, wanted = name, sha256(data).hexdigest()
+            while (present := _hash(place(folder, target))) != wanted:
                 if _is_replaceable(folder / target, hashes.get(target, [])):
                     places[target] = name
                     break
                 target += BESIDE
-            hashes[target] = [sha256(data).hexdigest(), present]
+            hashes[target] = [wanted, present]
             if target != name:
                 notes.append(f"Your edit of {name} was kept. The run's own version is {target}.")
     for target, name in places.items():
@@ -70,7 +70,7 @@ def prune(folder: Path, keep: Collection[str]) -> None:
     """Remove what Tercet wrote there earlier and no longer needs, unless it was edited."""
     with _hashes(folder) as hashes:
         for name in [name for name in hashes if name not in keep and not name.endswith(BESIDE)]:
-            if _is_replaceable(place(folder, name, set()), hashes.pop(name)):
+            if _is_replaceable(place(folder, name), hashes.pop(name)):
                 remove(folder, folder / name)
 
 
@@ -100,12 +100,12 @@ def _hash(path: Path) -> str:
         return file_digest(file, sha256).hexdigest()
 
 
-def _ledger(folder: Path) -> Path:
+def _hashes_file(folder: Path) -> Path:
     return home() / "written" / digest(folder.resolve())
 
 
 def _read(folder: Path) -> Hashes:
-    return json.loads(_ledger(folder).read_bytes()) if _ledger(folder).exists() else {}
+    return json.loads(_hashes_file(folder).read_bytes()) if _hashes_file(folder).exists() else {}
 
 
 @contextmanager
@@ -113,4 +113,4 @@ def _hashes(folder: Path) -> Iterator[Hashes]:
     with FileLock(home() / "written.lock"):
         hashes = _read(folder)
         yield hashes
-        write_atomically(_ledger(folder), json.dumps(hashes))
+        write_atomically(_hashes_file(folder), json.dumps(hashes))

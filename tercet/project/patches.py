@@ -51,6 +51,7 @@ def hunks(old: str, new: str, context: int = CONTEXT) -> Iterator[tuple[Differen
 
 
 def diffstat(project: Snapshot) -> str:
+    """Return a summary of the change like `git diff --stat`. Empty if nothing changed."""
     counts = {}
     for name in project.changed:
         found = differences(split(project.original.get(name, "")), split(project.get(name, "")))

@@ -20,13 +20,13 @@ _scanning = threading.Lock()  # candidates run side by side
 
 
 def mask_of(project: Snapshot) -> Mask:
-    """Hides the secrets in the files that a model sees. It may keep or move a mark, which then restores the secret."""
+    """Return the mask for the secrets in the files that a model sees. A mark that it keeps or moves is restored."""
     with _scanning:
         return _mask(project.base) if project.base else Mask()
 
 
 def without_private(output: T, project: Snapshot) -> T:
-    """What checks gave, as plain JSON, without the project's secrets and without the lines of its ignored files.
+    """Return the checks' output, which is plain JSON, without the project's secrets or its ignored files' lines.
 
     A traceback names the file that it quotes, so lines and literals are looked for only of the files that are named.
     """
@@ -66,7 +66,7 @@ def _mask(base: str) -> Mask:
 
 @lru_cache(maxsize=8)
 def _unseen_secrets(base: str) -> frozenset[str]:
-    """These get no mark of their own, so that a model cannot write one into the project."""
+    """The secrets in the files that no model sees. They get no marks, so that a model cannot have one restored."""
     original = Snapshot(base)
     return frozenset(value for name in _unseen(original) for value in _private_values(_text(original, name), name))
 

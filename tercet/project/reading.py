@@ -95,14 +95,14 @@ class Reader:
             name = prefix + entry.name
             if entry.name in records or NOISE.fullmatch(entry.name) or _BUILT.fullmatch(name):
                 continue
-            if os.path.isdir(entry) and self._is_apart(name, Path(entry)):  # noqa: PTH112 (a link loop raises otherwise)
+            if os.path.isdir(entry) and self._is_excluded(name, Path(entry)):  # noqa: PTH112 (a link loop raises otherwise)
                 continue
             if entry.is_dir(follow_symlinks=False):
                 yield from self._walk(f"{name}/")
             else:
                 yield _Found(name, entry.stat(follow_symlinks=False).st_size, self._ignored.root(name))
 
-    def _is_apart(self, name: str, path: Path) -> bool:
+    def _is_excluded(self, name: str, path: Path) -> bool:
         """Whether a folder is no part of the project: keys, an installed environment, or a build tool's cache."""
         if path.name in SECRET_FOLDERS and not is_test(name):
             self._leave(name, "a secret")

@@ -31,7 +31,7 @@ class Snapshot(Mapping[str, str]):
 
     @classmethod
     def read(cls, folder: Path) -> "Snapshot":
-        """A user's project, which is stored so that a run no longer depends on the folder."""
+        """Read a user's project, and store it so that a run no longer depends on the folder."""
         reader = Reader(folder)
         return cls(bases.save(reader.items(), reader.left_out, reader.environments))
 
@@ -61,7 +61,7 @@ class Snapshot(Mapping[str, str]):
 
     @property
     def base(self) -> str:
-        """With `changes`, all that is needed to make this snapshot again."""
+        """The id of the stored base. With `changes`, it is enough to make this snapshot again."""
         return self._base.id
 
     @property
@@ -100,7 +100,7 @@ class Snapshot(Mapping[str, str]):
         return Snapshot(self._base, {**self.changes, **changes})
 
     def since(self, older: "Snapshot") -> Changes:
-        """What turns `older`, which has the same base, into this."""
+        """Return the changes that turn `older`, which has the same base, into this snapshot."""
         names = sorted({*self.changes, *older.changes})
         return {name: self.get(name) for name in names if self.content(name) != older.content(name)}
 
@@ -136,7 +136,7 @@ class Snapshot(Mapping[str, str]):
         return bool(self.mode(name) & 0o100)
 
     def mode(self, name: str) -> int:
-        """A file keeps its permissions, also through a rename."""
+        """Return a file's permissions, which it keeps through a rename too."""
         if self.original.has(name):
             return self._base.entries[name].mode
         data = self.data(name)
@@ -152,18 +152,14 @@ class Snapshot(Mapping[str, str]):
         if since is None:
             names = [*self._base.entries, *(name for name in self.changes if name not in self._base.entries)]
         else:
-            names = [name for name in {**since.changes, **self.changes} if self.content(name) != since.content(name)]
+            names = list(self.since(since))
         folder.mkdir(parents=True, exist_ok=True)
-        checked: set[Path] = set()
         for name in sorted(names, key=self.has):  # removals first: a folder may take a file's place
-            self._write(folder, name, checked)
+            self.write(folder, name)
 
     def write(self, folder: Path, name: str) -> None:
         """Write one file or link, or remove it if the snapshot has none of that name."""
-        self._write(folder, name, set())
-
-    def _write(self, folder: Path, name: str, checked: set[Path]) -> None:
-        path = place(folder, name, checked)
+        path = place(folder, name)
         if self.has(name):
             path.parent.mkdir(parents=True, exist_ok=True)
             _put(path, self.data(name), self.mode(name), self.is_link(name))
@@ -191,18 +187,15 @@ def recover(base: str, source: Path) -> None:
         bases.load(base)
 
 
-def place(folder: Path, name: str, checked: set[Path]) -> Path:
-    """Where a file belongs. No folder on the way may be a link; `checked` holds those that are known not to be."""
+def place(folder: Path, name: str) -> Path:
+    """Return the path at which to write a file. Refuses a name that leads outside `folder`, or through a link."""
     relative = PurePosixPath(name)
     if not relative.parts or relative.is_absolute() or {"..", ".git"} & {part.lower() for part in relative.parts}:
         raise TercetError(f"{name!r} is a path outside the project.")
-    path = folder / name
-    if path.parent not in checked:
-        for parent in relative.parents[:-1]:
-            if (folder / parent).is_symlink():
-                raise TercetError(f"{folder / parent} is a link, and Tercet does not write through one. Remove it.")
-        checked.add(path.parent)
-    return path
+    for parent in relative.parents[:-1]:
+        if (folder / parent).is_symlink():
+            raise TercetError(f"{folder / parent} is a link, and Tercet does not write through one. Remove it.")
+    return folder / name
 
 
 def remove(folder: Path, path: Path) -> None:
@@ -221,7 +214,7 @@ def _new_mode(data: bytes) -> int:
 
 
 def _put(path: Path, data: bytes, mode: int, link: bool) -> None:
-    """What is there is replaced in one step and never opened, since it could be a link."""
+    """Write a file or a link. An old one is replaced in one step and never opened, since it could be a link."""
     draft = path.with_name(f".tercet-{uuid4().hex}") if os.path.lexists(path) else path
     if link:
         draft.symlink_to(os.fsdecode(data))

@@ -82,27 +82,36 @@ class Definition(NamedTuple):
 
 
 def main_language(names: Iterable[str]) -> str:
-    """What a prompt calls the language of a project with these files."""
+    """Return the name of the language that most of these files are in, for a prompt."""
     languages = Counter(_NAMES[suffix] for name in names if (suffix := PurePosixPath(name).suffix) in _NAMES)
     return max(languages, key=languages.__getitem__, default="the project's language")
 
 
 def is_code(name: str) -> bool:
-    return PurePosixPath(name).suffix.lower() in _BY_ENDING
+    return _grammar(name) is not None
 
 
 def definitions(name: str, text: str) -> tuple[Definition, ...]:
-    """In the order of the file. Empty for a language that has no grammar here."""
-    grammar = _BY_ENDING.get(PurePosixPath(name).suffix.lower())
+    """Return a file's functions and types, in order. Empty for a language that has no grammar here."""
+    grammar = _grammar(name)
     return _analyse(grammar, text)[0] if grammar and len(text) <= MAX_CHARACTERS else ()
+
+
+def outer_definitions(name: str, text: str) -> list[Definition]:
+    """Return the definitions that are not inside a function."""
+    return [each for each in definitions(name, text) if not each.local]
 
 
 def parses(name: str, text: str) -> bool | None:
     """Whether the text is well formed, or None if there is no telling."""
     if name.endswith(".py"):
         return not isinstance(syntax.parse(text), SyntaxError)
-    grammar = _BY_ENDING.get(PurePosixPath(name).suffix.lower())
+    grammar = _grammar(name)
     return _analyse(grammar, text)[1] if grammar and len(text) <= MAX_CHARACTERS else None
+
+
+def _grammar(name: str) -> Grammar | None:
+    return _BY_ENDING.get(PurePosixPath(name).suffix.lower())
 
 
 @cache

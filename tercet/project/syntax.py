@@ -1,4 +1,4 @@
-"""What a syntax tree tells about a project, at no model call."""
+"""Facts about Python source, from its syntax tree. Code that does not parse has no statements."""
 
 import ast
 import re
@@ -73,7 +73,7 @@ def unimplemented(text: str) -> list[str]:
         for node in walk(text)
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
         and not re.search(r"abstract|overload|\.group", " ".join(map(ast.unparse, node.decorator_list)))
-        and (node not in excused or "TODO" in (ast.get_source_segment(text, node) or "") + _rest_of_line(text, node))
+        and (node not in excused or "TODO" in _source(text, node))
         and all(map(_is_stand_in, node.body))
     ]
 
@@ -82,13 +82,13 @@ def is_marked_unfinished(text: str, function: str) -> bool:
     """Whether a top-level function says that it is still to be written."""
     for node in statements(text):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
-            source = (ast.get_source_segment(text, node) or "") + _rest_of_line(text, node)
-            return bool(re.search(r"\b(TODO|FIXME|NotImplementedError)\b", source))
+            return bool(re.search(r"\b(TODO|FIXME|NotImplementedError)\b", _source(text, node)))
     return False
 
 
-def _rest_of_line(text: str, node: ast.stmt) -> str:
-    return text.split("\n")[(node.end_lineno or 1) - 1]
+def _source(text: str, node: ast.stmt) -> str:
+    """A statement's text, and its last line again for the sake of a comment there."""
+    return (ast.get_source_segment(text, node) or "") + text.split("\n")[(node.end_lineno or 1) - 1]
 
 
 def _is_stand_in(node: ast.stmt) -> bool:

@@ -35,7 +35,7 @@ def export(runner: Runner, run: Run, folder: Path) -> list[str]:
 def _is_taken(folder: Path, name: str, data: bytes) -> bool:
     if any((folder / parent).is_symlink() or (folder / parent).is_file() for parent in Path(name).parents[:-1]):
         return True
-    path = place(folder, name, set())
+    path = place(folder, name)
     return os.path.lexists(path) and not outputs.holds(path, data)
 
 

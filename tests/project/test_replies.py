@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tercet.errors import BadReply
 from tercet.graphs.chatchain import build_graph
-from tercet.project.edits.replies import Unseen, prose_of, read_changes
+from tercet.project.edits.fragments import Unseen
+from tercet.project.edits.replies import prose_of, read_changes
 from tercet.project.patches import patch
 from tercet.project.snapshot import Snapshot
 from tercet.project.views.excerpts import fenced

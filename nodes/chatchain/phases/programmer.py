@@ -7,7 +7,8 @@ from tercet.models.messages import Prompt, tokens
 from tercet.nodes.chatchain.checking import is_library
 from tercet.nodes.chatchain.phases import tool_turn
 from tercet.nodes.chatchain.phases.dialogue import Dialogue
-from tercet.project.edits.replies import Unseen, prose_of, read_changes
+from tercet.project.edits.fragments import Unseen
+from tercet.project.edits.replies import prose_of, read_changes
 from tercet.project.lines import with_final_newline
 from tercet.project.snapshot import Changes, Snapshot
 from tercet.project.views import lookups, view

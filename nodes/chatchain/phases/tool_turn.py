@@ -16,7 +16,9 @@ from tercet.nodes.chatchain.phases.dialogue import Dialogue
 from tercet.nodes.chatchain.state import ToolTurn
 from tercet.nodes.chatchain.work import Work
 from tercet.project import symbols
-from tercet.project.edits.replies import Unseen, has_explicit_edits, prose_of, read_changes, same_code, trimmed_lines
+from tercet.project.edits.fragments import Unseen
+from tercet.project.edits.replies import has_explicit_edits, prose_of, read_changes
+from tercet.project.lines import same_code, trimmed_lines
 from tercet.project.snapshot import Changes
 from tercet.project.views import overview
 from tercet.prompts import prompt

@@ -26,10 +26,10 @@ class Draft(Mapping[str, str]):
         self.seen = seen  # the files that the model was shown whole; None for all
         self.library = library  # a library's file may drop the demonstration at its end
         self.functions = functions  # the model was asked for functions, and not for whole files
-        self.doomed: dict[str, set[str]] = {}  # by file, the definitions that the reply deletes by name
+        self.to_delete: dict[str, set[str]] = {}  # by file, the definitions that the reply deletes by name
         self.changes: Changes = {}
         self.whole: dict[str, str] = {}  # the files that were given whole, each with the text that it replaced
-        self.reindented: set[str] = set()
+        self.reindented: set[str] = set()  # the files in which an edit's indentation was guessed
         self.latest = ""  # the file of the edit before
 
     def __getitem__(self, name: str) -> str:
@@ -58,7 +58,7 @@ class Draft(Mapping[str, str]):
         return self.seen is not None and name in self.before and name not in self.seen
 
     def path(self, name: str) -> str:
-        """A name as the project spells it. Refuses one that could not be a text file of the project."""
+        """Like `spelled`, but it also refuses a name that could not be a text file of the project."""
         name = self.spelled(name)
         if name in self:
             return name
@@ -83,6 +83,7 @@ class Draft(Mapping[str, str]):
         raise BadReply(f"there is no file {name}. {hint if len(hint) < 300 else ''}".strip())
 
     def spelled(self, name: str) -> str:
+        """Return a name with the project's own separators and letter case. Refuses one that leads outside."""
         path = PurePosixPath(name.replace("\\", "/"))
         parts = [part.lower() for part in path.parts]
         is_outside = path.is_absolute() or re.match(r"~|\w:", name) or _OUTSIDE & set(parts)

@@ -9,11 +9,10 @@ from itertools import takewhile
 from tercet.errors import BadReply
 from tercet.project import symbols
 from tercet.project.edits import names
+from tercet.project.edits.markers import REPLACE, SEARCH
 from tercet.project.edits.names import LANGUAGES
 
 MAX_FENCES = 1000
-SEARCH = re.compile(r"\s*<{3,}+ *+(SEARCH|ORIGINAL)\b.{0,200}", re.I)
-REPLACE = re.compile(r"\s*(?:>{4,}+ *+(?:REPLACE|UPDATED)|>>> *+(?-i:REPLACE))\b[\s`>]*", re.I)
 DIFF_LANGUAGES = ("diff", "patch", "udiff")
 
 _OPENING = re.compile(
@@ -24,7 +23,7 @@ _DIFF_LINE = re.compile(r"$|[-+ @\\]|\*\*\* |diff |index |(new|deleted|old) (fil
 _PYTHON_QUOTE = re.compile(r"""\"\"\"|'''|#.*|"(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?""")
 
 
-@dataclass
+@dataclass(eq=False)
 class Block:
     prose: str  # what stands between the block before and this one
     info: str
@@ -44,11 +43,12 @@ class Block:
 
 
 def blocks(reply: str) -> list[Block]:
+    """Return a reply's blocks. Raises BadReply if one is cut off."""
     return split_reply(reply)[0]
 
 
 def split_reply(reply: str) -> tuple[list[Block], str]:
-    """The blocks, and the prose after the last."""
+    """Return a reply's blocks, and the prose after the last. Raises BadReply if one is cut off."""
     return _Scanner(reply).scan()
 
 

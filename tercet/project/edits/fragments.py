@@ -7,8 +7,8 @@ from tercet.errors import BadReply
 from tercet.project import symbols, syntax
 from tercet.project.edits.draft import Draft
 from tercet.project.edits.splicing import outside, spliced, without
-from tercet.project.lines import differences, filled, in_style_of, indent_of, lines_of
-from tercet.project.symbols import Definition
+from tercet.project.lines import differences, filled, in_style_of, indent_of, lines_of, worded
+from tercet.project.symbols import Definition, outer_definitions
 
 SHRUNK = 0.6  # a file that falls below this share of its size has to account for the rest
 KEPT_IF_UNSEEN = 0.9
@@ -27,22 +27,25 @@ class Unseen(BadReply):
     """A reply rewrites a file that its model was not shown whole."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(f"you had seen only part of {name}, so the rest would be lost. {_advice(name, True)}")
+        super().__init__(f"you had seen only part of {name}, so the rest would be lost. {_advice(unseen=True)}")
         self.names = [name]
 
 
-def completed(draft: Draft, name: str, new: list[str], is_in_passing: bool) -> list[str]:
-    """The lines of a file for which a reply gave `new`."""
+def whole_file(draft: Draft, name: str, new: list[str], follows_prose: bool) -> list[str]:
+    """Return the file's lines, given a reply's `new` ones: those, or the old file with them spliced in.
+
+    Raises BadReply for a part of the file that has no certain place.
+    """
     old = lines_of(draft.get(name, ""))
     if not filled(old):
         refuse_placeholders(name, new)
         return new
-    old = without(name, old, draft.doomed[name]) if name in draft.doomed else old
+    old = without(name, old, draft.to_delete[name]) if name in draft.to_delete else old
     if not filled(old):
         return new
-    comparison = _Comparison(draft, name, old, new, is_in_passing)
+    comparison = _Comparison(draft, name, old, new, follows_prose)
     unseen = draft.is_unseen(name)
-    drops_unseen = unseen and _kept(old, new) < KEPT_IF_UNSEEN and len(filled(old)) - len(filled(new)) > 0
+    drops_unseen = unseen and _kept(old, new) < KEPT_IF_UNSEEN and len(filled(old)) > len(filled(new))
     refuse_elisions(name, old, new)
     if not comparison.is_fragment() and not drops_unseen:
         return new
@@ -53,24 +56,27 @@ def completed(draft: Draft, name: str, new: list[str], is_in_passing: bool) -> l
         raise Unseen(name)
     lost = ", ".join(each.path for each in comparison.missing[:5])
     how = f"DELETE name FROM {name}` for each of {lost} that" if lost else f"DELETE {name}` above the block if the rest"
-    advice = f"{_advice(name, False)} Write a line `{how} is meant to go."
+    advice = f"{_advice(unseen=False)} Write a line `{how} is meant to go."
     raise BadReply(f"that is not a whole file: part of {name} would be lost. {advice}")
 
 
 def delete_definitions(draft: Draft) -> None:
     """Take out the definitions that the reply deletes by name, unless its edits have."""
-    for name, doomed in draft.doomed.items():
+    for name, to_delete in draft.to_delete.items():
         if name not in draft:
             continue
-        had = [*_outer(name, draft.before.get(name, "")), *_outer(name, draft.before.original.get(name, ""))]
-        for each in doomed:
+        had = [
+            *outer_definitions(name, draft.before.get(name, "")),
+            *outer_definitions(name, draft.before.original.get(name, "")),
+        ]
+        for each in to_delete:
             paths = {found.path for found in had if found.path == each} or {d.path for d in had if d.name == each}
             if len(paths) != 1:
                 problem = f"could be {' or '.join(sorted(paths))}" if paths else "is not a function or class"
-                raise BadReply(f"{each} {problem} in {name}. {_advice(name, False)}")
+                raise BadReply(f"{each} {problem} in {name}. {_advice(unseen=False)}")
         text = draft[name]
         draft.whole.setdefault(name, text)
-        draft.put(name, in_style_of(text, without(name, lines_of(text), doomed)))
+        draft.put(name, in_style_of(text, without(name, lines_of(text), to_delete)))
 
 
 def refuse_lost_uses(draft: Draft) -> None:
@@ -93,22 +99,22 @@ def refuse_lost_uses(draft: Draft) -> None:
 
 
 class _Comparison:
-    """A file, and what a reply gave in its place."""
+    """Compares a file with the text that a reply gave in its place, to tell whether that is only a fragment."""
 
-    def __init__(self, draft: Draft, name: str, old: list[str], new: list[str], is_in_passing: bool) -> None:
-        self.draft, self.name, self.old, self.new, self.is_in_passing = draft, name, old, new, is_in_passing
+    def __init__(self, draft: Draft, name: str, old: list[str], new: list[str], follows_prose: bool) -> None:
+        self.draft, self.name, self.old, self.new, self.follows_prose = draft, name, old, new, follows_prose
         self.old_text, self.text = "\n".join(old) + "\n", "\n".join(new) + "\n"
         self.is_users = name in draft.before.original  # less is asked of a file that the run wrote itself
         self.shrunk = len(self.text) < len(self.old_text) * SHRUNK
         self.kept = _kept(old, new)
-        self.may_add = is_in_passing or draft.functions
+        self.may_add = follows_prose or draft.functions
         self.is_python = name.endswith(".py") and bool(syntax.statements(self.text))
-        self.had, self.has = _outer(name, self.old_text), _outer(name, self.text)
+        self.had, self.has = outer_definitions(name, self.old_text), outer_definitions(name, self.text)
         paths = {each.path for each in self.has}
         self.missing = [each for each in self.had if each.path not in paths]
 
     def may_be_whole(self, merged: list[str]) -> bool:
-        """Whether it may as well be the file less some definitions, which `merged`, with it spliced in, still has."""
+        """Whether the text may be meant as the whole file, less some definitions. Splicing would keep those."""
         if self.may_add or not self.missing or {each.path for each in self.has} - {each.path for each in self.had}:
             return False
         old_rest = outside(self.old, self.had)
@@ -126,6 +132,7 @@ class _Comparison:
         return self._loses_code() if self.had else self._loses_lines()
 
     def _loses_code(self) -> bool:
+        """For a file with definitions: whether taking the new text as the file would lose some by accident."""
         had, has, missing = self.had, self.has, self.missing
         paths, old_paths = {each.path for each in has}, {each.path for each in had}
         rest, old_rest = outside(self.new, has), outside(self.old, had)
@@ -145,10 +152,14 @@ class _Comparison:
         return self.shrunk or not self._runs_alone() or not (paths - old_paths or not paths)
 
     def _unexplained(self, missing: list[Definition], added: list[Definition]) -> list[Definition]:
-        """Those that were not renamed, moved to another file or left without a use."""
+        """The missing definitions that were not renamed, moved to another file or left without a use."""
         elsewhere = [block.code for block in self.draft.blocks if block.stated_name() not in (None, self.name)]
         moved = {
-            each.name for code in elsewhere if code != self.text for each in _outer(self.name, code) if not each.depth
+            each.name
+            for code in elsewhere
+            if code != self.text
+            for each in outer_definitions(self.name, code)
+            if not each.depth
         }
         added_lines = {line for each in added for line in filled(self.new[each.line + 1 : each.end])}
         still_used = set(_words(self.text))
@@ -191,7 +202,7 @@ class _Comparison:
         """For a file without definitions: a style sheet, settings, a document or a plain script."""
         old, new = filled(self.old), filled(self.new)
         is_keyed = self.name.endswith(_KEYED)
-        if self.is_in_passing and not self._runs_alone() and _kept([*map(_key, old)], [*map(_key, new)]) < 0.5:
+        if self.follows_prose and not self._runs_alone() and _kept([*map(_key, old)], [*map(_key, new)]) < 0.5:
             return True
         if len(old) == 1:  # minified, or too short to have parts
             return (self.shrunk and len(old[0]) > 120) or (is_keyed and _key(old[0]) not in map(_key, new))
@@ -218,23 +229,15 @@ class _Comparison:
         return self.is_python and syntax.acts(self.text) and not syntax.undefined_names(self.text)
 
 
-def _advice(name: str, unseen: bool) -> str:
+def _advice(unseen: bool) -> str:
     edit = "an edit: <<<<<<< SEARCH, the old lines, =======, the new lines, >>>>>>> REPLACE"
-    return (
-        f"Send only the whole functions that change, or {edit}."
-        if unseen
-        else f"Send its name and all of it, or {edit}."
-    )
-
-
-def _outer(name: str, text: str) -> list[Definition]:
-    return [each for each in symbols.definitions(name, text) if not each.local]
+    return f"Send {'only the whole functions that change' if unseen else 'its name and all of it'}, or {edit}."
 
 
 def _kept(old: list[str], new: list[str]) -> float:
-    """The share of the old lines that the new ones still have. A lone bracket is in any text, and does not count."""
-    worded, present = [line for line in filled(old) if re.search(r"\w", line)], set(filled(new))
-    return sum(line in present for line in worded) / len(worded) if worded else 1
+    """The share of the old lines with words that the new ones still have."""
+    lines, present = worded(filled(old)), set(filled(new))
+    return sum(line in present for line in lines) / len(lines) if lines else 1
 
 
 def _key(line: str) -> str:

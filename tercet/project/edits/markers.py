@@ -1,13 +1,16 @@
-"""The markers around an edit, which models write with other signs and lengths too."""
+"""The SEARCH and REPLACE markers around an edit, which models write with other signs and lengths too."""
 
 import re
 from collections.abc import Sequence
 
 from tercet.errors import BadReply
-from tercet.project.edits.fences import REPLACE, SEARCH
 
+SEARCH = re.compile(r"\s*<{3,}+ *+(SEARCH|ORIGINAL)\b.{0,200}", re.I)
+REPLACE = re.compile(r"\s*(?:>{4,}+ *+(?:REPLACE|UPDATED)|>>> *+(?-i:REPLACE))\b[\s`>]*", re.I)
 DIVIDER = re.compile(r"\s*={3,}\s*")
-SHAPE = "an edit is not complete. Write <<<<<<< SEARCH, the old lines, =======, the new lines, then >>>>>>> REPLACE."
+INCOMPLETE = (
+    "an edit is not complete. Write <<<<<<< SEARCH, the old lines, =======, the new lines, then >>>>>>> REPLACE."
+)
 
 # A comment's or a heading's sign is among them only where it is repeated more often than a heading's can be.
 _SIGNS = r"(?:[-+=<>*~:\[\]|!@%^_]++|#{7,}+|/{4,}+)"
@@ -23,7 +26,7 @@ def standardised(reply: str) -> str:
     for at, line in enumerate(lines):
         if SEARCH.fullmatch(line) or (not is_usual and _is_marker(_OPENING, line)):
             if start is not None and not is_usual and has_divider:
-                raise BadReply(SHAPE)
+                raise BadReply(INCOMPLETE)
             start, is_usual, has_divider, has_rule = at, bool(SEARCH.fullmatch(line)), False, False
         elif start is None:
             continue
@@ -32,25 +35,25 @@ def standardised(reply: str) -> str:
                 lines[start] = lines[start] if is_usual else _respelled(lines[start], "<", "SEARCH")
                 lines[at] = line if REPLACE.fullmatch(line) else _respelled(line, ">", "REPLACE")
             elif has_rule or (lines[start] + line).isupper():
-                raise BadReply(SHAPE)
+                raise BadReply(INCOMPLETE)
             start, is_usual = None, False
         else:
             has_divider = has_divider or bool(DIVIDER.fullmatch(line))
             has_rule = has_rule or bool(_ANY_DIVIDER.fullmatch(line))
     if start is not None and has_divider and "SEARCH" in lines[start]:
-        raise BadReply(SHAPE)
+        raise BadReply(INCOMPLETE)
     return "\n".join(lines)
 
 
 def refuse_as_content(old: Sequence[str], new: Sequence[str]) -> None:
-    """Markers with any other words, such as git's own, must not end up in a file either."""
+    """Refuse a whole file that gains markers, of an edit or of a merge conflict."""
     known = set(old)
     added = [line.strip() for line in new if line.strip() and line not in known]
     signs, words = [line[:4] for line in added], [re.sub(r"\W", "", line) for line in added]
     if old and words[:1] == ["SEARCH"] and "REPLACE" in words:
-        raise BadReply(SHAPE)
+        raise BadReply(INCOMPLETE)
     if "<<<<" in signs and ">>>>" in signs and (old or signs[0] == "<<<<"):
-        raise BadReply(SHAPE)
+        raise BadReply(INCOMPLETE)
 
 
 def _is_marker(pattern: re.Pattern[str], line: str) -> bool:

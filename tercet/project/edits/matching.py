@@ -1,32 +1,29 @@
 """Finding the one place where an edit's lines stand. White space may differ; nothing else is guessed."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from heapq import nlargest
 from re import findall
 
 from tercet.errors import BadReply
-from tercet.project.lines import Difference, differences, fence_for, indent_of
+from tercet.project.lines import Difference, differences, fence_for, filled, indent_of
 
 MAX_PLACES = 50
 QUOTED_LINES = 30
-_STRICT: tuple[Callable[[str], str], ...] = (str, str.rstrip)
 
 
 def find(lines: Sequence[str], wanted: Sequence[str]) -> list[range]:
-    """Where `wanted` stands, by the strictest comparison that finds it at all."""
+    """Return the places where `wanted` stands, by the strictest comparison that finds it at all."""
     return find_exactly(lines, wanted) or _find_loosely(lines, wanted)
 
 
 def find_exactly(lines: Sequence[str], wanted: Sequence[str]) -> list[range]:
-    if not any(map(str.strip, wanted)):
+    """Return the places where `wanted` stands as it is, or else apart from trailing white space."""
+    if not filled(wanted):
         return []
-    for normal in _STRICT:
-        starts = _starts([normal(line) for line in lines], [normal(line) for line in wanted])
-        if starts:
-            return [range(start, start + len(wanted)) for start in starts]
-    return []
+    starts = _starts(lines, wanted) or _starts([*map(str.rstrip, lines)], [*map(str.rstrip, wanted)])
+    return [range(start, start + len(wanted)) for start in starts]
 
 
 def replaced(name: str, lines: list[str], old: list[str], new: list[str], hint: int | None) -> tuple[list[str], bool]:
@@ -49,32 +46,36 @@ def replaced(name: str, lines: list[str], old: list[str], new: list[str], hint: 
 
 
 def _find_loosely(lines: Sequence[str], wanted: Sequence[str]) -> list[range]:
-    """Whatever the indentation and the blank lines."""
-    filled = [at for at, line in enumerate(lines) if line.strip()]
-    needle = [line.strip() for line in wanted if line.strip()]
-    starts = _starts([lines[at].strip() for at in filled], needle) if needle else []
-    return [range(filled[start], filled[start + len(needle) - 1] + 1) for start in starts]
+    """The places where `wanted` stands, whatever the indentation and the blank lines."""
+    rows, needle = _filled_rows(lines), filled(wanted)
+    starts = _starts(filled(lines), needle) if needle else []
+    return [range(rows[start], rows[start + len(needle) - 1] + 1) for start in starts]
 
 
-def _starts(lines: list[str], wanted: list[str]) -> list[int]:
+def _filled_rows(lines: Sequence[str]) -> list[int]:
+    return [at for at, line in enumerate(lines) if line.strip()]
+
+
+def _starts(lines: Sequence[str], wanted: Sequence[str]) -> list[int]:
     # Searching one string takes linear time, however alike the lines are.
     text, needle = "\n" + "\n".join(lines) + "\n", "\n" + "\n".join(wanted) + "\n"
-    starts: list[int] = []
+    return [text.count("\n", 0, at) for at in _offsets(text, needle)]
+
+
+def _offsets(text: str, needle: str) -> list[int]:
+    """The first places where `needle` starts in `text`. They may overlap."""
+    offsets: list[int] = []
     at = text.find(needle)
-    while at >= 0 and len(starts) < MAX_PLACES:
-        starts.append(text.count("\n", 0, at))
+    while at >= 0 and len(offsets) < MAX_PLACES:
+        offsets.append(at)
         at = text.find(needle, at + 1)
-    return starts
+    return offsets
 
 
 def _within_lines(name: str, lines: list[str], old: list[str], new: list[str]) -> list[str]:
-    """Old text that starts or ends inside a line, though not inside a word."""
+    """Replace old text that starts or ends inside a line, though not inside a word. Raises BadReply if none does."""
     text, needle = "\n".join(lines), "\n".join(old).strip()
-    starts: list[int] = []
-    at = text.find(needle)
-    while at >= 0 and len(starts) < MAX_PLACES:
-        starts.append(at)
-        at = text.find(needle, at + 1)
+    starts = _offsets(text, needle)
     if len(starts) > 1:
         rows = [text.count("\n", 0, start) for start in starts]
         raise BadReply(_ambiguous(name, lines, [range(row, row + len(old)) for row in rows]))
@@ -109,14 +110,13 @@ def _fitted(real: list[str], old: list[str], new: list[str]) -> list[str]:
     """`new` in the file's indentation. A line that the edit keeps stays as the file has it."""
     if real == old:
         return new
-    filled = [at for at, line in enumerate(old) if line.strip()]
-    row = dict(zip(filled, (at for at, line in enumerate(real) if line.strip()), strict=True))
+    row = dict(zip(_filled_rows(old), _filled_rows(real), strict=True))  # the file's line for each old one
     changes = differences(old, new)
     removed = [at for change in changes for at in range(change.start, change.end) if at in row]
     # What the edit's removed lines show about its indentation outranks what its context shows.
-    indents = {indent_of(old[at]): indent_of(real[row[at]]) for at in [*filled, *removed]}
+    indents = {indent_of(old[at]): indent_of(real[row[at]]) for at in [*row, *removed]}
     first_new = next((indent_of(line) for line in new if line.strip()), "")
-    if indent_of(old[filled[0]]) != first_new == indent_of(real[row[filled[0]]]):
+    if indent_of(old[min(row)]) != first_new == indent_of(real[row[min(row)]]):
         return new  # only the old lines were shifted
     result: list[str] = []
     at = 0

@@ -14,18 +14,16 @@ class Write:
 
     name: str
     text: str
-    is_in_passing: bool = False  # it follows a sentence, where a whole file follows its name
+    follows_prose: bool = False  # it follows a sentence and not its name, so it is likelier to be a part
 
     def apply(self, draft: Draft) -> None:
         old = draft.get(self.name, "")
         markers.refuse_as_content(lines_of(old), lines_of(self.text))
-        lines = fragments.completed(draft, self.name, lines_of(self.text), self.is_in_passing)
+        lines = fragments.whole_file(draft, self.name, lines_of(self.text), self.follows_prose)
         draft.whole.setdefault(self.name, old)
         style = old or draft.before.get(self.name, "")
-        if self.name not in draft and lines == lines_of(
-            style
-        ):  # deleted and written again for the sake of its line ends
-            style = ""
+        if self.name not in draft and lines == lines_of(style):
+            style = ""  # it was deleted and written again for the sake of its line ends
         draft.put(self.name, in_style_of(style, lines))
 
 
@@ -42,7 +40,7 @@ class Replace:
     def apply(self, draft: Draft) -> None:
         text = draft[self.name]
         lines = lines_of(text)
-        if self._is_made(draft, lines):
+        if self._is_already_made(draft, lines):
             draft.put(self.name, text)
             return
         fragments.refuse_elisions(self.name, self.old, self.new)
@@ -59,7 +57,7 @@ class Replace:
                 draft.reindented.add(self.name)
         draft.put(self.name, in_style_of(with_final_newline(text) if self.ends_file else text, edited))
 
-    def _is_made(self, draft: Draft, lines: list[str]) -> bool:
+    def _is_already_made(self, draft: Draft, lines: list[str]) -> bool:
         """Whether this repeats a change that the run has made, or explains one that the reply made by other means."""
         first = lines_of(draft.before.original.get(self.name, draft.before.get(self.name, "")))
         if first == lines:

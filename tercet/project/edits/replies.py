@@ -9,11 +9,8 @@ from tercet.project import symbols, syntax
 from tercet.project.edits import delete_rename, fragments, markers, names, search_replace, unified, whole
 from tercet.project.edits.draft import Draft
 from tercet.project.edits.fences import Block, split_reply
-from tercet.project.edits.fragments import Unseen
 from tercet.project.edits.operations import Edit
 from tercet.project.snapshot import Changes
-
-__all__ = ["Unseen", "has_explicit_edits", "prose_of", "read_changes", "same_code", "trimmed_lines"]
 
 # A form is a module with `recognises(block)` and `read(block, draft)`. The first that recognises a block reads it.
 FORMS = (search_replace, unified, delete_rename, whole)
@@ -27,7 +24,7 @@ def read_changes(
     seen: Collection[str] | None = None,
     functions: bool = False,
 ) -> Changes:
-    """What a reply does to the project, which may be nothing.
+    """Return the changes that a reply makes to the project, which may be none. Raises BadReply with the reason.
 
     `seen` names the files that the model was shown whole. `functions`: it was asked for functions, not for files.
     A library's file may drop the demonstration at its end.
@@ -37,9 +34,9 @@ def read_changes(
     draft = Draft(project, blocks, seen=seen, library=library, functions=functions)
     for name, definition in delete_rename.deleted_definitions(blocks, closing):
         if name in draft or names.is_file_name(name):  # or else it is SQL
-            draft.doomed.setdefault(draft.existing(name), set()).add(definition)
+            draft.to_delete.setdefault(draft.existing(name), set()).add(definition)
     # Each edit is read only when those before it are made, since it may build on them.
-    for edit in _edits(whole.without_quotations(blocks, draft), closing, draft):
+    for edit in _edits(draft, closing):
         edit.apply(draft)
     fragments.delete_definitions(draft)
     fragments.refuse_lost_uses(draft)
@@ -69,17 +66,8 @@ def prose_of(reply: str) -> str:
     return "\n\n".join(filter(None, map(str.strip, [*parts, closing])))
 
 
-def same_code(old: str | None, new: str | None) -> bool:
-    """Whether two texts differ at most in trailing white space."""
-    return trimmed_lines(old) == trimmed_lines(new)
-
-
-def trimmed_lines(text: str | None) -> list[str] | None:
-    """A file's lines without trailing white space, or None if there is no file."""
-    return None if text is None else list(map(str.rstrip, text.rstrip().splitlines()))
-
-
 def _blocks(reply: str, project: Mapping[str, str]) -> tuple[list[Block], str]:
+    """Like `split_reply`, but bare code is a block, and a fence that holds several files is one block for each."""
     blocks, closing = split_reply(reply)
     if not blocks and syntax.statements(reply) and (syntax.definitions(reply) or syntax.acts(reply)):
         return [Block("", "python", reply + "\n")], ""
@@ -90,10 +78,11 @@ def _blocks(reply: str, project: Mapping[str, str]) -> tuple[list[Block], str]:
     return [part for block in blocks for part in whole.separated(block, project)], closing
 
 
-def _edits(blocks: list[Block], closing: str, draft: Draft) -> Iterator[Edit]:
-    for block in blocks:
+def _edits(draft: Draft, closing: str) -> Iterator[Edit]:
+    quotations = whole.quotations(draft)
+    for block in draft.blocks:
         yield from delete_rename.in_prose(block.prose, draft)
-        if block.info != whole.QUOTATION:
+        if block not in quotations:
             form = next(form for form in FORMS if form.recognises(block))
             yield from form.read(block, draft)
     yield from delete_rename.in_prose(closing, draft)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tercet.errors import BadReply
 from tercet.project.edits import names, targets
 from tercet.project.edits.draft import Draft
-from tercet.project.edits.fences import REPLACE, SEARCH, Block
-from tercet.project.edits.markers import DIVIDER, SHAPE
+from tercet.project.edits.fences import Block
+from tercet.project.edits.markers import DIVIDER, INCOMPLETE, REPLACE, SEARCH
 from tercet.project.edits.operations import Edit, Replace, Write
 from tercet.project.lines import filled, indent_of, lines_of
 
@@ -43,11 +43,11 @@ def _sections(lines: list[str]) -> Iterator[tuple[list[str], list[str]]]:
     for line in lines:
         if SEARCH.fullmatch(line):
             if inside is not None:
-                raise BadReply(SHAPE)
+                raise BadReply(INCOMPLETE)
             inside = [line]
         elif REPLACE.fullmatch(line):
             if inside is None:
-                raise BadReply(SHAPE)
+                raise BadReply(INCOMPLETE)
             yield outside, inside
             outside, inside = [], None
         elif inside is not None:
@@ -55,7 +55,7 @@ def _sections(lines: list[str]) -> Iterator[tuple[list[str], list[str]]]:
         elif line.strip():
             outside.append(line)
     if inside is not None:
-        raise BadReply(SHAPE)
+        raise BadReply(INCOMPLETE)
     yield outside, []
 
 
@@ -65,7 +65,7 @@ def _edit(name: str | None, section: list[str], block: Block, draft: Draft) -> E
     usual = [indent_of(marker) + "=" * length for length in (marker.count("<"), 7)]
     dividers = next(filter(None, ([at for at in rules if lines[at].rstrip() == each] for each in usual)), rules)
     if not dividers:
-        raise BadReply(SHAPE)
+        raise BadReply(INCOMPLETE)
     if name and not filled(lines[: dividers[0]]) and draft.path(name) not in draft:
         return Write(draft.path(name), "".join(f"{line}\n" for line in lines[dividers[0] + 1 :]))
     name = draft.existing(name) if name else targets.holding(lines[: dividers[0]], block, draft)
@@ -75,9 +75,9 @@ def _edit(name: str | None, section: list[str], block: Block, draft: Draft) -> E
     old, new = lines[:divider], lines[divider + 1 :]
     is_prose = name.lower().endswith((".md", ".rst", ".txt"))
     if divider != dividers[-1] and divider == dividers[0] and not is_prose:
-        raise BadReply(SHAPE)
+        raise BadReply(INCOMPLETE)
     if filled(new) and _outline(lines) in text:
-        raise BadReply(SHAPE)  # they are all old lines
+        raise BadReply(INCOMPLETE)  # they are all old lines
     return Replace(name, old, new)
 
 

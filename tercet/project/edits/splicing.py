@@ -22,8 +22,8 @@ def spliced(name: str, old: list[str], new: list[str], *, unseen: bool) -> list[
     code = dedent("\n".join(new)) + "\n"
     if not symbols.parses(name, code):
         return None
-    given = _units(symbols.definitions(name, code), symbols.definitions(name, "\n".join(old) + "\n"))
-    present = [each for each in symbols.definitions(name, "\n".join(old) + "\n") if not each.local]
+    present = symbols.outer_definitions(name, "\n".join(old) + "\n")
+    given = _units(symbols.definitions(name, code), present)
     lines = code.split("\n")
     known = {line.strip() for line in old}
     loose = [line for line in outside(lines, given) if line.strip() not in known]
@@ -70,11 +70,11 @@ def spliced(name: str, old: list[str], new: list[str], *, unseen: bool) -> list[
     return result if symbols.parses(name, "\n".join(result) + "\n") else None
 
 
-def without(name: str, lines: list[str], doomed: Collection[str]) -> list[str]:
+def without(name: str, lines: list[str], to_delete: Collection[str]) -> list[str]:
     """The file without those definitions, each named alone or after its class, and without the comments above them."""
     kept = [True] * len(lines)
-    for each in symbols.definitions(name, "\n".join(lines) + "\n"):
-        if not each.local and is_among(each, doomed):
+    for each in symbols.outer_definitions(name, "\n".join(lines) + "\n"):
+        if each.path in to_delete or each.name in to_delete:
             start, end = _with_comments(lines, each.start) or each.start, each.end  # not the file's own heading
             after = next((at for at in range(end, len(lines)) if lines[at].strip()), None)
             if after and indent_of(lines[after]) == indent_of(lines[each.line]):  # what follows takes its place
@@ -86,20 +86,16 @@ def without(name: str, lines: list[str], doomed: Collection[str]) -> list[str]:
     return list(compress(lines, kept))
 
 
-def is_among(definition: Definition, wanted: Collection[str]) -> bool:
-    return definition.path in wanted or definition.name in wanted
-
-
 def outside(lines: list[str], definitions: list[Definition]) -> list[str]:
     """The lines of code that belong to none of the definitions."""
     inside = {at for each in definitions for at in range(each.start, each.end)}
     return [line for at, line in enumerate(lines) if at not in inside and line.strip() and not COMMENT.match(line)]
 
 
-def _units(given: tuple[Definition, ...], present: tuple[Definition, ...]) -> list[Definition]:
+def _units(given: tuple[Definition, ...], present: list[Definition]) -> list[Definition]:
     """The outermost definitions, but the members of a class that is given with only some of them."""
     paths = {each.path for each in given}
-    partial = {each.owner for each in present if each.depth and not each.local and each.path not in paths}
+    partial = {each.owner for each in present if each.depth and each.path not in paths}
     return [each for each in given if each.path not in partial and (not each.depth or each.owner in partial)]
 
 

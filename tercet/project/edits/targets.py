@@ -100,4 +100,4 @@ def _defined(name: str, code: str) -> set[str]:
 def _defines_any(name: str, text: str, wanted: set[str]) -> bool:
     if not any(each in text for each in wanted):  # far quicker than parsing
         return False
-    return any(each.name in wanted and not each.local for each in symbols.definitions(name, text))
+    return any(each.name in wanted for each in symbols.outer_definitions(name, text))

@@ -1,7 +1,7 @@
 """The form of a whole file in a fence. It takes every block that no other form recognises."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from tercet.project import symbols
@@ -11,7 +11,6 @@ from tercet.project.edits.fences import DIFF_LANGUAGES, Block
 from tercet.project.edits.operations import Edit, Write
 from tercet.project.lines import lines_of, split
 
-QUOTATION = "`quotation`"  # in place of a language, which cannot hold a backtick
 _HEADING = re.compile(r"(?:#|//|/\*|<!--)[ =-]*+(.*?)(?: [=-]++)?(?: \*/| -->)?")
 
 
@@ -22,7 +21,7 @@ def recognises(block: Block) -> bool:
 def read(block: Block, draft: Draft) -> Iterator[Edit]:
     name = targets.of_code(block, draft)
     if name:
-        yield Write(name, block.code, is_in_passing=bool(block.prose) and not block.stated_name(draft))
+        yield Write(name, block.code, follows_prose=bool(block.prose) and not block.stated_name(draft))
 
 
 def separated(block: Block, project: Mapping[str, str]) -> list[Block]:
@@ -54,10 +53,9 @@ def separated(block: Block, project: Mapping[str, str]) -> list[Block]:
     return parts
 
 
-def without_quotations(blocks: Sequence[Block], draft: Draft) -> list[Block]:
-    """The blocks, with those emptied that repeat lines of another block, or of a file, in order to talk about them."""
-    if len(blocks) < 2:
-        return list(blocks)
+def quotations(draft: Draft) -> set[Block]:
+    """Return the blocks that only repeat lines of another block, or of a file, in order to talk about them."""
+    blocks = draft.blocks
     stated = [block.stated_name(draft) for block in blocks]
     contents = [{line.strip().lstrip("+").strip() for line in lines_of(block.code)} - {""} for block in blocks]
 
@@ -78,4 +76,4 @@ def without_quotations(blocks: Sequence[Block], draft: Draft) -> list[Block]:
             for source in sources
         )
 
-    return [Block(block.prose, QUOTATION, "") if is_quotation(at) else block for at, block in enumerate(blocks)]
+    return {block for at, block in enumerate(blocks) if is_quotation(at)}

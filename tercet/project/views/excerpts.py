@@ -14,6 +14,8 @@ _LANGUAGES = {".py": "python", ".js": "javascript", ".md": "markdown", ".txt": "
 
 @dataclass(frozen=True)
 class View:
+    """The text that shows a project to a model, and which files it holds."""
+
     text: str
     whole: frozenset[str] = frozenset()
     partial: frozenset[str] = frozenset()  # shown in excerpts, so only an edit can change them
@@ -27,8 +29,8 @@ def fenced(name: str, text: str, remark: str = "") -> str:
     return f"{title}\n{fence}{_LANGUAGES.get(suffix, suffix[1:])}\n{body}\n{fence}"
 
 
-class Page:
-    """Collects what is to be shown. Each method takes what it is offered only if that fits."""
+class ViewBuilder:
+    """Builds a View within `room` tokens. Each `add_` method adds only what fits, and within its own `limit` too."""
 
     def __init__(self, project: Mapping[str, str], room: int, terms: Collection[str] = ()) -> None:
         self.project, self.room = project, room

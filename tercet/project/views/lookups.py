@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 from tercet.files import is_test
 from tercet.project import symbols
 from tercet.project.lines import lines_of
-from tercet.project.views.excerpts import Page, View
+from tercet.project.views.excerpts import View, ViewBuilder
 
 MAX_REQUESTS = 8
 MAX_ANSWER = 5000  # tokens
@@ -19,12 +19,12 @@ _RANGE = re.compile(r"(.+?)(?::|,? \(?lines? )\s*(\d{1,9})(?:\s*(?:-|–|to|:)\s
 
 
 class Request(TypedDict):
-    kind: Literal["read", "symbol", "search"]
+    kind: str  # read, symbol or search
     target: str
 
 
 def read_requests(reply: str) -> list[Request]:
-    """Lines such as `READ a.py:120-180`, `SYMBOL Bank.take` and `SEARCH some text`."""
+    """Return the requests in a reply: lines such as `READ a.py:120-180`, `SYMBOL Bank.take` and `SEARCH some text`."""
     requests: list[Request] = []
     for line in reply.split("\n"):
         found = _REQUEST.fullmatch(re.sub(r"^(\d+[.)]|[-*]) ", "", line[:300].strip()).replace("**", "").strip("`"))
@@ -33,11 +33,7 @@ def read_requests(reply: str) -> list[Request]:
         verb, target = (found[1] or found[3]).lower(), (found[2] or found[4]).strip()
         if len(target) > 2 and target[0] == target[-1] and target[0] in "\"'":
             target = target[1:-1]
-        request = Request(kind="read", target=target.strip("`"))
-        if verb == "symbol":
-            request["kind"] = "symbol"
-        elif verb == "search":
-            request["kind"] = "search"
+        request = Request(kind="read" if verb == "file" else verb, target=target.strip("`"))
         if request["target"] and request not in requests:
             requests.append(request)
         if len(requests) == MAX_REQUESTS:
@@ -46,11 +42,11 @@ def read_requests(reply: str) -> list[Request]:
 
 
 def answer(requests: Sequence[Request], project: Mapping[str, str], room: int) -> View:
-    page = Page(project, min(room, MAX_ANSWER))
+    builder = ViewBuilder(project, min(room, MAX_ANSWER))
     for position, request in enumerate(requests):
-        share = page.left // (len(requests) - position)
-        {"read": _read, "symbol": _symbol, "search": _search}[request["kind"]](page, request["target"], share)
-    return page.view()
+        share = builder.left // (len(requests) - position)
+        {"read": _read, "symbol": _symbol, "search": _search}[request["kind"]](builder, request["target"], share)
+    return builder.view()
 
 
 def mentions(project: Mapping[str, str], text: str, most: int) -> list[tuple[str, str]]:
@@ -68,20 +64,20 @@ def mentions(project: Mapping[str, str], text: str, most: int) -> list[tuple[str
     return found
 
 
-def _read(page: Page, target: str, room: int) -> None:
-    ranged = None if target in page.project else _RANGE.fullmatch(target)
+def _read(builder: ViewBuilder, target: str, room: int) -> None:
+    ranged = None if target in builder.project else _RANGE.fullmatch(target)
     path = (ranged[1] if ranged else target).strip("`").replace("\\", "/").removeprefix("./")
-    names = [path] if path in page.project else [name for name in page.project if f"/{name}".endswith(f"/{path}")]
+    names = [path] if path in builder.project else [name for name in builder.project if f"/{name}".endswith(f"/{path}")]
     if len(names) != 1:
-        inside = [name for name in page.project if name.startswith(f"{path.rstrip('/')}/") or path == "."]
-        near = names or inside or get_close_matches(path, page.project, n=3)
+        inside = [name for name in builder.project if name.startswith(f"{path.rstrip('/')}/") or path == "."]
+        near = names or inside or get_close_matches(path, builder.project, n=3)
         heading = f"{path} could be:" if near else f"The project has no text file {path}."
-        page.add_note([heading, *near[:100]], room)
+        builder.add_note([heading, *near[:100]], room)
         return
     name = names[0]
-    if not ranged and page.add_file(name, room):
+    if not ranged and builder.add_file(name, room):
         return
-    length = len(lines_of(page.project[name]))
+    length = len(lines_of(builder.project[name]))
     start, end = 0, length
     if ranged:
         first = max(int(ranged[2]) - 1, 0)
@@ -89,46 +85,48 @@ def _read(page: Page, target: str, room: int) -> None:
             (first, min(int(ranged[3]), length)) if ranged[3] else (max(first - 20, 0), min(first + 40, length))
         )
     if start >= end:
-        page.add_note([f"{name} has {length} lines."], room)
+        builder.add_note([f"{name} has {length} lines."], room)
         return
-    used = page.used
-    _add_start(page, name, start, end, room if ranged else room // 2)
+    used = builder.used
+    _add_start(builder, name, start, end, room if ranged else room // 2)
     if not ranged:
-        outline = [f"  {each.line + 1} {each.path}" for each in symbols.definitions(name, page.project[name])]
-        page.add_note([f"Lines where {name} defines something:", *outline] if outline else [], room + used - page.used)
+        outline = [f"  {each.line + 1} {each.path}" for each in symbols.definitions(name, builder.project[name])]
+        builder.add_note(
+            [f"Lines where {name} defines something:", *outline] if outline else [], room + used - builder.used
+        )
 
 
-def _add_start(page: Page, name: str, start: int, end: int, room: int) -> None:
+def _add_start(builder: ViewBuilder, name: str, start: int, end: int, room: int) -> None:
     """As many of the lines as fit, and how to get the others."""
     stop = end
-    while stop > start and not page.add_lines(name, range(start, stop), room - 40):
+    while stop > start and not builder.add_lines(name, range(start, stop), room - 40):
         stop = start + (stop - start) * 3 // 4
     if stop < end:
-        page.add_note([f"For more: READ {name}:{stop + 1}-{end}"], room)
+        builder.add_note([f"For more: READ {name}:{stop + 1}-{end}"], room)
 
 
-def _symbol(page: Page, target: str, room: int) -> None:
+def _symbol(builder: ViewBuilder, target: str, room: int) -> None:
     path = re.sub(r"^(def|class|function|func|fn) |\(.*", "", target).strip().replace("::", ".")
     word = path.rpartition(".")[2]
-    holders = [name for name in page.project if symbols.is_code(name) and word in page.project[name]]
+    holders = [name for name in builder.project if symbols.is_code(name) and word in builder.project[name]]
     defined = [
         (name, each)
         for name in sorted(holders, key=is_test)[:500]
-        for each in symbols.definitions(name, page.project[name])
+        for each in symbols.definitions(name, builder.project[name])
         if each.name == word
     ]
     defined = [(name, each) for name, each in defined if f".{path}".endswith(f".{each.path}")] or defined
     if not defined:  # a constant, or a language without a grammar
-        _search(page, word or target, room)
+        _search(builder, word or target, room)
     for name, each in defined[:4]:
-        _add_start(page, name, each.start, each.end, room // len(defined[:4]))
+        _add_start(builder, name, each.start, each.end, room // len(defined[:4]))
 
 
-def _search(page: Page, target: str, room: int) -> None:
-    found = [line for _, line in mentions(page.project, target, MAX_HITS + 1)]
+def _search(builder: ViewBuilder, target: str, room: int) -> None:
+    found = [line for _, line in mentions(builder.project, target, MAX_HITS + 1)]
     if not found:
-        page.add_note([f"No line has {target!r}. The search is for plain text."], room)
+        builder.add_note([f"No line has {target!r}. The search is for plain text."], room)
         return
-    shown = page.add_note([f"Lines with {target!r}:", *found[:MAX_HITS]], room - 20) - 1
+    shown = builder.add_note([f"Lines with {target!r}:", *found[:MAX_HITS]], room - 20) - 1
     if shown < len(found):
-        page.add_note(["There are more. Search for a longer text."], room)
+        builder.add_note(["There are more. Search for a longer text."], room)

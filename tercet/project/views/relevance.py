@@ -22,7 +22,7 @@ LONG_DEFINITION = 150
 CERTAIN = 100.0  # the weight of being named outright, beside a rare word's 5 or so
 USED = 0.35  # the share of a part's score that goes to what it uses
 
-_COMMON = frozenset(
+_STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         """the and for with that this from when should must make change fix add also not are was has have its into than
@@ -47,7 +47,7 @@ class Part:
 
 
 class Focus:
-    """What a text is about. A name from code weighs more than a word of prose."""
+    """The names, paths and words in a task or a failure, as search terms. A name from code weighs more than a word."""
 
     def __init__(self, text: str) -> None:
         self.text = text if len(text) <= 20_000 else f"{text[:10_000]}\n{text[-10_000:]}"
@@ -72,7 +72,7 @@ class Focus:
             return CERTAIN
         if definition.name in self.names and not definition.name.startswith("__"):
             return CERTAIN * (0.8 if definition.owner in self.words or not definition.depth else 0.4)
-        if definition.name in self.words and definition.name.lower() not in _COMMON:
+        if definition.name in self.words and definition.name.lower() not in _STOP_WORDS:
             return 20 if definition.owner in self.words or not definition.depth else 10
         return 3 * sum(stem in self.terms for stem in _stems(definition.name))
 
@@ -141,7 +141,7 @@ def _raise_used(parts: list[Part], text: str, floor: float) -> None:
             part.score = floor * 0.9 + part.score * 0.1
 
 
-def changed_lines(project: Mapping[str, str], name: str) -> set[int]:
+def _changed_lines(project: Mapping[str, str], name: str) -> set[int]:
     """The lines that the run changed in one of the user's files."""
     if not isinstance(project, Snapshot) or name not in project.changes or name not in project.original:
         return set()
@@ -153,8 +153,8 @@ def changed_definitions(project: Snapshot, names: Iterable[str]) -> list[str]:
     """The names of the functions and methods that the run changed in these files of the user's."""
     changed = []
     for name in names:
-        rows = changed_lines(project, name)
-        outer = [each for each in symbols.definitions(name, project[name]) if not each.local]
+        rows = _changed_lines(project, name)
+        outer = symbols.outer_definitions(name, project[name])
         touched = [each for each in outer if not rows.isdisjoint(range(each.start, each.end))]
         owners = {each.owner for each in touched}
         changed += [each.name for each in touched if each.path not in owners and not each.name.startswith("__")]
@@ -162,7 +162,7 @@ def changed_definitions(project: Snapshot, names: Iterable[str]) -> list[str]:
 
 
 def _marked_lines(project: Mapping[str, str], name: str, focus: Focus) -> set[int]:
-    return changed_lines(project, name) | {line for path, line in focus.places if _is_same_path(name, path)}
+    return _changed_lines(project, name) | {line for path, line in focus.places if _is_same_path(name, path)}
 
 
 def _parts(name: str, text: str, length: int) -> list[Part]:
@@ -200,5 +200,5 @@ def _is_same_path(name: str, path: str) -> bool:
 def _stems(text: str) -> list[str]:
     """Words, also from inside names, without the endings that would keep `rounding` from finding `round`."""
     words = re.findall(r"[A-Z]?[a-z]{3,30}|[A-Z]{3,30}|\d{2,30}|[\u2e80-\ud7ff]{2}|[^\W\x00-\x7f]{3,30}", text)
-    kept = (word.lower() for word in words if word.lower() not in _COMMON)
+    kept = (word.lower() for word in words if word.lower() not in _STOP_WORDS)
     return list(dict.fromkeys(re.sub(r"(?<=...)(ing|ed|es|s|e)$", "", word) for word in kept))

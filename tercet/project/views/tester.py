@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import PurePosixPath
 from textwrap import dedent
 
@@ -12,7 +13,7 @@ from tercet.project import symbols, syntax
 from tercet.project.lines import indent_of, lines_of
 from tercet.project.snapshot import Snapshot
 from tercet.project.symbols import Definition
-from tercet.project.views.excerpts import Page, fenced
+from tercet.project.views.excerpts import ViewBuilder, fenced
 from tercet.project.views.relevance import Focus, changed_definitions, ranked_files, ranked_parts
 
 INTERFACE = 2500  # tokens
@@ -76,27 +77,27 @@ def test_sample(project: Snapshot, focus: str, room: int) -> str:
     about = Focus(" ".join([*calls, focus, *(PurePosixPath(name).stem for name in changed)]))
     parts = ranked_parts(original, about, ranked_files(original, about, names)[:3])
     name = parts[0].name
-    page = Page(original, min(room, SAMPLE))
-    if not page.add_file(name, page.room):
+    builder = ViewBuilder(original, min(room, SAMPLE))
+    if not builder.add_file(name, builder.room):
         head = min([30, *(each.start for each in symbols.definitions(name, original[name])[:1])])
-        if not page.add_lines(name, range(head), page.room // 2):
-            page.add_lines(name, range(head // 2), page.room // 2)
+        if not builder.add_lines(name, range(head), builder.room // 2):
+            builder.add_lines(name, range(head // 2), builder.room // 2)
         lines = lines_of(original[name])
         starts = [at for at, line in enumerate(lines) if _TEST.match(line)]
-        tests = [(at, end) for at, end in zip(starts, [*starts[1:], len(lines)], strict=True)]
+        tests = list(pairwise([*starts, len(lines)]))
         scores = about.scores(["\n".join(lines[at:end]) for at, end in tests])
         for _, (at, end) in sorted(zip(scores, tests, strict=True), key=lambda pair: -pair[0])[:3]:
             around = [each for each in symbols.definitions(name, original[name]) if each.start <= at < each.end]
             start = min([at, *(each.start for each in around if each.line == at)])
             rows = [*(each.line for each in around), *range(start, min([end, *(each.end for each in around)]))]
-            if not page.add_lines(name, rows, page.left):
-                page.add_lines(name, rows[:15], page.left)
-    return page.view().text
+            if not builder.add_lines(name, rows, builder.left):
+                builder.add_lines(name, rows[:15], builder.left)
+    return builder.view().text
 
 
 def _of_file(project: Mapping[str, str], name: str, about: Focus, room: int, everything: bool) -> str:
     lines = lines_of(project[name])
-    defined = {each.path: each for each in symbols.definitions(name, project[name]) if not each.local}
+    defined = {each.path: each for each in symbols.outer_definitions(name, project[name])}
     parts = ranked_parts(project, about, [name])
     if not everything and len(defined) > 20:
         parts = [part for part in parts if part.score >= parts[0].score * 0.2]
