@@ -3,11 +3,12 @@
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterable
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from platformdirs import user_data_path
 
@@ -108,18 +109,27 @@ def numbered_lines(path: str | Path, max_bytes: int) -> list[tuple[int, str]]:
     return [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
 
 
+def create(path: Path, data: bytes, mode: int) -> None:
+    """Write a new file that has `mode`, less the umask, from the start. That may be private, or read-only."""
+    with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
+        file.write(data)
+
+
 def write_atomically(path: Path, content: str | bytes, mode: int | None = None) -> None:
     """Write a file whole or not at all. Without a `mode`, a file that is replaced keeps its permissions."""
     data = content.encode() if isinstance(content, str) else content
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tercet-") as scratch:
-        draft = Path(scratch, "draft")
-        draft.write_bytes(data)
-        if mode or (path.is_file() and not path.is_symlink()):
-            draft.chmod(mode or path.stat().st_mode)
-        elif data.startswith(b"#!"):
-            draft.chmod(draft.stat().st_mode | 0o100)
+    if not mode and path.is_file() and not path.is_symlink():
+        mode = path.stat().st_mode
+    draft = path.with_name(f".tercet-{uuid4().hex}")
+    usual = 0o766 if data.startswith(b"#!") else 0o666  # of which the umask takes some away
+    try:
+        create(draft, data, mode or usual)
+        if mode:
+            draft.chmod(mode)
         draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def allowed_folders(allow: Iterable[str | Path] | None) -> list[str]:

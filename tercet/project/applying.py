@@ -13,7 +13,7 @@ from uuid import uuid4
 from filelock import FileLock
 
 from tercet.errors import InputError, TercetError
-from tercet.files import digest, home, write_atomically
+from tercet.files import create, digest, home, write_atomically
 from tercet.project.merging import Clash, Content, merged
 from tercet.project.snapshot import Changes, Kind, Snapshot, place, remove
 
@@ -182,9 +182,7 @@ def _swap(project: Snapshot, folder: Path, wanted: dict[str, Applied], journal: 
         if new is not None and project.is_link(name):
             draft.symlink_to(os.fsdecode(new))
         elif new is not None:
-            # Created and filled at once, since a read-only file cannot be opened for writing a second time.
-            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, project.mode(name)), "wb") as file:
-                file.write(new)
+            create(draft, new, project.mode(name))
             if old is not None and not path.is_symlink():
                 shutil.copymode(path, draft)
     journal.begin(steps)

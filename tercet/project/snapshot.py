@@ -10,7 +10,7 @@ from typing import Literal
 from uuid import uuid4
 
 from tercet.errors import TercetError
-from tercet.files import digest
+from tercet.files import create, digest
 from tercet.project import bases
 from tercet.project.bases import Base, Item
 from tercet.project.reading import Reader
@@ -219,8 +219,7 @@ def _put(path: Path, data: bytes, mode: int, link: bool) -> None:
     if link:
         draft.symlink_to(os.fsdecode(data))
     else:
-        with draft.open("xb") as file:
-            draft.chmod(mode)
-            file.write(data)
+        create(draft, data, mode)
+        draft.chmod(mode)  # whatever the umask
     if draft != path:
         draft.replace(path)

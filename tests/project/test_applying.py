@@ -59,8 +59,7 @@ class Story:
         return {name: text for name, text in files.items() if text}
 
     def show(self):
-        shutil.rmtree(MINE)
-        Snapshot.of(self.files(self.in_tree, self.user)).write_to(MINE)
+        Snapshot(changes=self.files(self.in_tree, self.user)).write_to(MINE, since=Snapshot(changes=texts()))
 
     def follow_up(self):
         for slot in self.dice.sample([*dict.fromkeys([*self.run, ("new/c.py", 0)])], self.dice.randint(1, 3)):
