@@ -181,3 +181,10 @@ def test_a_data_file_keeps_its_name_beside_a_document_with_a_table():
     index = indexed({"t.md": "|k|v|\n|-|-|\n|x|1|\n|y|2|", "t.tsv": "k\tv\nx\t15%\n"})
     assert index.query("SELECT sum(v) FROM t")["text"] == "15"
     assert "v INTEGER in per cent" in describe(index.tables())
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_a_json_number_has_a_decimal_point_whatever_other_columns_have(name):
+    records = [{"weight": 1.125, "price": "3,5"}, {"weight": 2.375, "price": "1.200,5"}]
+    content = json.dumps(records) if name == "a.json" else "\n".join(map(json.dumps, records))
+    assert indexed({name: content}).query("SELECT sum(weight), sum(price) FROM a")["text"].endswith("3.5 | 1204")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tercet.retrieval.blocks import Block, Grid, Row, Source, numbered
 from tercet.retrieval.readers import text
+from tercet.retrieval.tables.values import Number
 
 MAX_COLUMNS = 500  # objects with more keys than this between them are not rows of one table
 
@@ -16,9 +17,14 @@ def read(source: Source) -> Iterator[Block | Grid]:
     return _whole(source) if source.path.suffix.lower() == ".json" else _lines(source)
 
 
+def _loads(text: str) -> object:
+    """Numbers stay as they are written."""
+    return json.loads(text, parse_float=Number, parse_int=str)
+
+
 def _whole(source: Source) -> Iterator[Block | Grid]:
     try:
-        data = json.loads(source.text(), parse_float=str, parse_int=str)
+        data = _loads(source.text())
     except json.JSONDecodeError as error:
         if re.search(r"\[\s*\{", error.doc[:200]):  # settings files often have comments, and hold no table
             source.lost(f"line {error.lineno}: not valid JSON, so it is searched as text but not offered to SQL.")
@@ -75,6 +81,8 @@ def _items(items: list[object], key: str) -> Iterator[Block | Grid]:
 def _shown(value: object) -> str:
     if value is None:
         return ""
+    if isinstance(value, Number):
+        return value
     return value.strip() if isinstance(value, str) else json.dumps(value)
 
 
@@ -89,7 +97,7 @@ def _lines(source: Source) -> Iterator[Block | Grid]:
         with source.open_text() as file:
             for number, line in enumerate(file, 1):
                 try:
-                    yield number, json.loads(line.strip("\ufeff\x1a"), parse_float=str, parse_int=str)
+                    yield number, _loads(line.strip("\ufeff\x1a"))
                 except json.JSONDecodeError:
                     if line.strip("\ufeff\x1a").strip():
                         bad[number] = line

@@ -239,7 +239,7 @@ class _Cells:
         self.doubtful = ""  # a value that two forms read differently
         self.errors = 0  # among the words
         self.units: dict[str, None] = {}
-        self.has_number = False  # a workbook's own, which says nothing of how people type theirs
+        self.has_number = False  # a `Number`, which says nothing of how people type theirs
         self.has_duration = False  # or its cells may be times of day
 
     def add(self, cell: str) -> None:

@@ -34,7 +34,7 @@ class Duration(str):
 
 
 class Number(str):
-    """A workbook's number such as 1.125, whose point is sure to be a decimal one."""
+    """A number such as 1.125 in a workbook or in JSON, whose point is sure to be a decimal one."""
 
 
 class Form(NamedTuple):
