@@ -15,6 +15,7 @@ from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.planner import MOST_PLANS
 from tercet.nodes.rewoo.state import AskState, Basis, Said, Source, exchange_of
 from tercet.retrieval.blocks import PICTURES
+from tercet.retrieval.passages import Passage
 from tercet.retrieval.search.library import Library
 from tercet.retrieval.support.claims import Support, draws_on, put_together
 from tercet.retrieval.support.sentences import Claim, take_apart
@@ -122,7 +123,7 @@ def _not_covered(state: AskState, library: Library) -> list[str]:
     """Where a request may be about all of the material: why this evidence is not all of it."""
     ran = {step["tool"] for step in state["steps"] if step["status"] in ("ok", "empty")}
     if ran.difference(ANSWERING):
-        files = {each["location"].partition(", ")[0] for found in state["evidence"].values() for each in found}
+        files = {file for found in state["evidence"].values() for passage in found for file in _files_of(passage)}
         is_wide = any(step["tool"] != "SQL" and "*" in step["input"] for step in state["steps"])
         is_wide = is_wide or "Grep" in ran or len(files) > 1
         skipped = [problem for problem in library.problems if is_wide or problem.startswith(tuple(files))]
@@ -140,6 +141,13 @@ def _not_covered(state: AskState, library: Library) -> list[str]:
         if state["exhaustive"] and shown and not saw_all
         else []
     )
+
+
+def _files_of(passage: Passage) -> list[str]:
+    """A query's result has no span. Its location lists the tables that it read."""
+    if "span" in passage:
+        return [passage["span"]["path"]]
+    return [place.partition(", ")[0] for place in passage["location"].split("; ")]
 
 
 def _some_rows(shown: Sequence[Source], tables: Sequence[Table]) -> list[str]:

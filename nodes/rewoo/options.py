@@ -9,6 +9,7 @@ from langchain_core.embeddings import Embeddings
 from tercet.errors import InputError
 from tercet.retrieval.search.embedders import embedder_name
 from tercet.retrieval.search.library import as_retriever
+from tercet.runtime.caller import Caller
 from tercet.runtime.options import BaseOptions
 from tercet.tools.external import Loadable
 from tercet.tools.servers import read_servers, stored_servers
@@ -16,6 +17,8 @@ from tercet.tools.toolset import Toolset
 
 
 class Options(BaseOptions):
+    carried = ("exchanges",)  # by which `check_input` knows a follow-up
+
     def __init__(
         self,
         tools: Iterable[Loadable],
@@ -36,6 +39,10 @@ class Options(BaseOptions):
         self.search_urls = dict(search_urls or {})
         self.concurrency = concurrency
         super().__init__(allow)
+
+    def toolset(self, caller: Caller) -> Toolset:
+        """Return the user's own tools, with those of the MCP servers. Each replaces a built-in worker of its name."""
+        return self.tools.with_servers(self.servers, caller)
 
     def stored(self) -> dict[str, Any]:
         mcp: object = stored_servers(self.servers) or None

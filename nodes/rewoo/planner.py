@@ -38,7 +38,7 @@ def plan(state: AskState, runtime: Runtime[Caller[Options]], example: str = "") 
     if state["plan"]:
         try:
             return {"steps": as_users(read_plan(state["plan"], tools)), "may_replan": False}
-        except BadReply as error:  # an MCP server's tools are known only now
+        except BadReply as error:  # some tools are known only now
             raise InputError(f"The plan cannot be run: {error}") from None
 
     may_be_empty = bool(done or state["carried"])
@@ -68,7 +68,7 @@ def plan(state: AskState, runtime: Runtime[Caller[Options]], example: str = "") 
 def offered_tools(state: AskState, caller: Caller[Options]) -> list[str]:
     library = open_library(state["docs"], caller)
     searches = bool(state["search"]) or not library.is_empty
-    return tool_names(searches, bool(library.index), bool(library.tables), _own_tools(caller))
+    return tool_names(searches, bool(library.index), bool(library.tables), caller.options.toolset(caller).tools)
 
 
 def planning_request(state: AskState, room: int) -> str:
@@ -116,7 +116,7 @@ def _instructions(state: AskState, caller: Caller[Options], tools: Sequence[str]
     if library.tables:
         columns = describe(library.tables, state["question"], min(room * 2 // 3, TABLE_CHARACTERS))
         described["SQL"] = prompt("rewoo.sql_tool", tables=columns)
-    described |= {name: _described(tool) for name, tool in _own_tools(caller).items()}
+    described |= {name: _described(tool) for name, tool in caller.options.toolset(caller).tools.items()}
     instructions = prompt("rewoo.planner", tools="\n".join(f"- {name}: {described[name]}" for name in tools))
     if not library.index:
         return instructions
@@ -141,10 +141,6 @@ def _documents(index: Index, names: Names, room: int) -> str:
 
 def _words(characters: int) -> int:
     return characters // 6 + 1
-
-
-def _own_tools(caller: Caller[Options]) -> dict[str, Tool]:
-    return caller.options.tools.with_servers(caller.options.servers, caller).tools
 
 
 def _described(tool: Tool) -> str:

@@ -32,7 +32,9 @@ def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, 
     """Refuse bad input before anything is stored. Gives the run's title, and the input in its normal form."""
     if data.get("messages") and data.get("question") == "":  # a parent graph's key that nothing has filled
         data = data | {"question": None}
-    given = validated(AskInput, data, "")
+    is_follow_up = bool(data.get("exchanges"))
+    given = validated(AskInput, {key: value for key, value in data.items() if key != "exchanges"}, "")
+    left_out = set(KEPT_ON_A_THREAD) - given.model_fields_set
     messages = read_messages(given.messages, given.question)
     question = messages[-1]["content"]
     paths = [permit(path, options.allow) for path in given.docs]
@@ -46,12 +48,13 @@ def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, 
     if given.plan:
         searches = bool(docs or given.search or options.retriever or keyed_service())
         tools = tool_names(searches, bool(docs), has_tables, options.tools.tools)
+        # Only the `plan` node knows an MCP server's tools, and those that the thread's own documents bring.
+        has_more_tools = bool(options.servers) or (is_follow_up and "docs" in left_out)
         try:
-            read_plan(given.plan, tools, any_tool=bool(options.servers))  # a server has yet to name its tools
+            read_plan(given.plan, tools, any_tool=has_more_tools)
         except BadReply as error:
             raise InputError(f"The plan cannot be run: {error}") from None
     inputs = given.model_dump(exclude={"messages"}) | {"question": question, "messages": messages, "docs": docs}
-    left_out = set(KEPT_ON_A_THREAD) - given.model_fields_set
     return question, {key: value for key, value in inputs.items() if key not in left_out}
 
 
@@ -120,10 +123,12 @@ def _still_standing(sources: list[Source], library: Library, search: str) -> lis
     def stands(source: Source) -> bool:
         if "span" in source:
             return source["span"]["path"] in lengths and source["text"] in texts_of(source["span"]["path"])
-        if source["location"].startswith(("http://", "https://")) and search:
-            return True
-        # A source with a path and no span is a query's result, which may be stale. The rest came from tools.
-        return library.retriever is not None or not source["location"].startswith(("/", "http://", "https://"))
+        location = source["location"]
+        if library.index and location.startswith(tuple(library.index.paths)):
+            return False  # the result of SQL, Grep or List, which may be stale
+        if location.startswith(("http://", "https://")):
+            return bool(search) or library.retriever is not None
+        return library.retriever is not None or not location.startswith("/")  # a retriever's file, or a tool's result
 
     count = min(max(sum(source["cited"] for source in sources), FEWEST_CARRIED), MOST_CARRIED)
     ranked = sorted(sources, key=lambda source: not source["cited"])[:count]

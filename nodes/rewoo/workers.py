@@ -101,7 +101,7 @@ def worker_of(job: Assignment) -> Speaker:
 
 def _run(task: Task, workers: Mapping[str, Worker]) -> Result:
     name = PART if "part_of" in task.step else task.step["tool"]
-    is_users_own = name in task.caller.options.tools.tools
+    is_users_own = name in task.caller.options.toolset(task.caller).tools
     worker = _use_tool if is_users_own else workers.get(name, _use_tool)
     try:
         return worker(task)
@@ -136,8 +136,7 @@ def _query(task: Task) -> Result:
 
 
 def _use_tool(task: Task) -> Result:
-    name, options = task.step["tool"], task.caller.options
-    toolset = options.tools.with_servers(options.servers, task.caller)
+    name, toolset = task.step["tool"], task.caller.options.toolset(task.caller)
     if name not in toolset.tools:
         raise TercetError(
             f"This run uses the tool {name}, which came from a Python program. Resume it from that program."

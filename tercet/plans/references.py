@@ -104,7 +104,7 @@ def _only_number(text: str) -> str | None:
 
 
 def _sql_literal(text: str) -> str:
-    if re.fullmatch(NUMBER, text):
+    if re.fullmatch(NUMBER, text) and not re.match(r"0\d", text):  # a code such as 01067 would lose its zero
         number = text.replace(",", "").replace("−", "-")
         return f"({number})" if number.startswith("-") else number  # after a minus, "--" would open a comment
     return "'" + text.replace("'", "''") + "'"

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph, add_messages
 from typing_extensions import TypedDict
@@ -87,3 +88,20 @@ def test_it_is_a_tool_and_has_schemas(docs):
     assert tool.invoke({"question": "Which river?", "docs": docs})["answer"] == f"{RIVER} [1]."
     assert {"answer", "support", "sources"} <= graph.get_output_jsonschema()["properties"].keys()
     assert {"question", "messages", "sources_only"} <= graph.get_input_jsonschema()["properties"].keys()
+
+
+def test_a_follow_ups_own_plan_may_use_the_threads_documents(docs):
+    graph = build_graph(Script().model, InMemorySaver())
+    graph.invoke({"question": "Which river?", "docs": docs}, thread())
+    result = graph.invoke({"question": "Where?", "plan": "#E1 = Grep[Ghent]\n#E2 = Search[river]"}, thread())
+    assert [step["status"] for step in result["steps"]] == ["ok", "ok"]
+
+
+@pytest.mark.parametrize("retriever", [None, RunnableLambda(lambda query: [])], ids=["alone", "with a retriever"])
+def test_a_querys_result_is_not_carried_into_a_follow_up(retriever):
+    write("stock.csv", "item,count\nbolt,2\n")
+    script = Script(plan=[plan(("SQL", "SELECT sum(count) FROM stock"))] * 2, solve="There are some [1].")
+    graph = build_graph(script.model, InMemorySaver(), retriever=retriever)
+    graph.invoke({"question": "How many?", "docs": ["stock.csv"]}, thread())
+    write("stock.csv", "item,count\nbolt,30\n")
+    assert [source["text"] for source in graph.invoke({"question": "And now?"}, thread())["sources"]] == ["30"]

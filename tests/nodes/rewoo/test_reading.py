@@ -188,3 +188,11 @@ def test_a_picture_that_was_not_read_may_hide_a_mention_but_no_row(step, partial
     write("shop/list.html", f'<p>Prices</p><img src="data:image/png;base64,{"A" * 4000}"><table>{rows}</table>')
     result = ask(Script(plan=plan(step, exhaustive=True)), "Every price?", docs=["shop"])
     assert any("a picture" in note for note in result["notes"]) and result["partial"] == partial
+
+
+def test_a_query_over_two_files_is_partial_if_one_of_them_lost_a_part():
+    write("shop/a.csv", "item,price\nBolt,2\n")
+    write("shop/c.csv", "item,price\nPin,4\nRod,5\n\nname,hours\nAda,1,200\nBo,3\nCy,4\n")
+    step = ("SQL", "SELECT sum(price) FROM (SELECT price FROM a UNION ALL SELECT price FROM c)")
+    result = ask(Script(plan=plan(step, exhaustive=True)), "All prices?", docs=["shop"])
+    assert result["steps"][0]["output"] == "11" and "partial: some files" in result["answer"]

@@ -31,6 +31,12 @@ def test_a_name_with_a_space_is_quoted_by_code():
     assert ask(Script(), docs="price-list.csv", plan=f"#E1 = SQL[{query}]")["steps"][0]["output"] == "2"
 
 
+def test_a_code_keeps_its_zero_from_one_query_to_the_next():
+    write("towns.csv", "town,zip\nDresden,01067\nBonn,53111\n")
+    steps = "#E1 = SQL[SELECT zip FROM towns WHERE town = 'Dresden']\n#E2 = SQL[SELECT town FROM towns WHERE zip = #E1]"
+    assert ask(Script(), docs="towns.csv", plan=steps)["steps"][1]["output"] == "Dresden"
+
+
 def test_a_bad_query_goes_back_to_the_planner(orders):
     script = Script(plan=[plan(("SQL", "SELECT state FROM orders")), plan(("SQL", COUNT))])
     result = ask(script, "How many orders are open?", docs=orders)
@@ -120,9 +126,10 @@ def test_a_tool_gets_typed_arguments_with_nested_references():
 def test_an_mcp_servers_tools_are_workers(cli, server):
     write("adder.py", SERVER)
     write("mcp.json", json.dumps({"mcpServers": {"sums": {"command": sys.executable, "args": ["adder.py"]}}}))
-    write("plan.txt", '#E1 = Calculator[4]\n#E2 = add[{"a": #E1, "b": 38}]')
+    write("plan.txt", '#E1 = Calculator[4]\n#E2 = add[{"a": #E1, "b": 38}]\n#E3 = Read[memo]')
     result = cli("ask", "Sum?", "--mcp", "mcp.json", "--plan", "plan.txt", "--json").json
     assert (result["steps"][1]["output"], result["sources"][0]["text"]) == ("42", "42")
+    assert result["steps"][2]["output"] == "The server's memo"  # and not the worker of that name
 
 
 SERVER = """
@@ -134,6 +141,11 @@ server = MCPServer("sums")
 @server.tool()
 def add(a: int, b: int) -> int:
     return a + b
+
+
+@server.tool(name="Read")
+def read(name: str) -> str:
+    return f"The server's {name}"
 
 
 server.run()
