@@ -10,21 +10,21 @@ from langgraph.config import get_config
 from tercet.errors import InputError
 from tercet.files import digest
 from tercet.models.messages import clip
-from tercet.nodes.rewoo.state import AskState, Exchange, Said
+from tercet.nodes.rewoo.state import AskState, Exchange, PlainMessage
 from tercet.prompts import prompt
 from tercet.runtime.state import checked_text
 
-RECALLED = 10  # earlier messages that a prompt shows
+MOST_EARLIER = 10  # messages that a prompt shows
 _ROLES = {"human": "user", "ai": "assistant"}
 
 
-def read_messages(given: Sequence[Any], question: str) -> list[Said]:
-    """What the user and the assistant said, ending with the question. Tool calls and system messages are left out."""
+def read_messages(given: Sequence[Any], question: str) -> list[PlainMessage]:
+    """Return the user's and the assistant's messages, ending with the question. Tool calls and others are left out."""
     try:
         converted = convert_to_messages(given)
     except (ValueError, KeyError, TypeError, NotImplementedError) as error:
         raise InputError(f"messages: each needs a role and content. {str(error).splitlines()[0][:200]}") from None
-    messages: list[Said] = []
+    messages: list[PlainMessage] = []
     for message in converted:
         role = _ROLES.get(message.type)
         if role and message.text.strip():
@@ -42,9 +42,9 @@ def read_messages(given: Sequence[Any], question: str) -> list[Said]:
     return messages
 
 
-def with_thread(given: list[Said], exchanges: Sequence[Exchange]) -> list[Said]:
-    """A client may send the whole conversation each time, or only what is new. Each message gets an id."""
-    earlier: list[Said] = []
+def with_thread(given: list[PlainMessage], exchanges: Sequence[Exchange]) -> list[PlainMessage]:
+    """Return the whole conversation, with an id for each message. A client may send all of it, or only what is new."""
+    earlier: list[PlainMessage] = []
     if all(message["role"] == "user" for message in given):
         for exchange in exchanges:
             earlier.append({"id": exchange["id"], "role": "user", "content": exchange["question"]})
@@ -58,7 +58,7 @@ def question_id(state: AskState) -> str:
 
 
 def answer_id(question: str) -> str:
-    """A parent graph may ask twice about one message, and its reducer must keep both answers."""
+    """Return the id of a question's answer. It differs each time that a parent graph asks, so that both are kept."""
     return digest(question, "answer", parent_task())
 
 
@@ -67,11 +67,16 @@ def parent_task() -> str:
     return str(get_config()["configurable"].get("checkpoint_ns", "")).rpartition("|")[0]
 
 
-def recalled(state: AskState, room: int) -> str:
-    """The messages before the question, as a prompt shows them; nothing for a first question."""
-    earlier: list[Said] = state["messages"][:-1][-RECALLED:]
+def earlier_messages(state: AskState, room: int) -> str:
+    """Return the messages before the question, as a prompt shows them in `room` tokens."""
+    earlier: list[PlainMessage] = state["messages"][:-1][-MOST_EARLIER:]
     lines = [f"{each['role'].title()}: {clip(_uncited(each), room // len(earlier))}" for each in earlier]
     return prompt("rewoo.conversation", messages="\n".join(lines)) + "\n\n" if lines else ""
+
+
+def request_of(state: AskState, room: int) -> str:
+    """Return the question as a prompt shows it, after `room` tokens of the conversation."""
+    return prompt("rewoo.request", conversation=earlier_messages(state, room), question=state["question"])
 
 
 def last_exchange(state: AskState) -> str:
@@ -79,7 +84,7 @@ def last_exchange(state: AskState) -> str:
     return " ".join(_uncited(message)[:300] for message in state["messages"][-3:-1])
 
 
-def _uncited(message: Said) -> str:
+def _uncited(message: PlainMessage) -> str:
     """Each answer numbers its sources afresh, so an earlier one's numbers would mislead."""
     return re.sub(r" (?:\[\d+\])+", "", message["content"]) if message["role"] == "assistant" else message["content"]
 

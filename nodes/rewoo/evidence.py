@@ -1,14 +1,15 @@
-"""What the steps found, as the Solver gets it: numbered sources, the steps' results, and notes on long texts."""
+"""The evidence as the Solver gets it: numbered sources, the steps' results, and notes on long texts."""
 
+import math
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from tercet.nodes.rewoo.state import AskState, Source
-from tercet.plans.steps import Step, write_plan
+from tercet.plans.steps import Step, planned, write_plan
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage, joined
 from tercet.retrieval.search.library import interleaved
-from tercet.retrieval.search.reading import Names
+from tercet.retrieval.search.names import DocumentNames
 from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.support.claims import Evidence
 
@@ -17,7 +18,7 @@ EXACT = ("SQL", "Grep", "List")  # that these find nothing is a result too
 
 
 def gather(state: AskState, further: Sequence[Passage], wanted: int) -> tuple[list[Source], list[str]]:
-    """The sources, and the notes on each part of a long text with those sources' numbers.
+    """Return the numbered sources, and the Readers' notes on each part of a long text, which cite those numbers.
 
     The steps' best passages come first, then the texts that were read, what the previous answer cited, and `further`
     passages up to `wanted`.
@@ -30,7 +31,8 @@ def gather(state: AskState, further: Sequence[Passage], wanted: int) -> tuple[li
         source["steps"] += [id for id in steps if id not in source["steps"]]
         return source["id"]
 
-    def noted(step: Step) -> str:
+    def note_of(step: Step) -> str:
+        """Notes that cite nothing are given the whole part as their source."""
         start, end = step["part"]
         passages = state["evidence"][step["part_of"]]
         citations = Citations(range(start + 1, end + 1))
@@ -41,17 +43,18 @@ def gather(state: AskState, further: Sequence[Passage], wanted: int) -> tuple[li
         ids = [add(joined(list(own)), step["id"]) for path, own in files if path]
         return f"{step['output']} {''.join(f'[{id}]' for id in ids)}"
 
-    def own(step: Step) -> list[Passage]:
+    def passages_of(step: Step) -> list[Passage]:
+        """Where a text was read in parts, only its summary is left, such as Grep's count."""
         passages = state["evidence"].get(step["id"], [])
         return [each for each in passages if "span" not in each] if parts_of(step, state) else passages
 
-    telling = [step for step in state["steps"] if step["status"] == "ok" or step["tool"] in EXACT]
-    for passage in interleaved(own(step) for step in telling if not step.get("whole")):
+    with_results = [step for step in state["steps"] if step["status"] == "ok" or step["tool"] in EXACT]
+    for passage in interleaved(passages_of(step) for step in with_results if not step.get("whole")):
         add(passage)
-    for step in telling:
-        for passage in own(step):
+    for step in with_results:
+        for passage in passages_of(step):
             add(passage, step["id"])
-    notes = [noted(step) for step in telling if "part_of" in step]
+    notes = [note_of(step) for step in with_results if "part_of" in step]
     for source in state["carried"]:
         if source["cited"]:
             add(source)
@@ -61,32 +64,53 @@ def gather(state: AskState, further: Sequence[Passage], wanted: int) -> tuple[li
     return list(found.values()), notes
 
 
+def tools_that_ran(state: AskState) -> set[str]:
+    return {step["tool"] for step in state["steps"] if step["status"] in ("ok", "empty")}
+
+
+def shown_sources(state: AskState) -> list[Source]:
+    """Return the sources that the Solver has seen."""
+    return [source for source in state["sources"] if source["id"] in state["shown"]]
+
+
 def parts_of(step: Step, state: AskState) -> list[Step]:
+    """Return the steps that read this step's text in parts, if it was too long for the Solver."""
     return [each for each in state["steps"] if each.get("part_of") == step["id"]]
 
 
+def even_parts(sizes: Sequence[int], most: int) -> list[tuple[int, int]]:
+    """Cut items of these sizes into about equal parts of at most `most`, and return the start and end of each."""
+    even = sum(sizes) / max(math.ceil(sum(sizes) / max(most, 1)), 1)
+    cuts, used = [0], 0
+    for at, size in enumerate(sizes):
+        if used and (used >= even or used + size > most):
+            cuts.append(at)
+            used = 0
+        used += size
+    return list(pairwise([*cuts, len(sizes)]))
+
+
 def value_of(step: Step, state: AskState) -> str:
-    """What an LLM step gets for #E1. For a Read or a Grep, that is the text, or the notes on it."""
+    """Return the text that replaces this step's #E1 in an LLM step: of a Read or a Grep, its passages or notes."""
     if not step.get("whole"):
         return step["output"]
-    names = Names(state["docs"])
+    names = DocumentNames(state["docs"])
     notes = [part["output"] for part in parts_of(step, state) if part["status"] == "ok"]
     texts = [f"{names.label(each)}: {each['text']}" for each in state["evidence"][step["id"]]]
     return "\n\n".join([step["output"], *notes] if parts_of(step, state) else texts)
 
 
 def results(state: AskState, sources: Sequence[Source]) -> list[str]:
-    """A line for each planned step. A result that is a source is not repeated."""
+    """Return a line for each planned step, with its result. A result that is a source is not repeated."""
     as_sources = {id for source in sources if is_computed(source, state) for id in source["steps"]}
     lines = []
-    for step in state["steps"]:
+    for step in planned(state["steps"]):
         if step["id"] in as_sources or (step["status"] == "ok" and step["tool"] not in (*ANSWERING, "Read")):
             outcome = prompt("rewoo.see_sources")
         else:
             outcome = step["output"] if step["status"] == "ok" else prompt("rewoo.no_result")
-        if "part_of" not in step:
-            planned = step.get("planned", step["input"]) if step["tool"] in ("LLM", "Read") else step["input"]
-            lines.append(f"{write_plan([{**step, 'input': planned}])} -> {outcome}")
+        shown = step.get("planned", step["input"]) if step["tool"] in ("LLM", "Read") else step["input"]
+        lines.append(f"{write_plan([{**step, 'input': shown}])} -> {outcome}")
     return lines
 
 
@@ -109,7 +133,7 @@ def is_in_notes(source: Source) -> bool:
 
 def as_evidence(sources: Sequence[Source], state: AskState) -> list[Evidence]:
     """The sources and the calculator's results, against which sentences are checked."""
-    names = Names(state["docs"])
+    names = DocumentNames(state["docs"])
     worked_out = [step for step in state["steps"] if (step["tool"], step["status"]) == ("Calculator", "ok")]
     return [
         *(Evidence(each["id"], each["text"], names.label(each), is_computed(each, state)) for each in sources),
@@ -118,7 +142,7 @@ def as_evidence(sources: Sequence[Source], state: AskState) -> list[Evidence]:
 
 
 def citations_of(state: AskState) -> Citations:
-    """What the answer may cite and quote. What a model wrote in a step is no warrant for an address."""
+    """Return the numbers that the answer may cite, and the texts from which it may copy a link: none by a model."""
     texts = [message["content"] for message in state["messages"]] or [state["question"]]
     texts += [f"{source['location']} {source['text']}" for source in state["sources"]]
     texts += [step["input"] for step in state["steps"] if state["plan"]]

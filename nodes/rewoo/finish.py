@@ -9,16 +9,17 @@ from langgraph.graph.message import push_message
 from langgraph.runtime import Runtime
 
 from tercet.nodes.rewoo.conversation import answer_id, parent_task, question_id
-from tercet.nodes.rewoo.evidence import ANSWERING, as_evidence, citations_of
+from tercet.nodes.rewoo.evidence import ANSWERING, as_evidence, citations_of, shown_sources, tools_that_ran
 from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.planner import MOST_PLANS
-from tercet.nodes.rewoo.state import AskState, Basis, Said, Source, exchange_of
+from tercet.nodes.rewoo.state import AskState, Basis, PlainMessage, Source, exchange_of
+from tercet.plans.steps import planned
 from tercet.retrieval.blocks import PICTURES
 from tercet.retrieval.passages import Passage
 from tercet.retrieval.search.library import Library
-from tercet.retrieval.support.claims import Support, draws_on, put_together
-from tercet.retrieval.support.sentences import Claim, take_apart
+from tercet.retrieval.support.claims import Support, draws_on, join_answer
+from tercet.retrieval.support.sentences import Claim, split_answer
 from tercet.retrieval.tables import Table
 from tercet.runtime.caller import CURRENT, Caller
 from tercet.runtime.node import Update, journaled
@@ -32,12 +33,12 @@ def finish(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     library, citations = open_library(state["docs"], runtime.context), citations_of(state)
     notes = [*state["notes"], *dict.fromkeys(note for step in state["steps"] for note in step.get("notes", []))]
     notes += library.index.notes if library.index else []
-    pieces = take_apart(state["draft"], citations)
+    pieces = split_answer(state["draft"], citations)
     entries = {piece.claim: state["checked"][piece.claim.key] for piece in pieces if piece.claim}
     kept = _borne_out(entries, state) if state["sources_only"] else entries
     if len(kept) < len(entries):
         notes.append(f"Left out {len(entries) - len(kept)} of the model's sentences, which no source bears out.")
-    answer, support = put_together(pieces, kept)
+    answer, support = join_answer(pieces, kept)
     cited, basis = set(citations.named(answer)), _basis(state)
     reasons = _why_partial(state, library)
 
@@ -71,7 +72,7 @@ def concluded(state: AskState, result: Update) -> Update:
     """Return the final state update, and add the answer to the conversation and to the `messages` stream."""
     id = question_id(state)
     asked = state["messages"] or [{"id": id, "role": "user", "content": state["question"]}]
-    reply: Said = {"id": answer_id(id), "role": "assistant", "content": result["answer"]}
+    reply: PlainMessage = {"id": answer_id(id), "role": "assistant", "content": result["answer"]}
     if (caller := CURRENT.get()) and caller.is_streamed:
         push_message(AIMessage(reply["content"], id=reply["id"], name="Solver"), state_key=None)
     # A parent graph has the other messages, with their images and tool calls, and must not get plain copies back.
@@ -82,7 +83,7 @@ def concluded(state: AskState, result: Update) -> Update:
 
 def _borne_out(entries: dict[Claim, Support | None], state: AskState) -> dict[Claim, Support | None]:
     """The entries that `sources_only` keeps. A sentence that nothing could judge must at least draw on a source."""
-    sources = as_evidence([source for source in state["sources"] if source["id"] in state["shown"]], state)
+    sources = as_evidence(shown_sources(state), state)
     return {
         claim: entry
         for claim, entry in entries.items()
@@ -103,8 +104,8 @@ def _searched(state: AskState) -> bool:
 
 
 def _why_partial(state: AskState, library: Library) -> list[str]:
-    """The evidence that the answer could not draw on. Each reason completes "This answer is partial: ..."."""
-    steps = [step for step in state["steps"] if "part_of" not in step]
+    """Return the reasons, if any, that complete "This answer is partial: ..."."""
+    steps = planned(state["steps"])
     reasons = state["omissions"] + [
         f"#{step['id']} gave more than could be kept" for step in steps if step.get("partial")
     ]
@@ -120,27 +121,29 @@ def _why_partial(state: AskState, library: Library) -> list[str]:
 
 
 def _not_covered(state: AskState, library: Library) -> list[str]:
-    """Where a request may be about all of the material: why this evidence is not all of it."""
-    ran = {step["tool"] for step in state["steps"] if step["status"] in ("ok", "empty")}
-    if ran.difference(ANSWERING):
-        files = {file for found in state["evidence"].values() for passage in found for file in _files_of(passage)}
-        is_wide = any(step["tool"] != "SQL" and "*" in step["input"] for step in state["steps"])
-        is_wide = is_wide or "Grep" in ran or len(files) > 1
-        skipped = [problem for problem in library.problems if is_wide or problem.startswith(tuple(files))]
-        if ran == {"SQL"}:  # no row is lost with a picture, such as a letterhead's
-            skipped = [problem for problem in skipped if not problem.endswith(PICTURES.format(""))]
-        is_asked = state["exhaustive"] or "Grep" in ran
-        return ["some files, or parts of them, could not be read"] if skipped and is_asked else []
-    shown = [source for source in state["sources"] if source["id"] in state["shown"]]
+    """Return why the evidence is not all of the material, for a request that may be about all of it."""
+    if tools_that_ran(state).difference(ANSWERING):
+        return ["some files, or parts of them, could not be read"] if _misses_unread_parts(state, library) else []
+    shown = shown_sources(state)
     if reasons := _some_rows(shown, library.data_tables(state["question"])):
         return reasons
     length = sum(library.index.lengths().values()) if library.index else 0
     saw_all = 0 < length <= sum(len(source["text"]) for source in shown if "span" in source)
-    return (
-        ["it rests on searches, which find only the best passages"]
-        if state["exhaustive"] and shown and not saw_all
-        else []
-    )
+    if state["exhaustive"] and shown and not saw_all:
+        return ["it rests on searches, which find only the best passages"]
+    return []
+
+
+def _misses_unread_parts(state: AskState, library: Library) -> bool:
+    """Whether the steps were to cover everything, and something that they would have covered could not be read."""
+    ran = tools_that_ran(state)
+    files = {file for found in state["evidence"].values() for passage in found for file in _files_of(passage)}
+    has_pattern = any(step["tool"] != "SQL" and "*" in step["input"] for step in state["steps"])
+    is_wide = has_pattern or "Grep" in ran or len(files) > 1
+    skipped = [problem for problem in library.problems if is_wide or problem.startswith(tuple(files))]
+    if ran == {"SQL"}:  # no row is lost with a picture, such as a letterhead's
+        skipped = [problem for problem in skipped if not problem.endswith(PICTURES.format(""))]
+    return bool(skipped and (state["exhaustive"] or "Grep" in ran))
 
 
 def _files_of(passage: Passage) -> list[str]:

@@ -13,14 +13,14 @@ from tercet.runtime.caller import Caller
 
 
 def open_library(docs: Sequence[str], caller: Caller[Options]) -> Library:
-    """The index is brought up to date once in each process that works on the run."""
+    """Return the run's library. Its index is brought up to date once in each process that works on the run."""
     if not docs:
         return Library(None, caller.options.retriever)
     with caller.shared.setdefault("library lock", threading.Lock()):
         if "library" not in caller.shared:
             index = Index([str(permit(path, caller.run.allow)) for path in docs], caller.options.embedder)
             problems = index.refresh(partial(_report, caller), embed=False)
-            caller.shared["library"] = Library(index, caller.options.retriever, problems, index.tables())
+            caller.shared["library"] = Library(index, caller.options.retriever, problems)
         library: Library = caller.shared["library"]
         return library
 

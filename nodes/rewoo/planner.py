@@ -8,16 +8,16 @@ from langgraph.runtime import Runtime
 from tercet.errors import BadReply, InputError
 from tercet.models.messages import Message, clip, tokens
 from tercet.models.replies import find_json
-from tercet.nodes.rewoo.conversation import recalled
+from tercet.nodes.rewoo.conversation import request_of
 from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import AskState
 from tercet.plans.reading import ON_DOCUMENTS, next_number, plan_schema, read_plan, tool_names, workable
-from tercet.plans.steps import Step, as_users, new_step, write_plan
+from tercet.plans.steps import Step, new_step, planned, write_plan, written_by_user
 from tercet.prompts import prompt
 from tercet.retrieval.passages import Passage
 from tercet.retrieval.search.index import Index
-from tercet.retrieval.search.reading import Names
+from tercet.retrieval.search.names import DocumentNames
 from tercet.retrieval.tables import describe
 from tercet.runtime.caller import Caller, Speaker, Unusable
 from tercet.runtime.node import Update
@@ -37,7 +37,7 @@ def plan(state: AskState, runtime: Runtime[Caller[Options]], example: str = "") 
     tools, done = offered_tools(state, caller), state["steps"]
     if state["plan"]:
         try:
-            return {"steps": as_users(read_plan(state["plan"], tools)), "may_replan": False}
+            return {"steps": written_by_user(read_plan(state["plan"], tools)), "may_replan": False}
         except BadReply as error:  # some tools are known only now
             raise InputError(f"The plan cannot be run: {error}") from None
 
@@ -72,13 +72,13 @@ def offered_tools(state: AskState, caller: Caller[Options]) -> list[str]:
 
 
 def planning_request(state: AskState, room: int) -> str:
-    """The question, with the conversation and with what is known so far."""
-    parts = [prompt("rewoo.request", conversation=recalled(state, room // 6), question=state["question"])]
+    """Return the question, with the conversation and with what is known so far."""
+    parts = [request_of(state, room // 6)]
     if state["carried"]:
         held = "\n".join(f"- {source['title']}: {source['text'][:200]}" for source in state["carried"])
         parts.insert(0, prompt("rewoo.carried", sources=clip(held, room // 8)))
     if state["plans"]:
-        steps = [step for step in state["steps"] if "part_of" not in step]
+        steps = planned(state["steps"])
         ran = "\n".join(f"{write_plan([step])} -> {_outcome(step, room // 4 // len(steps))}" for step in steps)
         missing = prompt("rewoo.solver_misses", missing=state["missing"]) if state["missing"] else ""
         parts.append(prompt("rewoo.replan", steps=ran or "none", missing=missing, next=next_number(steps)))
@@ -86,7 +86,7 @@ def planning_request(state: AskState, room: int) -> str:
 
 
 def _outcome(step: Step, room: int) -> str:
-    """The planner can mend a query or a tool's arguments only if it sees what was wrong."""
+    """Return a step's result or error. The planner can mend a query or arguments only if it sees what was wrong."""
     output = clip(step["output"], min(max(room, 100), LISTING_TOKENS))
     return {"ok": output, "error": f"failed: {output}"}.get(step["status"], "nothing")
 
@@ -120,10 +120,10 @@ def _instructions(state: AskState, caller: Caller[Options], tools: Sequence[str]
     instructions = prompt("rewoo.planner", tools="\n".join(f"- {name}: {described[name]}" for name in tools))
     if not library.index:
         return instructions
-    return f"{instructions}\n\n{_documents(library.index, Names(state['docs']), min(room // 8, LISTING_TOKENS))}"
+    return f"{instructions}\n\n{_listing(library.index, DocumentNames(state['docs']), min(room // 8, LISTING_TOKENS))}"
 
 
-def _documents(index: Index, names: Names, room: int) -> str:
+def _listing(index: Index, names: DocumentNames, room: int) -> str:
     """The documents' names and lengths, as many as fit."""
     lengths = index.lengths()
     lines: list[str] = []

@@ -11,7 +11,7 @@ from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.planner import offered_tools
 from tercet.nodes.rewoo.state import AskState
 from tercet.plans.reading import read_plan
-from tercet.plans.steps import Step, as_users, write_plan
+from tercet.plans.steps import Step, planned, write_plan, written_by_user
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update, journaled
 from tercet.tools.approval import read_decision
@@ -28,7 +28,7 @@ def after_plan(state: AskState) -> Literal["review", "schedule"]:
 @journaled("review")
 def review(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     caller = runtime.context
-    pending = [step for step in state["steps"] if step["status"] == "pending" and "part_of" not in step]
+    pending = [step for step in planned(state["steps"]) if step["status"] == "pending"]
     others = [step for step in state["steps"] if step not in pending]
     question = ASKING
     while True:
@@ -47,7 +47,7 @@ def review(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
         except BadReply as error:
             question = f"That plan cannot be run: {error} {ASKING}"
         else:
-            return {"steps": Overwrite(others + as_users(steps)), "may_replan": False}
+            return {"steps": Overwrite(others + written_by_user(steps)), "may_replan": False}
 
 
 def after_review(state: AskState) -> Literal["schedule", "__end__"]:

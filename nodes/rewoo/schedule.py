@@ -7,14 +7,14 @@ from langgraph.types import Send
 
 from tercet.checkpoints import migrations
 from tercet.models.messages import tokens
-from tercet.nodes.rewoo.conversation import recalled
-from tercet.nodes.rewoo.evidence import parts_of, value_of
+from tercet.nodes.rewoo.conversation import earlier_messages
+from tercet.nodes.rewoo.evidence import even_parts, parts_of, value_of
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.solver import after_draft, room_for_evidence
 from tercet.nodes.rewoo.state import AskState, Assignment
 from tercet.nodes.rewoo.workers import READER
-from tercet.plans.steps import Step, in_order, new_step
-from tercet.retrieval.search.reading import Names, in_parts
+from tercet.plans.steps import Step, in_order, new_step, planned
+from tercet.retrieval.search.names import DocumentNames
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update
 
@@ -25,13 +25,16 @@ CONVERSATION_TOKENS = 300  # that the Reader of a part sees
 
 def schedule(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     caller = runtime.context
-    request = tokens(state["question"]) + tokens(recalled(state, CONVERSATION_TOKENS))
+    request = tokens(state["question"]) + tokens(earlier_messages(state, CONVERSATION_TOKENS))
     part = min(caller.room(READER) * 9 // 10 - request - 200, PART_TOKENS)
     return prepare_wave(state, caller, whole=room_for_evidence(state, caller), part=part)
 
 
 def prepare_wave(state: AskState, caller: Caller[Options], whole: int, part: int) -> Update:
-    """`whole` is how many tokens the Solver can read itself, and `part` how many one Reader takes."""
+    """Divide long texts, and skip each step that needs one which gave no result.
+
+    `whole` is how many tokens the Solver can read itself, and `part` how many one Reader takes.
+    """
     changed = _divided(state, whole, part)
     steps = {step["id"]: step for step in [*state["steps"], *changed]}
     for step in in_order(list(steps.values())):
@@ -56,13 +59,13 @@ def next_wave(state: AskState) -> list[Send] | Literal["plan", "solve", "write_s
         return [Send("worker", _assignment(state, step)) for step in wave]
     if state["draft"]:  # the Solver missed something, and the Planner knew no way to find it
         return after_draft(state)
-    planned = [step for step in state["steps"] if "part_of" not in step]
-    latest = [step for step in planned if step.get("further", 0) == planned[-1].get("further", 0)]
+    steps = planned(state["steps"])
+    latest = [step for step in steps if step.get("further", 0) == steps[-1].get("further", 0)]
     return "plan" if state["may_replan"] and any(map(_found_nothing, latest)) else "solve"
 
 
 def _found_nothing(step: Step) -> bool:
-    """Grep is often given several spellings at once, and that one of them is absent is a finding."""
+    """Whether the step calls for a new plan. An empty Grep does not: plans try several spellings at once."""
     return step["status"] == "error" or (step["status"] == "empty" and step["tool"] != "Grep")
 
 
@@ -74,7 +77,7 @@ def _assignment(state: AskState, step: Step) -> Assignment:
         "values": {each["id"]: value_of(each, state) if step["tool"] == "LLM" else each["output"] for each in needed},
         "passages": state["evidence"][step["part_of"]][slice(*step["part"])] if is_part else [],
         "question": state["question"],
-        "conversation": recalled(state, CONVERSATION_TOKENS) if is_part else "",
+        "conversation": earlier_messages(state, CONVERSATION_TOKENS) if is_part else "",
         "docs": state["docs"],
         "search": state["search"],
         "settings": state["settings"],
@@ -82,8 +85,8 @@ def _assignment(state: AskState, step: Step) -> Assignment:
 
 
 def _divided(state: AskState, whole: int, part: int) -> list[Step]:
-    """New steps that read the longest texts in parts, until the rest fits the Solver's window."""
-    names = Names(state["docs"])
+    """Return new steps that read the longest texts in parts, until the rest fits the Solver's window."""
+    names = DocumentNames(state["docs"])
     reads = [step for step in state["steps"] if step.get("whole") and not parts_of(step, state)]
     others = [
         each for step in state["steps"] if not step.get("whole") for each in state["evidence"].get(step["id"], [])
@@ -100,7 +103,7 @@ def _divided(state: AskState, whole: int, part: int) -> list[Step]:
     while reads and size(reads) > whole:
         step = reads.pop()
         passages = state["evidence"][step["id"]]
-        cuts = in_parts([names.size([passage]) for passage in passages], part)
+        cuts = even_parts([names.size([passage]) for passage in passages], part)
         if len(cuts) > MOST_PARTS:
             too_long = f"That needs {len(cuts):,} parts, and the limit is {MOST_PARTS}. Read less, or use Search."
             changed.append({**step, "status": "error", "output": too_long, "whole": False})

@@ -16,7 +16,7 @@ from langgraph.runtime import Runtime
 
 from tercet.models.messages import Message, clip, size, tokens
 from tercet.nodes.rewoo import planner, solver, workers
-from tercet.nodes.rewoo.conversation import last_exchange, recalled
+from tercet.nodes.rewoo.conversation import earlier_messages, last_exchange
 from tercet.nodes.rewoo.evidence import ANSWERING, is_computed, is_in_notes, is_needed
 from tercet.nodes.rewoo.library import open_library
 from tercet.nodes.rewoo.options import Options
@@ -29,7 +29,7 @@ from tercet.plans.reading import plan_schema, read_plan
 from tercet.plans.steps import Step, new_step
 from tercet.prompts import prompt
 from tercet.retrieval.passages import keywords, sentences, titled, words
-from tercet.retrieval.search.reading import Names
+from tercet.retrieval.search.names import DocumentNames
 from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.tables import Table, describe, identifier
 from tercet.runtime.caller import CUT_OFF, Caller, Speaker, Unusable
@@ -61,16 +61,11 @@ def by_size(agent: Speaker | Callable[[Any], Speaker], capable: Version, small: 
 
 
 def plan(state: AskState, runtime: Context) -> Update:
-    """One step, since a small model's plan finds no more than one search does. It plans only where that cannot do."""
+    """Choose one step by code, since a small model's plan finds no more. The model plans only where that cannot do."""
     caller = runtime.context
     tools = planner.offered_tools(state, caller)
-    if (
-        state["plan"]
-        or state["review_plan"]
-        or "Search" not in tools
-        or caller.options.tools.tools
-        or caller.options.servers
-    ):
+    has_own_tools = caller.options.tools.tools or caller.options.servers
+    if state["plan"] or state["review_plan"] or has_own_tools or "Search" not in tools:
         example = prompt("rewoo.example_search" if "Search" in tools else "rewoo.example_plain")
         return planner.plan(state, runtime, example) | ({"may_replan": False} if state["plans"] else {})
     library, question = open_library(state["docs"], caller), state["question"]
@@ -100,7 +95,7 @@ def plan(state: AskState, runtime: Context) -> Update:
 
 
 def kind_of_request(question: str, has_tables: bool) -> tuple[str, str]:
-    """The tool for a request, and the words for its subject.
+    """Return the tool for a request, and the words for its subject.
 
     Asked to choose, a 350M model sends most plain questions to the wrong tool. So this fits a ridge regression to the
     example requests of each kind, by the stems that they share.
@@ -136,8 +131,8 @@ def _query(state: AskState, caller: Caller[Options], tables: Sequence[Table]) ->
 
 
 def _to_read(subject: str, state: AskState, caller: Caller[Options]) -> str:
-    """The files that the question names, or that have a passage on its subject, or else all. Empty if too long."""
-    index, names = open_library(state["docs"], caller).index, Names(state["docs"])
+    """Return Read's input: the files that the question names, those on its subject, or all. Empty if too long."""
+    index, names = open_library(state["docs"], caller).index, DocumentNames(state["docs"])
     assert index
     lengths, asked = index.lengths(), set(keywords(state["question"]))
     paths = [path for path in lengths if asked >= set(keywords(PurePath(path).stem) or [""])]
@@ -150,7 +145,7 @@ def _to_read(subject: str, state: AskState, caller: Caller[Options]) -> str:
 
 
 def schedule(state: AskState, runtime: Context) -> Update:
-    caller, names = runtime.context, Names(state["docs"])
+    caller, names = runtime.context, DocumentNames(state["docs"])
     total = sum(names.size(state["evidence"][step["id"]]) for step in state["steps"] if step.get("whole"))
     part = min(caller.room(READER) * 4 // 5, max(PART_TOKENS, total // USUAL_PARTS))
     return prepare_wave(state, caller, whole=min(PART_TOKENS, caller.room(SOLVER) // 2), part=part)
@@ -178,7 +173,7 @@ def _read_part(task: Task) -> Result:
 
 def solve(state: AskState, runtime: Context) -> Update:
     caller, question = runtime.context, state["question"]
-    sources, notes = solver.collect(state, caller, solver.FEWEST_SOURCES)
+    sources, notes = solver.collect_sources(state, caller, solver.FEWEST_SOURCES)
     if state["sources_only"] and not _may_hold_answer(state, sources):
         return {"sources": sources, "shown": [], "draft": ""}
     notes = solver.merge_notes(notes, state, caller, caller.room(SOLVER) * 3 // 4, "rewoo.merge_plainly")
@@ -197,11 +192,11 @@ def solve(state: AskState, runtime: Context) -> Update:
         return [Message("user", prompt(f"rewoo.{template}", evidence=evidence, question=question).strip())]
 
     def fit(room: int) -> list[Message]:
-        earlier = recalled(state, room // 6)
+        earlier = earlier_messages(state, room // 6)
         room -= size(asking(f"{earlier} "))
         results = clip(findings, room if notes or not sources else room // 2)
         texts, update["omissions"] = _excerpts(state, sources, " ".join([question, *found]), room - tokens(results))
-        update["omissions"] += ["the steps' results did not all fit the model's window"] * (results != findings)
+        update["omissions"] += [solver.RESULTS_CUT] * (results != findings)
         noted = Citations({source["id"] for source in sources}).named(results) if notes else []
         update["shown"] = sorted({*texts, *noted})
         passages = list(texts.values())
@@ -233,7 +228,7 @@ def _may_hold_answer(state: AskState, sources: Sequence[Source]) -> bool:
 
 
 def _excerpts(state: AskState, sources: Sequence[Source], about: str, room: int) -> tuple[dict[int, str], list[str]]:
-    """Each source as the prompt has it, by id, and what had to be left out of results and of texts that were read."""
+    """Return each source's text for the prompt, by id, and the omissions that make the answer partial."""
     focus = set(keywords(about))
     texts: dict[int, str] = {}
     omissions = []
@@ -253,7 +248,7 @@ def _excerpts(state: AskState, sources: Sequence[Source], about: str, room: int)
             texts[source["id"]] = kept
             room -= tokens(kept) + 1
         if needed and texts.get(source["id"]) != line:
-            omissions.append(f"the result of #{source['steps'][0]} did not fit the model's window")
+            omissions.append(solver.SOURCE_CUT.format(source["steps"][0]))
     return texts, list(dict.fromkeys(omissions))
 
 
@@ -270,13 +265,13 @@ def _best_sentences(source: Source, focus: set[str], short: bool) -> str:
 
 
 def brief_prompt(evidence: str, question: str) -> list[Message]:
-    """Lets a model answer in a sentence, which a small one gets right more often than a bare answer."""
+    """Return a prompt for an answer in one sentence, which a small model gets right more often than a bare one."""
     asked = Message("user", prompt("rewoo.solve_briefly", evidence=evidence, question=question).strip())
     return [Message("system", prompt("rewoo.brief_system")), asked] if evidence else [asked]
 
 
 def _short_prompt(evidence: str, question: str, rule: str = "") -> list[Message]:
-    """Asks for a bare answer. Small models answer in sentences whatever they are told, unless they are shown."""
+    """Return a prompt for a bare answer, with examples: without them, small models answer in sentences."""
     messages = [Message("system", f"{prompt('rewoo.short_system')} {rule}".strip())]
     for index, text in enumerate(prompt("rewoo.short_examples").split("\n---\n")):
         messages.append(Message("assistant" if index % 2 else "user", text))

@@ -9,19 +9,27 @@ from langgraph.runtime import Runtime
 from tercet.models.faults import EmptyReply, Overflow
 from tercet.models.messages import Message, clip, size, tokens
 from tercet.models.replies import find_json
-from tercet.nodes.rewoo.conversation import last_exchange, recalled
-from tercet.nodes.rewoo.evidence import citations_of, gather, is_computed, is_in_notes, is_needed, results
+from tercet.nodes.rewoo.conversation import earlier_messages, last_exchange, request_of
+from tercet.nodes.rewoo.evidence import (
+    citations_of,
+    even_parts,
+    gather,
+    is_computed,
+    is_in_notes,
+    is_needed,
+    results,
+    tools_that_ran,
+)
 from tercet.nodes.rewoo.library import open_library, search_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import AskState, Source
 from tercet.nodes.rewoo.workers import READER
 from tercet.plans.reading import ON_DOCUMENTS, strict_object
 from tercet.prompts import prompt
-from tercet.retrieval.chunks import storable
-from tercet.retrieval.passages import Passage
-from tercet.retrieval.search.reading import Names, in_parts
+from tercet.retrieval.passages import Passage, storable
+from tercet.retrieval.search.names import DocumentNames
 from tercet.retrieval.support.citations import Citations
-from tercet.retrieval.support.sentences import Claim, in_place_of, rewritten, take_apart
+from tercet.retrieval.support.sentences import Claim, formatted_like, rewritten, split_answer
 from tercet.runtime.caller import CUT_OFF, Caller, Speaker
 from tercet.runtime.node import Update, journaled, side_by_side
 
@@ -30,6 +38,8 @@ FEWEST_SOURCES, MOST_SOURCES = 10, 20  # up to which the question's own best pas
 TOKENS_FOR_A_SOURCE = 600  # of the window
 MERGES = 3  # rounds in which the notes on a long text are merged
 MOST_SECTIONS = 40
+RESULTS_CUT = "the steps' results did not all fit the model's window"
+SOURCE_CUT = "the result of #{} did not fit the model's window"
 _MISSING = re.compile(r"^[*_ ]{0,4}MISSING[*_]{0,2}:[*_ ]{0,4}(.*)", re.M)
 _OUTLINE = re.compile(r"\W{0,9}OUTLINE\W{0,4}\n")
 _SECTION = re.compile(r"^(#{1,6} [^|\n]+)(\|.*)?", re.M)
@@ -45,20 +55,20 @@ def solve(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     """Number the sources, and ask for the answer. The reply may be an outline, and may name missing evidence."""
     caller = runtime.context
     wanted = max(FEWEST_SOURCES, min(MOST_SOURCES, caller.room(SOLVER) // TOKENS_FOR_A_SOURCE))
-    sources, notes = collect(state, caller, wanted)
+    sources, notes = collect_sources(state, caller, wanted)
     if state["sources_only"] and not sources:
         return {"sources": sources, "shown": [], "draft": ""}
     merged = merge_notes(notes, state, caller, room_for_evidence(state, caller) * 3 // 4, "rewoo.merge")
     findings = "\n\n".join(["\n".join(results(state, sources)), *merged]).strip()
-    briefing = Briefing(cast(AskState, {**state, "sources": sources, "findings": findings}), caller)
-    reply = caller.say(SOLVER, briefing.fit).text
+    request = SolverPrompt(cast(AskState, {**state, "sources": sources, "findings": findings}), caller)
+    reply = caller.say(SOLVER, request.fit).text
     if merged != notes and state["exhaustive"]:
-        briefing.omissions.append("the notes on the parts had to be shortened to fit the model's window")
+        request.omissions.append("the notes on the parts had to be shortened to fit the model's window")
     return {
         "sources": sources,
         "findings": findings,
-        "shown": briefing.shown,
-        "omissions": briefing.omissions,
+        "shown": request.shown,
+        "omissions": request.omissions,
         "draft": _MISSING.sub("", reply).strip() or prompt("rewoo.not_said"),
         "missing": clip("; ".join(each.strip("*_. ") for each in _MISSING.findall(reply)), 150),
     }
@@ -83,7 +93,7 @@ def write_sections(state: AskState, runtime: Runtime[Caller[Options]]) -> Update
         if has_plans and not line[2]:  # a title
             return heading
         request = prompt("rewoo.section", section=line[0])
-        text = _MISSING.sub("", caller.say(SOLVER, Briefing(state, caller).followed_by(request)).text).strip()
+        text = _MISSING.sub("", caller.say(SOLVER, SolverPrompt(state, caller).followed_by(request)).text).strip()
         first, _, rest = text.partition("\n")
         return f"{heading}\n\n{rest.strip() if first.strip('#* ') == heading.strip('# ') else text}"
 
@@ -96,7 +106,7 @@ def write_sections(state: AskState, runtime: Runtime[Caller[Options]]) -> Update
 def mend(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     """Show the Solver its unsupported sentences, once, and put in what it writes for them."""
     caller = runtime.context
-    pieces = take_apart(state["draft"], citations_of(state))
+    pieces = split_answer(state["draft"], citations_of(state))
     texts = {piece.claim: piece.text.strip() for piece in pieces if piece.claim}
     entries = {claim: state["checked"][claim.key] for claim in texts}
     faults = {claim: entry["reason"] for claim, entry in entries.items() if entry and entry["status"] == "unsupported"}
@@ -106,11 +116,11 @@ def mend(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
     )
     try:
         request = prompt("rewoo.mend", sentences="\n".join(listed))
-        reply = caller.say(SOLVER, Briefing(state, caller).followed_by(request), _MENDS).text
+        reply = caller.say(SOLVER, SolverPrompt(state, caller).followed_by(request), _MENDS).text
     except (Overflow, EmptyReply):
         return {"mended": True}
     new = _replacements(reply, list(faults))
-    draft = rewritten((text, in_place_of(text, new[claim]) if claim in new else text) for text, claim, _ in pieces)
+    draft = rewritten((text, formatted_like(text, new[claim]) if claim in new else text) for text, claim, _ in pieces)
     if not new and "{" not in reply and CUT_OFF not in reply:  # a model without schemas may write the answer again
         draft = reply if all(text in reply for claim, text in texts.items() if claim not in faults) else draft
     changed = [claim for claim in faults if texts[claim] not in draft]
@@ -131,10 +141,10 @@ def _replacements(reply: str, claims: Sequence[Claim]) -> dict[Claim, str]:
     return found
 
 
-def collect(state: AskState, caller: Caller[Options], wanted: int) -> tuple[list[Source], list[str]]:
-    """The sources and the notes. A plan's searches can miss what the question itself finds, which costs no call."""
+def collect_sources(state: AskState, caller: Caller[Options], wanted: int) -> tuple[list[Source], list[str]]:
+    """Return the sources and the Readers' notes. The question itself is searched too, which costs no call."""
     library = open_library(state["docs"], caller)
-    ran = {step["tool"] for step in state["steps"] if step["status"] in ("ok", "empty")}
+    ran = tools_that_ran(state)
     further: list[Passage] = []
     if not (library.is_empty or state["plan"]) and ("Search" in ran or ran.isdisjoint(["SQL", *ON_DOCUMENTS])):
         query = state["question"], wanted, last_exchange(state)
@@ -156,20 +166,20 @@ def merge_notes(notes: list[str], state: AskState, caller: Caller[Options], room
     for _ in range(MERGES):
         if not notes or sum(map(tokens, notes)) <= room:
             break
-        groups = [notes[start:end] for start, end in in_parts(list(map(tokens, notes)), most)]
+        groups = [notes[start:end] for start, end in even_parts(list(map(tokens, notes)), most)]
         notes = side_by_side(caller, merge, groups, caller.options.concurrency)
     return notes
 
 
 def room_for_evidence(state: AskState, caller: Caller[Options]) -> int:
-    """The tokens of the Solver's prompt that its instructions, the request and the steps' results leave free."""
+    """Return the tokens of the Solver's prompt that its instructions, the request and the steps' results leave free."""
     room = caller.room(SOLVER)
-    request = tokens(state["question"]) + tokens(recalled(state, room // 6))
+    request = tokens(state["question"]) + tokens(earlier_messages(state, room // 6))
     instructions = tokens(prompt("rewoo.solve", words=0)) + 80
     return room - request - instructions - min(tokens("".join(results(state, []))), room // 4)
 
 
-class Briefing:
+class SolverPrompt:
     """The Solver's prompt. After `fit`, it knows which sources it showed, and what it had no room for."""
 
     def __init__(self, state: AskState, caller: Caller[Options]) -> None:
@@ -179,12 +189,10 @@ class Briefing:
 
     def fit(self, room: int) -> list[Message]:
         state = self.state
-        earlier = recalled(state, self.caller.room(SOLVER) // 6)
-        request = prompt("rewoo.request", conversation=earlier, question=state["question"])
-        ending = f"{request}\n\n{self._instructions()}"
+        ending = f"{request_of(state, self.caller.room(SOLVER) // 6)}\n\n{self._instructions()}"
         room -= tokens(ending) + 40
         findings = clip(state["findings"], room * 7 // 8 if state["sources"] else room)
-        self.omissions = ["the steps' results did not all fit the model's window"] * (findings != state["findings"])
+        self.omissions = [RESULTS_CUT] * (findings != state["findings"])
         texts = self._sources(room - tokens(findings))
         noted = Citations({each["id"] for each in state["sources"] if is_in_notes(each)}).named(findings)
         self.shown = sorted({*texts, *noted})
@@ -192,7 +200,7 @@ class Briefing:
         return [Message("user", "\n\n".join(filter(None, parts)))]
 
     def followed_by(self, request: str) -> Callable[[int], list[Message]]:
-        """The prompt, the draft as the reply to it, and a further request."""
+        """Return a `fit` for the prompt, the draft as the reply to it, and a further request."""
 
         def fit(room: int) -> list[Message]:
             more = [Message("assistant", clip(self.state["draft"], room // 3)), Message("user", request)]
@@ -208,7 +216,7 @@ class Briefing:
 
     def _sources(self, room: int) -> dict[int, str]:
         """Results come first, then texts that are to be read whole, and then a search's passages, the best first."""
-        state, names = self.state, Names(self.state["docs"])
+        state, names = self.state, DocumentNames(self.state["docs"])
         sources = [source for source in state["sources"] if not is_in_notes(source)]
         sources.sort(key=lambda source: (not is_computed(source, state), not is_needed(source, state)))
         texts: dict[int, str] = {}
@@ -220,6 +228,6 @@ class Briefing:
                 texts[source["id"]] = text
                 room -= tokens(text) + 1
             if texts.get(source["id"]) != full and is_needed(source, state):
-                self.omissions.append(f"the result of #{source['steps'][0]} did not fit the model's window")
+                self.omissions.append(SOURCE_CUT.format(source["steps"][0]))
         self.omissions = list(dict.fromkeys(self.omissions))
         return texts

@@ -29,7 +29,7 @@ MOST_CARRIED = 50
 
 
 def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Refuse bad input before anything is stored. Gives the run's title, and the input in its normal form."""
+    """Refuse bad input before anything is stored. Return the run's title, and the input in its normal form."""
     if data.get("messages") and data.get("question") == "":  # a parent graph's key that nothing has filled
         data = data | {"question": None}
     is_follow_up = bool(data.get("exchanges"))
@@ -113,7 +113,7 @@ def _require_text(index: Index, problems: list[str]) -> None:
 
 
 def _still_standing(sources: list[Source], library: Library, search: str) -> list[Source]:
-    """The previous answer's sources, the cited ones first, without those whose files have changed or gone."""
+    """Return the previous answer's sources, the cited first, without those whose files have changed or gone."""
     lengths = library.index.lengths() if library.index else {}
 
     @cache

@@ -22,7 +22,7 @@ class Source(Passage):
     steps: list[str]  # the steps that retrieved it; none if the question itself, or an earlier one, did
 
 
-class Said(TypedDict):
+class PlainMessage(TypedDict):
     """A message of the conversation, in a form that LangChain can convert."""
 
     id: str
@@ -76,7 +76,7 @@ class AskOutput(RunOutput):
     sources: Annotated[list[Source], REPLACE]
     support: Annotated[list[Support], REPLACE]
     notes: list[str]
-    messages: list[Any]  # of Said; typed as in the input, with which it shares its channel
+    messages: list[Any]  # of PlainMessage; typed as in the input, with which it shares its channel
 
 
 class AskState(AskOutput, RunState):
@@ -105,7 +105,7 @@ class AskState(AskOutput, RunState):
 
 
 class Assignment(TypedDict):
-    """What one worker is sent."""
+    """The input of one `worker` node, which a Send carries."""
 
     step: Step
     values: dict[str, str]  # the results of the finished steps that it needs
@@ -118,7 +118,7 @@ class Assignment(TypedDict):
 
 
 def exchange_of(state: Mapping[str, Any], id: str, at: float) -> Exchange:
-    """The present question as far as it has come."""
+    """Return the record of the present question, answered or not."""
     return {
         "id": id,
         "question": state.get("question", ""),

@@ -8,23 +8,24 @@ from langgraph.runtime import Runtime
 from tercet.models.faults import EmptyReply, Overflow
 from tercet.models.messages import Message, clip, tokens
 from tercet.models.replies import find_json
-from tercet.nodes.rewoo.conversation import recalled
-from tercet.nodes.rewoo.evidence import as_evidence, citations_of
+from tercet.nodes.rewoo.conversation import request_of
+from tercet.nodes.rewoo.evidence import as_evidence, citations_of, shown_sources
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import AskState
 from tercet.plans.reading import strict_object
 from tercet.prompts import prompt
 from tercet.retrieval.passages import keywords
 from tercet.retrieval.support.citations import Citations
-from tercet.retrieval.support.claims import Evidence, Support, Verdict, judged, unchecked, verbatim
+from tercet.retrieval.support.claims import Evidence, Support, Verdict, from_verdict, unchecked, verbatim
 from tercet.retrieval.support.links import without_invented_links, without_reference_list
-from tercet.retrieval.support.sentences import Claim, Piece, take_apart
+from tercet.retrieval.support.sentences import Claim, Piece, split_answer
 from tercet.runtime.caller import CUT_OFF, Caller, Speaker
 from tercet.runtime.node import Update, journaled, side_by_side
 
 VERIFIER = Speaker("Verifier", hidden=True)
 MOST_SENTENCES = 40  # in one call
 TOKENS_FOR_A_VERDICT = 100
+CONVERSATION_TOKENS = 600
 NEARBY_TOKENS = 4000  # of sources that are not cited, where a condition or an exception may stand
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
 _VERDICT = strict_object(sentence={"type": "integer"}, is_claim=_FLAG, quote=_TEXT, reason=_TEXT, supported=_FLAG)
@@ -32,23 +33,22 @@ _VERDICT = strict_object(sentence={"type": "integer"}, is_claim=_FLAG, quote=_TE
 
 @journaled("verify")
 def verify(state: AskState, runtime: Runtime[Caller[Options]]) -> Update:
-    """Give each sentence that has no entry yet one in `checked`. After `mend`, those are only the new ones."""
+    """Add an entry to `checked` for each sentence that lacks one. After `mend`, those are only the new sentences."""
     caller, citations = runtime.context, citations_of(state)
     draft, notes = _without_inventions(state["draft"].replace(CUT_OFF, ""), citations)
-    pieces = take_apart(draft, citations)
-    sources = as_evidence([source for source in state["sources"] if source["id"] in citations.valid], state)
+    pieces = split_answer(draft, citations)
+    sources = as_evidence(shown_sources(state), state)
     claims = dict.fromkeys(piece.claim for piece in pieces if piece.claim and piece.claim.key not in state["checked"])
     entries = {claim: verbatim(claim, sources) for claim in claims}
     doubtful = [claim for claim, entry in entries.items() if not entry]
     if not state["shown"]:
         entries |= {claim: unchecked(claim, [], "there is no source") for claim in doubtful}
     elif caller.profile(VERIFIER).can_judge:
-        request = prompt("rewoo.request", conversation=recalled(state, 600), question=state["question"])
+        request = request_of(state, CONVERSATION_TOKENS)
         entries |= judge(doubtful, pieces, sources, request, caller, caller.options.concurrency)
     else:
-        entries |= {
-            claim: unchecked(claim, sources, "the model is too small to judge what sources say") for claim in doubtful
-        }
+        reason = "the model is too small to judge what sources say"
+        entries |= {claim: unchecked(claim, sources, reason) for claim in doubtful}
     return {
         "draft": draft,
         "checked": state["checked"] | {claim.key: entry for claim, entry in entries.items()},
@@ -70,7 +70,7 @@ def judge(
     caller: Caller,
     at_once: int = 1,
 ) -> dict[Claim, Support | None]:
-    """The Verifier's finding on each claim of the answer in `pieces`, or None for one that asserts nothing."""
+    """Return the Verifier's finding on each claim of the answer in `pieces`, or None for one that asserts nothing."""
 
     def ask(caller: Caller, batch: Sequence[Claim]) -> dict[Claim, Support | None]:
         schema = strict_object(verdicts={"type": "array", "items": _VERDICT, "minItems": 1, "maxItems": len(batch)})
@@ -84,7 +84,7 @@ def judge(
         if too_much and len(batch) > 1:
             return ask(caller, batch[: len(batch) // 2]) | ask(caller, batch[len(batch) // 2 :])
         return {
-            claim: judged(claim, verdicts[number], sources, request)
+            claim: from_verdict(claim, verdicts[number], sources, request)
             if number in verdicts
             else unchecked(claim, sources, reason)
             for number, claim in enumerate(batch, 1)

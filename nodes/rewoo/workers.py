@@ -17,13 +17,13 @@ from tercet.nodes.rewoo.library import open_library, search_library
 from tercet.nodes.rewoo.options import Options
 from tercet.nodes.rewoo.state import Assignment
 from tercet.plans import references
-from tercet.plans.references import Unfit, Values
+from tercet.plans.references import StepError, Values
 from tercet.plans.steps import Status, Step
 from tercet.prompts import prompt
-from tercet.retrieval.passages import Passage
+from tercet.retrieval.passages import Passage, comparable, sentences
 from tercet.retrieval.search.index import Index
 from tercet.retrieval.search.library import interleaved
-from tercet.retrieval.search.reading import Names, around
+from tercet.retrieval.search.names import DocumentNames
 from tercet.retrieval.search.web import Unavailable, search_web
 from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.tables.sql import QueryError
@@ -55,14 +55,18 @@ class Result(NamedTuple):
 
 @dataclass
 class Task:
-    """One step in a worker's hands."""
+    """A worker's arguments: its step, and the run that the step belongs to."""
 
     job: Assignment
     caller: Caller[Options]
     step: Step  # a worker replaces its input with what it sends
-    values: Values
+
+    def filled(self, fill: Callable[[str, Values], str] = references.fill_text) -> str:
+        """Return the step's input, with earlier results in place of #E1 and the like."""
+        return fill(self.step["input"], self.job["values"])
 
     def send(self, input: str) -> str:
+        """Record the input as it is sent, show the step as running, and return that input."""
         self.step["input"] = input
         self.caller.emit({"event": "steps", "steps": [{**self.step, "status": "running"}]})
         return input
@@ -78,7 +82,7 @@ def work(job: Assignment, runtime: Runtime[Caller[Options]], workers: Mapping[st
     caller.about = caller.about or step["id"]
     with caller.shared.setdefault("workers", threading.Semaphore(caller.options.concurrency)):
         started = time.time()
-        result = _run(Task(job, caller, step, job["values"]), workers or WORKERS)
+        result = _run(Task(job, caller, step), workers or WORKERS)
     step["status"], step["output"] = result.status, result.output
     if step["input"] != job["step"]["input"]:
         step["planned"] = job["step"]["input"]
@@ -105,26 +109,26 @@ def _run(task: Task, workers: Mapping[str, Worker]) -> Result:
     worker = _use_tool if is_users_own else workers.get(name, _use_tool)
     try:
         return worker(task)
-    except (Unfit, Unavailable, Overflow, QueryError) as error:
+    except (StepError, Unavailable, Overflow, QueryError) as error:
         return Result("error", str(error))
 
 
 def _think(task: Task) -> Result:
-    sent = task.send(references.in_text(task.step["input"], task.values))
+    sent = task.send(task.filled())
     return Result("ok", _reply(task.caller, THINKER, [Message("user", sent)]))
 
 
 def _calculate(task: Task) -> Result:
-    sent = task.send(references.in_arithmetic(task.step["input"], task.values))
+    sent = task.send(task.filled(references.fill_arithmetic))
     try:
         return Result("ok", calculate(sent))
     except ValueError as error:
-        raise Unfit(error) from None
+        raise StepError(error) from None
 
 
 def _query(task: Task) -> Result:
     library = open_library(task.job["docs"], task.caller)
-    sql = task.send(references.with_quoted_names(references.in_sql(task.step["input"], task.values), library.tables))
+    sql = task.send(references.with_quoted_names(task.filled(references.fill_sql), library.tables))
     index = library.index
     assert index
     rows = task.caller.once(sql, lambda: index.query(sql))
@@ -141,7 +145,7 @@ def _use_tool(task: Task) -> Result:
         raise TercetError(
             f"This run uses the tool {name}, which came from a Python program. Resume it from that program."
         )
-    arguments = references.as_arguments(task.step["input"], task.values, toolset.tools[name].parameters)
+    arguments = references.fill_arguments(task.step["input"], task.job["values"], toolset.tools[name].parameters)
     texts = [value for value in arguments.values() if isinstance(value, str)]
     was_text = len(arguments) == len(texts) == 1 and not task.step["input"].startswith("{")
     sent = task.send(texts[0] if was_text else json.dumps(arguments, ensure_ascii=False))
@@ -167,38 +171,38 @@ def _list(task: Task) -> Result:
 
 
 def _grep(task: Task) -> Result:
-    """Its first source counts the matches, and the others hold them."""
+    """Find every passage that has the text. The first source counts the matches, and the others hold them."""
     text, names, index = _on_documents(task)
     passages = index.containing(text)
     source, partial = _as_source(task, names.tally(text, passages))
     if _length(passages) > WHOLE_MATCHES:
-        passages = [around(text, passage) for passage in passages]
+        passages = [_matching_sentences(text, passage) for passage in passages]
     if _length(passages) > MOST_READ:
         return Result("ok", source["text"], [source], partial=True)
     return Result("ok" if passages else "empty", source["text"], [source, *passages], partial, whole=bool(passages))
 
 
 def _read(task: Task) -> Result:
-    """It makes no call. The Solver gets the text itself, unless `schedule` finds that it must be read in parts."""
+    """Fetch the documents' passages, with no call. `schedule` decides whether they must be read in parts."""
     pattern, names, index = _on_documents(task)
     lengths = index.lengths()
     paths = names.matching(pattern, list(lengths))
     if not paths:
-        raise Unfit(names.unknown(pattern, list(lengths)))
+        raise StepError(names.unknown(pattern, list(lengths)))
     if sum(lengths[path] for path in paths) > MOST_READ:
-        raise Unfit(f"That is more than {MOST_READ:,} characters. Read fewer documents, or use Grep or Search.")
+        raise StepError(f"That is more than {MOST_READ:,} characters. Read fewer documents, or use Grep or Search.")
     passages = [passage for path in paths for passage in index.passages(path)]
     named = clip(", ".join(map(names.of, paths)), 100)
     return Result("ok", f"Read {len(paths):,} of the {len(lengths):,} documents whole: {named}", passages, whole=True)
 
 
-def _on_documents(task: Task) -> tuple[str, Names, Index]:
+def _on_documents(task: Task) -> tuple[str, DocumentNames, Index]:
     index = open_library(task.job["docs"], task.caller).index
     assert index
-    sent = task.send(references.unquoted(references.in_text(task.step["input"], task.values).strip()))
+    sent = task.send(references.unquoted(task.filled().strip()))
     if not sent.strip():
-        raise Unfit("The input is empty.")
-    return sent, Names(task.job["docs"]), index
+        raise StepError("The input is empty.")
+    return sent, DocumentNames(task.job["docs"]), index
 
 
 def _as_source(task: Task, text: str) -> tuple[Passage, bool]:
@@ -207,13 +211,19 @@ def _as_source(task: Task, text: str) -> tuple[Passage, bool]:
     return {"title": task.step["tool"], "location": "; ".join(task.job["docs"]), "text": kept}, kept != text
 
 
+def _matching_sentences(text: str, passage: Passage) -> Passage:
+    """Return the passage cut down to its sentences or rows that have the text."""
+    kept = [sentence.strip() for sentence in sentences(passage["text"]) if comparable(text) in comparable(sentence)]
+    return {**passage, "text": "\n".join(kept)} if kept else passage
+
+
 def _length(passages: Sequence[Passage]) -> int:
     return sum(len(passage["text"]) for passage in passages)
 
 
 def _read_part(task: Task) -> Result:
     """Notes on one part of a long text. They cite its passages by their place in the whole."""
-    names, (start, end) = Names(task.job["docs"]), task.step["part"]
+    names, (start, end) = DocumentNames(task.job["docs"]), task.step["part"]
     numbered = enumerate(task.job["passages"], start + 1)
     text = "\n\n".join(
         prompt("rewoo.source", id=id, label=names.label(each), text=each["text"]) for id, each in numbered
@@ -226,7 +236,7 @@ def _read_part(task: Task) -> Result:
 
 
 def take_notes(task: Task, text: str, instruction: str) -> Result:
-    """No other step covers this part of the text, so a reply that runs on is asked for once more."""
+    """Have the Reader take notes on a part. No other step covers it, so a reply that is cut off is asked for again."""
     task.send(task.step["input"])
     shown = text
 
@@ -238,13 +248,13 @@ def take_notes(task: Task, text: str, instruction: str) -> Result:
     try:
         notes = task.caller.decide(READER, fit, str.strip, attempts=2)
     except Unusable:
-        raise Unfit(_CUT_OFF) from None
+        raise StepError(_CUT_OFF) from None
     return Result("ok", notes, partial=shown != text)
 
 
 def _search(task: Task) -> Result:
     passages = retrieve(task, max(FEWEST_HITS, min(MOST_HITS, task.caller.room(SEARCHER) // TOKENS_FOR_A_HIT)))
-    names = Names(task.job["docs"])
+    names = DocumentNames(task.job["docs"])
 
     def asking(shown: str) -> list[Message]:
         return [Message("user", prompt("rewoo.search", passages=shown, query=task.step["input"]))]
@@ -255,7 +265,7 @@ def _search(task: Task) -> Result:
 def retrieve(task: Task, count: int) -> list[Passage]:
     """The best passages for the step's query, from the documents and the web."""
     job, caller = task.job, task.caller
-    query = task.send(references.in_text(task.step["input"], task.values))
+    query = task.send(task.filled())
 
     def search() -> list[Passage]:
         if open_library(job["docs"], caller).is_empty and not job["search"]:
@@ -285,7 +295,7 @@ def answer_from(
 
 
 def _found_nothing(reply: str, passages: Sequence[Passage]) -> bool:
-    """The same words can be the answer, as for a status code, but only if a passage has them."""
+    """Whether the reply is the prompt's NOT FOUND. If a passage has those words, they may be the answer, as to 404."""
     if re.fullmatch(r"\W*NOT[ _]FOUND\W*", reply):
         return True
     said = re.search(r"^\W*(?i:(not[ _]found)|(unknown)\W*$)|\b(NOT FOUND)\b", reply)
@@ -298,7 +308,7 @@ def _found_nothing(reply: str, passages: Sequence[Passage]) -> bool:
 def _reply(caller: Caller, speaker: Speaker, asked: Prompt) -> str:
     reply = caller.say(speaker, asked)
     if reply.cut:
-        raise Unfit(_CUT_OFF)
+        raise StepError(_CUT_OFF)
     return reply.text
 
 

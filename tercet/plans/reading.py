@@ -8,8 +8,9 @@ from typing import Any
 
 from tercet.errors import BadReply
 from tercet.models.replies import find_json, without_reasoning
-from tercet.plans.references import in_text, unquoted
-from tercet.plans.steps import REFERENCE, Step, in_order, new_step
+from tercet.plans.references import fill_text, unquoted
+from tercet.plans.steps import REFERENCE, Step, in_order, new_step, planned
+from tercet.retrieval.passages import storable
 from tercet.tools.calculator import NotArithmetic, calculate
 
 MAX_STEPS = 50
@@ -27,7 +28,7 @@ _HINTS |= {name.lower(): f" {name} needs --docs." for name in ON_DOCUMENTS}
 
 
 def tool_names(searches: bool, has_documents: bool, has_tables: bool, others: Iterable[str]) -> list[str]:
-    """The first is the one that can take the question as it is."""
+    """Return the tools that a plan may use. The first can take the question as it is, where there is no plan."""
     offered = {"Search": searches, "LLM": True, "Calculator": True, "SQL": has_tables}
     offered |= dict.fromkeys(ON_DOCUMENTS, has_documents)
     return list(dict.fromkeys([*(name for name in offered if offered[name]), *others]))
@@ -42,9 +43,9 @@ def plan_schema(tools: Sequence[str], least: int, most: int) -> dict[str, Any]:
 def read_plan(
     text: str, tools: Sequence[str], earlier: Sequence[Step] = (), *, any_tool: bool = False, optional: bool = False
 ) -> list[Step]:
-    """The plan's steps. `earlier` are steps that have run, to which a further plan may refer.
+    """Return the plan's steps. `earlier` are steps that have run, to which a further plan may refer.
 
-    An `optional` plan may be an empty list of steps.
+    With `any_tool`, the tools' names are not checked. An `optional` plan may be an empty list of steps.
     """
     text = without_reasoning(text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff"))
     if optional and isinstance(form := find_json(text), dict) and form.get("steps") == []:
@@ -56,7 +57,7 @@ def read_plan(
     steps = _from_json(text, first) if tool_key and not is_text else _from_text(text, tools)
     if len(steps) <= MAX_STEPS and {step["id"] for step in steps} & {step["id"] for step in earlier}:
         _renumber(steps, first)
-    plans = [step.get("further", 0) for step in earlier if "part_of" not in step]
+    plans = [step.get("further", 0) for step in planned(earlier)]
     for step in steps if plans else ():
         step["further"] = max(plans) + 1
     _check(steps, [*tools, *(step["tool"] for step in steps if any_tool)], {step["id"] for step in earlier})
@@ -64,11 +65,11 @@ def read_plan(
 
 
 def next_number(steps: Sequence[Step]) -> int:
-    return max((int(step["id"][1:]) for step in steps if "part_of" not in step), default=0) + 1
+    return max((int(step["id"][1:]) for step in planned(steps)), default=0) + 1
 
 
 def workable(steps: Sequence[Step], earlier: Sequence[Step]) -> list[Step]:
-    """A model's plan without the steps that repeat another. Raises BadReply for a step that cannot work."""
+    """Return a model's plan without the steps that repeat another. Raises BadReply for a step that cannot work."""
     first = {_identity(step["tool"], step.get("planned", step["input"])): step["id"] for step in earlier}
     same: dict[str, str] = {}  # each id, and the step that does its work
     kept: dict[str, Step] = {}
@@ -92,7 +93,7 @@ def _check_input(step: Step) -> None:
         raise BadReply(f"#{step['id']} gives LLM no instruction. Say what it is to do, or leave the step out.")
     if step["tool"] == "Calculator":
         try:
-            calculate(in_text(step["input"], dict.fromkeys(step["needs"], "2")))
+            calculate(fill_text(step["input"], dict.fromkeys(step["needs"], "2")))
         except NotArithmetic:
             raise BadReply(f"the input of #{step['id']} is not arithmetic, such as (#E1 + 3) * 4.") from None
         except ValueError:  # such as a division by zero, which the real values may not cause
@@ -166,8 +167,7 @@ def _from_json(text: str, first: int) -> list[Step]:
             raise BadReply('each step needs a "tool" and an "input".')
         own = re.fullmatch(r"#?E?0{0,9}(\d{1,9})", str(fields.get("id", "")), re.I)
         written_input = given.strip() if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
-        storable = written_input.replace("\0", "").encode(errors="replace").decode()
-        steps.append(new_step(f"E{own[1] if own else number}", str(fields["tool"]), storable))
+        steps.append(new_step(f"E{own[1] if own else number}", str(fields["tool"]), storable(written_input)))
     return steps
 
 

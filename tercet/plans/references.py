@@ -26,8 +26,8 @@ _UNCLEAR_SCALE = re.compile(
 _UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
-class Unfit(Exception):
-    """A step cannot be given this input, or gave nothing that can be used."""
+class StepError(Exception):
+    """A step cannot take its input, or gave nothing usable. The step fails, and the run goes on."""
 
 
 def unquoted(value: str) -> str:
@@ -35,27 +35,28 @@ def unquoted(value: str) -> str:
     return value[1:-1] if is_quoted else value
 
 
-def in_text(text: str, values: Values) -> str:
-    """A model may wrap even a plain tool's input in an object, such as {"query": "..."}."""
+def fill_text(text: str, values: Values) -> str:
+    """Return the input with each #E1 replaced by its result. One wrapped as {"query": "..."} is unwrapped first."""
     wrapped = _object(text) if text.startswith("{") else None
     if wrapped and len(wrapped) == 1 and wrapped.keys() <= {"query", "input", "question", "expression", "prompt"}:
         text = str(*wrapped.values())
     return _replaced(text, values)
 
 
-def in_arithmetic(expression: str, values: Values) -> str:
+def fill_arithmetic(expression: str, values: Values) -> str:
+    """Return the expression with each #E1 replaced by the one number in its result."""
     numbers = {}
     for id, text in values.items():
         number = _only_number(text)
         if number is None:
-            raise Unfit(f"#{id} is not one plain number: {text[:100]!r}")
+            raise StepError(f"#{id} is not one plain number: {text[:100]!r}")
         numbers[id] = f"({number})" if number.startswith("-") else number
-    return in_text(expression, numbers)
+    return fill_text(expression, numbers)
 
 
-def in_sql(query: str, values: Values) -> str:
-    """A result becomes a number or a quoted text, and so can never add to the query."""
-    parts = _SQL_TEXT.split(in_text(query, {}))
+def fill_sql(query: str, values: Values) -> str:
+    """Return the query with each #E1 replaced by a number or a quoted text, so that no result can add SQL."""
+    parts = _SQL_TEXT.split(fill_text(query, {}))
     for index, part in enumerate(parts):
         if index % 2:
             escaped = {id: text.replace(part[0], part[0] * 2) for id, text in values.items()}
@@ -66,7 +67,7 @@ def in_sql(query: str, values: Values) -> str:
 
 
 def with_quoted_names(query: str, tables: Sequence[Table]) -> str:
-    """Models forget to quote a name such as Unit Price, which code can see at once."""
+    """Return the query with quotes around names such as Unit Price, which models forget."""
     names = {name for table in tables for name in (table["name"], *(each["name"] for each in table["columns"]))}
     spaced = sorted((name for name in names if re.fullmatch(r"[^\W\d]\w*(?:[ -]\w+)+", name)), key=len, reverse=True)
     # Where each word is a name too, as in price-cost, the query may mean just what it says.
@@ -79,14 +80,14 @@ def with_quoted_names(query: str, tables: Sequence[Table]) -> str:
     return "".join(parts)
 
 
-def as_arguments(text: str, values: Values, schema: Schema) -> dict[str, JsonValue]:
-    """A tool's arguments, each of the type that its schema names, with references filled in at any depth."""
+def fill_arguments(text: str, values: Values, schema: Schema) -> dict[str, JsonValue]:
+    """Return a tool's arguments, each of the type in its schema, with references filled in at any depth."""
     properties = schema.get("properties", {})
     given = _object(text)
     needed = schema.get("required") or list(properties)[:1]
     if given is None or (len(needed) == 1 and given and not given.keys() & properties.keys()):
         if len(needed) > 1:
-            raise Unfit(f"The input must be a JSON object with {', '.join(needed)}.")
+            raise StepError(f"The input must be a JSON object with {', '.join(needed)}.")
         given = {name: _sole_argument(text, _resolved(properties.get(name, {}), schema)) for name in needed}
     return {name: _filled(value, properties.get(name, {}), schema, values) for name, value in given.items()}
 
@@ -104,7 +105,8 @@ def _only_number(text: str) -> str | None:
 
 
 def _sql_literal(text: str) -> str:
-    if re.fullmatch(NUMBER, text) and not re.match(r"0\d", text):  # a code such as 01067 would lose its zero
+    is_code = re.match(r"0\d|\d{19}", text)  # as a number, it would lose its first zero or its last digits
+    if re.fullmatch(NUMBER, text) and not is_code:
         number = text.replace(",", "").replace("−", "-")
         return f"({number})" if number.startswith("-") else number  # after a minus, "--" would open a comment
     return "'" + text.replace("'", "''") + "'"

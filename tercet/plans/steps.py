@@ -31,6 +31,7 @@ class Step(TypedDict):
 
 
 def write_plan(steps: Iterable[Step]) -> str:
+    """Return the steps in the text form that `read_plan` reads."""
     return "\n".join(f"#{step['id']} = {step['tool']}[{step['input']}]" for step in steps)
 
 
@@ -42,10 +43,16 @@ def new_step(id: str, tool: str, input: str, reason: str = "") -> Step:
     return step
 
 
-def as_users(steps: Iterable[Step]) -> list[Step]:
+def written_by_user(steps: Iterable[Step]) -> list[Step]:
     return [{**step, "by_user": True} for step in steps]
 
 
+def planned(steps: Iterable[Step]) -> list[Step]:
+    """Return the steps that a plan names, without those that `schedule` adds for the parts of a long text."""
+    return [step for step in steps if "part_of" not in step]
+
+
 def in_order(steps: Sequence[Step]) -> list[Step]:
+    """Return the steps so that each comes after those that it needs."""
     by_id = {step["id"]: step for step in steps}
     return [by_id[id] for id in TopologicalSorter({step["id"]: step["needs"] for step in steps}).static_order()]

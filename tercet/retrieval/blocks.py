@@ -9,6 +9,7 @@ from typing import NamedTuple, TextIO
 
 MAX_FILE_BYTES = 200_000_000
 PICTURES = "{}: a picture among the text. If it shows text, that was not read: save it as a file of its own."
+PASSWORD = "has a password. Save a copy without one."
 LONGEST_ADDRESS = 200  # a longer one is shown without its query, which only tracks its reader
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tercet.retrieval.blocks import Block
-from tercet.retrieval.passages import Passage, Span, located, sentences
+from tercet.retrieval.passages import Passage, Span, located, sentences, storable
 
 PASSAGE = 1000  # characters, where a document does not mark its own
 LONGEST = 2 * PASSAGE
@@ -55,11 +55,6 @@ def chunks(path: str, blocks: Iterable[Block]) -> Iterator[Chunk]:
             length += len(text) + 1
     if group:
         yield _chunk(path, stem, heading, group)
-
-
-def storable(text: str) -> str:
-    """Without what SQLite and JSON cannot hold: zero bytes, and halves of surrogate pairs."""
-    return text.replace("\0", "").encode(errors="replace").decode()
 
 
 def _starts_anew(block: Block, group: list[Block], length: int) -> bool:

@@ -40,6 +40,7 @@ class Passage(TypedDict):
 
 
 def located(span: Span) -> str:
+    """Return a span in words, such as "a.xlsx, sheet Costs, rows 2-9"."""
     if not span["unit"]:
         place = ""
     elif span["first"] == span["last"]:
@@ -50,7 +51,7 @@ def located(span: Span) -> str:
 
 
 def place_of(passage: Passage) -> str:
-    """Where a person finds the passage: its location, with its section's heading."""
+    """Return the passage's location, with the heading of its section."""
     heading, location = passage.get("heading"), passage["location"]
     return f'{location}, under "{heading}"' if heading and f'"{heading}"' not in location else location
 
@@ -72,8 +73,13 @@ def joined(passages: Sequence[Passage]) -> Passage:
     return {"title": title, "location": location, "text": "\n\n".join(texts), "span": span}
 
 
+def storable(text: str) -> str:
+    """Return the text without what SQLite and JSON cannot hold: zero bytes, and halves of surrogate pairs."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
 def words(text: str) -> list[str]:
-    """Lower case without accents. Scripts that do not space their words are cut into overlapping pairs."""
+    """Return the words in lower case, without accents. A script without spaces is cut into overlapping pairs."""
     if not text.isascii():
         text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
         text = _UNSPACED.sub(lambda run: _pairs(run[0]), unicodedata.normalize("NFC", text))
@@ -81,7 +87,7 @@ def words(text: str) -> list[str]:
 
 
 def comparable(text: str) -> str:
-    """In one letter case, with single spaces, plain apostrophes and no ligatures or soft hyphens."""
+    """Return the text in one letter case, with single spaces, plain apostrophes and no ligatures or soft hyphens."""
     return " ".join(unicodedata.normalize("NFKC", text).replace("\xad", "").replace("’", "'").casefold().split())
 
 

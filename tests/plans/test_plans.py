@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tercet.errors import BadReply
 from tercet.nodes.rewoo.schedule import next_wave
 from tercet.plans.reading import read_plan, workable
-from tercet.plans.references import Unfit, as_arguments, in_arithmetic, in_sql
+from tercet.plans.references import StepError, fill_arguments, fill_arithmetic, fill_sql
 from tercet.plans.steps import new_step, write_plan
 from tests.conftest import cases
 
@@ -123,13 +123,13 @@ def test_a_step_that_cannot_work_is_refused(step):
 
 @pytest.mark.parametrize(("value", "number"), [("$3.5M", "3500000"), ("40k users", "40000"), ("5 minutes", "5")])
 def test_a_result_keeps_its_scale_in_arithmetic(value, number):
-    assert in_arithmetic("#E1", {"E1": value}) == number
+    assert fill_arithmetic("#E1", {"E1": value}) == number
 
 
 @pytest.mark.parametrize("value", ["$3.5m", "40 k", "2 Mio. Euro", "3 lakh", "5万", "2 Millionen", "3 or 4"])
 def test_a_result_whose_scale_is_unclear_is_no_number(value):
-    with pytest.raises(Unfit):
-        in_arithmetic("#E1", {"E1": value})
+    with pytest.raises(StepError):
+        fill_arithmetic("#E1", {"E1": value})
 
 
 SCHEMA = {
@@ -155,19 +155,19 @@ VALUES = {"E1": 'say "hi"\n\\ #E2', "E2": "1200", "E3": "about $1,200.50", "E4":
     ],
 )
 def test_arguments_have_their_types(text, arguments):
-    assert as_arguments(text, VALUES, SCHEMA) == arguments
+    assert fill_arguments(text, VALUES, SCHEMA) == arguments
 
 
 def test_a_sole_argument_needs_no_name():
-    assert as_arguments('{"a": #E2}', VALUES, {"properties": {"text": {"type": "string"}}}) == {"text": '{"a": 1200}'}
-    assert as_arguments("[1, #E2]", VALUES, {"properties": {"all": {"type": "array"}}}) == {"all": [1, 1200]}
-    assert as_arguments("{}", VALUES, {"properties": {}}) == {}
-    with pytest.raises(Unfit, match="name, count"):
-        as_arguments("nonsense", VALUES, SCHEMA)
+    assert fill_arguments('{"a": #E2}', VALUES, {"properties": {"text": {"type": "string"}}}) == {"text": '{"a": 1200}'}
+    assert fill_arguments("[1, #E2]", VALUES, {"properties": {"all": {"type": "array"}}}) == {"all": [1, 1200]}
+    assert fill_arguments("{}", VALUES, {"properties": {}}) == {}
+    with pytest.raises(StepError, match="name, count"):
+        fill_arguments("nonsense", VALUES, SCHEMA)
 
 
 def test_a_result_cannot_add_to_a_query():
     values = {"E1": "O'Neil' OR 1=1 --", "E2": "-5"}
-    assert in_sql("a = #E1 OR a LIKE '%#E1%' OR b = 1-#E2", values) == (
+    assert fill_sql("a = #E1 OR a LIKE '%#E1%' OR b = 1-#E2", values) == (
         "a = 'O''Neil'' OR 1=1 --' OR a LIKE '%O''Neil'' OR 1=1 --%' OR b = 1-(-5)"
     )

@@ -20,18 +20,19 @@ class CellFormat(NamedTuple):
     duration: bool = False  # a time in it is a length of time, as in mm:ss
 
     def shown(self, number: float) -> str:
-        """With all of its digits, so that a sum is the workbook's own."""
+        """Return the number with all of its digits, so that a sum is the workbook's own."""
         if self.percent:
-            return f"{plain(round(number * 100, 12))}%"
-        return f"{'-' if number < 0 else ''}{self.before}{plain(abs(number)).zfill(self.digits)} {self.after}".strip()
+            return f"{plain_number(round(number * 100, 12))}%"
+        sign, digits = "-" if number < 0 else "", plain_number(abs(number)).zfill(self.digits)
+        return f"{sign}{self.before}{digits} {self.after}".strip()
 
 
-def plain(number: float) -> str:
+def plain_number(number: float) -> str:
     return f"{number:.0f}" if number.is_integer() else f"{number:.15g}"
 
 
-def parsed(code: str, bold: bool = False) -> CellFormat:
-    """What a format code, such as `#,##0.00 "kr"`, says of a positive number."""
+def parse_format(code: str, bold: bool = False) -> CellFormat:
+    """Read a format code such as `#,##0.00 "kr"`. Only its part for positive numbers counts."""
     positive = code.partition(";")[0]
     tokens = list(_TOKEN.finditer(positive))
     places = [at for at, token in enumerate(tokens) if token["code"] in ("0", "#", "?")]
@@ -62,7 +63,7 @@ def chart_value(text: str, code: str) -> str:
             return moment.isoformat(" ").removesuffix(" 00:00:00")
     except (ValueError, OverflowError):
         return text
-    return parsed(code).shown(number)
+    return parse_format(code).shown(number)
 
 
 def xlsx_formats(package: Package) -> dict[int, CellFormat]:
@@ -74,7 +75,7 @@ def xlsx_formats(package: Package) -> dict[int, CellFormat]:
     weights = [child(font, "b") for font in styles.iterfind("{*}fonts/{*}font")]
     bold = {str(at) for at, b in enumerate(weights) if b is not None and attribute(b, "val") not in ("0", "false")}
     formats = [
-        parsed((_BUILT_IN | own).get(style.get("numFmtId", ""), ""), style.get("fontId") in bold)
+        parse_format((_BUILT_IN | own).get(style.get("numFmtId", ""), ""), style.get("fontId") in bold)
         for style in styles.iterfind("{*}cellXfs/{*}xf")
     ]
     return {at: each for at, each in enumerate(formats) if any(each)}

@@ -18,7 +18,8 @@ _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50
 _ROMAN |= {"iv": 4, "i": 1}
 
 
-def styled(text: str, raised: bool = False, struck: bool = False) -> str:
+def with_marks(text: str, raised: bool = False, struck: bool = False) -> str:
+    """Return a run's text between marks, which `resolve_marks` turns into text once the paragraph is whole."""
     if text and raised:
         text = text.join(RAISED)
     if text and struck:
@@ -26,8 +27,8 @@ def styled(text: str, raised: bool = False, struck: bool = False) -> str:
     return text
 
 
-def settled(text: str) -> str:
-    """The marks as plain text: 10^3 and ~~struck~~."""
+def resolve_marks(text: str) -> str:
+    """Return the text with its marks written out, as in 10^3 and ~~struck~~."""
     text = text.replace("\x04\x03", "").replace("\x02\x01", "")
     text = re.sub("\x01([^\x01\x02]*)\x02", _raised, text)
     text = re.sub("\x03([^\x03\x04]*)\x04", _struck, text)
@@ -46,9 +47,13 @@ def _struck(found: re.Match[str]) -> str:
     return found[1].replace(words, f"~~{words}~~") if words else found[1]
 
 
+def is_symbol_font(font: str) -> bool:
+    return bool(_SYMBOL_FONT.match(font))
+
+
 def in_font(text: str, font: str) -> str:
     """The characters that a font of symbols draws for a text: an m in Symbol is µ."""
-    if not _SYMBOL_FONT.match(font):
+    if not is_symbol_font(font):
         return text
     codes = (ord(character) - 0xF000 * ("\uf020" <= character <= "\uf0ff") for character in text)
     if font[:1] in "Ss":
@@ -63,10 +68,8 @@ def symbol_field(instruction: str) -> str:
 
 
 def with_symbols(text: str, font: str = "") -> str:
-    """Only the private characters, in which Office stores the signs of such fonts."""
-    return re.sub(
-        "[\uf020-\uf0ff]+", lambda found: in_font(found[0], font if _SYMBOL_FONT.match(font) else "Symbol"), text
-    )
+    """Replace only the private-use characters, in which Office stores the signs of a font of symbols."""
+    return re.sub("[\uf020-\uf0ff]+", lambda found: in_font(found[0], font if is_symbol_font(font) else "Symbol"), text)
 
 
 def list_number(number: int, form: str) -> str:

@@ -8,7 +8,7 @@ from bs4.dammit import EncodingDetector
 from lxml import etree
 
 from tercet.retrieval.blocks import PICTURES, Block, Source, Unreadable, link_notes
-from tercet.retrieval.readers.formatting import RAISED, STRUCK, in_font, list_number, settled
+from tercet.retrieval.readers.formatting import RAISED, STRUCK, in_font, is_symbol_font, list_number, resolve_marks
 from tercet.retrieval.readers.packages import Element
 from tercet.retrieval.tables.grids import Cell, merged_blocks
 
@@ -59,7 +59,7 @@ def _write_out(page: Element) -> None:
     for element in page.iter():
         style = _FONT.search(element.get("style", ""))
         font = style[1].strip() if style else element.get("face", "").partition(",")[0]
-        for inner in element.iter() if font and in_font("m", font) != "m" else ():
+        for inner in element.iter() if is_symbol_font(font) else ():
             inner.text = in_font(inner.text or "", font)
             inner.tail = inner.tail if inner is element else in_font(inner.tail or "", font)
     for listing in page.iter("ol"):
@@ -85,7 +85,7 @@ def _walk(root: Element, with_links: bool = True) -> Iterator[Block]:
     for event, element in walker:
         tag, starts = str(element.tag), event == "start"
         if tag in _BREAKS:
-            text = settled("".join([*pieces, *(closing for _, closing in reversed(marks))]))
+            text = resolve_marks("".join([*pieces, *(closing for _, closing in reversed(marks))]))
             if text.strip():
                 yield Block(text if preformatted else " ".join(text.split()), "line", line, heading=heading)
                 yield from (Block(note, "line", line) for note in link_notes(links))
@@ -108,7 +108,7 @@ def _walk(root: Element, with_links: bool = True) -> Iterator[Block]:
             if tag == "a" and with_links:
                 links += _links(element)
             pieces += [_described(element), element.text or ""]
-    rest = " ".join(settled("".join(pieces)).split())
+    rest = " ".join(resolve_marks("".join(pieces)).split())
     if rest:
         yield from (Block(text, "line", line) for text in [rest, *link_notes(links)])
 

@@ -49,12 +49,10 @@ def _message(source: Source, data: bytes, part: str = "") -> Iterator[Item]:
             if piece.get_content_maintype() == "text" and piece.get_content_charset():
                 content = _text(source, piece).encode("utf-8-sig")
             attachments.append((name or f"unnamed{guess_extension(kind) or ''}", content))
-    yield from _letter(source, str(parsed["Subject"] or ""), lines, attachments, part)
+    yield from _items(str(parsed["Subject"] or ""), lines, attachments, part)
 
 
-def _letter(
-    source: Source, subject: str, lines: list[str], attachments: list[tuple[str, bytes]], part: str = ""
-) -> Iterator[Item]:
+def _items(subject: str, lines: list[str], attachments: list[tuple[str, bytes]], part: str = "") -> Iterator[Item]:
     for line in lines:
         yield Block(line, part=part, title=subject)
     for name, content in attachments:
@@ -159,4 +157,4 @@ def _outlook(source: Source) -> Iterator[Item]:
             source.lost(PICTURES.format("inside the file"))
         else:
             attachments.append((name, each.file_bytes))
-    yield from _letter(source, message.subject, lines, attachments)
+    yield from _items(message.subject, lines, attachments)

@@ -9,7 +9,14 @@ from collections.abc import Collection, Iterator, Mapping
 
 from tercet.retrieval.blocks import Attachment, Block, Source, link_notes
 from tercet.retrieval.readers.cell_formats import chart_value
-from tercet.retrieval.readers.formatting import in_font, list_number, settled, styled, symbol_field, with_symbols
+from tercet.retrieval.readers.formatting import (
+    in_font,
+    list_number,
+    resolve_marks,
+    symbol_field,
+    with_marks,
+    with_symbols,
+)
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, tag
 from tercet.retrieval.tables.grids import Cell, merged_blocks, table_blocks
 
@@ -55,7 +62,7 @@ def _slide_number(element: Element, counts: list[int]) -> str:
 
 
 def paragraph(element: Element) -> str:
-    return settled(_inline(element))
+    return resolve_marks(_inline(element))
 
 
 def floating(element: Element) -> Iterator[str]:
@@ -176,7 +183,7 @@ def _inline(element: Element) -> str:
     # The parts of an equation.
     if name in ("num", "den") and not text.isalnum():
         text = f"({text})"
-    forms = {"den": f"/{text}", "rad": f"√({text})", "d": f"({text})", "sup": styled(text, raised=True)}
+    forms = {"den": f"/{text}", "rad": f"√({text})", "d": f"({text})", "sup": with_marks(text, raised=True)}
     return forms.get(name, text)
 
 
@@ -191,7 +198,7 @@ def _run(text: str, style: Element | None) -> str:
     offset = style.get("baseline", "0")
     raised = attribute(child(style, "vertAlign"), "val") == "superscript" or not offset.startswith(("0", "-"))
     struck = style.get("strike", "noStrike") != "noStrike" or any(map(_is_on, find(style, "strike", "dstrike")))
-    return styled(text, raised, struck)
+    return with_marks(text, raised, struck)
 
 
 def _is_on(switch: Element | None) -> bool:

@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 
 from tercet.retrieval.blocks import PICTURES, Block, Source, link_notes, numbered, paragraphs
-from tercet.retrieval.readers.formatting import in_font, list_number, settled, styled, with_symbols
+from tercet.retrieval.readers.formatting import (
+    in_font,
+    list_number,
+    resolve_marks,
+    with_marks,
+    with_symbols,
+)
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, opened, resolved, tag
 from tercet.retrieval.tables.grids import MAX_COLUMNS, Cell, merged_blocks
 
@@ -139,7 +145,7 @@ class Reader:
             yield f"[{_ASIDES[name]}: {text}]" if text else ""
         else:
             if name in ("p", "h", "desc"):
-                text = with_symbols(settled(self._inline(element)))
+                text = with_symbols(resolve_marks(self._inline(element)))
                 yield self.labels.get(element, "") + text if text.strip() else text
             yield from self.texts(element)
 
@@ -166,7 +172,7 @@ class Reader:
             elif tag(part) not in (*_BLOCKS, *_SILENT):
                 pieces.append(self._inline(part))
             pieces.append(in_font(part.tail or "", font))
-        return styled("".join(pieces), style in self.raised, style in self.struck)
+        return with_marks("".join(pieces), style in self.raised, style in self.struck)
 
     def table(self, table: Element) -> list[Block]:
         grid = []

@@ -10,11 +10,10 @@ from urllib.parse import unquote
 import olefile
 from lxml import etree
 
-from tercet.retrieval.blocks import MAX_FILE_BYTES, Source, Unreadable
+from tercet.retrieval.blocks import MAX_FILE_BYTES, PASSWORD, Source, Unreadable
 
 Element: TypeAlias = etree._Element  # lxml's documented name for the type
 MAX_RATIO = 200  # real XML shrinks to a tenth or a fiftieth
-PASSWORD = "has a password. Save a copy without one."
 
 
 class Link(NamedTuple):
@@ -98,12 +97,12 @@ def resolved(name: str, target: str) -> str:
 
 
 def tag(element: Element) -> str:
-    """Without its namespace, which varies with the version of the format."""
+    """Return the tag without its namespace, which varies with the version of the format."""
     return str(element.tag).rpartition("}")[2]
 
 
 def attribute(element: Element | None, name: str, default: str = "") -> str:
-    """In any namespace."""
+    """Return an attribute's value, whatever its namespace."""
     values = [] if element is None else element.items()
     return next((str(value) for key, value in values if str(key).rpartition("}")[2] == name), default)
 

@@ -8,7 +8,14 @@ from itertools import groupby
 from striprtf.striprtf import rtf_to_text
 
 from tercet.retrieval.blocks import PICTURES, Block, Source, Unreadable, link_notes, paragraphs
-from tercet.retrieval.readers.formatting import in_font, settled, styled, symbol_field, with_symbols
+from tercet.retrieval.readers.formatting import (
+    in_font,
+    is_symbol_font,
+    resolve_marks,
+    symbol_field,
+    with_marks,
+    with_symbols,
+)
 from tercet.retrieval.tables.grids import table_blocks
 
 _TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.S | re.I)
@@ -59,7 +66,7 @@ def read(source: Source) -> Iterator[Block]:
 
 
 def _blocks(text: str) -> Iterator[Block]:
-    for is_table, group in groupby(settled(text).split("\n"), lambda line: _CELL in line):
+    for is_table, group in groupby(resolve_marks(text).split("\n"), lambda line: _CELL in line):
         if is_table:
             yield from table_blocks(line.replace(_HEADING, "").removesuffix(_CELL).split(_CELL) for line in group)
         else:
@@ -100,7 +107,7 @@ def _rearranged(markup: str) -> str:
             setattr(group, _SWITCHES[word], value != "0")
         elif word == "f" and token.start() > fonts_end:
             group.font = fonts.get(value, "")
-            group.output.append("" if in_font("m", group.font) != "m" else f"{text.rstrip()} ")
+            group.output.append("" if is_symbol_font(group.font) else f"{text.rstrip()} ")
         elif word == "outlinelevel" and value != "9":
             group.output.append(_HEADING)
         elif word == "plain":
@@ -127,10 +134,10 @@ def _visible(text: str, group: _Group) -> str:
     # After \uN comes a stand-in for that character, which striprtf skips by counting.
     follows_unicode = bool(group.output) and re.match(r"\\u-?\d", group.output[-1])
     is_byte = text.startswith("\\'")
-    if in_font("m", group.font) != "m" and not follows_unicode and (is_byte or not text.startswith("\\")):
+    if is_symbol_font(group.font) and not follows_unicode and (is_byte or not text.startswith("\\")):
         signs = in_font(chr(int(text[2:], 16)) if is_byte else re.sub(r"[\r\n]", "", text), group.font)
-        return styled(signs, group.raised, group.struck)
+        return with_marks(signs, group.raised, group.struck)
     if text.startswith("\\"):
         return text
     escaped = re.sub(r"[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):02x}", re.sub(r"[\r\n\x01-\x07]", "", text))
-    return escaped if follows_unicode else styled(escaped, group.raised, group.struck)
+    return escaped if follows_unicode else with_marks(escaped, group.raised, group.struck)

@@ -9,7 +9,7 @@ from lxml.etree import SubElement
 
 from tercet.retrieval.blocks import PICTURES, Block, Item, Source, numbered, paragraphs
 from tercet.retrieval.readers import office
-from tercet.retrieval.readers.formatting import in_font, list_number
+from tercet.retrieval.readers.formatting import is_symbol_font, list_number
 from tercet.retrieval.readers.packages import Element, Package, attribute, child, opened, tag
 
 _NOTES = ("footnote", "endnote", "comment")
@@ -88,7 +88,7 @@ class Styles:
         """Give each run the font and the hiding that its style, or its paragraph's, sets."""
         for id, style in self.styles.items():
             for setting in style.iterfind("{*}rPr/*"):
-                if tag(setting) != "vanish" and in_font("m", attribute(setting, "ascii")) == "m":
+                if tag(setting) != "vanish" and not is_symbol_font(attribute(setting, "ascii")):
                     continue
                 users = [each for each in body.iter("{*}rStyle", "{*}pStyle") if attribute(each, "val") == id]
                 owners = [owner for each in users for owner in islice(each.iterancestors(), 1, 2)]

@@ -11,10 +11,10 @@ from typing import cast
 import olefile
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, PasswordError
 
-from tercet.retrieval.blocks import PICTURES, Block, Grid, Item, Row, Source, Unreadable, link_notes
+from tercet.retrieval.blocks import PASSWORD, PICTURES, Block, Grid, Item, Row, Source, Unreadable, link_notes
 from tercet.retrieval.readers import office, opendocument
-from tercet.retrieval.readers.cell_formats import CellFormat, parsed, plain, xlsx_formats
-from tercet.retrieval.readers.packages import PASSWORD, Element, Package, attribute, opened, tag
+from tercet.retrieval.readers.cell_formats import CellFormat, parse_format, plain_number, xlsx_formats
+from tercet.retrieval.readers.packages import Element, Package, attribute, opened, tag
 from tercet.retrieval.tables.values import Duration, Number
 
 Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, each as a row and a column
@@ -47,7 +47,7 @@ def read(source: Source) -> Iterator[Item]:
 
 
 class _Details:
-    """What a workbook holds besides its values."""
+    """A workbook's number formats, merged cells and notes. This base class knows only what calamine gives."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -162,7 +162,7 @@ class _Xls(_Details):
         codes = {key: each.format_str or "" for key, each in self.book.format_map.items()}
         fonts = self.book.font_list
         self.styles = [
-            parsed(codes.get(xf.format_key, ""), fonts[xf.font_index].weight > 500) for xf in self.book.xf_list
+            parse_format(codes.get(xf.format_key, ""), fonts[xf.font_index].weight > 500) for xf in self.book.xf_list
         ]
 
     def formats(self, name: str) -> Formats:
@@ -221,7 +221,7 @@ class _Ods(_Details):
             is_duration = style in self.reader.durations or bool(
                 re.match(r"-|PT(?![01]\dH|2[0-3]H)", attribute(cell, "time-value"))
             )
-            found.setdefault(y, {})[x] = parsed(code, style in self.reader.bold)._replace(duration=is_duration)
+            found.setdefault(y, {})[x] = parse_format(code, style in self.reader.bold)._replace(duration=is_duration)
         return found
 
     def notes(self, name: str) -> Iterator[Block]:
@@ -285,7 +285,7 @@ def _shown(value: object, format: CellFormat | None) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        text = format.shown(float(value)) if format else plain(float(value))
+        text = format.shown(float(value)) if format else plain_number(float(value))
         return Number(text) if "." in text else text
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")

@@ -23,6 +23,7 @@ def opened(file: Path, seconds: float = PATIENCE) -> Iterator[sqlite3.Connection
 
 
 def note_removal(folder: Path) -> None:
+    """Record that some text is being removed, so that `sweep_vectors` has work to do."""
     (folder / _DUE).touch()
 
 
@@ -62,7 +63,7 @@ def _sweep(db: sqlite3.Connection, folder: Path) -> None:
 
 
 def _keys(db: sqlite3.Connection, table: str) -> set[bytes]:
-    """A file that is damaged, or has no tables yet, has none."""
+    """Return the hashes of the texts in a table. A file that is damaged, or has no tables yet, has none."""
     try:
         return {key for (key,) in db.execute(f"SELECT key FROM {table} WHERE key NOT NULL")}
     except sqlite3.DatabaseError as error:

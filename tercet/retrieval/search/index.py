@@ -16,9 +16,9 @@ from tercet.errors import TercetError
 from tercet.files import digest, home
 from tercet.privacy.masks import scrubbed
 from tercet.retrieval.blocks import file_stamp
-from tercet.retrieval.chunks import Chunk, storable
+from tercet.retrieval.chunks import Chunk
 from tercet.retrieval.documents import Document, find_documents
-from tercet.retrieval.passages import Passage, Span, comparable, located, words
+from tercet.retrieval.passages import Passage, Span, comparable, located, storable, words
 from tercet.retrieval.readers import ocr
 from tercet.retrieval.search import cleanup, ranking
 from tercet.retrieval.search.embedders import NONE, Embedder, embedder_name
@@ -63,7 +63,7 @@ class Index:
         self._lock, self._embedding = threading.Lock(), threading.Lock()
 
     def refresh(self, progress: Progress | None = None, *, embed: bool = True, scans: bool = True) -> list[str]:
-        """Index the files that are new or changed, and drop those that are gone. Gives what could not be read.
+        """Index the files that are new or changed, and drop those that are gone. Return what could not be read.
 
         Without `scans`, the files that need OCR are left for the next refresh.
         """
@@ -165,7 +165,7 @@ class Index:
         return ranking.with_titles(db, query, scores) if follow_titles else scores
 
     def _read(self, db: sqlite3.Connection, found: dict[str, Path], progress: Progress, scans: bool) -> bool:
-        """Whether anything has changed."""
+        """Read the new and the changed files, and remove outdated text. Return whether anything has changed."""
         stamps = {name: _stamp(path) for name, path in found.items()}
         outdated = []
         for file, name, stamp in db.execute("SELECT id, path, stamp FROM files").fetchall():
@@ -198,7 +198,7 @@ class Index:
         cleanup.note_removal(self.file.parent)  # again, since another process may have swept before the commit
 
     def _clear_other_indexes(self) -> None:
-        """Another --docs, or an earlier release, may have indexed these files too."""
+        """Erase these files' outdated text from the indexes of another --docs, or of an earlier release."""
         for file in set(cleanup.index_files(self.file.parent)) - {self.file}:
             lock = FileLock(f"{file}.lock", timeout=0)  # one that is busy is being brought up to date
             with suppress(TimeoutError, sqlite3.Error), lock, cleanup.opened(file) as db:

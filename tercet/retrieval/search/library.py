@@ -1,4 +1,4 @@
-"""What a run can search: the documents' index with its tables, and the user's own retriever."""
+"""A run's library: the index of its documents with their tables, and the user's own retriever."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +11,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.vectorstores import VectorStore
 
 from tercet.errors import InputError
-from tercet.retrieval.chunks import storable
-from tercet.retrieval.passages import Passage
+from tercet.retrieval.passages import Passage, storable
 from tercet.retrieval.search.index import Index, Progress
 from tercet.retrieval.tables import Table, may_bear_on
 
@@ -28,7 +27,10 @@ class Library:
     index: Index | None
     retriever: Retriever | None
     problems: list[str] = field(default_factory=list)  # what could not be read
-    tables: list[Table] = field(default_factory=list)
+
+    @property
+    def tables(self) -> list[Table]:
+        return self.index.tables() if self.index else []
 
     @property
     def is_empty(self) -> bool:
@@ -44,7 +46,7 @@ class Library:
         ]
 
     def search(self, query: str, count: int, context: str, progress: Progress) -> list[Passage]:
-        """The first search embeds the documents, so that a question which needs none does not wait for that."""
+        """Search the index and the retriever. Only the first search embeds the documents: SQL or Read need not wait."""
         if self.index:
             self.index.embed(progress)
         places = [place for place in (self.index, self.retriever) if place is not None]

@@ -58,7 +58,7 @@ def mixed(query: str, matches: Scores, cosines: Scores) -> Scores:
 
 
 def with_titles(db: sqlite3.Connection, query: str, plain: Scores) -> Scores:
-    """One hop: an answer often lies in a passage that the best match only mentions."""
+    """Raise the passages whose titles the query or its best matches mention. The answer is often one hop away."""
     scores = dict(plain)
     for row in _mentioned(db, query[:2000]):
         scores[row] = scores.get(row, 0) + NAMED

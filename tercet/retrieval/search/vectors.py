@@ -41,7 +41,7 @@ def key_of(text: str) -> bytes:
 
 
 class Vectors:
-    """Its methods take an open index, whose `passages` have the keys."""
+    """One embedder's vectors. The methods take an open index, whose table `passages` has the texts' hashes."""
 
     def __init__(self, embedder: str | Embedder) -> None:
         self.given = embedder

@@ -11,8 +11,7 @@ import httpx
 from tercet.environment import variable
 from tercet.errors import InputError, TercetError
 from tercet.models import http
-from tercet.retrieval.chunks import storable
-from tercet.retrieval.passages import Passage
+from tercet.retrieval.passages import Passage, storable
 
 URLS = {
     "serper": "https://google.serper.dev/search",

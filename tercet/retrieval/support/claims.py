@@ -15,8 +15,7 @@ from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
-from tercet.retrieval.chunks import storable
-from tercet.retrieval.passages import keywords, sentences, words
+from tercet.retrieval.passages import keywords, sentences, storable, words
 from tercet.retrieval.support.citations import with_citations
 from tercet.retrieval.support.sentences import LIST_MARK, Claim, Piece, rewritten, whole_sentences
 
@@ -90,7 +89,7 @@ class Evidence:
 
 
 def verbatim(claim: Claim, sources: Sequence[Evidence]) -> Support | None:
-    """The claim as supported, if a source that it may rest on has this whole sentence in the same words."""
+    """Return a `supported` entry if a source has this whole sentence in the same words: a cited one, if it cites."""
     if len(words(claim.sentence)) < FEWEST_WORDS:
         return None
     for source in _cited(claim, sources) or sources:
@@ -99,8 +98,8 @@ def verbatim(claim: Claim, sources: Sequence[Evidence]) -> Support | None:
     return None
 
 
-def judged(claim: Claim, verdict: Verdict, sources: Sequence[Evidence], question: str) -> Support | None:
-    """The model's verdict. It is void only if the model calls the claim supported by words that no source has."""
+def from_verdict(claim: Claim, verdict: Verdict, sources: Sequence[Evidence], question: str) -> Support | None:
+    """Return the entry for the model's verdict. "Supported" becomes `unchecked` if no source has the quoted words."""
     if not verdict.is_claim:
         return None
     if not verdict.supported:
@@ -121,7 +120,7 @@ def judged(claim: Claim, verdict: Verdict, sources: Sequence[Evidence], question
 
 
 def unchecked(claim: Claim, sources: Sequence[Evidence], reason: str) -> Support:
-    """An entry that names the source to compare the claim with: the cited one, or the one with most of its words."""
+    """Return an `unchecked` entry, with a source to compare: the cited one, or the one with most of its words."""
     entry, own = _entry(claim, "unchecked", reason), set(keywords(claim.sentence))
     nearest = max(sources, key=lambda source: len(own & source.words), default=None)
     if not claim.cited and nearest and own & nearest.words:
@@ -203,8 +202,8 @@ def _entry(claim: Claim, status: Status, reason: str = "", quotes: Sequence[Quot
     return entry
 
 
-def put_together(pieces: Sequence[Piece], entries: Mapping[Claim, Support | None]) -> tuple[str, list[Support]]:
-    """The answer, where each supported sentence cites what bears it out, and the entry of each sentence.
+def join_answer(pieces: Sequence[Piece], entries: Mapping[Claim, Support | None]) -> tuple[str, list[Support]]:
+    """Return the answer, in which each supported sentence cites its evidence, and the entry of each sentence.
 
     A claim whose entry is None stays unmarked. One that `entries` lacks is left out of the answer.
     """

@@ -29,8 +29,8 @@ class Piece(NamedTuple):
     uncited: str = ""  # a claim's text without its citations
 
 
-def take_apart(answer: str, citations: Citations) -> list[Piece]:
-    """Together, the pieces are the whole answer."""
+def split_answer(answer: str, citations: Citations) -> list[Piece]:
+    """Return the answer's sentences, rows and other pieces. Joined, they are the whole answer."""
     pieces = []
     for text, may_claim in _blocks(answer):
         uncited, cited = citations.renumbered(text, {}), citations.named(text)
@@ -42,7 +42,7 @@ def take_apart(answer: str, citations: Citations) -> list[Piece]:
 
 
 def rewritten(changes: Iterable[tuple[str, str]]) -> str:
-    """An answer from the old and the new text of each piece. One whose new text is empty leaves no gap."""
+    """Join the pieces, each given as its old and its new text. One whose new text is empty leaves no gap."""
     written: list[str] = []
     for old, new in changes:
         ending = old[len(old.rstrip()) :].lstrip(" ")
@@ -54,8 +54,8 @@ def rewritten(changes: Iterable[tuple[str, str]]) -> str:
     return "".join(written).strip()
 
 
-def in_place_of(old: str, sentence: str) -> str:
-    """A new sentence with the list mark and the spacing of the old one."""
+def formatted_like(old: str, sentence: str) -> str:
+    """Return a new sentence with the list mark and the spacing of the old one."""
     mark, new = LIST_MARK.match(old), LIST_MARK.sub("", sentence.strip())
     if old.lstrip().startswith("|") and new:
         new = f"| {new.strip('| ')} |"

@@ -30,7 +30,7 @@ class Table(TypedDict):
 
 
 def catalogue(files: Iterable[tuple[str, list[Surveyed]]]) -> list[Table]:
-    """A table is named after its file, and a file's further tables after their sheets too.
+    """Give each table its SQL name: that of its file, and for a file's further tables that of their sheets too.
 
     Where a data file and a document have the same stem, the data file gets the name.
     """
@@ -74,7 +74,7 @@ def describe(tables: Sequence[Table], question: str = "", limit: int = 6000) -> 
 
 
 def may_bear_on(table: Table, question: str) -> bool:
-    """Documents hold many small tables. One of those counts only if it shares a word with the question."""
+    """Whether the table is a data file's, or shares a word with the question. Documents hold many small tables."""
     return not table["surveyed"]["in_text"] or _relevance(table, question) > 0
 
 

@@ -11,7 +11,7 @@ from typing import NotRequired, TypedDict
 
 from tercet.privacy.secrets import names_passwords
 from tercet.retrieval.blocks import Grid, Row
-from tercet.retrieval.chunks import storable
+from tercet.retrieval.passages import storable
 from tercet.retrieval.tables.grids import LONGEST_NAME, PERIOD
 from tercet.retrieval.tables.totals import row_kinds, total_label
 from tercet.retrieval.tables.values import FORMS, Duration, Number, Value, unit_of
@@ -40,6 +40,8 @@ class Column(TypedDict):
 
 
 class Surveyed(TypedDict):
+    """The result of a Survey: all that the index keeps of a table, besides its rows."""
+
     part: str
     sheet: str
     rows: int
@@ -86,6 +88,7 @@ class Survey:
         weakref.finalize(self, self._spool.close)
 
     def watch(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Yield every row unchanged, and keep those that are data: totals, headings and remarks are only noted."""
         batch: list[list[str]] = []
         heading = (0, "")  # the column and the text of a label, in a row that was just left out
         for row, kind in row_kinds(rows, len(self.header)) if self.is_laid_out else zip(rows, repeat("data")):
@@ -167,14 +170,17 @@ class Survey:
         )
 
     def _quoted(self, label: str) -> str:
-        """Whole or not at all, since a secret that is cut short cannot be hidden."""
+        """Return a label for a note, whole or not at all, since a secret that is cut short cannot be hidden."""
         return "…" if len(label) > LONGEST_NAME or any(map(names_passwords, self.header)) else f"'{label}'"
 
     def _may_head(self, column: int) -> bool:
         return self.is_laid_out and len(self.header) > 1 and not any(each.filled for each in self.cells[:column])
 
     def _carry_labels(self, columns: Sequence[Column]) -> None:
-        """Empty cells belong to the label above if no label comes twice, most have some, and other labels follow."""
+        """Find the columns in which a label is written once for its group, and add a note to each that may be one.
+
+        It is sure if no label comes twice, most labels have empty cells under them, and further labels follow.
+        """
         named = [at for at, column in enumerate(columns) if column["name"]]
         is_label = [
             each["type"] in ("TEXT", "DATE") or all(map(PERIOD.fullmatch, each["examples"])) for each in columns
@@ -225,7 +231,7 @@ class Survey:
 
 
 class _Cells:
-    """What is known so far of one column."""
+    """The counts from which one column's type is chosen."""
 
     def __init__(self) -> None:
         self.fits = dict.fromkeys(FORMS, 0)  # for each form still in question, the values that it reads
@@ -277,6 +283,7 @@ class _Cells:
             self.doubtful = cell
 
     def only_form(self) -> str:
+        """Return "decimal point" or "decimal comma" if just one of the two can read all of the cells."""
         forms = [form for form in ("decimal point", "decimal comma") if self.fits.get(form) == self.values]
         return forms[0] if len(forms) == 1 and not self.has_number else ""
 

@@ -26,6 +26,7 @@ class Layout(NamedTuple):
 
 
 def layout(grid: Grid) -> Layout:
+    """Find the header among the first rows, unless the grid has one."""
     rows = (row for row in grid.rows if any(row.cells))
     if grid.header is not None:
         return Layout([], grid.header, rows)
@@ -123,7 +124,7 @@ def labelled(header: Sequence[str], cells: Sequence[str]) -> str:
 
 
 def _first_full(sample: list[Row]) -> int:
-    """Titles may stand above the header, which is the first row to fill about all of the columns."""
+    """Return the index of the first row that fills about all of the columns. Titles may stand above it."""
     if sample[1:] and len(sample[0].cells) == 2 and not sample[0].cells[0] and sample[1].cells[0]:
         return 0  # the first of two columns often has no name
     counts = [sum(map(bool, row.cells)) for row in sample]

@@ -154,9 +154,7 @@ def _assembled(boxes: Sequence[_Box]) -> list[_Box]:
     """Join the boxes that are parts of one table, which people space out with empty rows and columns."""
     found: list[_Box] = []
     for box in _joined_sideways(boxes):
-        over = (each for each in reversed(found) if _overlap(each.columns, box.columns))
-        notes: list[_Box] = []
-        table = next((each for each in over if not each.is_note or notes.append(each)), None)  # type: ignore[func-returns-value]
+        table, notes = _table_above(box, found)
         titles = [*(notes[0].rows[-1:] if notes else []), *box.rows[: box.head()]]
         box.title = plain_row(box.cells(titles[-1]).values())[:LONGEST_NAME] if titles else ""
         is_last_row = box.is_note and table and len(table.columns) == 1 and len(box.rows) > 1
@@ -167,6 +165,17 @@ def _assembled(boxes: Sequence[_Box]) -> list[_Box]:
             _extend(table, each)
         found = [each for each in found if each not in notes] if notes else found
     return found
+
+
+def _table_above(box: _Box, found: Sequence[_Box]) -> tuple[_Box | None, list[_Box]]:
+    """Return the nearest table in the box's columns, and the notes between the two, from the bottom up."""
+    notes: list[_Box] = []
+    for each in reversed(found):
+        if _overlap(each.columns, box.columns):
+            if not each.is_note:
+                return each, notes
+            notes.append(each)
+    return None, notes
 
 
 def _joined_sideways(boxes: Sequence[_Box]) -> list[_Box]:
@@ -223,7 +232,7 @@ def _extend(table: _Box, other: _Box) -> None:
     else:
         table.rows = sorted({row.number: row for row in [*table.rows, *other.rows]}.values())
     table.columns = range(min(table.columns.start, other.columns.start), max(table.columns.stop, other.columns.stop))
-    vars(table).pop("is_note", None)
+    vars(table).pop("is_note", None)  # it is cached, and the rows have changed
 
 
 def _is_figure(cell: str) -> bool:

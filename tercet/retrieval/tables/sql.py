@@ -10,7 +10,7 @@ from typing import TypedDict
 
 from tercet.errors import TercetError
 from tercet.retrieval.blocks import numbered
-from tercet.retrieval.chunks import storable
+from tercet.retrieval.passages import storable
 from tercet.retrieval.tables import Table, describe, identifier
 
 SECONDS = 10

@@ -35,7 +35,7 @@ _RESULT = re.compile(
 
 
 class _Line:
-    """A row, with what a total would show by."""
+    """A row, with the signs by which a total is recognised."""
 
     def __init__(self, row: Row) -> None:
         self.row = row
@@ -116,7 +116,7 @@ def _is_heading(line: _Line, below: Sequence[_Line], columns: int) -> bool:
 
 
 def _mark_derived(lines: Sequence[_Line]) -> None:
-    """A row such as gross profit takes the place of its terms. Only its label makes sure that it is no chance."""
+    """Mark each row that is a sum or difference of rows above. It is a total only with a label such as "profit"."""
     terms: list[_Line] = []
     for line in (line for line in lines if line.numbers):
         is_result = line.is_total or bool(_RESULT.search(line.label))
@@ -146,7 +146,7 @@ def _follows(stated: dict[tuple[int, str], float], terms: Sequence[_Line], any_s
 
 
 def _mark_totals(lines: Sequence[_Line]) -> Votes:
-    """A row can equal a sum by chance. So unlabelled rows of one look count only if most do, in enough digits."""
+    """Mark the totals. A row can equal a sum by chance, so unlabelled rows of one look count only if most do."""
     width = max((len(line.row.cells) for line in lines), default=0)
     labels = [at for at in range(width) if 2 * sum(at in line.words for line in lines) > len(lines)]
     is_bold_rare = 3 * sum(line.row.bold for line in lines) < 2 * len(lines)
@@ -165,6 +165,7 @@ def _mark_totals(lines: Sequence[_Line]) -> Votes:
 
 
 def _check_sums(lines: Sequence[_Line]) -> Votes:
+    """Set `is_total` on each line, by holding it against the sums of the lines above and below."""
     votes: Votes = {}
     running: dict[tuple[int, str], tuple[float, float]] = {}  # the sums of all rows so far, and of those since a total
     for line in lines:
@@ -190,7 +191,7 @@ def _check_sums(lines: Sequence[_Line]) -> Votes:
 
 
 def _voted(line: _Line, above: Sequence[_Line], below: Sequence[_Line], votes: Votes) -> bool:
-    """A label that recurs, such as "Population, total", marks totals in all of its rows or in none."""
+    """Whether a labelled row is a total. A label that recurs, as "Population, total" does, marks all or none."""
     own = votes.setdefault(line.name, [])
     if len(own) == VOTES or _is_mere_word(line, votes):
         return _is_usually_total(line, votes)
@@ -212,7 +213,7 @@ def _is_mere_word(line: _Line, votes: Votes) -> bool:
 
 
 def _is_named_total(line: _Line, above: Sequence[_Line], below: Sequence[_Line]) -> bool:
-    """Total is also a firm's name, so the rows above or below must add up to it, or it must be set apart."""
+    """Whether a labelled row is set apart, or its neighbours add up to it. Total is also a firm's name."""
     if _SURELY_TOTAL.search(" | ".join(line.row.cells)):
         return bool(line.numbers)
     is_apart = line.label.endswith(":") or (line.row.bold and line.stands_out)
@@ -255,7 +256,7 @@ def _is_footer(line: _Line, columns: int) -> bool:
 
 
 def _agreement(line: _Line, others: Iterable[_Line], least: int) -> int:
-    """In how many digits a row equals the sums of the nearest rows, of which there must be `least`."""
+    """Return the digits in which a row equals the sums of `least` or more of the nearest rows, or 0."""
     stated = {key: value for key, value in line.numbers.items() if value}
     for rows, sums in _group_sums(others) if stated else ():
         margin = 0.005 if line.name and rows > 1 else 1e-9  # printed figures are rounded, each by itself

@@ -212,6 +212,7 @@ def test_a_capable_model_gets_whole_passages_as_its_window_allows_and_no_example
 def test_a_steps_passages_are_the_first_sources_and_the_best_comes_first(many):
     result = ask(Script(plan=plan(("Search", "pond3 swim"))), "Where is pond3, and pond9 End9?", docs=many)
     ranked = ask(Script(), "Where is pond3, and pond9 End9?", docs=many, plan="#E1 = Search[pond3 swim]")["sources"]
+    assert "pond3 " in ranked[0]["text"]
     assert [each["text"] for each in result["sources"][: len(ranked)]] == [each["text"] for each in ranked]
 
 

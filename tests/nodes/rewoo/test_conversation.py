@@ -24,7 +24,8 @@ def test_a_follow_up_knows_the_conversation_and_reuses_its_evidence(docs):
     assert all("Which river does Ghent have?" in script.of(kind)[1].text for kind in ("plan", "solve"))
     assert (second["steps"], second["support"][0]["status"]) == ([], "supported")
     assert [message["role"] for message in second["messages"]] == ["user", "assistant"] * 2
-    assert "Say that again?" not in graph.invoke({"question": "Q?", "docs": docs}, thread("other"))["answer"]
+    graph.invoke({"question": "Q?", "docs": docs}, thread("other"))
+    assert not any("Say that again?" in script.of(kind)[2].text for kind in ("plan", "solve"))
 
 
 @pytest.mark.parametrize(("river", "searches"), [("Scheldt", 1), ("Lys", 2)])

@@ -31,8 +31,9 @@ def test_a_name_with_a_space_is_quoted_by_code():
     assert ask(Script(), docs="price-list.csv", plan=f"#E1 = SQL[{query}]")["steps"][0]["output"] == "2"
 
 
-def test_a_code_keeps_its_zero_from_one_query_to_the_next():
-    write("towns.csv", "town,zip\nDresden,01067\nBonn,53111\n")
+@pytest.mark.parametrize("code", ["01067", "12345678901234567890123"])
+def test_a_code_keeps_its_digits_from_one_query_to_the_next(code):
+    write("towns.csv", f"town,zip\nDresden,{code}\nBonn,53111\n")
     steps = "#E1 = SQL[SELECT zip FROM towns WHERE town = 'Dresden']\n#E2 = SQL[SELECT town FROM towns WHERE zip = #E1]"
     assert ask(Script(), docs="towns.csv", plan=steps)["steps"][1]["output"] == "Dresden"
 

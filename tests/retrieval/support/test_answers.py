@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.retrieval.support.citations import Citations
-from tercet.retrieval.support.claims import Evidence, marked, put_together, unchecked, verbatim
+from tercet.retrieval.support.claims import Evidence, join_answer, marked, unchecked, verbatim
 from tercet.retrieval.support.links import without_invented_links, without_reference_list
-from tercet.retrieval.support.sentences import take_apart
+from tercet.retrieval.support.sentences import split_answer
 
 SOURCES = [Evidence(1, "Ghent lies on the Scheldt river. Leave lasts 16 weeks."), Evidence(2, "Towers are tall.")]
 CITATIONS = Citations({1, 2}, "Leave lasts 16 weeks. Take rows[1] of [7, 8]. See https://real.example/a_(b).")
@@ -16,10 +16,10 @@ CITATIONS = Citations({1, 2}, "Leave lasts 16 weeks. Take rows[1] of [7, 8]. See
 def checked(answer, drop=False):
     answer = without_reference_list(answer, CITATIONS.material)[0]
     answer = CITATIONS.checked(without_invented_links(answer, CITATIONS.material)[0])[0]
-    pieces = take_apart(answer, CITATIONS)
+    pieces = split_answer(answer, CITATIONS)
     entries = {piece.claim: verbatim(piece.claim, SOURCES) for piece in pieces if piece.claim}
     entries = {claim: entry or unchecked(claim, SOURCES, "") for claim, entry in entries.items() if entry or not drop}
-    return put_together(pieces, entries)
+    return join_answer(pieces, entries)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_only_what_is_borne_out_gains_a_citation_and_the_rest_is_marked():
     ],
 )
 def test_the_claims_are_the_sentences_and_the_rows(answer, claims):
-    assert [piece.claim.sentence for piece in take_apart(answer, CITATIONS) if piece.claim] == claims
+    assert [piece.claim.sentence for piece in split_answer(answer, CITATIONS) if piece.claim] == claims
 
 
 def test_unsupported_sentences_can_be_left_out():
@@ -159,7 +159,7 @@ PARTS += ["References", "http://a.b", "e.g. ", "#", "【2】", "[source 1]", "|"
 
 @given(st.lists(st.sampled_from(PARTS), max_size=30).map("".join) | st.text())
 def test_any_answer_is_taken_apart_without_loss(text):
-    assert "".join(piece.text for piece in take_apart(text, CITATIONS)) == text
+    assert "".join(piece.text for piece in split_answer(text, CITATIONS)) == text
     assert CITATIONS.checked(text)[0].count("Towers") == text.count("Towers")
     answer, support = checked(text)
     assert all(entry["sentence"] in answer for entry in support)

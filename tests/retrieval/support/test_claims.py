@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tercet.retrieval.support.claims import Evidence, Verdict, draws_on, judged, verbatim
+from tercet.retrieval.support.claims import Evidence, Verdict, draws_on, from_verdict, verbatim
 from tercet.retrieval.support.sentences import Claim
 
 LEAVE = "Parental leave lasts 16 weeks. It may not be split. A sabbatical lasts 52 weeks."
@@ -53,7 +53,7 @@ def test_code_holds_a_sentence_against_the_source_that_it_cites():
 
 
 def supported_by(quote, *sources, sentence="It is so."):
-    return judged(Claim(sentence, (1,)), Verdict(True, True, quote, ""), sources, "Request: Is 20 days enough?")
+    return from_verdict(Claim(sentence, (1,)), Verdict(True, True, quote, ""), sources, "Request: Is 20 days enough?")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from tercet.retrieval.blocks import (
+    PASSWORD,
     PICTURES,
     Attachment,
     Block,
@@ -28,8 +29,8 @@ from tercet.retrieval.readers import ocr
 from tercet.retrieval.readers.pdf.geometry import Piece, phrases
 from tercet.retrieval.readers.pdf.page import Page
 from tercet.retrieval.readers.pdf.parts import Part, Table
-from tercet.retrieval.readers.pdf.tables import Finder
-from tercet.retrieval.tables.grids import labelled
+from tercet.retrieval.readers.pdf.tables import TableFinder
+from tercet.retrieval.tables.grids import labelled, plain_row
 
 FEW_CHARACTERS = 100  # a stamp or a page number on a scan
 _BROKEN_WORD = re.compile(r"\b(\w+)[\x02\ufffe]\s*(\w+)")  # PDFium's mark for a hyphen at the end of a line
@@ -50,7 +51,7 @@ def read(source: Source) -> Iterator[Item]:
             source.lost("it is an XFA form, whose fields cannot be read. Print it to a new PDF.")
         elif document.get_formtype() == raw.FORMTYPE_ACRO_FORM:
             document.init_forms()
-        finder = Finder()
+        finder = TableFinder()
         pages = [_page(document, at, finder) for at in range(len(document))]
         attachments = dict(_attachments(source, document))
     whole = _BROKEN_WORD.sub(" ", " ".join(item for page in pages for item in page.items if isinstance(item, str)))
@@ -86,11 +87,11 @@ def _open(source: Source) -> pypdfium2.PdfDocument:
         return pypdfium2.PdfDocument(source.path.open("rb"), autoclose=True)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-            raise Unreadable("has a password. Save a copy without one.") from None
+            raise Unreadable(PASSWORD) from None
         raise Unreadable("is damaged, or is not a PDF.") from None
 
 
-def _page(document: pypdfium2.PdfDocument, at: int, finder: Finder) -> _Page:
+def _page(document: pypdfium2.PdfDocument, at: int, finder: TableFinder) -> _Page:
     try:
         with closing(document[at]) as page, closing(page.get_textpage()) as characters:
             drawn = Page(page, characters)
@@ -126,11 +127,11 @@ def _rows(part: Part, clean: Callable[[str], str], opens: bool) -> Iterator[Bloc
     header = list(map(clean, table.header))
     yield from (Block(clean(line.text)) for line in part.caption)
     if part.has_header:
-        yield Block(" | ".join(filter(None, header)))
+        yield Block(plain_row(header))
     for row in part.rows:
         cells = list(map(clean, row))
         if table.doubt:
-            yield Block(" | ".join(filter(None, cells)))
+            yield Block(plain_row(cells))
         else:
             text = labelled(header if cells[1:] else [], cells)
             yield Block(text, entry=Entry(header, cells, opens, clean(table.caption)))

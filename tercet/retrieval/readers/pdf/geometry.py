@@ -49,6 +49,7 @@ class Piece:
         return [word for part in self.parts for word in part.words()] if self.parts else [self]
 
     def over(self, columns: Sequence[Span]) -> list[int]:
+        """Return the indexes of the columns that it overlaps."""
         return [at for at, (left, right) in enumerate(columns) if self.left < right and left < self.right]
 
 
@@ -74,6 +75,7 @@ class Rules(NamedTuple):
 
 
 def joined(parts: Sequence[Piece]) -> Piece:
+    """Return words as one phrase, or phrases as one line. A leader of dots at the end is left out of the text."""
     text, shown = " ".join([part.text for part in parts]), parts
     if text.endswith((".", "…", "·")) and (leader := _LEADER.search(text)):
         text, shown = text[: leader.start()], [part for part in parts if part.text.strip(".…·")] or parts
@@ -84,7 +86,7 @@ def joined(parts: Sequence[Piece]) -> Piece:
 
 
 def phrases(words: Iterable[Piece]) -> list[Piece]:
-    """Words that were drawn one after the other, side by side. Text that runs into the next cell stays apart so."""
+    """Join neighbouring words, but only if drawn in turn. So text that runs into the next cell stays apart from it."""
     groups: list[list[Piece]] = []
     for word in words:
         if groups and _adjoins(groups[-1][-1], word):
@@ -95,7 +97,7 @@ def phrases(words: Iterable[Piece]) -> list[Piece]:
 
 
 def _justified(found: Sequence[Piece]) -> Iterator[Piece]:
-    """The spaces of a justified line can be as wide as a gutter. They are equal, and it is as wide as other lines."""
+    """Join a justified line's phrases. Its spaces may be wide, but they are equal, and it is as long as others."""
     measures = {(round(each.left + by), round(each.right + by)) for each in found if each.parts[1:] for by in (0, 0.5)}
     at = 0
     while at < len(found):
@@ -155,7 +157,7 @@ def merged(spans: Iterable[Span], within: float = 0) -> list[Span]:
 
 
 def gap(above: Piece, below: Piece) -> float:
-    """In heights of a line."""
+    """Return the space between two lines, in heights of a line."""
     return (below.top - above.bottom) / min(above.height, below.height)
 
 

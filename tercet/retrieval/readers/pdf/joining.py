@@ -4,11 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tercet.retrieval.readers.pdf.geometry import FIGURE, Piece, gap
-from tercet.retrieval.readers.pdf.parts import (
-    Part,
-    Table,
-    part_of,
-)
+from tercet.retrieval.readers.pdf.parts import Part, Table, part_of
 from tercet.retrieval.readers.pdf.regions import CAPTION
 from tercet.retrieval.readers.pdf.rows import Body
 
@@ -16,8 +12,8 @@ MARGIN_LINES = 5  # of other text, between two parts of a table on either side o
 _CONTINUED = re.compile(r"\b(?:continu(?:ed|ación|ação|a)|cont[’'.]d?|suite|fortsetzung|vervolg)\b|[续続]", re.I)
 
 
-def goes_on(earlier: Part, part: Part, between: Sequence[Piece], same_page: bool) -> bool:
-    """Join the part to the table before it, if it has that table's columns, and its header or none."""
+def join_if_continued(earlier: Part, part: Part, between: Sequence[Piece], same_page: bool) -> bool:
+    """Join the part to the table before it if it has the same columns, and that header or none. Return whether so."""
     table, own = earlier.table, part.table
     label, own_label = CAPTION.match(table.caption), CAPTION.match(own.caption)
     if own_label and not table.caption and not same_page and part.caption[0].top > part.lines[-1].top:

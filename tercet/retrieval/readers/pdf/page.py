@@ -1,4 +1,4 @@
-"""What is drawn on a PDF's page: its words, its rules and its pictures."""
+"""A PDF's page as words, rules and pictures, each with its place."""
 
 import ctypes
 import math
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from tercet.retrieval.readers import ocr
-from tercet.retrieval.readers.formatting import in_font, settled, styled
+from tercet.retrieval.readers.formatting import in_font, resolve_marks, with_marks
 from tercet.retrieval.readers.pdf.geometry import NEAR, RIGHT_TO_LEFT, Piece, Rule, Rules, merged
 
 SCALE = 2  # pixels to a point, in which rules are looked for
@@ -31,9 +31,8 @@ _GET_BOX = ctypes.cast(
 _BROKEN_DATE = re.compile(r"\d+-\d\d?.")
 # A letter alone, or the start of a unit, may be in the Symbol font too.
 _MAY_BE_SYMBOL = re.compile(r"[\uf020-\uf0ff]|(?<=\d)[A-Za-z]|(?<=\d )[A-Za-z]|\b[A-Za-z]\b")
-_WORD = re.compile(
-    r"([^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe])(\s*)"
-)  # with PDFium's mark for a hyphen at a line's end
+# A word keeps PDFium's mark for a hyphen at a line's end.
+_WORD = re.compile(r"([^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe])(\s*)")
 
 
 class Page:
@@ -52,7 +51,7 @@ class Page:
         self._font = ctypes.create_string_buffer(100)
 
     def words(self) -> list[Piece]:
-        """In the order in which they are drawn. 10³ is 10^3, and not 103."""
+        """Return the words in the order in which they are drawn. 10³ is 10^3, and not 103."""
         rectangles = np.zeros((self.count, 4), np.float32)
         first, handle = rectangles.ctypes.data, ctypes.cast(self.handle, ctypes.c_void_p).value
         for at in range(self.count):
@@ -113,7 +112,7 @@ class Page:
         return Rules(across, _edges(xs[order], ys[order] + top * scale, scale))
 
     def pictures(self) -> list[tuple[float, float, float, float]]:
-        """In the PDF's own coordinates: left, bottom, right and top."""
+        """Return each picture's box in the PDF's own coordinates: left, bottom, right and top."""
         return list(map(_bounds, self._pictures()))
 
     def picture(self) -> bytes:
@@ -187,7 +186,7 @@ def _absorbs(word: Piece, other: Piece, touches: bool) -> bool:
             return False
         power = other.text.rstrip(".,;:)")
         is_unit = touches and len(word.text) > 1 and word.text[-2:].isalpha()  # people search for km2
-        text = settled(styled(power, raised=not is_unit)) + other.text[len(power) :]
+        text = resolve_marks(with_marks(power, raised=not is_unit)) + other.text[len(power) :]
     else:
         return False
     word.text, word.right, word.after = word.text + text, other.right, other.after

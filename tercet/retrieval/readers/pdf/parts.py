@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from tercet.retrieval.readers.pdf import regions
 from tercet.retrieval.readers.pdf.geometry import FIGURE, NEAR, Piece, Rules, gap, joined
+from tercet.retrieval.readers.pdf.headers import column_names, unruled_columns
 from tercet.retrieval.readers.pdf.regions import CAPTION, Region
-from tercet.retrieval.readers.pdf.rows import HEADER_LINES, Body, names, settled_columns
+from tercet.retrieval.readers.pdf.rows import HEADER_LINES, Body
 from tercet.retrieval.tables.totals import total_label
 
 NARROWEST = 15  # points, of a column that is empty on one page
@@ -38,6 +39,7 @@ class Part:
 
 
 def unruled_parts(flow: Sequence[Piece], rules: Rules) -> Iterator[Part]:
+    """Yield the tables among a column of lines. One is grown from a seed line, then the rest is searched again."""
     tried: set[int] = set()
     for seed in regions.seeds(flow):
         if seed not in tried:
@@ -62,6 +64,7 @@ def unruled_parts(flow: Sequence[Piece], rules: Rules) -> Iterator[Part]:
 
 
 def parts_in(region: Region, rules: Rules) -> Iterator[Part]:
+    """Yield the tables in a region: usually one, and more where a second header stands below or beside the first."""
     if len(region.columns) < 2 or not any(len(line.parts) > 1 for line in region.lines):
         return
     body = Body(region, rules)
@@ -80,7 +83,7 @@ def parts_in(region: Region, rules: Rules) -> Iterator[Part]:
         lefts = [a for at, (a, b) in enumerate(region.columns) if at in used or (not header and b - a > NARROWEST)]
         columns = list(pairwise([*lefts, region.columns[-1][1]]))
     else:
-        columns = settled_columns(header, rest)
+        columns = unruled_columns(header, rest)
         header[-1:] = [regions.cut_names(line, columns) for line in header[-1:]]
     if rest and len(columns) > 1 and (region.ruled or len(header) <= HEADER_LINES):
         part = part_of(Body(Region(rest, columns, region.ruled), rules), header, is_sure)
@@ -137,6 +140,7 @@ def _starts_another(part: Part, at: int) -> bool:
 
 
 def part_of(body: Body, header: list[Piece], is_sure: bool = False) -> Part:
+    """Return the part that has these header lines, and the body's lines as its rows."""
     groups = body.rows(body.lines)
     rows = body.texts(groups)
     for at, group in enumerate(groups):
@@ -145,7 +149,7 @@ def part_of(body: Body, header: list[Piece], is_sure: bool = False) -> Part:
             cells[0], body, groups[at + 1][0].piece if groups[at + 1 :] else None
         ):
             rows[at] = list(filter(None, rows[at]))
-    table = Table(names(header, body.columns, body.rules, body.region.ruled), [])
+    table = Table(column_names(header, body.columns, body.rules, body.region.ruled), [])
     return Part(table, body, [*header, *body.region.lines], rows, bool(header), is_sure)
 
 
@@ -162,7 +166,7 @@ def _is_title(header: Sequence[Piece], region: Region, rules: Rules) -> bool:
     """Whether the first line of a header is rather a title. A group's name is ruled, or parts names that repeat."""
     line, below, columns = header[0], header[1], region.columns
     if region.ruled:
-        return len(line.parts) == 1 and all(names([line], columns, rules, ruled=True))
+        return len(line.parts) == 1 and all(column_names([line], columns, rules, ruled=True))
     is_wrapped = len(line.over(columns)) == 1 and gap(line, below) < 0.5
     if len(line.parts) > 1 or (is_wrapped and any(part.style == line.style for part in below.parts)):
         return False
@@ -203,6 +207,7 @@ def stands_alone(part: Part) -> bool:
 
 
 def doubt_about(part: Part, below: Sequence[Piece], in_tables: set[Piece]) -> str:
+    """Return why the table's cells cannot be trusted, or nothing. `below` are the lines under it."""
     body = part.body
     is_crowded = any(
         sum(bool(FIGURE.fullmatch(p.text)) for p in line.piece.parts) > len(line.cells) for line in body.lines

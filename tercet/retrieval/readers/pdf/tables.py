@@ -1,11 +1,15 @@
-"""The tables of a PDF, which marks none: finding them page by page, with their captions."""
+"""Finding the tables of a PDF, which marks none, page by page and with their captions.
+
+`regions` finds where lines keep to columns. `rows` groups those lines into rows, and `headers` names the columns.
+`parts` makes a page's share of a table from both, and `joining` links it to the share before.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from tercet.retrieval.readers.pdf import regions
 from tercet.retrieval.readers.pdf.geometry import FIGURE, Piece, Rules, gap, lines
-from tercet.retrieval.readers.pdf.joining import MARGIN_LINES, goes_on, is_beside
+from tercet.retrieval.readers.pdf.joining import MARGIN_LINES, is_beside, join_if_continued
 from tercet.retrieval.readers.pdf.page import Page
 from tercet.retrieval.readers.pdf.parts import (
     Part,
@@ -24,8 +28,8 @@ CAPTION_GAP = 2.5  # in heights of a line
 LONGEST_TITLE = 120
 
 
-class Finder:
-    """It is given the pages in turn, since a table may run on from one to the next."""
+class TableFinder:
+    """Finds the tables of one PDF. Give it the pages in turn, since a table may run on from one to the next."""
 
     def __init__(self) -> None:
         self._open: Part | None = None  # the last on the page before, if little follows it there
@@ -47,14 +51,17 @@ class Finder:
         )
 
     def parts(self, number: int, page: Page, pieces: list[Piece]) -> list[Part]:
-        kept = self._parts(number, pieces, page.rules(), page.width, page.height) if self._may_find(pieces) else []
+        """Return the parts of tables on a page, from the top down. `pieces` are its phrases."""
+        found = self._candidates(pieces, page.rules(), page.width, page.height) if self._may_find(pieces) else []
+        kept = self._accepted(found, number, pieces, page.height)
         after = lines(p for p in pieces if kept and kept[-1].lines[-1].bottom < p.middle < (1 - MARGIN) * page.height)
         self._open = kept[-1] if kept and kept[-1].rows and len(after) <= MARGIN_LINES else None
         self._before = {piece.text for piece in pieces}
         self._loose = "".join(piece.text for piece in _without(pieces, kept)).replace(" ", "")
         return kept
 
-    def _parts(self, number: int, pieces: list[Piece], rules: Rules, width: float, height: float) -> list[Part]:
+    def _candidates(self, pieces: list[Piece], rules: Rules, width: float, height: float) -> list[Part]:
+        """Return whatever may be a table: the grids of rules, and among the other lines those that keep to columns."""
         found: list[Part] = []
         rest = pieces
         for region in regions.ruled(pieces, rules):
@@ -73,7 +80,10 @@ class Finder:
             if self._open and not self._open.body.region.ruled and not any(not p.body.region.ruled for p in found):
                 found += self._carried_on(flow, rules)
             found += unruled_parts([line for line in flow if not words_in([line]) & words_in(_lines(found))], rules)
-        found.sort(key=lambda part: round(part.lines[0].top))
+        return sorted(found, key=lambda part: round(part.lines[0].top))
+
+    def _accepted(self, found: list[Part], number: int, pieces: list[Piece], height: float) -> list[Part]:
+        """Return the candidates that are tables or go on with one, each with its caption and any doubt about it."""
         kept: list[Part] = []
         for part in found:
             left, right = part.body.columns[0][0], part.body.columns[-1][1]
@@ -86,7 +96,8 @@ class Finder:
             part.caption = _caption(part, above, below, height)
             part.table.caption = " ".join(line.text for line in part.caption)
             between = [line for line in above if kept or not self._is_running(line, number, height)]
-            if not (earlier and goes_on(earlier, part, between, same_page=bool(kept))) and not stands_alone(part):
+            is_joined = earlier and join_if_continued(earlier, part, between, same_page=bool(kept))
+            if not is_joined and not stands_alone(part):
                 continue
             if not (kept or part.table.pages or between) and part.has_header and _text(part.lines[0]) in self._loose:
                 part.table.doubt = "it starts on the page before, where its rows could not be told apart"
@@ -130,9 +141,9 @@ def _margins(page: Sequence[Piece], height: float) -> list[Piece]:
     """The running header and footer, which may stand as close to a table as its rows stand to each other."""
     found = []
     for line, *near in (page[:4], page[:-5:-1]) if len(page) > 2 else ():
+        parts = [part for other in near for part in other.parts]
         is_aligned = all(
             any(min(abs(a.left - b.left), abs(a.right - b.right), abs(a.centre - b.centre)) < 1.5 for b in parts)
-            for parts in [[part for other in near for part in other.parts]]
             for a in line.parts
         )
         is_apart = line.height < 0.9 * near[0].height or gap(line, near[0]) > 1.5 or line is page[-1]

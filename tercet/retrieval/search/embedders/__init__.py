@@ -48,7 +48,7 @@ def embedder_name(spec: str | None) -> str:
 
 
 def connect(spec: str) -> Embedder:
-    """Its libraries are imported here, and a model is downloaded."""
+    """Return the embedder that `spec` names. Only now are its libraries imported, and its model downloaded."""
     provider, _, name = spec.partition(":")
     module, _, maker = PROVIDERS[provider].partition(".")
     embedder: Embedder = getattr(import_module(f"{__name__}.{module}"), maker)(name)
@@ -56,7 +56,7 @@ def connect(spec: str) -> Embedder:
 
 
 def prefixes(spec: str) -> tuple[str, str]:
-    """What the model was trained to find before a query, and before a passage."""
+    """Return the prefixes that the model was trained with: for a query, and for a passage."""
     return ("search_query: ", "search_document: ") if "nomic-embed-text" in spec.lower() else ("", "")
 
 
@@ -70,7 +70,7 @@ def identity(embedder: Embedder) -> str:
 
 
 def probe() -> tuple[bool, str]:
-    """For `tercet doctor`. It downloads nothing."""
+    """Check the embedder for `tercet doctor`, without downloading anything."""
     spec = embedder_name(None)
     provider, _, name = spec.partition(":")
     if spec == NONE:

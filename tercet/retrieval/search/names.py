@@ -1,28 +1,28 @@
-"""Documents by name: what Read, Grep and List find, and the parts in which a long text is read."""
+"""The documents' names, as prompts show them and as Read, Grep and List take them."""
 
-import math
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import PurePosixPath
 
 from tercet.models.messages import tokens
-from tercet.retrieval.passages import Passage, comparable, place_of, sentences
+from tercet.retrieval.passages import Passage, comparable, place_of
 
 MOST_NAMES = 100  # in one pattern
 LABEL_TOKENS = 6  # that a prompt spends on a passage, besides its label and its text
 
 
-class Names:
+class DocumentNames:
     """A document's name is its path from the folder that holds all of `docs`, which tells any two apart."""
 
     def __init__(self, docs: Sequence[str]) -> None:
         self.root = os.path.commonpath([PurePosixPath(path).parent for path in docs]).rstrip("/") + "/" if docs else ""
 
     def of(self, location: str) -> str:
+        """Return a path or a location without the folder that all documents share."""
         return location.removeprefix(self.root)
 
     def label(self, passage: Passage) -> str:
@@ -31,7 +31,7 @@ class Names:
         return place if passage["title"] in place or "heading" in passage else f"{place} ({passage['title']})"
 
     def stretch(self, first: Passage, last: Passage) -> str:
-        """Where a run of passages starts and ends."""
+        """Return the location of a run of passages, such as "a.pdf, page 1 to page 9"."""
         start, end = self.of(first["location"]), self.of(last["location"])
         return start if start == end else f"{start} to {end.removeprefix(start.partition(', ')[0] + ', ')}"
 
@@ -62,11 +62,12 @@ class Names:
         return list(dict.fromkeys(path for found in each for path in found)) if all(each) else []
 
     def unknown(self, pattern: str, paths: Sequence[str]) -> str:
+        """Return the error message for a pattern that matches no document."""
         nearest = get_close_matches(pattern[:200], list(map(self.of, paths[:2000])), 5, cutoff=0)
         return f"No document has the name {pattern[:200]!r}. The nearest names are {', '.join(nearest)}."
 
     def tally(self, text: str, passages: Sequence[Passage]) -> str:
-        """How often and where the text stands. Each file's name has a line to itself, so that Read can take them."""
+        """Return Grep's count for each file and place. A file's name has a line to itself, so that Read can take it."""
         lines, total, files = [], 0, 0
         for path, own in groupby(passages, lambda passage: passage["span"]["path"]):
             lines.append(self.of(path))
@@ -77,21 +78,3 @@ class Names:
                 total += count
         head = f'Matches of "{text}" in all documents: {total}. Places: {len(lines) - files}. Documents: {files}.'
         return "\n".join([head, *lines])
-
-
-def around(text: str, passage: Passage) -> Passage:
-    """The passage cut down to its sentences or rows that have the text."""
-    kept = [sentence.strip() for sentence in sentences(passage["text"]) if comparable(text) in comparable(sentence)]
-    return {**passage, "text": "\n".join(kept)} if kept else passage
-
-
-def in_parts(sizes: Sequence[int], most: int) -> list[tuple[int, int]]:
-    """The start and end of each part, where items of these sizes are cut into about equal parts of at most `most`."""
-    even = sum(sizes) / max(math.ceil(sum(sizes) / max(most, 1)), 1)
-    cuts, used = [0], 0
-    for at, size in enumerate(sizes):
-        if used and (used >= even or used + size > most):
-            cuts.append(at)
-            used = 0
-        used += size
-    return list(pairwise([*cuts, len(sizes)]))
