@@ -50,7 +50,7 @@ class FileTools:
         return "\n".join([f"{name}, lines {first} to {reached} of {len(lines)}.{more}", *shown])
 
     def search(self, pattern: str, path: str | None = None) -> str:
-        wanted = (path or ".").removeprefix("./").rstrip("/")
+        wanted = (path or ".").replace("\\", "/").removeprefix("./").rstrip("/")
         globs = (wanted, f"{wanted}/*", f"*/{wanted}", wanted.replace("**/", ""), "*" if wanted in ("", ".") else "")
         names = [name for name in self.draft if name == wanted or any(fnmatchcase(name, each) for each in globs)]
         if not names:

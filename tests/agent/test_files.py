@@ -74,6 +74,7 @@ def test_a_secret_cannot_be_read_or_guessed_and_survives_an_edit():
         (r"def \w+\(", None, ["src/a.py:1", "tests/test_a.py:1"]),
         ("f(x)", ".", ["src/a.py:1"]),
         ("f(", "src", ["src/a.py:1"]),
+        ("f(", ".\\src\\a.py", ["src/a.py:1"]),
         ("(?i)RETURN", "*.py", ["src/a.py:2"]),
         ("def", "tests/**/*.py", ["tests/test_a.py:1"]),
     ],

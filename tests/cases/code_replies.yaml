@@ -476,6 +476,10 @@
   before: {old.py: "O = 1\n", data.json: "[]\n"}
   reply: "Do not delete old.py. Remove old.py from the imports. Delete data.json to reset. I removed console.log.\n```sh\nrm data.json\n```"
   after: {old.py: "O = 1\n", data.json: "[]\n"}
+- case: a file that the reply has just changed is not deleted
+  before: {main.py: "X = 0\n"}
+  reply: "```python\nX = 1\n```\n\n`DELETE main.py`"
+  refuse: it changes main.py, and then deletes it
 - case: a file that is deleted may be written afresh
   before: {main.py: *two}
   reply: "DELETE main.py\nmain.py\n```python\nX = 1\n```"

@@ -80,6 +80,8 @@ class Delete:
 
     def apply(self, draft: Draft) -> None:
         name = draft.spelled(self.name)
+        if name in draft and draft[name] != draft.before.get(name):
+            raise BadReply(f"it changes {name}, and then deletes it. If the file is to stay, leave out the DELETE.")
         if draft.before.has(name):
             draft.changes[name] = None
         elif name in draft or not draft.before.original.has(name):  # or else an earlier round deleted it
