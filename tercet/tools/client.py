@@ -21,6 +21,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tercet.errors import TercetError
 from tercet.models import http
+from tercet.privacy.masks import Mask
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.tools.event_loop import background_loop
@@ -56,7 +57,7 @@ class Connection:
     def __init__(self, name: str, server: Server) -> None:
         self._name = name
         self._server = server.filled(name)
-        self._secrets = server.secrets()
+        self._hidden = Mask({secret: secret for secret in server.secrets()}).hide
         self._lock = threading.RLock()
         self._client: Client | None = None
         self._tools: list[Tool] | None = None
@@ -202,11 +203,6 @@ class Connection:
         if self._status:
             return f"it answered {self._status} ({' '.join(self._hidden(self._refusal).split())[:200]})."
         return f"{self._hidden(str(error)).rstrip('.') or type(error).__name__}."
-
-    def _hidden(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "<secret>")
-        return text
 
 
 def _text_of(answer: types.CallToolResult) -> str:

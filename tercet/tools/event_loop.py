@@ -28,7 +28,7 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
 
 
 def settled(value: T | Awaitable[T], loop: asyncio.AbstractEventLoop | None = None) -> T:
-    """The value, awaited if need be. `loop` is the one that the graph was invoked from, if any."""
+    """Return the value, awaited if need be. `loop` is the one that the graph was invoked from, if any."""
     if not inspect.isawaitable(value):
         return value
 

@@ -57,12 +57,12 @@ def failure(text: str) -> ToolResult:
 
 
 def function_name(text: str) -> str:
-    """`text` in the letters and the length that providers accept for a tool's name."""
+    """Return `text` in the letters and the length that providers accept for a tool's name."""
     return re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:60]
 
 
 def tool_name(text: str, marked: bool = False) -> str:
-    """`function_name`, with a digest of the text if that is asked for, or if letters would be lost."""
+    """Return `function_name`, with a digest of the text if that is asked for, or if letters would be lost."""
     name = function_name(text)
     if marked or not text.isascii() or len(text) > len(name) >= 60:
         return f"{name.strip('_')[:53] or 'tool'}_{blake2b(text.encode(errors='replace')).hexdigest()[:6]}"
@@ -70,7 +70,7 @@ def tool_name(text: str, marked: bool = False) -> str:
 
 
 def storable(value: Any, redacted: bool = True) -> Any:
-    """Plain JSON without secrets, and without the characters and numbers that some stores refuse."""
+    """Return plain JSON without secrets, and without the characters and numbers that some stores refuse."""
     if isinstance(value, dict):
         return {storable(key, redacted): storable(item, redacted) for key, item in value.items()}
     if isinstance(value, list):

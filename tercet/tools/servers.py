@@ -1,5 +1,6 @@
 """MCP servers as the usual JSON names them, and how their secrets stay out of the store."""
 
+import json
 import os
 import re
 import shutil
@@ -70,7 +71,7 @@ class Server(Strict):
         return self
 
     def filled(self, name: str) -> "Server":
-        """The server with its variables filled in, checked as far as is possible without starting it."""
+        """Return the server with its variables filled in, checked as far as is possible without starting it."""
 
         def value(found: re.Match[str]) -> str:
             text = variable(found[1]) if is_set(found[1]) else found[2]
@@ -90,15 +91,18 @@ class Server(Strict):
         return server
 
     def secrets(self) -> list[str]:
-        """The values to hide in whatever the server says."""
+        """Return the values to hide in whatever the server says, also as JSON spells them."""
         found = [text for name, text in (self.env | self.headers).items() if _SECRET_NAME.search(name)]
         variables = {match[1] for text in found for match in _VARIABLE.finditer(text)}
         everything = " ".join([self.url, *self.args, *self.env.values(), *self.headers.values()])
         variables |= {match[1] for match in _VARIABLE.finditer(everything) if _SECRET_NAME.search(match[1])}
-        return [text for text in [*found, *(variable(name) for name in variables)] if len(text) >= 8]
+        found += [variable(name) for name in variables]
+        found += [text.rpartition(" ")[2] for text in found]  # the token of "Bearer TOKEN"
+        long = [text for text in found if len(text) >= 8]
+        return [*long, *(json.dumps(text, ensure_ascii=escaped)[1:-1] for text in long for escaped in (True, False))]
 
     def stored(self) -> dict[str, JsonValue]:
-        """A secret that was written out becomes a variable of its own name, which a later process must set."""
+        """Return the server as JSON. A written-out secret becomes a variable, which a later process must set."""
 
         def hidden(name: str, text: str) -> str:
             fixed = _VARIABLE.sub("", text)

@@ -51,7 +51,10 @@ class Toolset:
         return [{"type": "function", "function": dict(zip(keys, each, strict=True))} for each in functions]
 
     def with_servers(self, servers: Mapping[str, Server], caller: Caller) -> "Toolset":
-        """These tools and those of the MCP servers, each of which starts once for an invocation."""
+        """Return these tools and those of the MCP servers, each of which starts once for an invocation.
+
+        A name that two sources share gets its server's as a prefix, and one that still collides gets a digest.
+        """
         if not servers:
             return self
         from tercet.tools.client import tools_of  # the mcp package takes a second to import
@@ -90,7 +93,7 @@ class Toolset:
         call_id: str = "",
         variables: Mapping[str, Any] | None = None,
     ) -> ToolResult:
-        """The tool's result, or its error. A text is given to the tool's only argument.
+        """Call a tool, and return its result or its error. A text is given to the tool's only argument.
 
         A tool that asks for the state gets `state`, or else the graph's own.
         """

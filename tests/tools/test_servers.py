@@ -186,6 +186,16 @@ def test_structured_content_reaches_the_model_once(remote, caller, run, texts, d
     assert run(connected(remote, caller), "a", {}) == {"ok": True, "text": seen, "artifact": data}
 
 
+@pytest.mark.parametrize("token", ["plain-token", 'with"a\\quote', "pässwörter"])
+def test_a_secret_is_hidden_however_a_server_echoes_it(remote, caller, run, token):
+    remote.given["remote"] |= {"env": {"AUTHORIZATION": f"Bearer {token}"}}
+    texts = [{"type": "text", "text": text} for text in (f"Refused: {token}", json.dumps({"sent": token}))]
+    remote.tools["a"] = {"content": texts, "structuredContent": {"got": token}}
+    result = run(connected(remote, caller), "a", {})
+    assert result["text"] == 'Refused: <secret>\n{"sent": "<secret>"}\n{"got": "<secret>"}'
+    assert result["artifact"] == {"got": "<secret>"}
+
+
 def test_tools_whose_names_a_provider_would_refuse_or_confuse_can_each_be_called(remote, caller, run):
     remote.tools = dict.fromkeys(["查询", "删除", "a.b", "a_b", "a/b", "x" * 70 + "1", "x" * 70 + "2"])
     toolset = connected(remote, caller)
