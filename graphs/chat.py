@@ -12,10 +12,9 @@ from tercet.models.settings import Settings
 from tercet.nodes.chat.options import Options
 from tercet.nodes.chat.parallel import fan_out, gather
 from tercet.nodes.chat.router import after_router, route
-from tercet.nodes.chat.speakers import after_agent, after_person, ask_person, speak
+from tercet.nodes.chat.speakers import after_agent, after_person, after_subteam, ask_person, deliberate, speak
 from tercet.nodes.chat.start import check_input, start
 from tercet.nodes.chat.state import ChatInput, ChatOutput, ChatState
-from tercet.nodes.chat.subteam import after_subteam, deliberate
 from tercet.nodes.chat.summary import after_summary, summarize
 from tercet.nodes.chat.tools import after_tools, approve, call_tool, dispatch
 from tercet.runtime.workflow import Builder, Model, Saver, Workflow
@@ -39,12 +38,10 @@ def wire() -> Builder:
     builder.add_edge(START, "start")
     builder.add_edge("start", "router")
     builder.add_conditional_edges("router", after_router)
-    builder.add_conditional_edges("agent", after_agent, ["router", "agent", "approve", "tools", "parallel"])
+    builder.add_conditional_edges("agent", after_agent, ["router", "agent", "approve", "tools", "parallel"])  # Sends
     builder.add_conditional_edges("subteam", after_subteam)
     builder.add_conditional_edges("person", after_person)
-    builder.add_conditional_edges(
-        "approve", dispatch, ["approve", "tools", "agent", "parallel"]
-    )  # a Send for each call
+    builder.add_conditional_edges("approve", dispatch, ["approve", "tools", "agent", "parallel"])  # Sends
     builder.add_conditional_edges("tools", after_tools)
     builder.add_conditional_edges("parallel", fan_out, ["agent", "subteam", "approve", "tools", "router"])  # Sends
     builder.add_conditional_edges("summarize", after_summary)

@@ -31,6 +31,7 @@ class Conversation:
     instruction: str = ""  # goes with the opening message
     steps: Mapping[str, list[Entry]] = field(default_factory=dict)
     variables: Mapping[str, Any] = field(default_factory=dict)
+    shares_variables: bool = False  # even if there are none yet
 
     @cached_property
     def chat(self) -> Sequence[ChatMessage]:
@@ -78,7 +79,14 @@ def conversation_of(state: ChatState, caller: Caller[Options]) -> Conversation:
         instruction=_first_instruction(whole, progress),
         steps=state["steps"],
         variables=state["context_variables"],
+        shares_variables=shares_variables(state),
     )
+
+
+def shares_variables(state: ChatState) -> bool:
+    """Whether the chat has context variables. A team may declare them empty, for its tools to fill."""
+    teams = [state["team"], *(chat["team"] for chat in state["team"].get("chats", []))]
+    return bool(state["context_variables"]) or any("context_variables" in team for team in teams)
 
 
 def opening_for(team: Team, text: str, message_id: str = "") -> ChatMessage:

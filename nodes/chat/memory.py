@@ -15,7 +15,7 @@ SCRIBE = Speaker("Memory", hidden=True)
 
 
 def remember(conversation: Conversation, caller: Caller) -> Progress:
-    """As a model's turn starts, extend the summary so that its prompt leaves nothing out. Gives what changed.
+    """As a model's turn starts, extend the summary so that its prompt leaves nothing out. Return what changed.
 
     It frees most of the room at once, so that it costs a call every many turns and not at each.
     """

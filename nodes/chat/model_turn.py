@@ -26,6 +26,8 @@ from tercet.tools.toolset import Toolset
 
 
 class Said(NamedTuple):
+    """The reply that ends a model's turn."""
+
     text: str
     details: Details
     streamed: bool = True  # a model wrote it
@@ -37,7 +39,7 @@ def speaker_of(conversation: Conversation, agent: Agent, caller: Caller[Options]
 
 
 def model_turn(conversation: Conversation, caller: Caller[Options]) -> tuple[Said | Turn, list[Entry]]:
-    """One step: the agent's reply, or else its turn with any calls that come first. Then the turn's history."""
+    """Take one step. Return the agent's reply, or else the turn with the calls to make first; and its history."""
     agent, history = conversation.speaker, conversation.history
     turn, calls = conversation.turn | {"id": conversation.reply_id}, conversation.turn.get("calls", [])
     if any("result" not in call for call in calls):
@@ -79,7 +81,7 @@ def model_turn(conversation: Conversation, caller: Caller[Options]) -> tuple[Sai
 
 
 def _calls(history: Sequence[Entry], toolset: Toolset) -> list[ToolUse]:
-    """The calls that the last reply makes. A hand-off, or one that cannot run, has its result already."""
+    """Return the last reply's calls. A hand-off, or one that cannot run, has its result already."""
     uses: list[ToolUse] = []
     for call in pending(history):
         use: ToolUse = {"id": call["id"], "name": call["name"], "args": call["args"]}
@@ -96,7 +98,7 @@ def _calls(history: Sequence[Entry], toolset: Toolset) -> list[ToolUse]:
 
 
 def _results(history: Sequence[Entry], calls: Sequence[ToolUse]) -> list[Entry]:
-    """The finished calls as the history's entries. What only the user sees of them goes into `details`."""
+    """Return the finished calls as the history's entries. What only the user sees of them goes into `details`."""
     entries = []
     for call, use in zip(pending(history), calls, strict=False):
         details = {key: value for key, value in use.items() if key not in ("id", "name", "args", "result")}
@@ -109,7 +111,7 @@ def _results(history: Sequence[Entry], calls: Sequence[ToolUse]) -> list[Entry]:
 
 
 def uses_in(history: Sequence[Entry]) -> list[ToolUse]:
-    """A turn's calls as its message lists them."""
+    """Return a turn's calls as its message lists them."""
     uses: list[ToolUse] = []
     for number, (reply, results) in enumerate((each for each in rounds(history) if each.results), 1):
         for place, (call, answer) in enumerate(results):
@@ -131,7 +133,7 @@ def _reply(conversation: Conversation, history: Sequence[Entry], caller: Caller)
 
 
 def _handed_over(uses: list[ToolUse], caller: Caller, name: str) -> Said:
-    """What the agent said with its last calls becomes its message."""
+    """Return the reply of a turn that ends in a hand-off: the text that came with its last calls."""
     handoff = next(use for use in uses if "handoff" in use)
     text = next(use for use in uses if use["round"] == handoff["round"]).pop("said", "")
     caller.emit({"event": "note", "text": f"{name} hands over to {handoff['handoff']}."})
@@ -139,6 +141,8 @@ def _handed_over(uses: list[ToolUse], caller: Caller, name: str) -> Said:
 
 
 def _typed(speaker: Speaker, asked: Prompt, schema: Schema, history: Sequence[Entry], caller: Caller) -> Said:
+    """Ask for a reply that meets the schema. If none does, stop the run, so that a resume asks anew."""
+
     def read(text: str) -> Said:
         return _with_value(read_value(text, schema), text, history)
 
@@ -158,7 +162,7 @@ def _typed(speaker: Speaker, asked: Prompt, schema: Schema, history: Sequence[En
 
 
 def _with_value(value: object, text: str, history: Sequence[Entry]) -> Said:
-    """The content is the value alone, so that it parses. Any prose around it is kept as `cut`."""
+    """Return a typed reply. Its content is the value alone, so that it parses, and any prose is kept as `cut`."""
     data = storable(value, redacted=False)
     details = _details(history) | {"data": data}
     try:

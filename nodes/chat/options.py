@@ -58,7 +58,7 @@ class Options(BaseOptions):
 
 
 def team_in(stored: dict[str, Any], caller: Caller[Options]) -> Team:
-    """The run's team. One from state is checked again, because a request to a server can edit state."""
+    """Return the run's team. One from state is checked again, because a request to a server can edit state."""
     own = caller.options.team
     if "team" not in caller.shared:
         if own and shape_of(as_json(own)) == shape_of(stored):

@@ -11,7 +11,7 @@ from tercet.nodes.chat.state import ChatState, Node, Progress, Turn
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update, journaled
-from tercet.teams.code import latest_code
+from tercet.teams.executor import latest_code
 from tercet.teams.messages import last_replies
 from tercet.teams.stopping import is_repeating, is_termination
 from tercet.teams.variables import filled, named_in
@@ -63,7 +63,7 @@ def _reason_to_stop(conversation: Conversation, caller: Caller) -> str | None:
 
 
 def _executor_with_work(conversation: Conversation) -> str | None:
-    """Who is to run the code in a message that also ends the chat."""
+    """Return the executor that is to run the code in a message that also ends the chat."""
     last = conversation.chat[-1]
     if last.get("chosen_by") == LAST_CODE:
         return None
@@ -72,7 +72,7 @@ def _executor_with_work(conversation: Conversation) -> str | None:
 
 
 def _person_to_ask(conversation: Conversation) -> str | None:
-    """Someone other than the last speaker if possible, and never a person who has just spoken."""
+    """Return the person to ask before the chat stops: not the last speaker if possible, nor one who just typed."""
     last = conversation.chat[-1]
     people = [agent.name for agent in conversation.team.agents if agent.human_input_mode != "NEVER"]
     others = [name for name in people if name != last["name"]]

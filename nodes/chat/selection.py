@@ -52,11 +52,9 @@ def select(conversation: Conversation, caller: Caller) -> Choice:
         method = choice
     if method == "parallel":
         return _in_parallel(conversation)
-    return (
-        _in_charge(conversation)
-        if method == "handoff"
-        else _by_method(str(method), eligible(team, last), conversation, caller)
-    )
+    if method == "handoff":
+        return _in_charge(conversation)
+    return _by_method(str(method), eligible(team, last), conversation, caller)
 
 
 def _by_method(method: str, names: list[str], conversation: Conversation, caller: Caller) -> Choice:
@@ -83,7 +81,9 @@ def _in_parallel(conversation: Conversation) -> Choice:
     """All at once. Executors and people answer what those said, so each follows in a turn of its own."""
     agents, last = conversation.team.agents, conversation.chat[-1]
     later = [agent.name for agent in agents if not replies_side_by_side(agent)]
-    following = later[later.index(last["name"]) + 1 :] if last["name"] in later else later if "reply_to" in last else []
+    following = list(later) if "reply_to" in last else []
+    if last["name"] in later:
+        following = later[later.index(last["name"]) + 1 :]
     if len(later) == len(agents):
         following += later
     return Choice(next(iter(following), None), "parallel")
@@ -91,14 +91,12 @@ def _in_parallel(conversation: Conversation) -> Choice:
 
 def _in_charge(conversation: Conversation) -> Choice:
     """Under `handoff`, the model that spoke last keeps the conversation, also across a follow-up."""
+    team = conversation.team
     for message in reversed(conversation.messages):
-        agent = conversation.team.agent_by_name(message["name"])
+        agent = team.agent_by_name(message["name"])
         if agent and _can_take_charge(agent, message):
             return Choice(agent.name, "in_charge")
-    return Choice(
-        conversation.team.first_speaker or next(iter(eligible(conversation.team, conversation.team.sender)), None),
-        "first_speaker",
-    )
+    return Choice(team.first_speaker or next(iter(eligible(team, team.sender)), None), "first_speaker")
 
 
 def is_answered(conversation: Conversation) -> bool:

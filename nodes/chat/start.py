@@ -29,7 +29,7 @@ from tercet.validation import validated
 
 
 def check_input(options: Options, data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Refuse bad input before anything is stored. Gives the run's title, and the input in its normal form."""
+    """Refuse bad input before anything is stored. Return the run's title, and the input in its normal form."""
     if options.team and ensure_config().get("configurable", {}).get("checkpoint_ns"):
         data.pop("team", None)  # a parent graph's key of that name
     if isinstance(data.get("team"), Team):
@@ -78,7 +78,7 @@ def _check(options: Options, team: Team) -> None:
 
 
 def _messages(given: ChatInput, team: Team) -> list[ChatMessage]:
-    """Any history, then the opening message."""
+    """Return any history, then the opening message."""
     messages = [from_langchain(each) for each in convert_to_messages(given.messages)]
     said = [each for each in messages if each["role"] != "remove"]
     removals = [each for each in messages if each["role"] == "remove"]
@@ -97,7 +97,7 @@ def _messages(given: ChatInput, team: Team) -> list[ChatMessage]:
 
 
 def _is_new(text: str, said: list[ChatMessage]) -> bool:
-    """A parent graph keeps its `message` after that was answered, and sends it again beside a newer one."""
+    """Whether `message` opens the chat. A parent graph keeps an answered one, and sends it beside newer messages."""
     if not text or text == said[-1]["content"]:
         return False
     return said[-1]["role"] != "user" or all(each["content"] != text.strip() for each in said)

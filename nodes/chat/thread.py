@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"m(\d{1,9})(?:-|\Z)")
 
 
 def next_id(messages: Sequence[ChatMessage], scope: str = "", place: int = 0) -> str:
-    """The id of the message to come, or of the one `place` further on. Streamed tokens need it before it exists.
+    """Return the id of the next message, or of the one `place` further on. Streamed tokens need it before it exists.
 
     Its number grows along the thread. The rest keeps it apart from those of other chats, and of other `scope`s in
     one parent graph.
@@ -31,13 +31,13 @@ def next_id(messages: Sequence[ChatMessage], scope: str = "", place: int = 0) ->
 
 
 def number_of(message_id: str) -> str:
-    """The part of an id by which the log names the calls that went into the message."""
+    """Return the part of an id by which the log names the calls that went into the message."""
     numbered = _NUMBER.match(message_id)
     return f"m{numbered[1]}" if numbered else message_id
 
 
 def from_langchain(given: BaseMessage) -> ChatMessage:
-    """With all that converting it back restores, because a parent graph replaces its own message with this one."""
+    """Convert a message without loss, because a parent graph replaces its own message with this one."""
     role = _ROLES.get(given.type) or _ROLES.get(given.type.removesuffix("MessageChunk").lower(), "assistant")
     kept = {key: getattr(given, key, None) for key in ("tool_calls", "tool_call_id", "artifact", "response_metadata")}
     if getattr(given, "status", None) == "error":
@@ -88,7 +88,7 @@ def _is_ours(item: Any) -> bool:
 
 
 def _unsent(stored: Iterable[ChatMessage], given: list[ChatMessage]) -> list[ChatMessage]:
-    """Without the history that a client resends with no ids, which is known by its text and its order."""
+    """Return the new messages. History that a client resends with no ids is known by its text and its order."""
     if not any(each["role"] == "assistant" for each in given[:-1]) or any(each["role"] == "remove" for each in given):
         return given
     contents = [each["content"] for each in stored]

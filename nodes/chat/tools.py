@@ -9,11 +9,11 @@ from typing_extensions import TypedDict
 
 from tercet.errors import InputError, suggest
 from tercet.models.messages import clip
-from tercet.nodes.chat.conversation import conversation_of
+from tercet.nodes.chat.builtin_tools import built_in
+from tercet.nodes.chat.conversation import conversation_of, shares_variables
 from tercet.nodes.chat.options import Options, team_in
 from tercet.nodes.chat.state import Answer, ChatState, Turn
 from tercet.nodes.chat.thread import next_id, number_of
-from tercet.nodes.chat.workflows import built_in
 from tercet.prompts import prompt
 from tercet.runtime.caller import Caller
 from tercet.runtime.node import Update, journaled
@@ -44,7 +44,7 @@ def own_tools(options: Options, agent: Agent, handoffs: dict[str, str] | None = 
 
 
 def toolset_of(team: Team, agent: Agent, caller: Caller[Options]) -> Toolset:
-    """The agent's own tools, its hand-offs, and the tools that its MCP servers offer now."""
+    """Return the agent's own tools, its hand-offs, and the tools that its MCP servers offer now."""
     key = f"tools {id(team)} {agent.name}"
     if key not in caller.shared:
         targets = filter(None, map(team.agent_by_name, agent.handoffs))
@@ -56,7 +56,7 @@ def toolset_of(team: Team, agent: Agent, caller: Caller[Options]) -> Toolset:
 
 
 def check_approvals(agent: Agent, toolset: Toolset) -> None:
-    """A misspelt name would let its tool run unasked."""
+    """Refuse a name in `approve_tools` that is no tool's: a misspelt one would let its tool run unasked."""
     for name in [] if isinstance(agent.approve_tools, bool) else agent.approve_tools:
         if not any(name in toolset.names_of(each) for each in toolset.tools):
             raise InputError(f"approve_tools: {agent.name} has no tool {name!r}. {suggest(name, toolset.tools)}")
@@ -78,7 +78,7 @@ def approve(state: ChatState, runtime: Runtime[Caller[Options]]) -> Update:
 
 
 def decide(agent: str, question: str, calls: Sequence[ToolUse]) -> list[ToolUse]:
-    """The calls as the person wants them. One that is refused has its result already."""
+    """Pause for approval, and return the calls as allowed or edited. One that is refused has its result already."""
     shown = [{"name": call["name"], "args": call["args"]} for call in calls]
     answer = interrupt({"kind": "approval", "question": f"{question} {HOW}", "agent": agent, "calls": shown})
     return [_decided(*each) for each in zip(calls, read_decisions(answer, len(calls)), strict=True)]
@@ -93,6 +93,7 @@ def _decided(call: ToolUse, decision: Decision) -> ToolUse:
 
 
 def dispatch(state: ChatState) -> Literal["approve", "agent", "parallel"] | list[Send]:
+    """The edge after a reply with calls: to their approval, to the calls, or back to the agent."""
     if "speakers" in state["turn"]:
         return "parallel"
     if state["turn"]["next"] == "approve":  # only a person's decision moves it on, whatever `update_state` skips
@@ -101,7 +102,7 @@ def dispatch(state: ChatState) -> Literal["approve", "agent", "parallel"] | list
 
 
 def tool_sends(state: ChatState, turns: Sequence[Turn]) -> list[Send]:
-    """A Send for each waiting call. Where there are context variables, one call at a time, so no update is lost."""
+    """Return a Send for each waiting call. With context variables only for the first, so that no update is lost."""
     jobs = [
         ToolJob(
             settings=state["settings"],
@@ -117,7 +118,7 @@ def tool_sends(state: ChatState, turns: Sequence[Turn]) -> list[Send]:
         for index, call in enumerate(turn.get("calls", []))
         if "result" not in call
     ]
-    return [Send("tools", job) for job in (jobs[:1] if state["context_variables"] else jobs)]
+    return [Send("tools", job) for job in (jobs[:1] if shares_variables(state) else jobs)]
 
 
 @journaled("tools")

@@ -29,14 +29,14 @@ class Part(NamedTuple):
 
 
 def render(conversation: Conversation, agent: Agent, room: int, history: Sequence[Entry] = ()) -> list[Message]:
-    """The system message and the messages so far. `history` is that of the turn under way, which follows them."""
+    """Return the system message and the messages so far. `history` is that of the turn under way, which follows."""
     system = _system(conversation, agent)
     shown = _view(conversation, agent.name, room_for_messages(conversation, agent, room), room, history)
     return alternating([system, *shown])
 
 
 def as_text(conversation: Conversation, room: int) -> str:
-    """The conversation for someone outside it."""
+    """Return the conversation as one text, for someone outside it."""
     limit = room - size(_memory(conversation, room)) - _MARKS
     return "\n\n".join(message.content for message in _view(conversation, "", limit, room))
 
@@ -49,7 +49,7 @@ def room_for_messages(conversation: Conversation, agent: Agent, room: int) -> in
 def _view(
     conversation: Conversation, reader: str, limit: int, room: int, under_way: Sequence[Entry] = ()
 ) -> list[Message]:
-    """The task, and the messages since the last cut, within `limit` tokens.
+    """Return the task, and the messages since the last cut, within `limit` tokens.
 
     The cuts are worked out anew for each of the reader's turns so far, and so fall where they fell at that turn.
     """
@@ -87,7 +87,7 @@ def _view(
 
 
 def _in_order(conversation: Conversation, reader: str) -> list[ChatMessage]:
-    """The messages that no summary covers. Of replies made side by side, the reader's own comes first."""
+    """Return the messages that no summary covers. Of replies made side by side, the reader's own comes first."""
     said = [
         each for each in conversation.messages[conversation.remembered :] if not _is_instruction(each, conversation)
     ]
@@ -104,7 +104,7 @@ def _is_own(message: ChatMessage, reader: str) -> bool:
 
 
 def part_of(conversation: Conversation, message: ChatMessage, reader: str, limit: int, brief: bool = False) -> Part:
-    """Unless it is to be `brief`, the reader's own message comes with its calls and its thought, as they were."""
+    """Return a message as `reader` is shown it. Unless `brief`, its own come with their calls and thought."""
     history = [] if brief else conversation.steps.get(message["id"], [])
     if message is conversation.messages[conversation.opening]:
         return _task(conversation, reader, limit)
@@ -174,13 +174,13 @@ def _memory(conversation: Conversation, room: int) -> list[Message]:
 
 
 def spoken(message: ChatMessage, room: int) -> str:
-    """A message as the others read it. The speaker is in the text, because some servers drop or refuse `name`."""
+    """Return a message as the others read it. The speaker is in the text, as some servers drop or refuse `name`."""
     words = f"{message['name']}: {with_notes(message['content'], shown=['image'])}"
     return f"{_tool_lines(message, room)}\n{words}" if "tool_uses" in message else words
 
 
 def _tool_lines(message: ChatMessage, room: int) -> str:
-    """A message's calls and their results, which share half of the reader's `room`."""
+    """Return a message's calls and their results, which share half of the reader's `room`."""
     name, uses, lines = message["name"], message.get("tool_uses", []), []
     for use in uses:
         if "said" in use:

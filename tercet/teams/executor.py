@@ -1,16 +1,22 @@
-"""Running code blocks in the sandbox, and telling which files they made."""
+"""The code executor: it finds the blocks in a chat, runs them in the sandbox, and tells which files they made."""
 
 import re
+import textwrap
 from base64 import b64decode, b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from tercet.errors import InputError
+from tercet.errors import BadReply, InputError
 from tercet.models.messages import clip
+from tercet.project.edits import fences
+from tercet.runtime.caller import CUT_OFF
 from tercet.sandbox import Outcome, Sandbox, collect, put, workspace
 from tercet.teams import work_dir
-from tercet.teams.code import PROGRAMS, Block
+from tercet.teams.messages import ChatMessage, text_of
+from tercet.teams.small_models import is_program
+from tercet.teams.stopping import STOP_WORD
 from tercet.teams.team import Execution
 
 MAX_WORKSPACE = 20_000_000  # bytes kept between turns
@@ -20,6 +26,42 @@ _FIGURES = Path(__file__).with_name("shown_figures.py")
 _NOT_KEPT = re.compile(r"\.block\.|(.*/)?\.git(/|$)", re.IGNORECASE)
 
 Changes = dict[str, str | None]  # to the workspace: Base64, or None for a file that is gone
+# For each language, its program and the ending of its files.
+PROGRAMS = {
+    **dict.fromkeys(("", "python", "py", "python3"), ("python", "py")),
+    **dict.fromkeys(("sh", "bash", "shell"), ("bash", "sh")),
+    **dict.fromkeys(("js", "javascript"), ("node", "js")),
+}
+
+
+class Block(NamedTuple):
+    language: str
+    code: str
+
+
+def latest_code(messages: Sequence[ChatMessage], name: str) -> list[Block]:
+    """Return the blocks of the newest message that has any, among those since the executor `name` last spoke."""
+    for message in reversed(messages):
+        if message["name"] == name:
+            break
+        text = text_of(message)
+        if message["role"] == "assistant" and is_program(text):
+            return [Block("python", text)]
+        blocks = [block for block in _fenced(text) if block.language in PROGRAMS]
+        if blocks:  # beside labelled blocks, an unlabelled one is sample output
+            return [block for block in blocks if block.language] or blocks
+    return []
+
+
+def _fenced(text: str) -> list[Block]:
+    """Return the fenced blocks, or none if the reply was cut off inside its code: half a script can do harm."""
+    try:
+        found = fences.blocks(text.replace("\r\n", "\n").replace(f"```{STOP_WORD}", "```"))
+    except BadReply:
+        return []
+    if found and found[-1].code.rstrip().endswith(CUT_OFF):
+        return []
+    return [Block(block.language, textwrap.dedent(block.code)) for block in found]
 
 
 def execute(blocks: list[Block], made: Mapping[str, str], config: Execution, mode: str) -> tuple[str, Changes]:
@@ -49,7 +91,7 @@ def execute(blocks: list[Block], made: Mapping[str, str], config: Execution, mod
 
 
 def _overlaid(originals: dict[str, bytes], made: dict[str, bytes]) -> dict[str, bytes]:
-    """Code may have put a folder where the user has a file, or the other way round."""
+    """Return both sets of files. Code may have put a folder where the user has a file, or the other way round."""
     folders = {str(parent) for name in made for parent in PurePosixPath(name).parents}
 
     def is_covered(name: str) -> bool:
@@ -59,7 +101,7 @@ def _overlaid(originals: dict[str, bytes], made: dict[str, bytes]) -> dict[str, 
 
 
 def _run(block: Block, folder: Path, sandbox: Sandbox) -> tuple[str, str]:
-    """The block's status and its output."""
+    """Return the block's status and its output."""
     program, ending = PROGRAMS[block.language]
     named = re.match(r"\s*(?:#|//)\s*filename:\s*(\S+)", block.code)
     name = named[1] if named else f".block.{ending}"
@@ -76,9 +118,8 @@ def _run(block: Block, folder: Path, sandbox: Sandbox) -> tuple[str, str]:
 def _status(outcome: Outcome) -> str:
     if outcome.code == 0:
         return SUCCEEDED
-    if outcome.limit:
-        return f"{outcome.code or 1} (execution failed: {outcome.ending})"
-    return f"{outcome.code or 1} (execution failed)"
+    cause = f": {outcome.ending}" if outcome.limit else ""
+    return f"{outcome.code or 1} (execution failed{cause})"
 
 
 def _within_limit(files: Mapping[str, bytes]) -> tuple[dict[str, str], list[str]]:

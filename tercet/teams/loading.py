@@ -23,7 +23,7 @@ def bundled_teams() -> dict[str, Path]:
 
 
 def load_team(given: Given, allow: Sequence[str] | None = None) -> Team:
-    """A Team, its JSON, a bundled name or a file, with the teams that it names read and its paths made absolute.
+    """Load a Team, its JSON, a bundled name or a file. The teams that it names are read, and its paths made absolute.
 
     If `allow` is given, every file and folder must lie in it.
     """
@@ -54,7 +54,7 @@ def _load(given: Given, beside: Path, allow: Sequence[str] | None, depth: int) -
 
 
 def _read(name: str | Path, beside: Path, allow: Sequence[str] | None) -> tuple[Team, Path]:
-    """The team, and the folder in which its relative paths are also looked for."""
+    """Return the team, and the folder in which its relative paths are also looked for."""
     bundled, path = bundled_teams(), _located(str(name), beside)
     if str(name).lower() in bundled and not os.path.isfile(path):  # noqa: PTH113
         return validated(Team, read_config(bundled[str(name).lower()]), str(name)), Path()
@@ -66,7 +66,7 @@ def _read(name: str | Path, beside: Path, allow: Sequence[str] | None) -> tuple[
 
 
 def _located(name: str, beside: Path) -> Path:
-    """Beside the team file if it is there, and else in the current folder. `os.path` takes any text without raising."""
+    """Look for a path beside the team file, then in the current folder. `os.path` takes any text without raising."""
     if "\0" in name:
         raise InputError(f"{name[:200]!r} is not a path.")
     path = Path(os.path.expanduser(name))  # noqa: PTH111

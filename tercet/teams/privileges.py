@@ -11,7 +11,7 @@ HARMLESS = ("calculator", "ask")
 
 
 def privileges(whole: Team) -> Iterator[str]:
-    """Everything in the team that imports or runs code."""
+    """Yield the name of everything in the team that imports or runs code."""
     for team in whole.teams():
         for test in filter(None, (part.is_termination_msg for part in (team, *team.agents))):
             if callable(test) or "function" in test:

@@ -1,6 +1,6 @@
 """All of chat's help for small models: they write the others' lines too, and leave code unfenced.
 
-A capable model's replies have neither form, so most of this applies to every model.
+A capable model's replies have neither form, so only `_borrows_labels` depends on the model.
 """
 
 import ast
@@ -9,8 +9,10 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tercet.models.profile import Profile
+from tercet.models.profile import SMALL, Profile
 from tercet.teams.messages import USER
+
+KEEPS_ITS_ROLE_FROM = 6.5e9  # parameters. SmolLM3-3B opens its replies with "User:", whatever its prompt says
 
 
 class Words(NamedTuple):
@@ -18,12 +20,18 @@ class Words(NamedTuple):
     cut: str = ""
 
 
-def own_words(reply: str, name: str, names: Sequence[str], profile: Profile) -> Words:
-    """Only a reply that opens with its speaker's label is a script. In any other, a label is part of what it says.
+def _borrows_labels(profile: Profile) -> bool:
+    """Whether the model may open its own words with another speaker's label."""
+    return profile.name == SMALL.name or (profile.parameters or KEEPS_ITS_ROLE_FROM) < KEEPS_ITS_ROLE_FROM
 
-    A model of a few billion parameters may open its own words with anyone's label. Another's is kept in `cut`.
+
+def own_words(reply: str, name: str, names: Sequence[str], profile: Profile) -> Words:
+    """Split a reply into the speaker's own words and those that it went on to write for the others.
+
+    Only a reply that opens with its speaker's label is such a script. In any other, a label is part of what it says.
+    A label that a small model has borrowed counts as its own, and is kept in `cut`.
     """
-    label = _label([name] if profile.can_judge else [*names, USER]).match(reply)
+    label = _label([*names, USER] if _borrows_labels(profile) else [name]).match(reply)
     if not label:
         return Words(reply)
     borrowed = "" if _label([name]).match(reply) else label[0].strip()

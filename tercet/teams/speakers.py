@@ -25,7 +25,7 @@ class GroupChat:
 
 
 def eligible(team: Team, last: str | None) -> list[str]:
-    """Who may follow `last`, in list order starting after them."""
+    """Return who may follow `last`, in list order starting after them."""
     names = [agent.name for agent in team.agents]
     if last not in names:
         return names
@@ -40,7 +40,7 @@ def eligible(team: Team, last: str | None) -> list[str]:
 
 
 def read_speaker(reply: str, team: Sequence[str], names: Sequence[str]) -> str:
-    """One of `names`. It is read against the whole team, so that "Senior Writer" is not taken for "Writer"."""
+    """Return the one of `names` that the reply picks. With the whole `team`, "Senior Writer" is not "Writer"."""
     try:
         name = read_choice(reply, team)
     except BadReply:

@@ -1,4 +1,4 @@
-"""The rules that end a chat. They are pure functions of the team and its replies."""
+"""The rules that end a chat: a termination message, or replies that add nothing."""
 
 import re
 from asyncio import AbstractEventLoop
@@ -46,7 +46,10 @@ _SMALL_TALK = STOP_WORDS | frozenset(
 
 
 def is_termination(team: Team, message: ChatMessage, folder: str = "", loop: AbstractEventLoop | None = None) -> bool:
-    """An agent's test applies to what the others say, and the team's to every reply. Without any, TERMINATE ends."""
+    """Whether the message ends the chat. An agent's test applies to what the others say, and the team's to all.
+
+    Unless the team has a test of its own, TERMINATE ends it too.
+    """
     text = text_of(message)
     if not team.is_termination_msg and STOP_WORD in text and _affirms(_TERMINATE, text):
         return True

@@ -13,7 +13,7 @@ LOST = "<python>:"  # marks a callable that has no import path
 
 
 def model_objects(team: Team) -> dict[str, Any]:
-    """The agents' LangChain models, by the names that stand for them in state."""
+    """Return the agents' LangChain models, by the names that stand for them in state."""
     objects: dict[str, Any] = {}
     for agent in all_agents(team):
         if isinstance(agent.model, str | None):
@@ -54,7 +54,7 @@ def _plain(part: Team | Agent, **converted: Any) -> dict[str, Any]:
 
 
 def shape_of(stored: dict[str, Any]) -> str:
-    """Is the same for two teams whose agents have the same names, chat by chat."""
+    """Return a digest that is the same for two teams whose agents have the same names, chat by chat."""
     names = [agent["name"] for agent in stored.get("agents", [])]
     return digest(names, [shape_of(chat["team"]) for chat in stored.get("chats", [])])
 

@@ -53,10 +53,9 @@ def read_value(reply: str, schema: Schema) -> JsonValue:
 
 def _json_in(reply: str) -> JsonValue:
     try:
-        value = cast(JsonValue, json.loads(reply))
+        value: JsonValue = json.loads(reply)
     except (ValueError, RecursionError):
-        value = cast(JsonValue, find_json(reply))
-        if value is None:
+        if (value := cast(JsonValue, find_json(reply))) is None:
             raise BadReply("it is not JSON. Reply with one JSON value that meets the schema.") from None
     try:
         json.dumps(value, allow_nan=False)

@@ -9,7 +9,7 @@ _FIELD = re.compile(r"\{([^{}\n]+)\}")
 
 
 def filled(text: str, values: Mapping[str, Any]) -> str:
-    """The text with each `{name}` replaced by its value. Other braces stay, and a value is never read as a template."""
+    """Replace each `{name}` with its value. Other braces stay, and a value is never read as a template."""
 
     def value(field: re.Match[str]) -> str:
         found = values.get(field[1], field[0])

@@ -22,7 +22,7 @@ _DATA_URL = re.compile(r"data:[\w.+/-]+;base64,")
 
 
 def survey(work_dir: str) -> dict[str, Path]:
-    """The files that code may read: none that is hidden, a secret or a link."""
+    """Return the files that code may read: none that is hidden, a secret or a link."""
     root = Path(work_dir)
     if not root.is_dir():
         raise InputError(f"work_dir: {work_dir} is not a folder.")
@@ -65,7 +65,7 @@ def without_secrets(output: str, files: Mapping[str, bytes]) -> str:
 
 
 def describe(work_dir: str) -> str:
-    """The files' names, and how each table starts. It spares the agents a turn of looking."""
+    """Return the files' names, and how each table starts. It spares the agents a turn of looking."""
     files = survey(work_dir)
     tables_first = sorted(files, key=lambda name: (not name.lower().endswith(_TABLES), name.count("/")))
     lines = []
@@ -81,7 +81,7 @@ def describe(work_dir: str) -> str:
 
 
 def as_result(workspace: Mapping[str, str]) -> dict[str, str]:
-    """Each file as its text. One that is not text, such as a chart, becomes a data: URL."""
+    """Return each file as its text. One that is not text, such as a chart, becomes a data: URL."""
     files = {}
     for name, encoded in sorted(workspace.items()):
         data = b64decode(encoded)

@@ -153,6 +153,23 @@ def test_no_update_is_lost_among_agents_side_by_side():
     assert talk(script, members)["context_variables"]["basket"] == ["A", "B", "C"]
 
 
+def collect(item: str, context_variables: dict):
+    context_variables.setdefault("basket", []).append(item)
+    return "Done."
+
+
+@pytest.mark.parametrize("form", ["alone", "in a sequence", "around an inner team"])
+def test_no_update_is_lost_where_the_variables_start_empty(form):
+    clerk = Agent("A", tools=[collect])
+    members = {
+        "alone": team([clerk], max_round=1, context_variables={}),
+        "in a sequence": {"chats": [{"team": team([clerk], max_round=1, context_variables={})}]},
+        "around an inner team": team([Agent("T", team=team([clerk], max_round=1))], max_round=1, context_variables={}),
+    }
+    script = Script(speak=[calls(("collect", {"item": "tea"}), ("collect", {"item": "jam"})), "Done."])
+    assert talk(script, members[form])["context_variables"] == {"basket": ["tea", "jam"]}
+
+
 def test_an_input_sets_variables_for_its_run():
     script = Script(speak="Hello.")
     result = build_graph(script.model, team=shop(max_round=1)).invoke(

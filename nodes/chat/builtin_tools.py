@@ -13,6 +13,7 @@ from tercet.tools.results import Invocation, Tool, ToolResult
 
 
 def built_in(tool: object, options: Options) -> Tool | BaseTool | None:
+    """Return the built-in tool that this entry of an agent's `tools` names, if it names one."""
     if isinstance(tool, Research):
         description = f"{prompt('chat.ask')} {tool.description}".strip()
         return Tool("ask", description, _takes("question"), partial(_ask, options, tool))
