@@ -2,14 +2,13 @@
 
 import gc
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from tercet.cli import ask, batches, build, chat, doctor, evaluate, manage, mcp, patches, read, view
+from tercet.cli import batches, doctor, evaluate, manage, patches, read, serving, workflows
+from tercet.cli.options import Command, with_verbose
 from tercet.cli.terminal import complain
-from tercet.cli.verbose import with_verbose
 from tercet.environment import variable
 from tercet.errors import InputError, TercetError
 
@@ -23,10 +22,10 @@ app = typer.Typer(
     context_settings={"max_content_width": 120},
     pretty_exceptions_enable=False,
 )
-COMMANDS: dict[str, Callable[..., None]] = {
-    "build": build.build,
-    "ask": ask.ask,
-    "chat": chat.chat,
+COMMANDS: dict[str, Command] = {
+    "build": workflows.build,
+    "ask": workflows.ask,
+    "chat": workflows.chat,
     "read": read.read,
     "diff": patches.diff,
     "apply": patches.apply,
@@ -36,11 +35,11 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "fork": manage.fork,
     "export": manage.export,
     "delete": manage.delete,
-    "view": view.view,
+    "view": serving.view,
     "batch": batches.batch,
     "eval": evaluate.evaluate,
     "doctor": doctor.doctor,
-    "mcp": mcp.mcp,
+    "mcp": serving.mcp,
 }
 for name, command in COMMANDS.items():
     app.command(name)(with_verbose(command))

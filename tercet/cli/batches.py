@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from tercet.cli.options import Json, Server, runner_for
-from tercet.cli.settings import with_settings
-from tercet.cli.terminal import complain, note, print_json, say
+from tercet.cli.options import Json, Server, runner_for, with_settings
+from tercet.cli.results import INTERRUPTED, WAITING
+from tercet.cli.terminal import complain, console, note, print_json, say
 
 if TYPE_CHECKING:
     from tercet.runs.batch import Work
@@ -41,10 +41,10 @@ def batch(
 
 
 def work_through(work: "Work", file: Path, jobs: int, runner: "Runner") -> tuple[list["Result"], int]:
+    """Run the work under a progress bar. Return its results and the exit status."""
     from rich.progress import MofNCompleteColumn, Progress
 
     from tercet.cli.session import interruptible
-    from tercet.cli.terminal import err
     from tercet.runs.batch import run_all
 
     results, stopping = [], Event()
@@ -55,7 +55,7 @@ def work_through(work: "Work", file: Path, jobs: int, runner: "Runner") -> tuple
 
     with (
         interruptible(stop, AGAIN),
-        Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=err) as bar,
+        Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console(stderr=True)) as bar,
     ):
         task = bar.add_task("Running", total=len(work))
         for result in run_all(work, file, jobs, stopping):
@@ -69,4 +69,6 @@ def work_through(work: "Work", file: Path, jobs: int, runner: "Runner") -> tuple
     unfinished = {result["status"] for result in results} - {"done"}
     if unfinished or stopping.is_set():
         note(AGAIN)
-    return results, 130 if stopping.is_set() else 3 if unfinished == {"waiting"} else int(bool(unfinished))
+    return results, INTERRUPTED if stopping.is_set() else WAITING if unfinished == {"waiting"} else int(
+        bool(unfinished)
+    )

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import typer
 
-from tercet.cli.options import Json
-from tercet.cli.settings import with_settings
+from tercet.cli.options import Json, with_settings
 from tercet.cli.terminal import note, print_json, say
 from tercet.errors import TercetError, redact
 

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from tercet.cli.batches import Jobs, work_through
-from tercet.cli.options import Json, SandboxMode, runner_for
-from tercet.cli.settings import with_settings
-from tercet.cli.terminal import note, print_json, say
+from tercet.cli.options import Json, SandboxMode, runner_for, with_settings
+from tercet.cli.results import INTERRUPTED
+from tercet.cli.terminal import console, note, print_json, say
 from tercet.errors import InputError
 
 if TYPE_CHECKING:
     from tercet.evaluation.summary import Measure, Summary
-
-INTERRUPTED = 130
 
 
 @with_settings
@@ -73,8 +71,6 @@ def evaluate(
 def _print_table(summary: "Summary") -> None:
     from rich.table import Table
 
-    from tercet.cli.terminal import out
-
     systems = summary["systems"]
     table = Table("", *systems, title=f"{summary['cases']} cases; scores in %, with 95% intervals", box=None)
     for name in dict.fromkeys(name for system in systems.values() for name in system["scores"]):
@@ -82,7 +78,7 @@ def _print_table(summary: "Summary") -> None:
     for name in dict.fromkeys(name for system in systems.values() for name in system["spent"]):
         amounts = [system["spent"].get(name) for system in systems.values()]
         table.add_row(f"{name} a case", *("" if amount is None else f"{amount:,.1f}" for amount in amounts))
-    out.print(table, soft_wrap=False)
+    console(stderr=False).print(table, soft_wrap=False)
     for name, system in systems.items():
         if "workflow_won" in system:
             won, lost = len(system["workflow_won"]), len(system["workflow_lost"])

@@ -1,23 +1,20 @@
 """The commands that work on stored runs."""
 
 import time
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from tercet.cli.options import Json, Quiet, Server, local_runner, runner_for, text_of
+from tercet.cli.options import Json, Quiet, Reference, Server, local_runner, runner_for, text_of, with_settings
 from tercet.cli.results import print_result, spent
-from tercet.cli.settings import with_settings
 from tercet.cli.terminal import note, one_line, print_json, say
 from tercet.errors import InputError, TercetError
 
 if TYPE_CHECKING:
+    from tercet.checkpoints import Run
     from tercet.checkpoints.records import Call
-
-Reference = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, or last.")]
 
 
 def runs(
@@ -36,21 +33,13 @@ def runs(
         return print_json(listed[:limit])
     row = "{:8}  {:8}  {:11}  {:22}  {:>9}  {:>4}  {}".format
     say(row("RUN", "WORKFLOW", "STATUS", "PHASE", "TOKENS", "AGE", "TASK"), "bold")
-    for run in listed[: limit or 50]:
+    shown = listed[: limit or 50]
+    for run in shown:
         phase = (run["verdict"] or "") if run["status"] == "done" else run["phase"]
-        say(
-            row(
-                run["run"][:8],
-                run["workflow"],
-                run["status"],
-                phase[:22],
-                f"{run['tokens']:,}",
-                _age(run["created"]),
-                one_line(run["task"], 50),
-            )
-        )
-    if len(listed) > (limit or 50):
-        note(f"{len(listed) - (limit or 50)} older runs are not shown. Raise --limit.", "dim")
+        tokens, age, task = f"{run['tokens']:,}", _age(run["created"]), one_line(run["task"], 50)
+        say(row(run["run"][:8], run["workflow"], run["status"], phase[:22], tokens, age, task))
+    if len(listed) > len(shown):
+        note(f"{len(listed) - len(shown)} older runs are not shown. Raise --limit.", "dim")
     return None
 
 
@@ -69,18 +58,7 @@ def show(
     runner = runner_for(server)
     run = runner.find(reference)
     if html:
-        from tercet.project import outputs
-        from tercet.viewer.page import page
-        from tercet.viewer.reports import run_report
-
-        outputs.require_writable(html)
-        if not outputs.is_replaceable(html.parent, html.name):
-            raise InputError(f"{html} already exists. Choose a new file, so that nothing is lost.")
-        try:
-            outputs.write(html.parent, {html.name: page(run_report(local_runner(), run)).encode()})
-        except OSError as error:
-            raise TercetError(f"Cannot write {html}: {error.strerror}.") from None
-        return say(str(html))
+        return _write_page(run, html)
     result, turns = runner.result(run), view_of(run["workflow"]).turns(runner.state(run))
     steps = [{"step": step["step"], "nodes": step["nodes"]} for step in runner.steps(run)]
     calls = _with_prompts(runner.calls(run)) if prompts else []
@@ -103,19 +81,16 @@ def show(
             say(f"  {name:26} {spent(usage)}")
     say()
     if run["workflow"] != "chat":
-        print_result(result)
+        print_result(result, runner.server_flag)
     if run["status"] != "done":
-        note(f"{result.get('error') or ''}\nContinue with: tercet resume {run['run']}{runner.flag}".strip())
+        note(f"{result.get('error') or ''}\nContinue with: tercet resume {run['run']}{runner.server_flag}".strip())
     return None
 
 
 @with_settings
 def resume(
     reference: Reference,
-    reply: Annotated[
-        str | None,
-        Option(help="Your answer, or a follow-up; - reads standard input."),
-    ] = None,
+    reply: Annotated[str | None, Option(help="Your answer, or a follow-up; - reads standard input.")] = None,
     server: Server = None,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -124,12 +99,10 @@ def resume(
 ) -> None:
     """Continue a run from where it stopped. No finished call is made again."""
     from tercet.cli.session import attend
-    from tercet.runs.folder import in_folder_of
-    from tercet.runs.local import Local
 
     runner = runner_for(server)
     run = runner.find(reference)
-    with in_folder_of(runner.store, run["run"]) if isinstance(runner, Local) else nullcontext():
+    with runner.in_folder_of(run):
         attend(runner, run["run"], partial(runner.resume, run, reply and text_of(reply), settings), as_json, quiet)
 
 
@@ -144,11 +117,10 @@ def fork(
 ) -> None:
     """Branch a run after one of its steps, and run the branch. The original stays as it is."""
     from tercet.cli.session import attend
-    from tercet.runs.folder import in_folder_of
 
     runner = local_runner()
     branch = runner.fork(runner.find(reference), at)
-    with in_folder_of(runner.store, branch["run"]):
+    with runner.in_folder_of(branch):
         attend(runner, branch["run"], partial(runner.resume, branch, None, settings), as_json, quiet)
 
 
@@ -177,12 +149,30 @@ def delete(reference: Reference) -> None:
     say(f"Deleted run {run['run']}.")
 
 
+def _write_page(run: "Run", html: Path) -> None:
+    from tercet.project import outputs
+    from tercet.viewer.page import page
+    from tercet.viewer.reports import run_report
+
+    outputs.require_writable(html)
+    if not outputs.is_replaceable(html.parent, html.name):
+        raise InputError(f"{html} already exists. Choose a new file, so that nothing is lost.")
+    try:
+        outputs.write(html.parent, {html.name: page(run_report(local_runner(), run)).encode()})
+    except OSError as error:
+        raise TercetError(f"Cannot write {html}: {error.strerror}.") from None
+    say(str(html))
+
+
 def _with_prompts(calls: "list[Call]") -> list[dict[str, Any]]:
     from tercet.checkpoints.packing import unpack
 
     prompts = unpack(calls)
     return [
-        {**call, "prompt": [{"role": each.role, "content": each.content or each[2]} for each in prompts[call["id"]]]}
+        {
+            **call,
+            "prompt": [{"role": each.role, "content": each.content or each.tool_call} for each in prompts[call["id"]]],
+        }
         for call in calls
     ]
 

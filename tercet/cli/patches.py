@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from tercet.cli.manage import Reference
-from tercet.cli.options import Json, Server, runner_for
+from tercet.cli.options import Json, Reference, Server, runner_for
 from tercet.cli.terminal import note, print_json, say
 
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ def _unwinding_on(*numbers: signal.Signals) -> Iterator[None]:
 
 
 def _build(runner: "Runner", reference: str) -> "tuple[Run, dict[str, Any]]":
-    """A build that has a change, and its state."""
+    """Return the build and its state, with a warning unless its change is verified."""
     from tercet.runs.patches import build_state
 
     run = runner.find(reference)

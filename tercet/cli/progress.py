@@ -12,9 +12,10 @@ from rich.spinner import Spinner
 from rich.text import Text
 from rich.tree import Tree
 
-from tercet.cli.terminal import err, one_line, safe
+from tercet.cli.terminal import console, one_line, safe
 from tercet.errors import counted
 
+err = console(stderr=True)
 MANY = 20  # items that are worth reporting progress on
 _MARKS = {"pending": ("·", "dim"), "running": ("▸", "cyan"), "ok": ("✓", "green"), "empty": ("∅", "yellow")}
 _MARKS |= {"error": ("✗", "red"), "skipped": ("–", "dim")}

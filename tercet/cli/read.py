@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tercet.cli.options import Json
 from tercet.cli.terminal import note, say
 from tercet.errors import InputError
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 def read(
     paths: Annotated[list[Path], typer.Argument(help="Files or folders.", show_default=False, readable=False)],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Show the text that ask finds in documents, and what could not be read."""
     from tercet.retrieval.documents import Document, find_documents

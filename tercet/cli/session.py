@@ -8,9 +8,9 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
-from tercet.cli.progress import Progress
-from tercet.cli.results import exit_status, print_result
-from tercet.cli.terminal import complain, err, note, print_json
+from tercet.cli.progress import Progress, err
+from tercet.cli.results import INTERRUPTED, exit_status, print_result
+from tercet.cli.terminal import complain, note, print_json
 from tercet.errors import InputError, TercetError
 from tercet.runs.export import deliver
 from tercet.runs.runner import Listener, Result, Runner
@@ -29,7 +29,7 @@ def interruptible(stop: Callable[[], None], hint: str) -> Iterator[None]:
     def second(*_: Any) -> None:
         show_cursor = "\033[?25h" if err.is_terminal else ""
         os.write(2, f"{show_cursor}\n{hint}\n".encode())
-        os._exit(130)
+        os._exit(INTERRUPTED)
 
     previous = signal.signal(signal.SIGINT, first)
     try:
@@ -39,7 +39,8 @@ def interruptible(stop: Callable[[], None], hint: str) -> Iterator[None]:
 
 
 def attend(runner: Runner, run: str, action: Callable[[Listener | None], Result], as_json: bool, quiet: bool) -> None:
-    command = f"tercet resume {run}{runner.flag}"
+    """Carry out `action`, answer the run's questions on a terminal, print its result, and exit."""
+    command = f"tercet resume {run}{runner.server_flag}"
     while True:
         try:
             with (
@@ -48,7 +49,7 @@ def attend(runner: Runner, run: str, action: Callable[[Listener | None], Result]
             ):
                 result = action(progress)
         except TercetError as error:
-            if not isinstance(error, InputError) and type(error) is TercetError and _exists(runner, run):
+            if type(error) is TercetError and _may_exist(runner, run):
                 raise TercetError(f"{error}\nContinue with: {command}") from None
             raise
         if result["status"] != "waiting" or not (sys.stdin.isatty() and err.is_terminal):
@@ -62,16 +63,17 @@ def attend(runner: Runner, run: str, action: Callable[[Listener | None], Result]
     if result["status"] == "done":
         deliver(runner, result)
     status = exit_status(result)
-    if status == 130:
+    if status == INTERRUPTED:
         result["status"] = "stopped"
-    print_json(result) if as_json else print_result(result)
+    print_json(result) if as_json else print_result(result, runner.server_flag)
     _say_how_to_continue(result, command)
     sys.exit(status)
 
 
-def _exists(runner: Runner, run: str) -> bool:
+def _may_exist(runner: Runner, run: str) -> bool:
+    """Return False only if the store is known to lack the run, so that there is nothing to resume."""
     try:
-        return bool(runner.flag or runner.find(run))
+        return bool(runner.server_flag or runner.find(run))
     except TercetError as error:
         return not isinstance(error, InputError)
 

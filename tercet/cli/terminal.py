@@ -9,38 +9,31 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rich.console import Console
 
-    out: Console
-    err: Console
-
 
 @cache
-def _console(stderr: bool) -> "Console":
+def console(*, stderr: bool) -> "Console":
+    """Return the console of standard output or error. Rich loads only now: it would double the time of `--help`."""
     from rich.console import Console
 
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=stderr)
 
 
-def __getattr__(name: str) -> "Console":
-    """`out` and `err` are made on first use, because loading Rich would double the time that `--help` takes."""
-    if name not in ("out", "err"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return _console(name == "err")
-
-
 def safe(text: str) -> str:
+    """Return the text with its control and direction characters replaced."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text.replace("\r\n", "\n"))
 
 
 def say(text: str = "", style: str | None = None) -> None:
-    """A result."""
+    """Print part of a result on standard output."""
     if style and sys.stdout.isatty():
-        _console(False).print(safe(text), style=style)
+        console(stderr=False).print(safe(text), style=style)
     else:
         print(safe(text))
 
 
 def note(text: str, style: str = "yellow") -> None:
-    _console(True).print(safe(text), style=style)
+    """Print a remark on standard error."""
+    console(stderr=True).print(safe(text), style=style)
 
 
 def complain(text: str) -> None:

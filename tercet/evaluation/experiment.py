@@ -18,9 +18,8 @@ from tercet.project.outputs import require_writable
 from tercet.project.snapshot import Snapshot
 from tercet.retrieval.search.index import Index
 from tercet.runs.batch import Work, run_id, work_key
-from tercet.runs.inputs import Fingerprints
-from tercet.runs.jobs import make_job
-from tercet.runs.runner import Result, Runner
+from tercet.runs.fingerprints import Fingerprints
+from tercet.runs.runner import Result, Runner, make_job
 from tercet.sandbox import Sandbox
 from tercet.verify import Setup
 

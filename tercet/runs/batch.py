@@ -19,9 +19,8 @@ from tercet.errors import InputError, TercetError, redact
 from tercet.files import digest, home, numbered_lines, write_atomically
 from tercet.project.outputs import require_writable
 from tercet.runs.export import deliver, remember_destination
-from tercet.runs.inputs import Fingerprints
-from tercet.runs.jobs import make_job
-from tercet.runs.runner import Result, Runner
+from tercet.runs.fingerprints import Fingerprints
+from tercet.runs.runner import Result, Runner, make_job
 
 log = logging.getLogger(__name__)
 MAX_BATCH_BYTES = 200_000_000
@@ -32,12 +31,12 @@ _STARTS = (b'{"line": ', b'{"case": ')  # of a batch's result, and of an evaluat
 
 
 def work_key(name: str, fingerprint: str) -> str:
-    """A result with the same `name` and another `fingerprint` is outdated."""
+    """Return the key of a piece of work. A result with the same `name` and another `fingerprint` is outdated."""
     return f"{name}-{fingerprint}" if fingerprint else name
 
 
 def run_id(out: Path, key: str, repeats: int, settings: dict[str, Any]) -> str:
-    """The same for the same work, so that a restart resumes it. A budget may be raised in between."""
+    """Return the same id for the same work, so that a restart resumes it. A budget may be raised in between."""
     defining = {name: value for name, value in settings.items() if name not in ("max_calls", "max_tokens")}
     return str(uuid5(NAMESPACE_URL, digest(out.resolve(), f"{key} {repeats}" if repeats else key, defining)))
 
@@ -48,7 +47,7 @@ def batch_work(file: Path, out: Path, runner: Runner, settings: dict[str, Any]) 
             fields = json.loads(line)
             job = make_job(fields, settings, unattended=True)
             run = run_id(out, key, repeats, job.settings)
-            if runner.flag and job.inputs.get("out"):
+            if runner.server_flag and job.inputs.get("out"):
                 remember_destination(run, Path(job.inputs.pop("out")))
             if (result := runner.start(job, run, None))["status"] == "done":
                 deliver(runner, result)
@@ -85,7 +84,7 @@ def batch_work(file: Path, out: Path, runner: Runner, settings: dict[str, Any]) 
 
 
 def run_all(work: Work, out: Path, jobs: int, stopping: Event) -> Iterator[Result]:
-    """Every result: first those that `out` already has, then the others as they finish."""
+    """Yield every result: first those that `out` already has, then the others as they finish."""
     log_path = home() / "batches" / digest(out.resolve())  # the key of each result that was ever written to `out`
     try:
         with FileLock(log_path.with_suffix(".lock"), timeout=0):
@@ -120,7 +119,7 @@ def run_all(work: Work, out: Path, jobs: int, stopping: Event) -> Iterator[Resul
 
 
 def _finished(out: Path) -> dict[str, Result]:
-    """The finished results in `out`. Anything but results makes it the user's file, which is refused."""
+    """Return the finished results in `out`. Anything but results makes it the user's file, which is refused."""
     refusal = InputError(f"{out} exists, and is not a file of results. Choose another --out.")
     if not os.path.lexists(out):
         return {}

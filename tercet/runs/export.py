@@ -49,7 +49,7 @@ def deliver(runner: Runner, result: Result) -> None:
     """Bring a finished run's output here: the files of a build that ran on a server, or an answer's report."""
     noted = home() / "destinations" / digest(result["run"])
     wanted = Path(read_text(noted)) if noted.exists() else None
-    is_remote_build = result["workflow"] == "build" and runner.flag
+    is_remote_build = result["workflow"] == "build" and runner.server_flag
     if not (is_remote_build or wanted):
         return
     made = view_of(result["workflow"]).export(runner.state(runner.find(result["run"])), [])
@@ -66,5 +66,5 @@ def deliver(runner: Runner, result: Result) -> None:
         else:
             notes = outputs.write(wanted.parent, {wanted.name: made["files"]["report.md"]})
     except OSError as error:  # the result is still to be shown
-        notes = [f"Cannot write {wanted}: {error.strerror}. Use: tercet export {result['run']} DIR{runner.flag}"]
+        notes = [f"Cannot write {wanted}: {error.strerror}. Use: tercet export {result['run']} DIR{runner.server_flag}"]
     result["notes"] = [*result["notes"], *notes]

@@ -2,25 +2,28 @@
 
 import json
 import logging
+import os
 import threading
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from importlib import import_module
-from typing import Any, cast
+from pathlib import Path
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
 from langgraph.types import Command, StateSnapshot
 
-from tercet import compat
+from tercet import compat, environment
 from tercet.checkpoints import Run, RunBusy, Store
 from tercet.checkpoints.records import Call
-from tercet.environment import variable
 from tercet.errors import InputError, TercetError, redact
+from tercet.files import home
 from tercet.models import usage
 from tercet.project import bases
 from tercet.project.applying import forget_applied
-from tercet.runs.runner import Job, Listener, Result, lineages, result_of, token_event
-from tercet.runs.views import view_of
+from tercet.runs.runner import Job, Listener, Result, follow_up_input, lineages, result_of, token_event
 from tercet.runtime.workflow import Compiled, Workflow
 from tercet.specs import FOLLOW_UP, SPECS
 
@@ -28,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 class Local:
-    flag = ""
+    server_flag = ""
 
     def __init__(self, store: Store, trusted: bool = True) -> None:
         """A runner that is not `trusted` resumes a run without the privileges that it was started with."""
@@ -50,6 +53,23 @@ class Local:
         for control in list(self._controls):
             control.request_drain()
 
+    @contextmanager
+    def in_folder_of(self, run: Run) -> Iterator[None]:
+        """Move the whole process to the folder where the run was started, and use that folder's `.env`."""
+        folder = Path((self.store.options(run["run"]) or {}).get("folder", "."))
+        if not os.access(folder, os.X_OK):  # the run is another machine's
+            folder = Path()
+        with environment.exported():
+            own_home, named = str(home()), os.environ.get("TERCET_HOME")
+            with chdir(folder):
+                environment.use_own_file()
+                os.environ["TERCET_HOME"] = own_home  # it may have been relative, or named by the other .env
+                try:
+                    yield
+                finally:
+                    os.environ.pop("TERCET_HOME", None)
+                    os.environ.update({"TERCET_HOME": named} if named else {})
+
     def start(self, job: Job, run: str, listener: Listener | None) -> Result:
         if self.store.options(run) and self.store.get_tuple(_thread(run)):  # a batch that is restarted
             return self.resume(self.find(run), None, job.settings, listener)
@@ -70,7 +90,7 @@ class Local:
         given: Any = None
         tags = [FOLLOW_UP] if run["status"] == "done" else []
         if reply is not None and tags:
-            given = view_of(run["workflow"]).follow_up(self.state(run), reply)
+            given = follow_up_input(self, run, reply)
         elif reply is not None:  # by id, since parallel steps may each be asking. The result shows the last question
             given = Command(resume={self._snapshot(run).interrupts[-1].id: reply})
         result = self._drive(graph, given, run["run"], settings, listener, *tags)
@@ -87,11 +107,8 @@ class Local:
 
     def result(self, run: Run) -> Result:
         snapshot = self._snapshot(run)
-        result = result_of(
-            run,
-            self.reader(run).arguments.options.result(snapshot.values),
-            snapshot.interrupts[-1].value if snapshot.interrupts else None,
-        )
+        values = self.reader(run).arguments.options.result(snapshot.values)
+        result = result_of(run, values, snapshot.interrupts[-1].value if snapshot.interrupts else None)
         if run["status"] != "done":  # state lacks the calls of the node that was under way
             result["usage"] = usage.add(usage.NOTHING, usage.of_calls(self.calls(run)))
         return result
@@ -111,19 +128,15 @@ class Local:
         return self.store.calls(run["run"])
 
     def steps(self, run: Run) -> list[dict[str, Any]]:
-        """Each checkpoint on the way to the latest, with the nodes that led to it."""
-        root = {"configurable": {"thread_id": run["run"], "checkpoint_ns": ""}}
-        saved = {each.checkpoint["id"]: each for each in self.store.list(cast(RunnableConfig, root))}
+        """Return each checkpoint on the way to the latest, with the nodes that led to it."""
+        root: RunnableConfig = {"configurable": {"thread_id": run["run"], "checkpoint_ns": ""}}
+        saved = {each.checkpoint["id"]: each for each in self.store.list(root)}
         steps = []
         current = saved[max(saved)] if saved else None
-        while (
-            current
-            and current.parent_config
-            and (parent := saved.get(current.parent_config["configurable"]["checkpoint_id"]))
-        ):
-            nodes = compat.next_nodes(parent.checkpoint)
-            step = {"step": current.metadata["step"], "nodes": nodes or ["input"]}
-            steps.append(step | {"checkpoint": current.checkpoint["id"]})
+        while current and current.parent_config:
+            if parent := saved.get(current.parent_config["configurable"]["checkpoint_id"]):
+                nodes = compat.next_nodes(parent.checkpoint) or ["input"]
+                steps.append({"step": current.metadata["step"], "nodes": nodes, "checkpoint": current.checkpoint["id"]})
             current = parent
         return steps[::-1]
 
@@ -157,11 +170,10 @@ class Local:
             return self._graphs[key]
 
     def reader(self, run: Run) -> Workflow:
-        """A graph of the run's shape that imports none of the run's tools or callables."""
+        """Return a graph of the run's shape that imports none of the run's tools or callables."""
         stored = (self.store.options(run["run"]) or {}).get("graph", {})
-        return self.graph(
-            run["workflow"], {key: stored[key] for key in SPECS[run["workflow"]].shaping if key in stored}
-        )
+        shaping = {key: stored[key] for key in SPECS[run["workflow"]].shaping if key in stored}
+        return self.graph(run["workflow"], shaping)
 
     def _snapshot(self, run: Run) -> StateSnapshot:
         reader = self.reader(run)
@@ -191,7 +203,12 @@ class Local:
             pass
         except Exception as error:
             refused = isinstance(error, InputError) and FOLLOW_UP in tags and self.find(run)["status"] == "done"
-            if refused or isinstance(error, RunBusy) or variable("TERCET_DEBUG") or not self.store.options(run):
+            if (
+                refused
+                or isinstance(error, RunBusy)
+                or environment.variable("TERCET_DEBUG")
+                or not self.store.options(run)
+            ):
                 raise
             log.info("Run %s failed", run, exc_info=error)
             failure = str(error) if isinstance(error, TercetError) else redact(f"{type(error).__name__}: {error}")

@@ -12,7 +12,7 @@ from tercet.runs.runner import Runner, lineages
 
 
 def build_state(runner: Runner, run: Run) -> dict[str, Any]:
-    """The state of a build that has a change."""
+    """Return a build's state. Raises InputError for a run that has no change."""
     if run["workflow"] != "build":
         raise InputError(f"Run {run['run'][:8]} is a run of {run['workflow']}. Only a build has a change.")
     state = runner.state(run)
@@ -22,12 +22,12 @@ def build_state(runner: Runner, run: Run) -> dict[str, Any]:
 
 
 def destination(runner: Runner, state: Mapping[str, Any], to: Path | None = None) -> Path:
-    if not to and (runner.flag or not state["source"]):
+    if not to and (runner.server_flag or not state["source"]):
         raise InputError("This run has no original folder on this machine. Name a folder with --to.")
     return (to or Path(state["source"])).expanduser().resolve()
 
 
 def apply_change(runner: Runner, run: Run, state: Mapping[str, Any], folder: Path) -> dict[str, Applied]:
-    """Gives the files that it touched. Raises Conflict, with nothing changed."""
+    """Make the change in `folder`, and return the files that it touched. Raises Conflict, with nothing changed."""
     lineage = lineages(runner.runs())[run["run"]] if run["forked_from"] else run["run"]
     return apply_to(project(state), folder, lineage, earlier_changes(state))

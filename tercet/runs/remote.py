@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import datetime
 from threading import Event, Thread
 from typing import Any, cast
@@ -18,8 +18,7 @@ from tercet.environment import variable
 from tercet.errors import InputError, TercetError
 from tercet.models.settings import number
 from tercet.models.usage import total_tokens
-from tercet.runs.runner import Job, Listener, Result, result_of, token_event
-from tercet.runs.views import view_of
+from tercet.runs.runner import Job, Listener, Result, follow_up_input, result_of, token_event
 from tercet.specs import FOLLOW_UP, ONCE, SPECS
 from tercet.teams.loading import load_team
 from tercet.teams.stored import as_json
@@ -33,7 +32,7 @@ class Remote:
     def __init__(self, url: str) -> None:
         if not url.startswith(("http://", "https://")):
             raise InputError("--server needs a URL that starts with http:// or https://.")
-        self.url, self.flag = url, f" --server {url}"
+        self.url, self.server_flag = url, f" --server {url}"
         token = variable("TERCET_TOKEN")
         # With api_key=None the client does not send the user's LangSmith key along.
         self.client = get_sync_client(
@@ -44,6 +43,9 @@ class Remote:
     def stop(self) -> None:
         """Stop watching. The server carries on."""
         self._stopping = True
+
+    def in_folder_of(self, run: Run) -> AbstractContextManager[None]:
+        return nullcontext()  # its tools run on the server
 
     def runs(self) -> list[Run]:
         threads: list[Any] = []
@@ -57,19 +59,17 @@ class Remote:
         try:
             run = str(UUID(reference))
         except ValueError:
-            runs = self.runs()
-            found = (
-                sorted(runs, key=lambda run: run["updated"])[-1:]
-                if reference == "last"
-                else [run for run in runs if run["run"].startswith(reference)]
-            )
-            if len(found) != 1:
-                raise InputError(
-                    f"{len(found)} runs on the server match {reference!r}. `tercet runs` lists them."
-                ) from None
-            run = found[0]["run"]
+            run = self._matching(reference)
         with self._explained():
             return _listed(self.client.threads.get(run), self.client.threads.get_state(run), bool(self._active(run)))
+
+    def _matching(self, reference: str) -> str:
+        """Return the id of the run that a prefix, or `last`, names."""
+        runs = sorted(self.runs(), key=lambda run: run["updated"])
+        found = runs[-1:] if reference == "last" else [run for run in runs if run["run"].startswith(reference)]
+        if len(found) != 1:
+            raise InputError(f"{len(found)} runs on the server match {reference!r}. `tercet runs` lists them.")
+        return found[0]["run"]
 
     def state(self, run: Run) -> dict[str, Any]:
         with self._explained():
@@ -81,7 +81,7 @@ class Remote:
         return result_of(run, cast(dict[str, Any], state["values"] or {}), (_pause(state) or {}).get("value"))
 
     def calls(self, run: Run) -> list[Call]:
-        """None: a server does not show its journal."""
+        """Return no calls, since a server does not show its journal."""
         return []
 
     def steps(self, run: Run) -> list[dict[str, Any]]:
@@ -111,7 +111,7 @@ class Remote:
         if reply is None and run["status"] in ("done", "waiting"):
             return self.result(run)
         if reply is not None and run["status"] == "done":
-            inputs = view_of(run["workflow"]).follow_up(self.state(run), reply)
+            inputs = follow_up_input(self, run, reply)
             return self._drive(run, listener, FOLLOW_UP, input=inputs, context=settings)
         if reply is None or run["status"] == "running":
             # Aegra wants an input or a command. An update of nothing means "go on".
@@ -211,15 +211,21 @@ def _pause(state: Any) -> dict[str, Any] | None:
     return pauses[-1] if pauses else None
 
 
+def _unfinished_status(thread: Any, state: Any) -> str:
+    """Without the thread's `state`, a spent budget cannot be told from a question."""
+    if state is None:
+        return _STATUSES.get(thread["status"], "interrupted" if thread.get("values") else "done")
+    if thread["status"] == "error":
+        return "error"
+    if not (pause := _pause(state)):
+        return "interrupted"
+    is_budget = isinstance(pause["value"], dict) and pause["value"].get("kind") == "budget"  # a tool's may be any value
+    return "stopped" if is_budget else "waiting"
+
+
 def _listed(thread: Any, state: Any = None, active: bool = False) -> Run:
     values = (state or thread).get("values") or {}
-    status = _STATUSES.get(thread["status"], "interrupted" if values else "done")
-    if state is not None:
-        pause = _pause(state)
-        status = "error" if thread["status"] == "error" else "waiting" if pause else "interrupted"
-        if status == "waiting" and pause and pause["value"].get("kind") == "budget":
-            status = "stopped"
-    status = "running" if active else "done" if values.get("stop_reason") else status
+    status = "running" if active else "done" if values.get("stop_reason") else _unfinished_status(thread, state)
     spent = values.get("usage") or {}
     errors = [task["error"] for task in (state or {}).get("tasks") or [] if task.get("error")]
     return {

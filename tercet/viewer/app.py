@@ -27,7 +27,7 @@ from tercet.errors import InputError, TercetError
 from tercet.files import MAX_TEXT
 from tercet.runs.local import Local
 from tercet.validation import validated
-from tercet.viewer.actions import Actions, Order, command_for, fork_points
+from tercet.viewer.actions import ActionBody, Actions, command_for, fork_points
 from tercet.viewer.live import Reports, part
 from tercet.viewer.page import page
 from tercet.viewer.reports import Report, run_report
@@ -63,7 +63,7 @@ class Site:
         return _json({"runs": runs, "total": total})
 
     def report(self, request: Request) -> Response:
-        """All of it; with `from`, the part that a page draws; and with `since`, only if it has changed."""
+        """Send the turns between `from` and `to`, with the calls in flight. With `since`, only if it has changed."""
         run = self._run(request)
         flights = self.local.store.live_calls(run["run"]) if run["status"] == "running" else []
         version = self.reports.version(run)
@@ -72,10 +72,8 @@ class Site:
         now = {"version": version, "flights": flights, "failure": failure, "stopping": stopping, "now": time.time()}
         if request.query_params.get("since") == version:
             return _json(now) if run["status"] == "running" or failure else Response(status_code=204)
-        start = _number(request, "from")
-        if start is None:
-            return _json({**run_report(self.local, run), **now})
-        own = part(self.reports.report(run, version), start, _number(request, "to"), _number(request, "after") or 0)
+        start, end, after = (_number(request, name) for name in ("from", "to", "after"))
+        own = part(self.reports.report(run, version), start or 0, end, after or 0)
         return _json(own | now | {"command": self.command})
 
     def calls(self, request: Request) -> Response:
@@ -107,20 +105,20 @@ class Site:
             fields = json.loads(body or "{}")
         except (ValueError, RecursionError):
             raise InputError("The request is not JSON.") from None
-        return await run_in_threadpool(self._carry_out, action, request, validated(Order, fields, "request"))
+        return await run_in_threadpool(self._carry_out, action, request, validated(ActionBody, fields, "request"))
 
-    def _carry_out(self, action: str, request: Request, order: Order) -> Response:
+    def _carry_out(self, action: str, request: Request, body: ActionBody) -> Response:
         run = self._run(request)
         if action == "stop":
             self.actions.stop(run)
         elif action == "fork":
-            run = self.actions.fork(run, order)
-        elif order.version and order.version != self.reports.version(run):  # a yes is for what was seen
+            run = self.actions.fork(run, body)
+        elif body.version and body.version != self.reports.version(run):  # a yes is for what was seen
             raise HTTPException(409, "The run has moved on since the page showed it. Look again, and then answer.")
         elif action == "apply":
             return _json(self.actions.apply(run))
         else:
-            self.actions.resume(run, order.reply, order.settings())
+            self.actions.resume(run, body.reply, body.settings())
         return _json({"run": run["run"]}, 202)
 
     def _run(self, request: Request) -> Run:

@@ -87,8 +87,9 @@ def cards_of(workflow: str, turns: Sequence[Mapping[str, Any]], calls: Sequence[
 
 
 def _build_owners(cards: list[Card], calls: Sequence[Call]) -> list[Card | None]:
-    """A turn names its last call. Those before it, such as a reply that was continued, are in the same branch.
+    """Return the card that each call went into.
 
+    A turn names its last call. Those before it, such as a reply that was continued, are in the same branch.
     A reply that calls several tools belongs to the first of its turns.
     """
     named = {card["call"]: card for card in reversed(cards) if "call" in card}
@@ -149,7 +150,7 @@ def _chat_owners(cards: list[Card], calls: Sequence[Call]) -> list[Card | None]:
 
 
 def rendered(card: Card) -> Card:
-    """With its text as HTML. That is the slow part, so it is left until a card is asked for."""
+    """Return the card with its text as HTML. That is the slow part, so it is left until a card is asked for."""
     shown = cast(Card, {key: exact(value) if key in _FREE else value for key, value in card.items()})
     text = card["text"]
     if "args" in card:  # a tool's result is shown as it is
@@ -169,7 +170,7 @@ def rendered(card: Card) -> Card:
 
 
 def exact(value: Any) -> Any:
-    """Plain JSON with its numbers as text, because a browser would round a long one."""
+    """Return plain JSON with its numbers as text, because a browser would round a long one."""
     if isinstance(value, Mapping):
         return {key: exact(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

@@ -54,7 +54,7 @@ class History:
         }
 
     def rebase(self, card: Card, files: Files) -> dict[str, Version]:
-        """The user's project has changed, and all of `files` but what the card keeps of the change is now its own."""
+        """Take in the user's own edits as the new original. Return the files whose original has changed."""
         old, self.original = self.original, self.original | files | card["original"]
         self.original |= {name: old.get(name) for name in files if name.endswith(MANUAL) and name not in card["kept"]}
         moved = [name for name in files if old.get(name) != self.original[name]]
@@ -109,7 +109,7 @@ def follow_files(cards: list[Card], company: Company) -> Texts:
 
 
 def texts_for(cards: Sequence[Card], texts: Texts, after: float) -> Texts:
-    """Those that a page lacks which has the turns up to the time `after`. The first turn gains files as a run goes."""
+    """Return the texts of the turns since the time `after`, and of the first turn, which gains files as a run goes."""
     new = [card for card in cards if card["at"] > after or card["number"] == 1]
     versions = [each for card in new for each in (card["files"] | card.get("rebased", {})).values()]
     return {key: texts[key] for each in versions for key in (each["text"], each["before"], each["original"]) if key}
@@ -121,25 +121,26 @@ def _is_code(name: str) -> bool:
 
 
 def _is_request(card: Card, cards: Sequence[Card]) -> bool:
-    """The task, a follow-up, or a person's review that the programmer answered, as an approval is not."""
+    """Whether the card is the task, a follow-up, or a person's review that is not just an approval."""
     following = cards[card["number"] : card["number"] + 1]
     is_answered = any(each["phase"] == card["phase"] for each in following)
     return card["agent"] == "You" and (card["phase"] == "Task" or is_answered)
 
 
 def _note_report(card: Card, cards: list[Card], reports: list[tuple[int, Files]], files: Files) -> None:
-    gaps = {}
+    """Set the card's `checked` and `unchecked`."""
+    changed_since = {}
     for number, then in reports:
-        gaps[number] = [name for name in then | files if then.get(name) != files.get(name)]
-    exact = [number for number, changed in gaps.items() if not changed]
-    on_trunk = [number for number in gaps if "candidate" not in cards[number - 1]]
+        changed_since[number] = [name for name in then | files if then.get(name) != files.get(name)]
+    exact = [number for number, changed in changed_since.items() if not changed]
+    on_trunk = [number for number in changed_since if "candidate" not in cards[number - 1]]
     if exact or on_trunk:
         card["checked"] = (exact or on_trunk)[-1]
-        card["unchecked"] = gaps[card["checked"]]
+        card["unchecked"] = changed_since[card["checked"]]
 
 
 def _causes(card: Card, earlier: Sequence[Card], company: Company) -> list[int]:
-    """What the author of a change was asked to act on. Tercet's own changes state their reason themselves."""
+    """Return the turns that asked for the card's change. Tercet's own changes state their reason themselves."""
     trunk = [each for each in earlier if "candidate" not in each]
     if "call" not in card:
         manuals = [each for each in trunk if _kind(each, company) == "manual"]

@@ -25,7 +25,7 @@ class Reports:
         self._reading: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def version(self, run: Run) -> str:
-        """Changes whenever the run's report would. A parallel step that has finished is a pending write."""
+        """Return a text that changes whenever the report would. A finished parallel step is a pending write."""
         thread: Any = {"configurable": {"thread_id": run["run"]}}
         latest = list(filter(None, [self._local.store.get_tuple(thread)]))
         if latest and "subteam" in compat.next_nodes(latest[0].checkpoint):  # a team has checkpoints of its own
@@ -53,7 +53,7 @@ class Reports:
 
 
 def part(report: Report, start: int, end: int | None, after: float = 0) -> dict[str, Any]:
-    """The report with the turns from `start` (counted from `end` if negative) up to `end`, and calls without prompts.
+    """Return the report with the turns from `start` (counted from `end` if negative) up to `end`, and no prompts.
 
     Only a chat is cut: the other workflows have few turns, and their panels are drawn from all of them. A build
     leaves out the versions of files that its turns up to the time `after` have already brought.

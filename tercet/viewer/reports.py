@@ -1,8 +1,7 @@
 """Everything that the page shows of one run, as JSON."""
 
 import json
-from base64 import b64decode
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
@@ -14,24 +13,20 @@ from tercet.checkpoints.records import Call
 from tercet.errors import InputError
 from tercet.files import numbered_lines, read_config
 from tercet.graphs import chatchain
+from tercet.models.usage import NOTHING, Usage, add, of_calls
 from tercet.nodes.chatchain.company import FILES, load_company
 from tercet.nodes.chatchain.records import CALLS, LOG, SUMMARY
-from tercet.privacy.masks import mask_for
-from tercet.project import bases
-from tercet.project.private import mask_of
-from tercet.project.snapshot import Snapshot
 from tercet.runs.batch import MAX_BATCH_BYTES
 from tercet.runs.local import Local
 from tercet.runs.views import view_of
 from tercet.runtime.workflow import Workflow
 from tercet.viewer.cards import Card, cards_of, exact, rendered
 from tercet.viewer.changes import Texts, follow_files
+from tercet.viewer.chat import Change, MadeFile, changes_of, first_values, made_files
 from tercet.viewer.company import Outline, outline
 from tercet.viewer.markup import markdown
-from tercet.viewer.paths import shortener
+from tercet.viewer.sharing import scrubber
 from tercet.viewer.unfinished import pause_of, turns_under_way
-from tercet.viewer.variables import Change, changes_of, first_values
-from tercet.viewer.workspace import MadeFile, made_files
 
 COMPARED = 50  # turns of a fork and of its parent, from where they part
 
@@ -58,7 +53,7 @@ class Report(TypedDict):
     calls: dict[str, Call]
     owners: dict[str, int]  # the turn that each call went into
     pending: list[Card]  # finished calls whose step has no turn yet, and then the turns under way
-    usage: dict[str, float]
+    usage: Usage
     agents: list[str]
     graph: Drawing
     stop_reason: str
@@ -81,33 +76,33 @@ class Report(TypedDict):
 
 
 def run_report(local: Local, run: Run) -> Report:
-    """Whole, and with no absolute path and no secret: what an exported page holds."""
+    """Return the report for an exported page: whole, and with no absolute path and no secret."""
     return _rendered(read_run(local, run, shared=True))
 
 
 def read_run(local: Local, run: Run, shared: bool = False, with_parent: bool = True) -> Report:
-    """Its turns are not yet rendered."""
+    """Return the run's report, with its turns not yet rendered. One to be `shared` has no paths or secrets."""
     state, calls = local.state(run), local.calls(run)
     turns, unfinished = view_of(run["workflow"]).turns(state), turns_under_way(local, run, state)
     options = local.store.options(run["run"]) or {}
-    shorten = _for_sharing(state, [turns, unfinished, calls], options) if shared else _as_it_is
-    shown = shorten(state)
-    report = _report(shorten(run), shown, shorten(turns), shorten(calls), local.reader(run), shorten(unfinished))
+    scrub = scrubber(state, [turns, unfinished, calls], options) if shared else lambda value: value
+    shown = scrub(state)
+    report = _report(scrub(run), shown, scrub(turns), scrub(calls), local.reader(run), scrub(unfinished))
     if not shared:
         report["folder"] = state.get("path") or options.get("folder", "")
         report["is_parents_folder"] = state.get("owner", run["run"]) != run["run"]
     if state.get("workspace"):
-        report["workspace"] = made_files(state["workspace"], report["turns"], shorten)
+        report["workspace"] = made_files(state["workspace"], report["turns"], scrub)
     if state.get("context_variables"):
-        first = shorten(first_values(local, run))
+        first = scrub(first_values(local, run))
         report["variables"] = changes_of(first, shown["context_variables"], report["turns"])
     if run["status"] in ("waiting", "stopped"):
-        report["pause"] = pause_of(shorten(local.result(run).get("interrupt", {})))
+        report["pause"] = pause_of(scrub(local.result(run).get("interrupt", {})))
     if run["status"] != "done":
         report["next"] = _next_nodes(local, run)
     if run["forked_from"] and with_parent:
         with suppress(InputError):  # the parent was deleted
-            report["parent"] = _beside(report, read_run(local, local.find(run["forked_from"]), shared, False))
+            report["parent"] = _comparison(report, read_run(local, local.find(run["forked_from"]), shared, False))
     return report
 
 
@@ -141,22 +136,6 @@ def _next_nodes(local: Local, run: Run) -> list[str]:
     return compat.next_nodes(latest.checkpoint) if latest else []
 
 
-def _for_sharing(state: Mapping[str, Any], log: object, options: Mapping[str, Any]) -> Callable[[Any], Any]:
-    """A function that copies plain JSON without this machine's folders, and without the secrets of the run."""
-    base = state.get("base", "")
-    of_project = mask_of(Snapshot(base if bases.is_stored(base) else ""))
-    made = [b64decode(data).decode(errors="replace") for data in state.get("workspace", {}).values()]
-    of_run = mask_for(
-        of_project.hide([log, state.get("evidence"), state.get("sources"), state.get("context_variables"), made])
-    )
-    shorten = shortener(state, options)
-    return lambda value: shorten(of_run.hide(of_project.hide(value)))
-
-
-def _as_it_is(value: Any) -> Any:
-    return value
-
-
 def _entries(path: Path) -> list[Any]:
     return [json.loads(line) for _, line in numbered_lines(path, MAX_BATCH_BYTES)]
 
@@ -187,7 +166,7 @@ def _report(
         "calls": {call["id"]: _shown(call) for call in calls},
         "owners": owners,
         "pending": [*(_pending(call) for call in calls if call["id"] not in claimed), *map(rendered, under_way)],
-        "usage": _total(calls),
+        "usage": add(NOTHING, of_calls(calls)),
         "agents": list(dict.fromkeys(each["agent"] for each in (*turns, *unfinished, *calls))),
         "graph": _drawing(graph),
         "stop_reason": state.get("stop_reason") or "",
@@ -209,6 +188,7 @@ def _report(
 
 
 def _aside(cards: Sequence[Card], changed: Mapping[str, str] | None) -> list[str]:
+    """Return the added files that are delivered beside the change, such as a manual."""
     trunk = [card["files"] | card.get("rebased", {}) for card in cards if "candidate" not in card]
     final = {name: file for files in trunk for name, file in files.items()}
     added = [name for name, file in final.items() if file["text"] and not file["original"]]
@@ -223,13 +203,6 @@ def _pending(call: Call) -> Card:
     return rendered({"phase": call["phase"], "agent": call["agent"], "text": call["reply"], "calls": [call["id"]]})
 
 
-def _total(calls: Sequence[Call]) -> dict[str, float]:
-    optional = [key for key in ("cached_tokens", "cost") if any(key in call for call in calls)]
-    counts: list[Mapping[str, Any]] = list(calls)
-    keys = ["input_tokens", "output_tokens", *optional]
-    return {"calls": len(calls), **{key: sum(each.get(key, 0) for each in counts) for key in keys}}
-
-
 def _drawing(graph: Workflow) -> Drawing:
     builder = graph.builder
     edges = [(source, target, False) for source, target in sorted(builder.edges)]
@@ -238,7 +211,7 @@ def _drawing(graph: Workflow) -> Drawing:
     return {"nodes": list(builder.nodes), "edges": [edge for edge in edges if set(edge[:2]) <= builder.nodes.keys()]}
 
 
-def _beside(fork: Report, parent: Report) -> Parent:
+def _comparison(fork: Report, parent: Report) -> Parent:
     shared = 0
     for ours, theirs in zip(fork["turns"], parent["turns"], strict=False):
         if any(ours.get(key) != theirs.get(key) for key in ("agent", "text", "calls")):

@@ -16,7 +16,7 @@ _PAUSE_KEYS = ("kind", "question", "agent", "options", "calls", "plan", "limit",
 
 
 def turns_under_way(local: Local, run: Run, state: Mapping[str, Any]) -> list[Any]:
-    """A programmer's next call, or each speaker's turn with the results that its tools have given so far."""
+    """Return a programmer's next call, or each speaker's turn with the results that its tools have given so far."""
     if run["status"] == "done" or not state.get("turn"):
         return []
     if run["workflow"] == "build":
@@ -24,13 +24,14 @@ def turns_under_way(local: Local, run: Run, state: Mapping[str, Any]) -> list[An
         who["round"] = state["loop"].get("round", 0)
         calls = [] if run["status"] == "waiting" else pending(state["history"])[:1]  # its question has a form
         return [{**who, "text": "", "tool": call["name"], "args": call["args"]} for call in calls]
-    if not any("inner" in turn for turn in chat.under_way(state)):
-        return chat.under_way(state)
+    turns = chat.under_way(state)
+    if not any("inner" in turn for turn in turns):
+        return turns
     return _with_teams(local.reader(run).get_state({"configurable": {"thread_id": run["run"]}}, subgraphs=True))
 
 
 def _with_teams(snapshot: StateSnapshot) -> list[Any]:
-    """A team that is an agent keeps its own chat, until that ends."""
+    """Return the turns under way, each inner team's with the messages that its own checkpoints hold so far."""
     turns: list[Any] = chat.under_way(snapshot.values)
     tasks = [task for task in snapshot.tasks if task.name == "subteam" and task.result is None]
     for turn, task in zip([turn for turn in turns if turn.get("inner") == []], tasks, strict=False):
@@ -40,7 +41,7 @@ def _with_teams(snapshot: StateSnapshot) -> list[Any]:
 
 
 def pause_of(interrupt: Mapping[str, Any]) -> dict[str, Any]:
-    """Each call that waits for approval also has its arguments as the texts that a person edits."""
+    """Return the question for the page. A call to approve also has its arguments as texts that a person edits."""
     pause = {key: interrupt[key] for key in _PAUSE_KEYS if key in interrupt}
     if "calls" in pause:
         pause["calls"] = [exact(call) | {"fields": _fields(call["args"])} for call in pause["calls"]]

@@ -95,6 +95,13 @@ def test_a_question_waits_and_the_report_needs_no_flag_repeated(cli, server):
     assert "worker" in cli("show", "last").stdout and "River?" in cli("runs").stdout
 
 
+def test_an_empty_follow_up_is_refused(cli, server):
+    cli("chat", "joke")
+    refused = cli("resume", "last", "--reply", " ")
+    assert refused.returncode == cli("resume", "last", "--reply", "").returncode == 2
+    assert "follow-up is empty" in refused.stderr and len(server.chats) == 1
+
+
 def test_a_batch_reports_bad_lines_and_restarts_with_what_is_unfinished(cli, server):
     rows = [
         '{"workflow": "chat", "team": "joke"}',

@@ -7,12 +7,13 @@ from playwright.sync_api import sync_playwright
 
 from tercet.checkpoints import open_store
 from tercet.runs.local import Local
-from tercet.viewer import actions
+from tercet.viewer import worker
 from tests.nodes.chatchain.conftest import nothing_runs  # noqa: F401
 from tests.viewer import stories
 from tests.viewer.browsing import viewing
 
-actions.PRELOADED.append("tercet.models.providers.openai")
+worker.PRELOADED += ["tercet.checkpoints.sqlite", "tercet.tools.langchain"]  # once, and not for every action
+worker.PRELOADED += ["tercet.models.providers.openai", "openai.resources.chat"]
 CHROMIUM = os.environ.get("TERCET_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 
 

@@ -29,7 +29,7 @@ def turns(state: State) -> list[Turn]:
 
 
 def under_way(state: State) -> list[Turn]:
-    """The turns that are not messages yet. A call that has not finished has no result."""
+    """Return the turns that are not messages yet. A call that has not finished has no result."""
     turn = state.get("turn", {})
     return [shown for each in turn.get("speakers", {"": turn}).values() if (shown := _unfinished(each, state))]
 

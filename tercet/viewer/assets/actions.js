@@ -1,4 +1,4 @@
-// The way on from where a run stands. A page that may not act shows the command that would.
+// The forms that answer, resume, stop or fork a run. A page that may not act shows the command that would.
 
 const MAY_ACT = ACCESS === "acts";
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
@@ -35,7 +35,7 @@ function useAction() {
 
 // `choices` are [label, order, whether it is ready], the first being the usual one. A page that may not act keeps the
 // fields, and writes each choice out as a command. An exported one has no fields.
-function Way({ title, choices, fields, children }) {
+function ResumeForm({ title, choices, fields, children }) {
   const { report, live } = useContext(Run), { act, busy, refusal } = useAction(), { run, status } = report.run;
   const isOff = (choice) => !MAY_ACT || busy || choice[2] === false;
   function submit(event) {
@@ -71,13 +71,13 @@ function Question({ pause }) {
   };
   const choices = [["Send", { reply }, reply.trim() !== ""], ...(others[pause.kind] ?? [])];
   const title = pause.kind === "question" ? `The ${pause.agent} has a question` : "The run is waiting for you";
-  return html`<${Way} title=${title} choices=${choices} fields=${field}>
+  return html`<${ResumeForm} title=${title} choices=${choices} fields=${field}>
     <p class="question">${pause.question}</p><//>`;
 }
 
 function Speaker({ pause }) {
   const choices = [...pause.options.map((name) => [name, { reply: name }]), ["End the chat", { reply: "exit" }]];
-  return html`<${Way} title="Choose the next speaker" choices=${choices}><p class="question">${pause.question}</p><//>`;
+  return html`<${ResumeForm} title="Choose the next speaker" choices=${choices}><p class="question">${pause.question}</p><//>`;
 }
 
 function PlanReview({ pause }) {
@@ -85,20 +85,20 @@ function PlanReview({ pause }) {
   const isEdited = plan !== pause.plan;
   const choices = [isEdited ? ["Run the edited plan", { reply: plan }, plan.trim() !== ""] : ["Run the plan", { reply: "" }],
     ["Refuse", { reply: "no" }]];
-  return html`<${Way} title="Review the plan" choices=${choices} fields=${field}>
+  return html`<${ResumeForm} title="Review the plan" choices=${choices} fields=${field}>
     <p class="question">${pause.question}</p>${EMBEDDED && html`<${Plain}>${pause.plan}<//>`}<//>`;
 }
 
 function Budget({ pause }) {
   const spent = pause[pause.limit], unit = pause.limit === "max_calls" ? "call" : "token";
   const [limit, field] = useField(Math.max(2 * spent, 10), `New budget, in ${unit}s`, { tag: "input", type: "number", min: spent + 1, required: true });
-  return html`<${Way} title="The budget of ${plural(spent, unit)} is spent" fields=${field}
+  return html`<${ResumeForm} title="The budget of ${plural(spent, unit)} is spent" fields=${field}
     choices=${[["Raise the budget and resume", { [pause.limit]: Number(limit) }]]}><p>The work so far is kept.</p><//>`;
 }
 
 function Resumption({ run }) {
   const [model, field] = useField("", "Another model (optional)", { tag: "input", placeholder: "provider:name" });
-  return html`<${Way} title=${run.status === "error" ? "The run failed" : "The run was interrupted"} fields=${field}
+  return html`<${ResumeForm} title=${run.status === "error" ? "The run failed" : "The run was interrupted"} fields=${field}
     choices=${[["Resume", { model: model.trim() || null }]]}>
     ${run.error && html`<${Plain}>${run.error}<//>`}<p>No finished call is made again.</p><//>`;
 }
@@ -106,10 +106,10 @@ function Resumption({ run }) {
 function FollowUp({ run }) {
   const title = { build: "The next change", ask: "The next question", chat: "The next message" }[run.workflow];
   const [reply, field] = useField("", title, { rows: 2 });
-  return html`<${Way} title="Follow up" choices=${[["Send", { reply }, reply.trim() !== ""]]} fields=${field} />`;
+  return html`<${ResumeForm} title="Follow up" choices=${[["Send", { reply }, reply.trim() !== ""]]} fields=${field} />`;
 }
 
-function WayOn() {
+function NextStep() {
   const { run, pause, version } = useContext(Run).report;
   if (!run.created || run.status === "running") return null; // a folder or a company is in no store
   let Form = Resumption;

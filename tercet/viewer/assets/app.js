@@ -186,7 +186,7 @@ function RunView({ screen }) {
         ${atEnd && !run.turns.at(-1)?.notes && report.notes.map((note) => html`<${Notice}>${note}<//>`)}
         ${atEnd && status === "running" && !run.problem && html`<p class="working">
           <span role="status">Running: ${[...new Set(activeNodes(run))].join(", ")}</span>${isStored && html`<${Stop} />`}</p>`}
-        <div hidden=${!atEnd || (status === "done" && !["Dialogue", "Answer", "Patch"].includes(tab))}><${WayOn} /></div>
+        <div hidden=${!atEnd || (status === "done" && !["Dialogue", "Answer", "Patch"].includes(tab))}><${NextStep} /></div>
       </div>
       <${Graph} />
     </div>

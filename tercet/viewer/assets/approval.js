@@ -69,7 +69,7 @@ function Approval({ pause }) {
     [many ? "Refuse all" : "Refuse", { reply: replyOf(drafts.map((draft) => ({ ...draft, refused: true }))) }],
   ];
   const fields = drafts.map((draft) => html`<${WaitingCall} draft=${draft} change=${change(draft.place)} isOneOfMany=${many} />`);
-  return html`<${Way} title="${pause.agent ?? "An agent"} wants to use ${many ? plural(drafts.length, "tool") : "a tool"}"
+  return html`<${ResumeForm} title="${pause.agent ?? "An agent"} wants to use ${many ? plural(drafts.length, "tool") : "a tool"}"
     choices=${choices.filter(Boolean)} fields=${fields}>
     ${EMBEDDED && pause.calls.map((use) => html`<${ToolUse} use=${use} />`)}<//>`;
 }

@@ -93,19 +93,11 @@ function stepsOf(question, { report, live }) {
   const finished = new Map(question.filter((turn) => turn.phase === "worker").map((turn) => [turn.id, turn]));
   const isSentOut = atEnd && report.next?.includes("worker");
   const flying = new Set(atEnd ? live.flights.map((flight) => flight.about) : []);
-  // A worker may run a chain of steps, which reach the state together: those before its present one have answered.
-  const answered = new Set();
-  const noteAnswered = (step) => step?.needs.filter((id) => !answered.has(id)).forEach((id) => {
-    answered.add(id);
-    noteAnswered(planned.find((each) => each.id === id));
-  });
-  planned.filter((step) => flying.has(step.id)).forEach(noteAnswered);
   return planned.map((step) => {
     const done = finished.get(step.id), isReady = step.needs.every((id) => finished.has(id));
     let status = "pending";
     if (done) status = done.status;
     else if (flying.has(step.id)) status = "running";
-    else if (answered.has(step.id)) status = "ok";
     else if (isSentOut && isReady) status = report.run.status;
     return { ...step, status, done };
   });

@@ -1,7 +1,7 @@
 // Model calls with their exact prompts, and the tools that they asked for.
 
 // A stored prompt names runs of messages in the agent's prompt before it, paragraphs of that one's last message, and
-// the replies of other calls. This undoes `journal.pack`.
+// the replies of other calls. This undoes `pack` in checkpoints/packing.py.
 function promptOf(calls, id) {
   const lineage = [], quoting = (piece) => (typeof piece === "string" ? piece : calls[piece[0]].reply);
   for (let call = calls[id]; call && lineage.length < 1e6; call = calls[call.base]) lineage.push(call.prompt);

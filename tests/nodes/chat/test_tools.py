@@ -19,9 +19,15 @@ from tests.nodes.chat.teams import calls, talk, team, tool_call
 from tests.scripted import plan
 from tests.tools.test_servers import BARE, all_ended, eventually
 
+QUESTION = None
+
 
 def alone(*tools, **keys):
     return team([Agent("A", tools=list(tools), **keys)], max_round=1)
+
+
+def pausing():
+    return interrupt(QUESTION)
 
 
 def results(result):
@@ -93,6 +99,16 @@ def test_a_tool_may_pause_and_its_finished_neighbours_do_not_run_again(store):
     for pause in graph.invoke({"message": "Go."}, thread())["__interrupt__"]:
         result = graph.invoke(Command(resume={pause.id: pause.value.upper()}), thread())
     assert (results(result), looked) == (["seen", "x: X", "y: Y"], [1])
+
+
+@pytest.mark.parametrize("value", ["Go on?", ["a", "b"], None])
+def test_a_tool_may_pause_with_any_value(value, cli, server, monkeypatch):
+    monkeypatch.setattr(f"{__name__}.QUESTION", value)
+    write("team.yaml", f"agents: [{{name: A, tools: ['{__name__}:pausing']}}]\nmax_round: 1")
+    server.script = Script(speak=[tool_call("pausing"), "Done."])
+    waiting = cli("chat", "team.yaml", "Go.", "--json")
+    assert (waiting.returncode, waiting.json["interrupt"]["value"]) == (3, value)
+    assert results(cli("resume", "last", "--reply", "Yes.", "--json").json) == ["Yes."]
 
 
 def test_under_ainvoke_a_tool_runs_on_the_callers_loop_and_sees_the_state():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from langgraph.types import Command
 
-from tercet.runs.jobs import make_job
+from tercet.runs.runner import make_job
 from tests.conftest import thread, write
 from tests.nodes.chatchain.companies import company, phase
 from tests.nodes.chatchain.engineers import FIX, SHOP, TASK, TEST, Engineer, call, change, graph, shop

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tercet.cli.ask import print_result
+from tercet.cli.results import print_answer
 from tercet.runs.views.ask import markdown_report
 from tests.conftest import write
 from tests.nodes.rewoo.conftest import RIVER, ask
@@ -65,7 +65,7 @@ def test_a_sentence_goes_back_once_and_is_then_marked(docs, reply, last, capsys)
     script = Script(solve=[f"{RIVER} [1]. It is the Rhine [1].", reply], judge=verdicts((False, "it says Scheldt")))
     result = ask(script, docs=docs, plan=SEARCH)
     assert len(script.of("judge")) == (2 if last == "Lys" else 1)
-    print_result(result | {"status": "done"})
+    print_answer(result | {"status": "done"})
     shown = f"{RIVER} [1]. It is the {last} [1]. [unsupported]"
     out, err = capsys.readouterr()
     assert out.startswith(f"{shown}\n\nSources:\n[1] ") and 'under "Ghent"' in out and "it says Scheldt" in err

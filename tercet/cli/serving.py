@@ -1,11 +1,11 @@
-"""tercet view."""
+"""The commands that run a server: view and mcp."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tercet.cli.options import local_runner
+from tercet.cli.options import local_runner, with_settings
 
 
 def view(
@@ -21,3 +21,15 @@ def view(
 
     single = folder_report(folder) if folder else company_report(config) if config else None
     serve(single or local_runner(), port, browser, lambda line: print(line, flush=True), read_only)
+
+
+@with_settings
+def mcp(*, settings: dict[str, Any]) -> None:
+    """Serve build, ask and chat as MCP tools, over standard input and output."""
+    import anyio
+
+    from tercet.checkpoints import open_store
+    from tercet.runs.local import Local
+    from tercet.server.mcp import serve
+
+    anyio.run(serve, Local(open_store(), trusted=False), settings)

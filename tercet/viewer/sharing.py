@@ -1,17 +1,34 @@
-"""Taking this machine's folders out of a page that will be shared."""
+"""Taking secrets and this machine's folders out of a page that will be shared."""
 
 import re
 import sys
 import tempfile
+from base64 import b64decode
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from tercet.files import home
+from tercet.privacy.masks import mask_for
+from tercet.project import bases
+from tercet.project.private import mask_of
+from tercet.project.snapshot import Snapshot
 
 
-def shortener(state: Mapping[str, Any], options: Mapping[str, Any]) -> Callable[[Any], Any]:
-    """A function that copies plain JSON, with the paths in it relative to the run's folder or cut to their name.
+def scrubber(state: Mapping[str, Any], log: object, options: Mapping[str, Any]) -> Callable[[Any], Any]:
+    """Return a function that copies plain JSON without this machine's folders and the secrets in the run or `log`."""
+    base = state.get("base", "")
+    of_project = mask_of(Snapshot(base if bases.is_stored(base) else ""))
+    made = [b64decode(data).decode(errors="replace") for data in state.get("workspace", {}).values()]
+    of_run = mask_for(
+        of_project.hide([log, state.get("evidence"), state.get("sources"), state.get("context_variables"), made])
+    )
+    shorten = _shortener(state, options)
+    return lambda value: shorten(of_run.hide(of_project.hide(value)))
+
+
+def _shortener(state: Mapping[str, Any], options: Mapping[str, Any]) -> Callable[[Any], Any]:
+    """Return a function that copies plain JSON, with the paths in it relative to the run's folder or cut to their name.
 
     Only known folders are touched, so that `#!/usr/bin/env python` in a program stays as it was written.
     """

@@ -1,6 +1,6 @@
 """Fingerprints of the files that a job names, so that a result is reused only while they are the same."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from hashlib import file_digest, sha256
@@ -17,21 +17,26 @@ class Fingerprints:
 
     def __init__(self, *ignored: Path) -> None:
         self._ignored = {path.resolve() for path in ignored}
-        readers: dict[str, Callable[[str], object]] = {"docs": self._documents, "source": self._project}
-        readers |= {"team": self._team, "company": self._company, "mcp": lambda path: self._files([Path(path)])}
-        self._readers = {key: cache(read) for key, read in readers.items()}
+        self._cached = cache(self._read)
 
     def of(self, fields: Mapping[str, Any]) -> str:
-        """Empty if the job's inputs and options name no file."""
+        """Return the fingerprint of the files that a job's inputs and options name. Empty if they name none."""
         found: list[object] = []
-        for key, read in self._readers.items():
+        for key in ("docs", "source", "team", "company", "mcp"):
             given = fields.get(key) or []
             for each in given if isinstance(given, list) else [given]:
                 try:
-                    found.append(read(each) if isinstance(each, str) else self._team(each) if key == "team" else None)
+                    if isinstance(each, str):
+                        found.append(self._cached(key, each))
+                    else:  # written out in the job, though a team may still name files
+                        found.append(self._team(each) if key == "team" else None)
                 except (TercetError, OSError, ValueError, RuntimeError):  # the run says what is wrong
                     found.append("unreadable")
         return digest(found) if any(found) else ""
+
+    def _read(self, key: str, path: str) -> str:
+        readers = {"docs": self._documents, "source": self._project, "team": self._team, "company": self._company}
+        return self._files([Path(path)]) if key == "mcp" else readers[key](path)
 
     def _documents(self, path: str) -> str:
         from tercet.retrieval.documents import find_documents
@@ -55,7 +60,7 @@ class Fingerprints:
         team = load_team(given)
         executors = filter(None, (agent.code_execution_config for agent in all_agents(team)))
         data = [self._files(survey(each.work_dir).values()) for each in executors if each.work_dir]
-        return digest(team.model_dump(), data, [self._readers["docs"](path) for path in documents_of(team)])
+        return digest(team.model_dump(), data, [self._cached("docs", path) for path in documents_of(team)])
 
     def _company(self, path: str) -> str:
         configs = [each for each in Path(path).expanduser().glob("*") if each.name.lower().endswith("config.json")]
