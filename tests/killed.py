@@ -1,17 +1,24 @@
-"""Kills a workflow at every model call in turn, and resumes it in another process. Prints what each attempt gave.
+"""Kills each case at every model call in turn, and resumes it in another process. Prints what each attempt gave.
 
 The processes are forks of this one, which has imported everything and done nothing else.
 """
 
+import gc
 import json
 import os
 import signal
 import sys
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
+from tercet import verify
 from tercet.checkpoints import open_store
+from tercet.files import digest
 from tercet.graphs import chat, chatchain, rewoo
-from tests.scripted import PROGRAM, Script, block, cut, plan
+from tercet.sandbox import Sandbox
+from tests.nodes.chat.teams import calls
+from tests.scripted import PROGRAM, Script, ScriptedModel, block, cut, plan
 
 WRONG = PROGRAM.replace("2 * n", "3 * n")
 REPLIES = {
@@ -26,44 +33,130 @@ REPLIES = {
     "other": lambda asked: " and so on" if "cut off" in asked.last else cut(f"about {asked.last}"),
     "select": lambda asked: "Hm." if len(asked.messages) == 2 else "ABC"[len(asked.text) % 3],
 }
-TEAM = {"agents": [{"name": name} for name in "ABC"], "max_round": 3, "summary_method": "reflection_with_llm"}
-WORKFLOWS = {
-    "build": (chatchain, {"task": "Double a number."}),
-    "ask": (rewoo, {"question": "What?"}),
-    "chat": (chat, {"team": TEAM, "message": "Go."}),
+NOTE = "tests.killed:note"
+BARE = str(Path(__file__).with_name("tools") / "bare_server.py")
+JOKE = {"agents": [{"name": "Inner"}], "max_round": 2, "summary_method": "reflection_with_llm"}
+NOTES = {"notes": {"command": sys.executable, "args": [BARE], "env": {"STARTS": "starts"}}}
+TEAMS = {
+    "handoffs": {
+        "agents": [{"name": "Desk", "handoffs": ["Clerk"]}, {"name": "Clerk", "tools": [NOTE]}],
+        "speaker_selection_method": "handoff",
+    },
+    "nested": {
+        "agents": [{"name": "Typed", "output_schema": {"required": ["n"]}}, {"name": "Team", "team": JOKE}],
+        "max_round": 2,
+    },
+    "sequence": {
+        "chats": [
+            {"team": {"agents": [{"name": "Coder"}, {"name": "X", "code_execution_config": True}], "max_round": 2}},
+            {"team": {"agents": [{"name": "Talker"}], "max_round": 4, "running_summary": True}},
+        ]
+    },
+    "parallel": {
+        "agents": [{"name": "Clerk", "tools": [NOTE]}, {"name": "Echo", "function": "builtins:len"}],
+        "speaker_selection_method": "parallel",
+        "context_variables": {"n": 1},
+        "max_round": 2,
+    },
+    "mcp": {"agents": [{"name": "Adder", "mcp_servers": NOTES}], "max_round": 1},
 }
 
 
-def attempt(module, inputs, run, fatal):
-    script, log = Script(**REPLIES), Path(f"{run}.log")
+def note(text: str):
+    log("notes", text)
+    return text
+
+
+def speak(asked):
+    """Depends on the prompt alone, so that every process answers alike."""
+    first = len(asked.messages) == 2
+    opening = {
+        "Desk": calls(("transfer_to_Clerk", {})),
+        "Clerk": calls(("note", {"text": "a"}), ("note", {"text": "b"})),
+        "Adder": calls(("add", {"a": 1, "b": 2})),
+        "Coder": "```sh\necho 1 > made\n```",
+    }
+    if first and asked.agent in opening:
+        return opening[asked.agent]
+    return json.dumps({"n": len(asked.text), "more": "x" * 700}) if not first or asked.agent != "Typed" else "Later."
+
+
+def team_case(team):
+    window = 1000 if "chats" in team else 8000
+    return partial(chat.build_graph, team=team, context_window=window), {"message": "Go."}, {"speak": speak}
+
+
+TRIO = {"agents": [{"name": name} for name in "ABC"], "max_round": 3, "summary_method": "reflection_with_llm"}
+CASES = {  # how to build the graph, its input, and the model's replies
+    "build": (chatchain.build_graph, {"task": "Double a number."}, REPLIES),
+    "ask": (partial(rewoo.build_graph, concurrency=1), {"question": "What?"}, REPLIES),
+    "chat": (chat.build_graph, {"team": TRIO, "message": "Go."}, REPLIES),
+    **{name: team_case(team) for name, team in TEAMS.items()},
+}
+
+
+def log(kind, line):
+    with Path(f"{os.environ['RUN']}.{kind}").open("a") as file:
+        file.write(f"{line}\n")
+
+
+def logged(run, kind):
+    path = Path(f"{run}.{kind}")
+    return path.read_text().splitlines() if path.exists() else []
+
+
+def shared_verify(job, setup, run_checks=verify.verify):
+    """The attempts check the same few jobs, so the sandbox runs each once. Each request is logged all the same."""
+    facts = {name: getattr(job, name) for name in job.__dataclass_fields__ if name not in ("folder", "judge")}
+    report = Path(digest(facts | {"project": dict(job.project), "original": dict(job.original)}, setup))
+    log("checks", report)
+    if not report.exists():
+        report.write_text(json.dumps(run_checks(job, setup)))
+    return json.loads(report.read_text())
+
+
+def attempt(case, run, fatal=None, resume=False):
+    build_graph, inputs, replies = CASES[case]
+    script = Script(**replies)
 
     def reply(asked):
-        with log.open("a") as file:
-            file.write(json.dumps(asked.messages) + "\n")
-        if fatal and len(log.read_text().splitlines()) >= fatal:
+        log("calls", json.dumps(asked.messages))
+        if fatal and len(logged(run, "calls")) >= fatal:
             os.kill(os.getpid(), signal.SIGKILL)
         return script(asked)
 
     if (child := os.fork()) == 0:
-        model = script.model.model_copy(update={"script": reply})
-        options = {"concurrency": 1} if module is rewoo else {}
-        result = module.build_graph(model, open_store(), **options).invoke(inputs, {"configurable": {"thread_id": run}})
+        os.environ["RUN"] = run
+        graph = build_graph(ScriptedModel(script=reply), open_store())
+        result = graph.invoke(None if resume else inputs, {"configurable": {"thread_id": run}})
         result.pop("path", None)
-        Path(f"{run}.json").write_text(json.dumps(result))
+        log("result", json.dumps(result))
         os._exit(0)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
-def outcome(run):
-    return {"result": json.loads(Path(f"{run}.json").read_text()), "calls": Path(f"{run}.log").read_text().splitlines()}
+def outcomes(case):
+    """That of a whole run, and then that of a run killed at each of its calls."""
+    runs = [case]
+    assert attempt(case, case) == 0
+    for call in range(1, len(logged(case, "calls")) + 1):
+        runs.append(run := f"{case}{call}")
+        assert attempt(case, run, fatal=call) == -signal.SIGKILL
+        assert attempt(case, run, resume=True) == 0
+    return [{kind: logged(run, kind) for kind in ("result", "calls", "notes", "checks")} for run in runs]
 
 
 if __name__ == "__main__":
-    module, inputs = WORKFLOWS[sys.argv[1]]
-    attempt(module, inputs, "whole", None)
-    outcomes = [outcome("whole")]
-    for call in range(1, len(outcomes[0]["calls"]) + 1):
-        assert attempt(module, inputs, f"run{call}", call) == -signal.SIGKILL
-        assert attempt(module, None, f"run{call}", None) == 0
-        outcomes.append(outcome(f"run{call}"))
-    print(json.dumps(outcomes))
+    # What every fork would otherwise do again.
+    for module in (
+        "jsonschema",
+        "tercet.tools.client",
+        "tercet.tools.langchain",
+        "tercet.checkpoints.sqlite",
+        "tests.killed",
+    ):
+        import_module(module)
+    Sandbox().missing()
+    gc.freeze()
+    verify.verify = shared_verify
+    print(json.dumps({case: outcomes(case) for case in CASES}))

@@ -6,9 +6,7 @@ import os
 import signal
 import sqlite3
 import subprocess
-import sys
 import threading
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -20,7 +18,7 @@ from langgraph.types import Command
 from tercet import TercetError
 from tercet.checkpoints import RunBusy, open_store
 from tercet.graphs import chat, rewoo
-from tests.conftest import ROOT, TERCET, thread, write
+from tests.conftest import TERCET, thread, write
 from tests.scripted import PROGRAM, Script, block, plan
 
 
@@ -42,18 +40,6 @@ def held(server):
         yield process, release
         release.set()
         process.kill()
-
-
-@pytest.mark.parametrize("workflow", ["build", "ask", "chat"])
-def test_killed_at_every_call(workflow):
-    output = subprocess.check_output(
-        [sys.executable, "-m", "tests.killed", workflow], env=os.environ | {"PYTHONPATH": str(ROOT)}
-    )
-    whole, *resumed = json.loads(output)
-    assert len(resumed) >= 9
-    for each in resumed:
-        assert each["result"] == whole["result"]
-        assert (Counter(each["calls"]) - Counter(whole["calls"])).total() == 1
 
 
 def test_one_owner_and_a_dead_owners_lock_is_free(held, cli, server, monkeypatch, tmp_path):
@@ -125,7 +111,7 @@ def test_export_recreates_files_and_overwrites_none(cli, server):
     assert Path("copy/main.py").read_text() == "mine"
 
 
-def test_exact_prompts_are_kept_in_linear_space_and_delete_frees_it(cli, server, tmp_path):
+def test_exact_prompts_are_kept_in_linear_space_and_delete_frees_it(cli, server, tmp_path, monkeypatch):
     server.window = 1_000_000
     server.script = Script(speak=lambda asked: os.urandom(250).hex())
     sizes = []
@@ -135,15 +121,11 @@ def test_exact_prompts_are_kept_in_linear_space_and_delete_frees_it(cli, server,
             chat.build_graph(checkpointer=store, team="team.json").invoke({"message": "Go."})
         sizes.append((tmp_path / f"{rounds}.sqlite").stat().st_size)
     assert sizes[1] < 6 * sizes[0]
-    os.environ["TERCET_DB"] = str(path := tmp_path / "100.sqlite")
-    try:
-        assert (
-            cli("show", "last", "--prompts", "--json").json["calls"][-1]["prompt"]
-            == server.chats[-1]["body"]["messages"]
-        )
-        cli("delete", "last")
-    finally:
-        del os.environ["TERCET_DB"]
+    monkeypatch.setenv("TERCET_DB", str(path := tmp_path / "100.sqlite"))
+    assert (
+        cli("show", "last", "--prompts", "--json").json["calls"][-1]["prompt"] == server.chats[-1]["body"]["messages"]
+    )
+    cli("delete", "last")
     assert path.stat().st_size < sizes[0] / 2
 
 

@@ -30,9 +30,8 @@ def dev(tmp_path_factory):
     with Loopback() as models:
         shared = {"TERCET_HOME": str(folder / "home"), "OPENAI_BASE_URL": f"{models.url}/v1", "OPENAI_API_KEY": KEY}
         quiet = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "1", "LANGSMITH_TRACING": "false"}
-        environment = (
-            {name: os.environ[name] for name in ("PATH", "HOME")} | shared | quiet | {"TERCET_MODEL": "openai:m"}
-        )
+        environment = {name: os.environ[name] for name in ("PATH", "HOME")} | shared | quiet
+        environment |= {"TERCET_MODEL": "openai:m", "PYTHONPATH": str(ROOT)}
         command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--port", str(port)]
         with running(command, log := folder / "log", cwd=project, env=environment) as process:
             serving(process, f"{(url := f'http://127.0.0.1:{port}')}/ok", log)

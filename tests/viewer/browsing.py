@@ -15,10 +15,11 @@ from tests.loopback import Raw
 TOKEN = "the-token"
 expect.set_options(timeout=90_000)
 
-# The text of each of the tabs, at each of the positions.
+# The text of each tab, at each of the positions. The page is hidden meanwhile, as layout takes most of the time.
 _TOUR = """async ([positions, tabs]) => {
   const seen = {}, view = () => document.querySelector(".view");
   const names = tabs ?? [...document.querySelectorAll("[role=tab]")].map((tab) => tab.id.slice(4));
+  document.body.style.display = "none";
   for (const at of positions) for (const tab of names) {
     go({ at, tab }, "tour");
     do await new Promise((resolve) => setTimeout(resolve));
@@ -27,6 +28,7 @@ _TOUR = """async ([positions, tabs]) => {
     copy.querySelectorAll(".more, .command, .apply").forEach((control) => control.remove());
     seen[`${tab} ${at}`] = copy.textContent;
   }
+  document.body.style.display = "";
   return seen;
 }"""
 

@@ -26,7 +26,7 @@ from tests.services import running, wait_until
 from tests.viewer.browsing import TOKEN, press, status, tab, viewing
 from tests.viewer.stories import LONG_NUMBER
 
-pytestmark = pytest.mark.xdist_group("viewer")
+pytestmark = pytest.mark.xdist_group("viewer-actions")
 CALCULATES = Ending("", tool_call={"name": "calculator", "arguments": {"expression": "6 * 7"}})
 
 

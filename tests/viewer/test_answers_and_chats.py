@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.viewer.browsing import go_to, tab
 from tests.viewer.stories import HOSTILE, LONG_NUMBER
 
-pytestmark = pytest.mark.xdist_group("viewer")
+pytestmark = pytest.mark.xdist_group("viewer-stories")
 
 
 def test_a_sentence_opens_its_passage(page, story):

@@ -13,7 +13,7 @@ from tests.scripted import Script
 from tests.viewer.browsing import status, tab, tour, viewing
 from tests.viewer.stories import UNFENCED
 
-pytestmark = pytest.mark.xdist_group("viewer")
+pytestmark = pytest.mark.xdist_group("viewer-stories")
 
 
 def history(dialogue):

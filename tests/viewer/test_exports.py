@@ -11,7 +11,7 @@ from tests.runs.test_stored import FINISHED, UNFINISHED, results  # noqa: F401
 from tests.viewer.browsing import status, tab, tour, viewing
 from tests.viewer.stories import HOSTILE
 
-pytestmark = pytest.mark.xdist_group("viewer")
+pytestmark = pytest.mark.xdist_group("viewer-stories")
 
 
 @pytest.mark.parametrize("name", ["engineered", "contested", "reported", "chatted", "abreast"])
@@ -48,8 +48,9 @@ def test_the_export_button_and_the_dark(page, story, tmp_path):
 
 def test_the_runs_and_folders_of_earlier_releases(page, results):  # noqa: F811
     with open_store() as store, viewing(store) as viewer:
+        page.goto(viewer.at())
         for name in results:
-            page.goto(viewer.at(f"run={name}"))
+            page.goto(f"{viewer.url}/#run={name}")  # as a link in the list does, with no new page
             expect(page.locator(".summary")).to_contain_text(f" · {name} · ")
             expect(status(page)).to_have_text(results[name]["status"])
             expect(page.locator(".call")).to_have_count(results[name]["usage"]["calls"])

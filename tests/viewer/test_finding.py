@@ -8,7 +8,7 @@ from tests.conftest import thread
 from tests.scripted import Script
 from tests.viewer.browsing import go_to, press, tab
 
-pytestmark = pytest.mark.xdist_group("viewer")
+pytestmark = pytest.mark.xdist_group("viewer-stories")
 
 
 def test_the_list_filters_searches_and_pages(page, viewer, store):

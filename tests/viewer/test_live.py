@@ -17,7 +17,7 @@ from tests.scripted import PROGRAM, Script, block, plan
 from tests.services import Postgres, running, wait_until
 from tests.viewer.browsing import Slow, press, status, tab, tour, viewing
 
-pytestmark = pytest.mark.xdist_group("viewer")
+pytestmark = pytest.mark.xdist_group("viewer-actions")
 LONG = "A line.\n\n" * 80
 AT_BOTTOM = "innerHeight + scrollY >= document.documentElement.scrollHeight - 2"
 

@@ -10,7 +10,7 @@ from tests.nodes.chatchain.engineers import FIX, SHOP, TASK, TEST, Engineer, cal
 from tests.viewer.browsing import go_to, press, tab
 from tests.viewer.stories import HOSTILE
 
-pytestmark = pytest.mark.xdist_group("viewer")
+pytestmark = pytest.mark.xdist_group("viewer-stories")
 
 
 def rows(view):
