@@ -14,7 +14,7 @@ from tercet.project.edits import fences
 from tercet.runtime.caller import CUT_OFF
 from tercet.sandbox import Outcome, Sandbox, collect, put, workspace
 from tercet.teams import work_dir
-from tercet.teams.messages import ChatMessage, text_of
+from tercet.teams.messages import ChatMessage, last_replies, text_of
 from tercet.teams.small_models import is_program
 from tercet.teams.stopping import STOP_WORD
 from tercet.teams.team import Execution
@@ -40,17 +40,21 @@ class Block(NamedTuple):
 
 
 def latest_code(messages: Sequence[ChatMessage], name: str) -> list[Block]:
-    """Return the blocks of the newest message that has any, among those since the executor `name` last spoke."""
-    for message in reversed(messages):
-        if message["name"] == name:
+    """Return the newest code since the executor `name` last spoke: of one message, or of those made side by side."""
+    for end in range(len(messages), 0, -1):
+        if messages[end - 1]["name"] == name:
             break
-        text = text_of(message)
-        if message["role"] == "assistant" and is_program(text):
-            return [Block("python", text)]
-        blocks = [block for block in _fenced(text) if block.language in PROGRAMS]
-        if blocks:  # beside labelled blocks, an unlabelled one is sample output
-            return [block for block in blocks if block.language] or blocks
+        if _code_in(messages[end - 1]):
+            return [block for message in last_replies(messages[:end]) for block in _code_in(message)]
     return []
+
+
+def _code_in(message: ChatMessage) -> list[Block]:
+    text = text_of(message)
+    if message["role"] == "assistant" and is_program(text):
+        return [Block("python", text)]
+    blocks = [block for block in _fenced(text) if block.language in PROGRAMS]
+    return [block for block in blocks if block.language] or blocks  # beside labelled ones, a bare one is sample output
 
 
 def _fenced(text: str) -> list[Block]:

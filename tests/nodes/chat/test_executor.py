@@ -26,6 +26,12 @@ def test_a_link_that_code_leaves_is_never_followed(swap, tmp_path):
     assert "private" not in str(result["files"]) and "three" in result["summary"]
 
 
+def test_the_code_of_all_who_replied_side_by_side_is_run():
+    members = team(["A", "B", Agent("X", code_execution_config={})], speaker_selection_method="parallel", max_round=3)
+    result = talk(Script(speak=lambda asked: f"```sh\necho from {asked.agent}\n```"), members)
+    assert contents(result)[-1].endswith("from A\nfrom B")
+
+
 def test_a_name_that_is_not_text_and_a_link_loop_are_skipped_and_named(store):
     code = "```python\nimport os\nos.symlink('loop', 'loop')\nopen(b'bad\\xff', 'w')\nopen('good', 'w')\n```"
     graph = build_graph(Script(speak=[code, "```sh\nls\n```"]).model, store, team=coders(4))
