@@ -75,7 +75,7 @@ ASK = Spec(
         "notes": [],
     },
     paths=("docs",),
-    operators={"tools": "--tool", "mcp": "--mcp", "embedder": "--embedder"},
+    operators={"tools": "--tool", "mcp": "--mcp", "embedder": "--embedder", "concurrency": "--concurrency"},
 )
 CHAT = Spec(
     command="chat",

@@ -128,6 +128,7 @@ def test_a_build_that_the_server_wrote_in_this_very_folder_is_left_as_it_is(stud
 
 def test_a_request_gets_nothing_that_the_operator_did_not_allow(studio, cli):
     outside = write(studio.folder / "outside.txt", "private")
+    assert "--concurrency is the" in cli("ask", "What?", "--concurrency", 2, "--server", studio.url).stderr
     refused = cli("ask", "What?", "--docs", outside, "--server", studio.url)
     assert refused.returncode and "outside the allowed folders" in refused.stderr
     for graph, inputs in (
