@@ -19,9 +19,13 @@ MAX_TEXT = 200_000  # characters in a task, a question, a message or a plan
 MAX_CONFIG_BYTES = 2_000_000
 
 
+def expanded(path: str | Path) -> Path:
+    """Expand a leading `~`. A name such as `~$report.docx`, which is nobody's home, stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def absolute(path: str | Path) -> Path:
-    """Resolve a path that a user gave. A name such as `~$report.docx`, which is nobody's home, stays as it is."""
-    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111
+    return expanded(path).resolve()
 
 
 def home() -> Path:

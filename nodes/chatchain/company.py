@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, RootModel, model_validator
 
 from tercet.errors import InputError, spelled, suggest
-from tercet.files import read_config
+from tercet.files import expanded, read_config
 from tercet.prompts import FOLDER
 from tercet.validation import Strict, validated
 
@@ -191,7 +191,7 @@ def load_company(company: str | Path | dict[str, Any]) -> Company:
     """A preset by name, a folder, or the three configs as a run stored them."""
     if isinstance(company, dict):
         return Company(company)
-    folder = Path(company).expanduser()
+    folder = expanded(company)
     present = {path.name.lower(): path for path in folder.glob("*")}
     if not any(name.lower() in present for name in FILES):
         if str(company).lower() == "art":

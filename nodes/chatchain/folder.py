@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tercet.errors import TercetError
-from tercet.files import permit
+from tercet.files import absolute, permit
 from tercet.project import outputs
 from tercet.project.history import git_environment
 from tercet.project.records import records_in
@@ -31,7 +31,7 @@ def writing(folder: Path) -> Iterator[None]:
 
 def permitted(path: str, allow: Sequence[str]) -> Path:
     """A run's folder, provided that it is allowed. So is a fork's, beside a parent's that is allowed by its name."""
-    resolved = Path(path).expanduser().resolve()
+    resolved = absolute(path)
     if not any(re.fullmatch(rf"{re.escape(each)}(-[0-9a-f]{{8}})+", str(resolved)) for each in allow):
         permit(path, allow)
     return resolved

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tercet.errors import InputError
+from tercet.files import expanded
 from tercet.nodes.chatchain.company import load_company
 from tercet.project.bases import is_stored
 from tercet.project.snapshot import Snapshot
@@ -29,7 +30,7 @@ class Options(BaseOptions):
         if candidates is not None and (type(candidates) is not int or not 1 <= candidates <= MAX_CANDIDATES):
             raise InputError(f"candidates: expected a whole number from 1 to {MAX_CANDIDATES}.")
         checks = [checks] if isinstance(checks, str) else list(checks)
-        python = str(Path(python).expanduser().absolute()) if python else None  # not resolved: a venv's is a link
+        python = str(expanded(python).absolute()) if python else None  # not resolved: a venv's is a link
         self.company = load_company(company)
         self.setup = Setup(Sandbox(sandbox), install, checks, python)
         self.candidates = candidates

@@ -16,7 +16,7 @@ from tercet.checkpoints import migrations
 from tercet.checkpoints.store import Store
 from tercet.environment import variable
 from tercet.errors import InputError
-from tercet.files import permit
+from tercet.files import expanded, permit
 from tercet.nodes.chatchain import folder
 from tercet.nodes.chatchain.options import Options
 from tercet.nodes.chatchain.state import BuildInput, BuildState, Findings, Turn
@@ -170,7 +170,7 @@ def _own_folder(state: BuildState, source: Path | None, caller: Caller, *, is_fo
 
 
 def _new_folder(state: BuildState, source: Path | None, allow: Sequence[str]) -> str:
-    store = Path(variable("TERCET_WAREHOUSE") or "WareHouse").expanduser()
+    store = expanded(variable("TERCET_WAREHOUSE") or "WareHouse")
     if not any(store.resolve().is_relative_to(allowed) for allowed in allow):
         store = Path(allow[0], store.name)
     if source and store.resolve().is_relative_to(source):

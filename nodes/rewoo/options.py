@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 
 from tercet.errors import InputError
+from tercet.files import absolute
 from tercet.retrieval.search.embedders import embedder_name
 from tercet.retrieval.search.library import as_retriever
 from tercet.runtime.caller import Caller
@@ -47,7 +48,7 @@ class Options(BaseOptions):
     def stored(self) -> dict[str, Any]:
         mcp: object = stored_servers(self.servers) or None
         if isinstance(self._mcp, str | Path):
-            mcp = str(Path(self._mcp).expanduser().resolve())  # the file may hold secrets, so only its path is kept
+            mcp = str(absolute(self._mcp))  # the file may hold secrets, so only its path is kept
         return {
             "tools": [tool for tool in self._given_tools if isinstance(tool, str)],
             "mcp": mcp,

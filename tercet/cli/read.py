@@ -11,6 +11,7 @@ import typer
 from tercet.cli.options import Json
 from tercet.cli.terminal import note, say
 from tercet.errors import InputError
+from tercet.files import expanded
 
 if TYPE_CHECKING:
     from tercet.retrieval.documents import Document
@@ -24,7 +25,7 @@ def read(
     from tercet.retrieval.documents import Document, find_documents
     from tercet.retrieval.readers import ocr
 
-    paths = [path.expanduser() for path in paths]
+    paths = list(map(expanded, paths))
     for path in paths:
         if not path.exists():
             raise InputError(f"There is no file or folder {path}. Check the path.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tercet.errors import TercetError
-from tercet.files import digest
+from tercet.files import absolute, digest, expanded
 from tercet.prompts import FOLDER
 
 
@@ -41,12 +41,12 @@ class Fingerprints:
     def _documents(self, path: str) -> str:
         from tercet.retrieval.documents import find_documents
 
-        return self._files(find_documents([str(Path(path).expanduser())], {}))
+        return self._files(find_documents([str(expanded(path))], {}))
 
     def _project(self, path: str) -> str:
         from tercet.project.reading import Reader
 
-        folder = Path(path).expanduser().resolve()
+        folder = absolute(path)
         items = (item for item in Reader(folder).items() if folder / item.name not in self._ignored)
         return digest([(item.name, sha256(item.data).hexdigest()) for item in items if item.form != "ignored"])
 
@@ -63,7 +63,7 @@ class Fingerprints:
         return digest(team.model_dump(), data, [self._cached("docs", path) for path in documents_of(team)])
 
     def _company(self, path: str) -> str:
-        configs = [each for each in Path(path).expanduser().glob("*") if each.name.lower().endswith("config.json")]
+        configs = [each for each in expanded(path).glob("*") if each.name.lower().endswith("config.json")]
         return self._files(configs) if configs else ""
 
     def _files(self, paths: Iterable[Path]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from tercet.checkpoints import Run
 from tercet.errors import InputError
+from tercet.files import absolute
 from tercet.nodes.chatchain.state import earlier_changes, project
 from tercet.project.applying import Applied, apply_to
 from tercet.runs.runner import Runner, lineages
@@ -24,7 +25,7 @@ def build_state(runner: Runner, run: Run) -> dict[str, Any]:
 def destination(runner: Runner, state: Mapping[str, Any], to: Path | None = None) -> Path:
     if not to and (runner.server_flag or not state["source"]):
         raise InputError("This run has no original folder on this machine. Name a folder with --to.")
-    return (to or Path(state["source"])).expanduser().resolve()
+    return absolute(to or state["source"])
 
 
 def apply_change(runner: Runner, run: Run, state: Mapping[str, Any], folder: Path) -> dict[str, Applied]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tercet.errors import InputError, suggest
-from tercet.files import permit, read_config
+from tercet.files import expanded, permit, read_config
 from tercet.prompts import FOLDER
 from tercet.teams.team import Agent, Research, Team, all_agents
 from tercet.validation import validated
@@ -69,7 +69,7 @@ def _located(name: str, beside: Path) -> Path:
     """Look for a path beside the team file, then in the current folder. `os.path` takes any text without raising."""
     if "\0" in name:
         raise InputError(f"{name[:200]!r} is not a path.")
-    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    path = expanded(name)
     return beside / path if os.path.exists(beside / path) else path  # noqa: PTH110
 
 

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonVal
 
 from tercet.environment import is_set, variable
 from tercet.errors import InputError, redact
-from tercet.files import read_config
+from tercet.files import expanded, read_config
 from tercet.validation import Strict, validated
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -118,7 +118,7 @@ class Server(Strict):
 def read_servers(given: str | Path | Mapping[str, Any]) -> dict[str, Server]:
     """The servers in a JSON or YAML file, or in its content."""
     where = "mcp" if isinstance(given, Mapping) else str(given)
-    data = given if isinstance(given, Mapping) else read_config(Path(given).expanduser())
+    data = given if isinstance(given, Mapping) else read_config(expanded(given))
     for key, value in data.items() if isinstance(data, Mapping) else ():
         if re.fullmatch(r"(mcp[ _-]?)?servers", str(key), re.IGNORECASE) and not _is_server(value):
             data = value

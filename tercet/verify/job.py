@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from tercet.errors import InputError
-from tercet.files import is_test
+from tercet.files import expanded, is_test
 from tercet.project.snapshot import Snapshot
 from tercet.sandbox import Sandbox
 
@@ -81,7 +81,7 @@ def is_aside(name: str) -> bool:
 
 
 def _interpreter(given: str) -> str:
-    path = Path(given).expanduser()
+    path = expanded(given)
     found = path / "bin" / "python" if path.is_dir() else Path(shutil.which(path) or path)
     if not found.is_file() or not os.access(found, os.X_OK):
         raise InputError(f"--python {given} is neither a Python interpreter nor an environment's folder.")

@@ -23,3 +23,8 @@ def test_read_shows_locations_and_lets_no_text_command_the_terminal(cli):
 def test_a_missing_path_is_bad_input(cli):
     done = cli("read", "nowhere", "--json")
     assert (done.returncode, done.stdout) == (2, "") and "nowhere" in done.stderr
+
+
+def test_a_name_that_starts_with_a_tilde(cli):
+    write("~notes.txt", "The Scheldt")
+    assert "The Scheldt" in cli("read", "~notes.txt").stdout

@@ -1,11 +1,11 @@
 """Turning text into vectors. A provider is one class, and one line of PROVIDERS."""
 
 from importlib import import_module
-from pathlib import Path
 from typing import Protocol
 
 from tercet.environment import variable
 from tercet.errors import InputError, spelled
+from tercet.files import expanded
 
 DEFAULT = "hf:Xenova/all-MiniLM-L6-v2"
 NONE = "none"
@@ -39,7 +39,7 @@ def embedder_name(spec: str | None) -> str:
             f"The embedder: {error} Write none or provider:name, such as ollama:nomic-embed-text."
         ) from None
     name = name or _BARE_NAMES[provider]
-    folder = Path(name).expanduser()
+    folder = expanded(name)
     if provider == "hf" and folder.is_dir():
         name = str(folder.resolve())
     elif provider == "hf" and name.startswith(("/", ".", "~")):
