@@ -1,6 +1,7 @@
 """What shows that a change does what was asked, and the project's own linters."""
 
 import shutil
+import venv
 
 import pytest
 
@@ -92,6 +93,15 @@ def test_only_a_finding_that_the_change_brought_in_counts(settings, fault, tool)
     report = changed(files, {"calc.py": fault + old + FIXED})
     assert (report["verdict"], statuses(report)[tool]) == ("failed", "failed")
     assert "calc.py" in failures(report) and "`os`" not in failures(report)
+
+
+def test_a_ruff_that_is_installed_outside_the_projects_environment_is_used(tmp_path):
+    venv.create(tmp_path / "bare")
+    using = setup(mode="none", python=str(tmp_path / "bare"))
+    assert (
+        statuses(changed(PROJECT | {"ruff.toml": ""}, {"calc.py": "import os\n" + FIXED}, using=using))["ruff"]
+        == "failed"
+    )
 
 
 def test_a_linter_that_is_not_installed_is_named_and_fails_nothing():

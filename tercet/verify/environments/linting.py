@@ -8,6 +8,7 @@ from tercet.files import is_test
 from tercet.verify.environments.declarations import section, table
 
 _PYTHON, _SCRIPTS = (".py", ".pyi"), (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".mts")
+_RUFF = "$(command -v ruff || echo python -m ruff)"  # it needs no environment, so it is often installed outside one
 # The files that hold a tool's settings, or the command that runs it.
 _SETTINGS = re.compile(
     r"pyproject\.toml|setup\.cfg|tox\.ini|noxfile\.py|package\.json|(GNU)?[Mm]akefile|[Jj]ustfile|AGENTS\.md"
@@ -38,18 +39,19 @@ class Linter(NamedTuple):
     @property
     def package(self) -> str:
         """The Python package that it is, if it is one."""
-        return self.command.split()[2] if self.command.startswith("python -m ") else ""
+        found = re.search(r"python -m (\w+)", self.command)
+        return found[1] if found else ""
 
 
 LINTERS = (
-    Linter("ruff format", _PYTHON, "", r"ruff[ .-]format", 'python -m ruff format --check --force-exclude "$@"'),
+    Linter("ruff format", _PYTHON, "", r"ruff[ .-]format", f'{_RUFF} format --check --force-exclude "$@"'),
     Linter("black", _PYTHON, "", r"\[tool\.black\]|id: black\b", 'python -m black --check "$@"'),
     Linter(
         "ruff",
         _PYTHON,
         r"\.?ruff\.toml",
         r"\[tool\.ruff|ruff check|id: ruff(-check)?\s",
-        'python -m ruff check --no-fix --force-exclude --output-format concise "$@"',
+        f'{_RUFF} check --no-fix --force-exclude --output-format concise "$@"',
     ),
     Linter("flake8", _PYTHON, r"\.flake8", r"\[flake8\]|id: flake8\b", 'python -m flake8 "$@"'),
     Linter(
