@@ -7,6 +7,7 @@ import pytest
 from tercet.project.snapshot import Snapshot
 from tercet.verify import LATER, Job, describe, has_examples
 from tercet.verify.examples import call_examples, shell_examples
+from tercet.verify.products.servers import routes
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,11 @@ def test_a_later_request_overrules_a_result_and_keeps_its_step(later, steps):
     task = LATER.join(re.sub(r"(\w)=(\w) ?", r"$ \1\n\2\n", text) for text in ("a=1 b=2 c=3", later))
     found = [each["source"] + ("" if "is_overruled" in each else f"={each['want']}") for each in shell_examples(task)]
     assert found == steps.split()
+
+
+def test_the_routes_that_a_task_names_are_tried_however_many_the_source_has():
+    found = routes("Add DELETE /items.", " ".join(f"'/page{number}'" for number in range(99)))
+    assert (len(found), found[-1]["method"]) == (40, "DELETE")
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def routes(task: str, text: str) -> list[Route]:
     for path in ["/", *_SPOKEN.findall(task), *_QUOTED.findall(text)]:
         if path not in declared:
             add("GET", path)
-    return sorted(found.values(), key=lambda route: _METHODS.index(route["method"]))[:MAX_ROUTES]
+    return sorted(list(found.values())[:MAX_ROUTES], key=lambda route: _METHODS.index(route["method"]))
 
 
 def _json_start(text: str) -> str:
