@@ -4,17 +4,22 @@ import re
 import socket
 import subprocess
 import sys
+from copy import deepcopy
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
 import yaml
 from hypothesis import settings
 
+from tercet import verify
 from tercet.checkpoints import open_store
+from tercet.files import digest
 from tests.loopback import Loopback
 
 ROOT = Path(__file__).parent.parent
 SERVICES = "TERCET|OPENAI|OLLAMA|WATSONX|ANTHROPIC|AZURE|AWS|GOOGLE|GEMINI|DEEPSEEK|SERPER|TAVILY|LANGSMITH|LANGCHAIN"
+REPORTS = {}
 TERCET = [sys.executable, "-m", "tercet"]
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -38,6 +43,27 @@ def isolated(request, tmp_path, monkeypatch):
     monkeypatch.setenv("TERCET_HOME", str(tmp_path / "home"))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
+
+
+@pytest.fixture
+def shared_checks(monkeypatch):
+    """For tests that build the same program again and again, and are not about its checks. Each job is checked once."""
+    run_checks = verify.verify
+
+    def once(job, setup):
+        asked = []
+        key = name_of_job(job, setup)
+        report = REPORTS.get(key) or run_checks(replace(job, judge=lambda *q: asked.append(q) or job.judge(*q)), setup)
+        if not asked:  # a judge's answer is a call of this run's model
+            REPORTS[key] = report
+        return deepcopy(report)
+
+    monkeypatch.setattr(verify, "verify", once)
+
+
+def name_of_job(job, setup):
+    facts = {field.name: getattr(job, field.name) for field in fields(job) if field.name not in ("folder", "judge")}
+    return digest(facts | {"project": dict(job.project), "original": dict(job.original)}, setup)
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from tercet import verify
 from tercet.checkpoints import open_store
-from tercet.files import digest
 from tercet.graphs import chat, chatchain, rewoo
 from tercet.sandbox import Sandbox
+from tests.conftest import name_of_job
 from tests.nodes.chat.teams import calls
 from tests.scripted import PROGRAM, Script, ScriptedModel, block, cut, plan
 
@@ -107,8 +107,7 @@ def logged(run, kind):
 
 def shared_verify(job, setup, run_checks=verify.verify):
     """The attempts check the same few jobs, so the sandbox runs each once. Each request is logged all the same."""
-    facts = {name: getattr(job, name) for name in job.__dataclass_fields__ if name not in ("folder", "judge")}
-    report = Path(digest(facts | {"project": dict(job.project), "original": dict(job.original)}, setup))
+    report = Path(name_of_job(job, setup))
     log("checks", report)
     if not report.exists():
         report.write_text(json.dumps(run_checks(job, setup)))

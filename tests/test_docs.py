@@ -20,7 +20,7 @@ SOLUTIONS = {
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_examples_and_links(page, cli, server):
+def test_examples_and_links(page, cli, server, shared_checks):
     text = page.read_text(encoding="utf-8")
     write("notes/ghent.md", "The Scheldt runs through Ghent.")
     write("my-project/main.py", "print(2 * 21)\n")

@@ -40,7 +40,7 @@ class FillingDisk:
 
 
 @pytest.mark.parametrize("workflow", WORKFLOWS)
-def test_the_disk_fills_at_any_step(store, workflow):
+def test_the_disk_fills_at_any_step(store, workflow, shared_checks):
     module, inputs, key, stride = WORKFLOWS[workflow]
     whole = module.build_graph(Script().model, store).invoke(inputs, thread("whole"))
     connection = store.conn

@@ -16,6 +16,7 @@ from tercet.viewer.reports import folder_report
 from tests.conftest import ROOT
 from tests.scripted import PROGRAM, Script, block
 
+pytestmark = pytest.mark.usefixtures("shared_checks")
 STORED = ROOT / "tests/stored"
 FINISHED = ["built", "changed", "answered", "chatted"]
 # For each unfinished run: the answer that it waits for, and the kind of call that was in flight or comes next.
