@@ -10,7 +10,7 @@ from langgraph.types import Command
 from tercet.runs.runner import make_job
 from tests.conftest import thread, write
 from tests.nodes.chatchain.companies import company, phase
-from tests.nodes.chatchain.engineers import FIX, SHOP, TASK, TEST, Engineer, call, change, graph, shop
+from tests.nodes.chatchain.engineers import FIX, NEW_TEST, SHOP, TASK, TEST, Engineer, call, change, graph, shop
 from tests.scripted import PROGRAM, TESTS, block, cut
 
 READ = call("read", path="shop.py")
@@ -173,6 +173,14 @@ def test_a_full_history_is_compacted_and_the_task_stays():
     script = Reader(*(call("read", path=f"{number}.txt") for number in range(9)))
     assert change(script, context_window=12_000)["files"]["shop.py"] == MENDED
     assert "Totals are too low." in script.own[-1].text and "line 0\n" * 50 not in script.own[-1].text
+
+
+def test_one_who_changes_nothing_hears_of_the_tests_that_still_fail():
+    shop(**{"tests/test_total.py": NEW_TEST})
+    script = Engineer(READ, "It is right as it is.", block(MENDED, "shop.py"), meaning="Perhaps.")
+    result = change(script)
+    assert "test_total_has_the_first_price failed before and still does" in script.own[-1].last
+    assert (result["verdict"], result["files"]["shop.py"]) == ("verified", MENDED)
 
 
 def test_the_command_line_shows_each_step_and_takes_the_answer(cli, server):
