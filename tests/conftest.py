@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -29,6 +30,7 @@ settings.load_profile("quick")
 def pytest_collection_modifyitems(items):
     """Those that run programs come first, so that no worker is left with them at the end."""
     items.sort(key=lambda item: item.path.parent.name not in ("verify", "chatchain", "runs", "server"))
+    gc.freeze()  # or every full collection of garbage walks through all the libraries
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """The programmer's commands, in the real sandbox."""
 
+import gc
 import json
 import os
 import signal
@@ -151,6 +152,9 @@ def kill_everywhere():
         Path(f"{run}.json").write_text(json.dumps(files))
         os._exit(0)
 
+    # What every fork would otherwise load again.
+    change(Engineer(*moves), company="incremental")
+    gc.freeze()
     outcomes = []
     for fatal in range(100):
         run, inputs = f"run{fatal}", TASK | {"out": f"out{fatal}"}
