@@ -65,7 +65,7 @@ class Coverage:
         return bool(found)
 
     def concerns(self, job: Job, test: str) -> bool:
-        """Whether a test that could not run might have got to the change."""
+        """Whether a test that did not pass might depend on the change. Any may on one outside all functions."""
         return not all(target.name for target in self.targets) or self.is_named_in(job, test)
 
     def is_named_in(self, job: Job, test: str) -> bool:

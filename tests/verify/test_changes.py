@@ -43,6 +43,11 @@ def test_an_old_failure_of_the_changed_function_counts_if_the_task_is_about_it(a
     assert ("test_half" in failures(report)) == (verdict != "verified")
 
 
+def test_with_no_judge_a_change_outside_all_functions_leaves_an_old_failure_in_doubt():
+    report = changed(PROJECT | {"tests/test_old.py": OLD_FAILURE}, {"calc.py": CODE + "double(1)\n"})
+    assert report["verdict"] == "unverified" and "test_half failed before and still does" in failures(report)
+
+
 def test_a_test_that_hung_must_pass_when_the_task_is_to_fix_it():
     files = PROJECT | {"calc.py": "import time\ndef double(n):\n    time.sleep(60)\n"}
     assert changed(files, {"calc.py": RIGHT}, "Its tests fail.", setup(2))["verdict"] == "verified"

@@ -39,7 +39,7 @@ def still_failing(
     # With no judge, only a test that the change has mended, or the user's own check, lifts the doubt.
     if not named and (baseline.failed & after.passed or harness.setup.checks or has_examples(job.task)):
         return {}, []
-    related = list(named) or [name for name in old if not job.changed or harness.coverage.is_named_in(job, texts[name])]
+    related = list(named) or [name for name in old if not job.changed or harness.coverage.concerns(job, texts[name])]
     why = "failed before and still does, and no model could tell whether the task is to mend it"
     return {}, [doubt(STILL_FAILING, f"{name} {why}: {error_line(old[name].detail)}") for name in related[:1]]
 
