@@ -11,6 +11,7 @@ from tercet.verify.products import pages, screens
 from tests.verify.projects import (
     needs_browser,
     needs_loopback,
+    needs_node,
     needs_pygame,
     needs_tkinter,
     new,
@@ -43,6 +44,11 @@ def test_a_product_with_a_screen(name, reason):
     broken = verify(job(name, broken=True), setup(8))
     assert broken["verdict"] == "failed"
     assert any(reason in each["detail"] for each in broken["checks"] if each["status"] == "failed")
+
+
+@needs_node
+def test_a_package_whose_test_script_names_a_file_of_any_name():
+    assert [verify(job("npm-test", broken), setup())["verdict"] for broken in (False, True)] == ["verified", "failed"]
 
 
 @needs_pygame

@@ -186,7 +186,8 @@ class JavaScript(Language):
         return f"{like[1] or ''}{like[2] or ''}task{like[3]}"
 
     def drives(self, job: Job, text: str) -> bool:
-        text = text or "\n".join(job.project[name] for name in self.test_files(job.project))
+        named = [name for name in map(posixpath.normpath, _test_script(job.project).split()) if name in job.project]
+        text = text or "\n".join(job.project[name] for name in [*self.test_files(job.project), *named])
         stems = "|".join(re.escape(PurePosixPath(name).stem) for name in job.sources(*self.suffixes))
         return bool(re.search(rf"""["'/ ]({stems})(\.\w+)?["' ]|["']\.\.?/?["']|\((server|page)\b""", text))
 
