@@ -187,6 +187,7 @@ from tercet.cli.patches import _unwinding_on
 from tercet.project.applying import apply_to
 from tercet.project.snapshot import Snapshot
 
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
 replace, left = pathlib.Path.replace, int(sys.argv[2])
 def dying(*paths):
     global left
