@@ -48,7 +48,8 @@ def test_a_product_with_a_screen(name, reason):
 
 @needs_node
 def test_a_package_whose_test_script_names_a_file_of_any_name():
-    assert [verify(job("npm-test", broken), setup())["verdict"] for broken in (False, True)] == ["verified", "failed"]
+    working, broken = (verify(job("npm-test", broken), setup()) for broken in (False, True))
+    assert (working["verdict"], working["command"], broken["verdict"]) == ("verified", "", "failed")
 
 
 @needs_pygame

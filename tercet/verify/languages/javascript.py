@@ -71,7 +71,7 @@ class JavaScript(Language):
         declared = [*start.split(), *(binaries.values() if isinstance(binaries, dict) else [binaries])]
         entries = [name for name in map(posixpath.normpath, map(str, declared)) if name in sources]
         if not entries and not (job.is_change and len(sources) > 30):
-            entries = [name for name in sources if _is_entry(job, name)]
+            entries = [name for name in sources if _is_entry(job, name) and name not in _run_as_tests(job.project)]
         entry = programs.likeliest(entries)
         if not entry:
             return None
@@ -186,8 +186,8 @@ class JavaScript(Language):
         return f"{like[1] or ''}{like[2] or ''}task{like[3]}"
 
     def drives(self, job: Job, text: str) -> bool:
-        named = [name for name in map(posixpath.normpath, _test_script(job.project).split()) if name in job.project]
-        text = text or "\n".join(job.project[name] for name in [*self.test_files(job.project), *named])
+        files = [*self.test_files(job.project), *_run_as_tests(job.project)]
+        text = text or "\n".join(job.project[name] for name in files)
         stems = "|".join(re.escape(PurePosixPath(name).stem) for name in job.sources(*self.suffixes))
         return bool(re.search(rf"""["'/ ]({stems})(\.\w+)?["' ]|["']\.\.?/?["']|\((server|page)\b""", text))
 
@@ -214,6 +214,13 @@ def _is_entry(job: Job, name: str) -> bool:
     exports = re.search(r"^\s*(module\.exports|exports\.|export )", text, re.M)
     starts = re.search(r"require\.main\s*[!=]=|[!=]=\s*require\.main|import\.meta|\.listen\(", text)
     return not exports or bool(starts and _ACTS.search(text))
+
+
+def _run_as_tests(project: Snapshot) -> list[str]:
+    """Return the files that the test script runs, in a package that names another as its main one."""
+    main = posixpath.normpath(str(node.manifest(project, "main")))
+    words = map(posixpath.normpath, _test_script(project).split())
+    return [name for name in words if name in project and name != main] if main in project else []
 
 
 def _test_script(project: Mapping[str, str]) -> str:
