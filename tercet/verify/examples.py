@@ -38,6 +38,7 @@ class Example(TypedDict):
     source: str
     want: str
     is_overruled: NotRequired[bool]  # it still runs, for the steps that build on it, but its result does not count
+    starts_anew: NotRequired[bool]  # it begins a session that does not build on the examples before it
 
 
 def has_examples(task: str) -> bool:
@@ -92,18 +93,23 @@ def _plain(task: str) -> str:
 
 def _in_order(task: str, read: Callable[[str], Iterator[Example]]) -> list[Example]:
     """Return the examples that `read` finds in each paragraph. Only a later request can overrule one."""
+    closed: list[Example] = []  # earlier sessions
     kept: list[Example] = []
     for request in task.split(LATER):
         later = [each for paragraph in re.split(r"\n[ \t]*\n", request) for each in read(paragraph)]
         old, new = ([each["source"] for each in examples] for examples in (kept, later))
-        for each in kept:
+        for each in closed + kept:
             if each["want"] and each["source"] in new and each not in later:
                 each["is_overruled"] = True
         if new[:2] != old[:2]:
             kept += later
-        else:  # it tells the steps again from the start, and the last of them follow only if it has not turned off
-            kept = later + (kept[len(later) :] if new == old[: len(new)] else [])
-    return kept[:MAX_EXAMPLES]
+        elif new[: len(old)] == old[: len(new)]:  # it tells the same steps again from the start
+            kept = later + kept[len(later) :]
+        else:  # it starts as they do and then turns off, so both ways must work
+            closed, kept = closed + kept, later
+        if closed:
+            kept[0]["starts_anew"] = True
+    return (closed + kept)[:MAX_EXAMPLES]
 
 
 def _doctest(source: str, output: str, defined: set[str]) -> list[Example]:

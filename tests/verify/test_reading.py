@@ -41,7 +41,8 @@ def test_shell_examples_in_a_task():
         ("b=B", "a=1 b c=3 b=B"),
         ("b=2 d=4", "a=1 b=2 c=3 b=2 d=4"),
         ("a=1 b=B", "a=1 b=B c=3"),
-        ("a=1 b=2 d=4", "a=1 b=2 d=4"),
+        ("a=1 b=2 d=4", "a=1 b=2 c=3 a=1 b=2 d=4"),
+        ("a=1 b=2 c=3 d=4", "a=1 b=2 c=3 d=4"),
         ("", "a=1 b=2 c=3"),
     ],
 )

@@ -109,6 +109,14 @@ def test_a_repeated_command_binds_each_time_until_a_later_request():
     assert new("def f(n):\n    return 3\n", f"f(1) == 2, f(2) == 3{LATER}f(1) returns 3.")["verdict"] == "verified"
 
 
+@pytest.mark.parametrize(("step", "verdict"), [(1, "verified"), (2, "failed")])
+def test_a_follow_up_that_starts_alike_and_turns_off_drops_no_example(step, verdict):
+    task = f"$ ticket a\n1\n$ ticket b\n2\n$ ticket c\n3{LATER}$ ticket a\n1\n$ ticket b\n2\n$ ticket d\n3"
+    code = "import os, sys\nos.mkdir(sys.argv[1])\n"
+    code += f"print((len(os.listdir()) - 1) * ({step} if sys.argv[1] == 'c' else 1))\n"
+    assert new(code, task)["verdict"] == verdict
+
+
 def test_examples_share_one_session():
     code = "import sys\nlog = open('log', 'a+')\nlog.write(''.join(sys.argv[2:]))\nlog.seek(0)\nprint(log.read())\n"
     report = new(code, "$ todo add milk\n$ todo list\nmilk")

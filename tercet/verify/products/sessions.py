@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import PurePosixPath
 from shutil import which
 from typing import TypedDict
@@ -55,12 +56,19 @@ def run_session(harness: Harness, program: Program | None) -> list[Check]:
     own_names = [PurePosixPath(program.entry).stem] if program else []
     examples = shell_examples(harness.job.task, [*declared, *own_names])
     examples = [each for each in examples if not _PREPARATION.match(each["source"])]
-    serves = program is not None and program.form == "server"
     if program and program.form != "command":  # starting it would never return, and its own check does that
         examples = [each for each in examples if program.entry not in each["source"] and each["source"] != "npm start"]
     if not examples:
         return []
     aliases = _aliases(examples, program, declared, own_names)
+    starts = [0, *(at for at, each in enumerate(examples) if at and "starts_anew" in each), len(examples)]
+    return [each for a, b in pairwise(starts) for each in _run_steps(harness, program, examples[a:b], aliases)]
+
+
+def _run_steps(
+    harness: Harness, program: Program | None, examples: list[Example], aliases: dict[str, str]
+) -> list[Check]:
+    serves = program is not None and program.form == "server"
     text = program.text if program else ""
     prompts = sorted({found[2].strip() for found in _PROMPT.finditer(text)} - {""}, key=len, reverse=True)
     steps = [{"command": each["source"], "input": _typed(each["want"], prompts)} for each in examples]
