@@ -65,6 +65,11 @@ class Dialogue:
         return strategy_for(self.assistant, self.work.caller)
 
     @property
+    def is_standard(self) -> bool:
+        """Whether it is a bundled phase of one turn. Any other dialogue is held just as its company wrote it."""
+        return self.company.is_bundled_phase(self.name) and self.step.max_turn_step == 1
+
+    @property
     def focus(self) -> str:
         """The text by which the relevant parts of a large project are chosen."""
         keys = ("task", "comments", "test_reports", "failing_before", "unimplemented_file")

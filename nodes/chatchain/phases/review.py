@@ -18,8 +18,7 @@ def comment(dialogue: Dialogue) -> str:
     if work.code.changes:  # a chain with no coding phase starts by reviewing the project as it is
         dialogue.show = lambda room: {"codes": change_view(work.code, dialogue.focus, room).text}
     dialogue.fields["review_form"] = prompt(f"chatchain.review_{dialogue.strategy.length}")
-    is_standard = work.company.is_bundled_phase(dialogue.name) and dialogue.step.max_turn_step == 1
-    may_look = is_standard and dialogue.strategy.looks_things_up and work.code.original
+    may_look = dialogue.is_standard and dialogue.strategy.looks_things_up and work.code.original
     said = _after_looking(dialogue) if may_look else dialogue.converse()
     approved = approves(said)
     work.findings["comments"] = "" if approved else said

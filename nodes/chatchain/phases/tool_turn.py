@@ -30,9 +30,7 @@ FIRST_LOOK = 2500  # tokens of the project that the opening shows, at most
 
 
 def applies(dialogue: Dialogue) -> bool:
-    """A company's own prompts, and dialogues of several turns, are held as they are written."""
-    is_standard = dialogue.company.is_bundled_phase(dialogue.name) and dialogue.step.max_turn_step == 1
-    return bool(dialogue.work.findings.get("tools")) and is_standard and dialogue.strategy.uses_tools
+    return bool(dialogue.work.findings.get("tools")) and dialogue.is_standard and dialogue.strategy.uses_tools
 
 
 def take(dialogue: Dialogue, *, needed: bool) -> str | None:
