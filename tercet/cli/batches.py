@@ -69,6 +69,6 @@ def work_through(work: "Work", file: Path, jobs: int, runner: "Runner") -> tuple
     unfinished = {result["status"] for result in results} - {"done"}
     if unfinished or stopping.is_set():
         note(AGAIN)
-    return results, INTERRUPTED if stopping.is_set() else WAITING if unfinished == {"waiting"} else int(
-        bool(unfinished)
-    )
+    if stopping.is_set():
+        return results, INTERRUPTED
+    return results, WAITING if unfinished == {"waiting"} else int(bool(unfinished))
