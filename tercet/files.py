@@ -28,6 +28,11 @@ def absolute(path: str | Path) -> Path:
     return expanded(path).resolve()
 
 
+def storable(text: str) -> str:
+    """Return the text without what a database or JSON cannot hold: zero bytes, and halves of surrogate pairs."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
 def home() -> Path:
     """The private folder that holds runs and indexes."""
     folder = absolute(variable("TERCET_HOME") or user_data_path("tercet"))

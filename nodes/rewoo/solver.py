@@ -6,6 +6,7 @@ from typing import Literal, cast
 
 from langgraph.runtime import Runtime
 
+from tercet.files import storable
 from tercet.models.faults import EmptyReply, Overflow
 from tercet.models.messages import Message, clip, size, tokens
 from tercet.models.replies import find_json
@@ -26,7 +27,7 @@ from tercet.nodes.rewoo.state import AskState, Source
 from tercet.nodes.rewoo.workers import READER
 from tercet.plans.reading import ON_DOCUMENTS, strict_object
 from tercet.prompts import prompt
-from tercet.retrieval.passages import Passage, storable
+from tercet.retrieval.passages import Passage
 from tercet.retrieval.search.names import DocumentNames
 from tercet.retrieval.support.citations import Citations
 from tercet.retrieval.support.sentences import Claim, formatted_like, rewritten, split_answer

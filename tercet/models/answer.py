@@ -8,6 +8,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 
+from tercet.files import storable
 from tercet.models import thoughts
 from tercet.models.faults import BadCall, OutOfRoom
 from tercet.models.messages import ToolCall, clip, size, tokens
@@ -119,7 +120,7 @@ def read(reply: BaseMessage | str, listener: Listener, model: str) -> Answer:
             broken.append(_with_id(broken_call(call["name"], unparsed), call["id"]))
         else:
             calls.append(_with_id({"name": call["name"], "args": call["args"]}, call["id"]))
-    text = text.replace("\0", "").encode(errors="replace").decode()  # what every store can hold
+    text = storable(text)
     counts = _counts(reply, sent)
     thought = thoughts.serialized(reply, sent, model, counts.get("reasoning_tokens", 0))
     return Answer(sent, text, finish, counts, not reply.usage_metadata, calls, broken, thought, facts=facts)

@@ -7,10 +7,10 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from tercet.errors import BadReply
+from tercet.files import storable
 from tercet.models.replies import find_json, without_reasoning
 from tercet.plans.references import fill_text, unquoted
 from tercet.plans.steps import REFERENCE, Step, in_order, new_step, planned
-from tercet.retrieval.passages import storable
 from tercet.tools.calculator import NotArithmetic, calculate
 
 MAX_STEPS = 50

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tercet.files import storable
 from tercet.retrieval.blocks import Block
-from tercet.retrieval.passages import Passage, Span, located, sentences, storable
+from tercet.retrieval.passages import Passage, Span, located, sentences
 
 PASSAGE = 1000  # characters, where a document does not mark its own
 LONGEST = 2 * PASSAGE

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from tercet.errors import InputError
+from tercet.files import storable
 from tercet.privacy import secrets
 from tercet.privacy.masks import MARK, Mask, scrubbed
 from tercet.retrieval import readers
 from tercet.retrieval.blocks import Block, Grid, Source
 from tercet.retrieval.chunks import Chunk, chunks
-from tercet.retrieval.passages import storable
 from tercet.retrieval.tables.columns import LONGEST_EXAMPLE, Survey, Surveyed
 from tercet.retrieval.tables.grids import layout, row_blocks, with_tables
 from tercet.retrieval.tables.values import Value

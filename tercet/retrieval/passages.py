@@ -73,11 +73,6 @@ def joined(passages: Sequence[Passage]) -> Passage:
     return {"title": title, "location": location, "text": "\n\n".join(texts), "span": span}
 
 
-def storable(text: str) -> str:
-    """Return the text without what SQLite and JSON cannot hold: zero bytes, and halves of surrogate pairs."""
-    return text.replace("\0", "").encode(errors="replace").decode()
-
-
 def words(text: str) -> list[str]:
     """Return the words in lower case, without accents. A script without spaces is cut into overlapping pairs."""
     if not text.isascii():

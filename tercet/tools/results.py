@@ -9,6 +9,7 @@ from typing import Any, NotRequired
 from pydantic import JsonValue
 from typing_extensions import TypedDict
 
+from tercet import files
 from tercet.errors import redact
 from tercet.runtime.caller import Caller
 
@@ -76,8 +77,7 @@ def storable(value: Any, redacted: bool = True) -> Any:
     if isinstance(value, list):
         return [storable(item, redacted) for item in value]
     if isinstance(value, str):
-        text = redact(value) if redacted else value
-        return text.replace("\0", "").encode(errors="replace").decode()
+        return files.storable(redact(value) if redacted else value)
     if isinstance(value, int) and value.bit_length() > 63:
         return str(value)
     return value

@@ -13,12 +13,12 @@ from typing import Any
 from filelock import FileLock
 
 from tercet.errors import TercetError
-from tercet.files import digest, home
+from tercet.files import digest, home, storable
 from tercet.privacy.masks import scrubbed
 from tercet.retrieval.blocks import file_stamp
 from tercet.retrieval.chunks import Chunk
 from tercet.retrieval.documents import Document, find_documents
-from tercet.retrieval.passages import Passage, Span, comparable, located, storable, words
+from tercet.retrieval.passages import Passage, Span, comparable, located, words
 from tercet.retrieval.readers import ocr
 from tercet.retrieval.search import cleanup, ranking
 from tercet.retrieval.search.embedders import NONE, Embedder, embedder_name

@@ -11,7 +11,8 @@ from langchain_core.runnables import Runnable
 from langchain_core.vectorstores import VectorStore
 
 from tercet.errors import InputError
-from tercet.retrieval.passages import Passage, storable
+from tercet.files import storable
+from tercet.retrieval.passages import Passage
 from tercet.retrieval.search.index import Index, Progress
 from tercet.retrieval.tables import Table, may_bear_on
 

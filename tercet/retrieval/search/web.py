@@ -10,8 +10,9 @@ import httpx
 
 from tercet.environment import variable
 from tercet.errors import InputError, TercetError
+from tercet.files import storable
 from tercet.models import http
-from tercet.retrieval.passages import Passage, storable
+from tercet.retrieval.passages import Passage
 
 URLS = {
     "serper": "https://google.serper.dev/search",

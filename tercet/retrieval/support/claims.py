@@ -15,7 +15,8 @@ from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
-from tercet.retrieval.passages import keywords, sentences, storable, words
+from tercet.files import storable
+from tercet.retrieval.passages import keywords, sentences, words
 from tercet.retrieval.support.citations import with_citations
 from tercet.retrieval.support.sentences import LIST_MARK, Claim, Piece, rewritten, whole_sentences
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice, pairwise, repeat
 from typing import NotRequired, TypedDict
 
+from tercet.files import storable
 from tercet.privacy.secrets import names_passwords
 from tercet.retrieval.blocks import Grid, Row
-from tercet.retrieval.passages import storable
 from tercet.retrieval.tables.grids import LONGEST_NAME, PERIOD
 from tercet.retrieval.tables.totals import row_kinds, total_label
 from tercet.retrieval.tables.values import FORMS, Duration, Number, Value, unit_of

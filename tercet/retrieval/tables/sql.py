@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypedDict
 
 from tercet.errors import TercetError
+from tercet.files import storable
 from tercet.retrieval.blocks import numbered
-from tercet.retrieval.passages import storable
 from tercet.retrieval.tables import Table, describe, identifier
 
 SECONDS = 10
